@@ -1,0 +1,39 @@
+"""What bayesdial raises and warns about."""
+
+import warnings
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+
+class DataError(ValueError):
+    """Bad input. The message names the place, the cause and the remedy."""
+
+
+class DataWarning(UserWarning):
+    """Input that was usable, but not exactly as given."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed. The message gives the install command."""
+
+
+def warn(message: str) -> None:
+    """Issue a `DataWarning` that points at the caller's own code."""
+    import inspect
+
+    package, level, frame = str(Path(__file__).parent), 1, inspect.currentframe()
+    while frame is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"This needs the package {module}, which comes with the extra '{extra}'. "
+            f'In your copy of bayesdial, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,1 @@
+"""Structure search and exact inference. Knows no distribution: scores and tests are passed in."""

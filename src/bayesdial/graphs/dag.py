@@ -1,0 +1,58 @@
+"""Directed graphs as one parent set per node."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from bayesdial.errors import DataError
+
+Parents = frozenset[int]
+Graph = tuple[Parents, ...]
+
+
+def ancestors(graph: Sequence[Parents], nodes: Iterable[int]) -> set[int]:
+    """Return `nodes` and every node with a directed path to one of them."""
+    found = set(nodes)
+    frontier = list(found)
+    while frontier:
+        new = graph[frontier.pop()] - found
+        found |= new
+        frontier.extend(new)
+    return found
+
+
+def topological_order(graph: Sequence[Parents]) -> list[int]:
+    """Return the nodes with parents first. Raises `graphlib.CycleError` on a cycle."""
+    return list(TopologicalSorter({node: sorted(p) for node, p in enumerate(graph)}).static_order())
+
+
+def check_acyclic(graph: Sequence[Parents], names: Sequence[str], what: str) -> None:
+    """Raise a `DataError` that spells out a cycle, if there is one."""
+    try:
+        topological_order(graph)
+    except CycleError as error:
+        cycle = " -> ".join(names[node] for node in error.args[1])
+        raise DataError(f"{what} has the cycle {cycle}. Remove one of these arcs.") from None
+
+
+def node_index(names: Sequence[str], name: str, what: str) -> int:
+    """Return a node's number, or say which names exist."""
+    if name not in names:
+        raise DataError(f"{what} names {name!r}, which is not in the model. Use: {', '.join(names)}.")
+    return names.index(name)
+
+
+def from_names(parents: Mapping[str, Iterable[str]], names: Sequence[str]) -> Graph:
+    """Number a graph given as child -> parents. A node that is not listed has no parents."""
+    graph = [Parents()] * len(names)
+    for child, listed in parents.items():
+        members = [listed] if isinstance(listed, str) else list(listed)
+        if child in members:
+            raise DataError(f"The graph makes {child!r} its own parent. Remove that arc.")
+        numbered = Parents(node_index(names, name, "The graph") for name in members)
+        graph[node_index(names, child, "The graph")] = numbered
+    return tuple(graph)
+
+
+def to_names(graph: Sequence[Parents], names: Sequence[str]) -> dict[str, list[str]]:
+    """Return child -> parents, both in node order."""
+    return {name: [names[p] for p in sorted(parents)] for name, parents in zip(names, graph, strict=True)}

@@ -1,0 +1,181 @@
+"""Hill climbing and tabu search over parent sets, for any decomposable score."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bayesdial.graphs.constraints import Constraints
+from bayesdial.graphs.dag import Graph, Parents, ancestors
+from bayesdial.threads import checkpoint
+
+# Gains closer than this share of the score are ties, so that round-off never picks a move.
+_TIE = 1e-11
+_RESTART_MOVES = 3
+
+
+class DecomposableScore(Protocol):
+    def local(self, node: int, parent_sets: Sequence[Parents]) -> Sequence[float] | np.ndarray:
+        """Return the node's share of the score for each parent set; higher is better.
+
+        A batch is usually one set's neighbours, so work can be shared. -inf rules a set out.
+        """
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    """How far a search looks past a summit. The default is plain hill climbing.
+
+    The search takes the best move, even downhill, to a graph that is not among the last `tabu`
+    visited (None: any visited), and stops when `patience` moves in a row bring no new best.
+    Each of the `restarts` climbs again from the best graph after a few random moves.
+    """
+
+    patience: int = 0
+    tabu: int | None = None
+    restarts: int = 0
+
+
+def search(
+    score: DecomposableScore,
+    constraints: Constraints,
+    strategy: Strategy = Strategy(),
+    *,
+    start: Graph | None = None,
+    nodes: Sequence[int] | None = None,
+    acyclic: bool = True,
+    rng: np.random.Generator | None = None,
+) -> Graph:
+    """Return the best graph found by adding, removing and reversing arcs into `nodes` (default: all).
+
+    `start` defaults to the required arcs. Ties go to the lowest child, then the lowest parent.
+    """
+    graph = constraints.required if start is None else start
+    moves = _Moves(score, constraints, range(len(graph)) if nodes is None else nodes, acyclic)
+    best = _climb(moves, graph, strategy)
+    for _ in range(strategy.restarts):
+        rng = rng or np.random.default_rng(0)
+        found = _climb(moves, moves.perturbed(best, rng), strategy)
+        if moves.improves(found, best):
+            best = found
+    return best
+
+
+def search_parents(
+    score: DecomposableScore,
+    constraints: Constraints,
+    node: int,
+    strategy: Strategy = Strategy(),
+    *,
+    start: Parents | None = None,
+    rng: np.random.Generator | None = None,
+) -> Parents:
+    """Search one node's parents alone, for models that allow cycles."""
+    graph = None if start is None else _with_parents(constraints.required, node, start)
+    return search(score, constraints, strategy, start=graph, nodes=[node], acyclic=False, rng=rng)[node]
+
+
+def _climb(moves: "_Moves", graph: Graph, strategy: Strategy) -> Graph:
+    best, idle = graph, 0
+    visited = deque([graph], maxlen=None if strategy.tabu is None else strategy.tabu + 1)
+    while True:
+        checkpoint()
+        step = next((g for g in moves.best_first(graph) if g not in visited), None)
+        if step is None:
+            return best
+        graph = step
+        visited.append(graph)
+        if moves.improves(graph, best):
+            best, idle = graph, 0
+        else:
+            idle += 1
+            if idle > strategy.patience:
+                return best
+
+
+class _Moves:
+    """The legal single-arc changes of a graph and their gains, from cached local scores."""
+
+    def __init__(
+        self, score: DecomposableScore, constraints: Constraints, nodes: Sequence[int], acyclic: bool
+    ) -> None:
+        self.score, self.constraints, self.nodes, self.acyclic = score, constraints, list(nodes), acyclic
+        self.row_of = {node: row for row, node in enumerate(self.nodes)}
+        self.known: dict[tuple[int, Parents], float] = {}
+        self.toggle_gains: dict[tuple[int, Parents], np.ndarray] = {}
+
+    def total(self, graph: Graph) -> float:
+        return sum(self._locals(node, [graph[node]])[0] for node in self.nodes)
+
+    def improves(self, graph: Graph, on: Graph) -> bool:
+        total = self.total(graph)
+        return total > self.total(on) + _tolerance(total)
+
+    def best_first(self, graph: Graph) -> Iterator[Graph]:
+        gains = self._gains(graph)
+        tolerance = _tolerance(self.total(graph))
+        while gains.size and (top := gains.max()) > -np.inf:
+            move = int(np.argmax(gains >= top - tolerance))
+            gains.flat[move] = -np.inf
+            if (changed := self._applied(graph, move)) is not None:
+                yield changed
+
+    def perturbed(self, graph: Graph, rng: np.random.Generator) -> Graph:
+        for _ in range(_RESTART_MOVES):
+            shuffled = rng.permutation(np.flatnonzero(self._gains(graph) > -np.inf))
+            options = [self._applied(graph, int(move)) for move in shuffled[:20]]
+            graph = next((option for option in options if option is not None), graph)
+        return graph
+
+    def _locals(self, node: int, parent_sets: list[Parents]) -> list[float]:
+        if new := [parents for parents in parent_sets if (node, parents) not in self.known]:
+            for parents, value in zip(new, self.score.local(node, new), strict=True):
+                self.known[node, parents] = float(value)
+        return [self.known[node, parents] for parents in parent_sets]
+
+    def _toggles(self, node: int, parents: Parents) -> np.ndarray:
+        """The gain from adding or removing each possible parent."""
+        if (node, parents) not in self.toggle_gains:
+            constraints = self.constraints
+            others = [v for v in constraints.optional(node) if constraints.within_caps(parents ^ {v})]
+            here, *there = self._locals(node, [parents, *(parents ^ {v} for v in others)])
+            gains = np.full(len(constraints.allowed), -np.inf)
+            # From a set that is ruled out, any set that is not counts as a vast gain.
+            gains[others] = np.array(there) - max(here, -1e300)
+            self.toggle_gains[node, parents] = gains
+        return self.toggle_gains[node, parents]
+
+    def _gains(self, graph: Graph) -> np.ndarray:
+        """Gains [toggle or reversal, child, parent], -inf where there is no such move."""
+        gains = np.full((2, len(self.nodes), len(graph)), -np.inf)
+        for row, node in enumerate(self.nodes):
+            gains[0, row] = self._toggles(node, graph[node])
+        arcs = [(row, p) for row, node in enumerate(self.nodes) for p in graph[node] if p in self.row_of]
+        if self.acyclic and arcs:
+            rows, parents = np.array(arcs).T
+            parent_rows, children = [self.row_of[p] for _, p in arcs], np.array(self.nodes)[rows]
+            gains[1, rows, parents] = gains[0, rows, parents] + gains[0, parent_rows, children]
+        return gains
+
+    def _applied(self, graph: Graph, move: int) -> Graph | None:
+        """The graph after a move, or None if that closes a cycle."""
+        reverse, cell = divmod(move, len(self.nodes) * len(graph))
+        child, parent = self.nodes[cell // len(graph)], cell % len(graph)
+        if parent in graph[child]:
+            graph = _with_parents(graph, child, graph[child] - {parent})
+            if not reverse:
+                return graph
+            child, parent = parent, child
+        if self.acyclic and child in ancestors(graph, [parent]):
+            return None
+        return _with_parents(graph, child, graph[child] | {parent})
+
+
+def _tolerance(score: float) -> float:
+    return _TIE * max(1.0, abs(score)) if np.isfinite(score) else 0.0
+
+
+def _with_parents(graph: Graph, node: int, parents: Parents) -> Graph:
+    return (*graph[:node], parents, *graph[node + 1 :])

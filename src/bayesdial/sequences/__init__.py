@@ -1,0 +1,1 @@
+"""Continuous-time Bayesian networks and their classifiers."""

@@ -1,0 +1,1 @@
+"""The versioned model file: plain data in and out. Knows no model."""

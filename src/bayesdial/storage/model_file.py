@@ -1,0 +1,76 @@
+"""Read and write the JSON model file."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bayesdial import __version__
+from bayesdial.atomic import atomic_path
+from bayesdial.errors import DataError
+
+FORMAT_VERSION = 1
+_REMEDY = "Restore it from a copy, or fit the model again."
+
+
+def write_model(path: str | os.PathLike[str], kind: str, model: Mapping[str, Any]) -> None:
+    """Write a model's plain data (JSON types and NumPy arrays, all finite) atomically."""
+    plain = json.loads(json.dumps(model, default=_plain, allow_nan=False))
+    document = {
+        "format": "bayesdial",
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "kind": kind,
+        "sha256": _digest(plain),
+        "model": plain,
+    }
+    with atomic_path(path) as scratch:
+        scratch.write_text(json.dumps(document) + "\n", encoding="utf-8")
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
+    """Return a model file's kind and plain data."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise DataError(f"Cannot read the model file {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path} is damaged or not a model file: it is not whole JSON. {_REMEDY}") from error
+    if not isinstance(document, dict) or "format_version" not in document:
+        raise DataError(f"{path} is not a bayesdial model file. Give a file that bayesdial saved.")
+    version = document["format_version"]
+    if type(version) is not int or version < 1:
+        raise DataError(f"{path} is damaged: its format version is {version!r}. {_REMEDY}")
+    if version > FORMAT_VERSION:
+        raise DataError(
+            f"{path} comes from a newer bayesdial: it has format version {version}, and this release "
+            f"reads up to {FORMAT_VERSION}. Upgrade bayesdial to open it."
+        )
+    with damage_reported(path):
+        if document["sha256"] != _digest(document["model"]):
+            raise ValueError("its content does not match its checksum")
+        return str(document["kind"]), dict(document["model"])
+
+
+@contextmanager
+def damage_reported(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn any failure to rebuild a model from a file's data into a `DataError`."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        cause = f"the entry {error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise DataError(f"{path} is damaged: {cause}. {_REMEDY}") from error
+
+
+def _digest(model: Any) -> str:
+    """A checksum that ignores layout and key order, so that a reformatted file still opens."""
+    return hashlib.sha256(json.dumps(model, sort_keys=True).encode()).hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a model file cannot hold a value of type {type(value).__name__}")
