@@ -14,7 +14,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Sequences": "sequences.container",
 }
-_SUBPACKAGES = ("morphology",)
+_SUBPACKAGES = ("datasets", "morphology")
 
 __all__ = ["DataError", "DataWarning"]
 __all__ += _HOMES
