@@ -7,12 +7,14 @@ from bayesdial.errors import DataError, DataWarning
 
 if TYPE_CHECKING:
     from bayesdial.sequences.container import Sequences as Sequences
+    from bayesdial.sequences.reading import read_sequences as read_sequences
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that the command line starts without numba or scikit-learn.
 _HOMES = {
     "Sequences": "sequences.container",
+    "read_sequences": "sequences.reading",
 }
 _SUBPACKAGES = ("datasets", "morphology")
 
