@@ -1,0 +1,53 @@
+"""The columns of a spine table: their names, their kinds and their use in clustering."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from bayesdial.errors import DataError
+
+Kind = Literal["linear", "circular", "axial", "count"]
+
+SEGMENTS = 8
+BRANCH_RESOLUTIONS = (2, 3, 4)
+SIZE_STEMS = ("height", "major", "minor")
+ANGLE_STEMS = ("growth_polar", "growth_azimuth", "tilt_polar", "tilt_azimuth", "orientation")
+
+_KINDS: dict[Kind, str] = {
+    "linear": r"(height|major|minor|area|growth_polar|tilt_polar)_\d+|length|volume"
+    r"|(h|cos_phi|B_r|B_R|inst_Theta|V)_\d+|ratio_\d+_\d+|V",
+    "circular": r"(growth_azimuth|tilt_azimuth)_\d+|(theta|inst_Phi)_\d+",
+    "axial": r"orientation_\d+",
+    "count": r"branches_\d+|cycles",
+}
+# Names such as "length" or "theta_1" occur in any table, so one of these must be there too.
+_TELLTALE = re.compile(r"(height|major|minor|growth_polar|growth_azimuth|B_r|B_R)_\d+")
+_UNITS: dict[Kind, str | float] = {"circular": "radians", "axial": math.pi}
+
+
+def feature_kinds(column_names: Iterable[str] | Any) -> dict[str, Kind]:
+    """Return "linear", "circular", "axial" or "count" for each shape feature among the names.
+
+    Takes names, a frame or a row as a dict. It knows the columns of `spine_features` and those of the
+    3DSpineS tables; others, such as `file`, are left out. Angles are radians; an axial one has period π.
+    """
+    names = getattr(column_names, "column_names", getattr(column_names, "columns", column_names))
+    return {
+        name: kind for name in names for kind, pattern in _KINDS.items() if re.fullmatch(pattern, str(name))
+    }
+
+
+def spine_clustering_columns(column_names: Iterable[str] | Any) -> tuple[list[str], dict[str, str | float]]:
+    """Return the columns to cluster, and their `angles` as `DirectionalMixture` takes them.
+
+    Counts are left out: they are often constant within a cluster, where a Gaussian would collapse.
+    """
+    kinds = feature_kinds(column_names)
+    if not any(map(_TELLTALE.fullmatch, kinds)):
+        raise DataError(
+            "This is not a table of spine features: it has no column such as height_0 or B_r_1. "
+            "Make one with `bayesdial morphology`, or name the columns and angles yourself."
+        )
+    columns = [name for name, kind in kinds.items() if kind != "count"]
+    return columns, {name: _UNITS[kind] for name, kind in kinds.items() if kind in _UNITS}
