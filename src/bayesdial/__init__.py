@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bayesdial.errors import DataError, DataWarning
 
 if TYPE_CHECKING:
+    from bayesdial.directional.mixture import DirectionalMixture as DirectionalMixture
     from bayesdial.sequences.container import Sequences as Sequences
     from bayesdial.sequences.reading import read_sequences as read_sequences
 
@@ -13,6 +14,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that the command line starts without numba or scikit-learn.
 _HOMES = {
+    "DirectionalMixture": "directional.mixture",
     "Sequences": "sequences.container",
     "read_sequences": "sequences.reading",
 }

@@ -1,0 +1,108 @@
+"""Held-out log-likelihood a row of DirectionalMixture, beside scikit-learn's Gaussian mixture.
+
+Name the parts to run, from: simulation, proteins, jfk, somas, spines. Spines runs only when named.
+"""
+
+import sys
+import warnings
+
+import numpy as np
+import polars as pl
+from harness import reference_folder
+from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import KFold
+
+import bayesdial as bd
+from bayesdial.directional.baseline import gaussian_mixture_score
+
+JFK_STEPS = {"wind_dir": 10, "wind_speed": 1.15078, "temp": 1, "humid": 0, "pressure": 0.1}
+TRUE_ARCS = {
+    frozenset(arc.split()) for arc in ("x1 x2", "y0 x2", "x1 x3", "x2 x4", "x3 x4", "x4 x5", "y1 x5")
+}
+
+
+def read(name):
+    return pl.read_csv(reference_folder() / "data" / name / f"{name}.csv", infer_schema_length=None)
+
+
+def shape_table(name):
+    frame = read(name).select(pl.selectors.numeric())
+    return frame, {c: "radians" for c in frame.columns if c.startswith(("theta_", "inst_Phi_"))}
+
+
+def held_out(name, frame, angles, target, folds=5, gaussian_starts=3, **settings):
+    scores, sizes = [], []
+    for train, test in list(KFold(5, shuffle=True, random_state=0).split(frame))[:folds]:
+        model = bd.DirectionalMixture(angles, random_state=0, **settings).fit(frame[train])
+        rivals = [
+            gaussian_mixture_score(
+                frame[train], frame[test], model.periods_, range(1, 11), gaussian_starts, recut
+            )[0]
+            for recut in (False, True)
+            if gaussian_starts
+        ]
+        scores.append([model.score(frame[test]), *rivals])
+        sizes.append(model.n_clusters_)
+    ours, *rivals = np.mean(scores, axis=0)
+    beside = ", Gaussian mixture {:.3f}, with the cut moved {:.3f}".format(*rivals) if rivals else ""
+    print(f"{name:9} {ours:8.3f} (target {target}: {verdict(ours >= target)}){beside}; K {sizes}", flush=True)
+
+
+def verdict(met):
+    return "met" if met else "MISSED"
+
+
+def simulated(seed, n=1500):
+    rng = np.random.default_rng(seed)
+    z = rng.integers(3, size=n)
+    y0, y1, y2 = (rng.vonmises(2 * np.pi * (z + j) / 3, 3) % (2 * np.pi) for j in range(3))
+    e = rng.normal(0, 0.7, (5, n))
+    x1 = 0.5 * z + e[0]
+    x2 = 0.8 * x1 + np.cos(y0) + e[1]
+    x3 = np.array([0.8, -0.8, 0.5])[z] * x1 + e[2]
+    x4 = 0.7 * x2 - 0.6 * x3 + e[3]
+    x5 = 0.6 * x4 + 1.2 * np.sin(y1) + e[4]
+    columns = {"y0": y0, "y1": y1, "y2": y2, "x1": x1, "x2": x2, "x3": x3, "x4": x4, "x5": x5}
+    return pl.DataFrame(columns), z
+
+
+def simulation():
+    recovered, indices, false_arcs = 0, [], 0
+    for seed in range(10):
+        frame, truth = simulated(seed)
+        model = bd.DirectionalMixture(dict.fromkeys(["y0", "y1", "y2"], "radians"), random_state=0)
+        indices.append(adjusted_rand_score(truth, model.fit_predict(frame)))
+        arcs = {frozenset((parent, child)) for child, parents in model.parents_.items() for parent in parents}
+        recovered += model.n_clusters_ == 3 and indices[-1] >= 0.95 and arcs >= TRUE_ARCS
+        false_arcs += len(arcs - TRUE_ARCS)
+    print(
+        f"simulation: K = 3, ARI >= 0.95 and all 7 arcs in {recovered} of 10 (target 9: {verdict(recovered >= 9)}); "
+        f"mean ARI {np.mean(indices):.3f}, {false_arcs} false arcs in all",
+        flush=True,
+    )
+
+
+def proteins():
+    frame = read("proteins").select("phi", "psi", "tau", "ca_span")
+    held_out("proteins", frame, {"phi": "degrees", "psi": "degrees"}, -5.71)
+
+
+def jfk():
+    frame = read("jfk_weather").select(*JFK_STEPS).drop_nulls().filter(pl.col("wind_speed") > 0)
+    held_out("JFK", frame, {"wind_dir": "degrees"}, -16.04, rounding=JFK_STEPS)
+
+
+def somas():
+    held_out("somas", *shape_table("somas"), -45, gaussian_starts=0)
+    held_out("somas 1-4", *shape_table("somas"), -45, gaussian_starts=0, n_clusters=range(1, 5))
+
+
+def spines():
+    held_out("spines", *shape_table("spines"), 62.0, folds=1, gaussian_starts=2)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", bd.DataWarning)
+    parts = {part.__name__: part for part in (simulation, proteins, jfk, somas, spines)}
+    for name in sys.argv[1:] or list(parts)[:-1]:
+        parts[name]()

@@ -1,0 +1,1 @@
+"""Mixtures of Bayesian networks over numbers and angles."""

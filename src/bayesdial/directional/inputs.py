@@ -1,0 +1,282 @@
+"""Read a user's table into floats, and decide what each column is."""
+
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bayesdial.directional.encoding import Column, Encoding
+from bayesdial.directional.rounding import rounding_step
+from bayesdial.errors import DataError, warn
+from bayesdial.tables.angles import AngleUnit, angle_values, period_of
+from bayesdial.tables.read import read_table
+from bayesdial.tables.table import Table
+
+Key = str | int
+
+MOST_COLUMNS = 500
+_FEWEST_ROWS = 3
+_LARGEST = 1e150  # its square must still be a float
+_FARTHEST = 1e50  # standard deviations, likewise
+_ID_NAME = re.compile(r"|unnamed: 0|index|row|(.*[ _.])?id", re.IGNORECASE)
+
+
+def is_array(data: Any) -> bool:
+    return isinstance(data, np.ndarray | list | tuple)
+
+
+def as_table(data: Any) -> Table:
+    """Take a path, a frame or a plain array, whose columns are then called x0, x1 and so on."""
+    if isinstance(data, Table):
+        return data
+    if not is_array(data):
+        return read_table(os.fspath(data) if isinstance(data, os.PathLike) else data)
+    try:
+        array = data.astype(float).filled(np.nan) if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
+    except ValueError:
+        raise DataError("The rows of the data differ in length. Give a value or NaN in every cell.") from None
+    if array.dtype.names:
+        return read_table(pl.from_numpy(array))
+    if array.ndim != 2:
+        raise DataError(
+            f"The data has the shape {array.shape}. Give rows and columns; for one column, reshape(-1, 1)."
+        )
+    if array.dtype.kind in "biuf":
+        series = [pl.Series(column.astype(float)) for column in array.T]
+    else:
+        series = [pl.Series([None if v is None else str(v) for v in c], dtype=pl.String) for c in array.T]
+    return Table(pl.DataFrame(dict(zip(_positional(len(series)), series, strict=True))), "the data")
+
+
+def learn_encoding(
+    table: Table,
+    columns: Sequence[Key] | None,
+    angles: Mapping[Key, AngleUnit] | None,
+    rounding: Mapping[Key, float] | None,
+    calm: Mapping[Key, Key] | None,
+) -> tuple[Encoding, np.ndarray]:
+    """Return what a model must know of each column, and the values (rows, columns)."""
+    if table.frame.height < _FEWEST_ROWS:
+        raise DataError(f"{table.source} has {table.frame.height} rows. Give at least {_FEWEST_ROWS}.")
+    units = _by_name(table, angles, "angles", '{"wind_dir": "degrees"}')
+    periods = {name: period_of(unit, name) for name, unit in units.items()}
+    names = _chosen(table, columns, periods)
+    steps = _by_name(table, rounding, "rounding", '{"wind_dir": 10}')
+    speeds = _by_name(table, calm, "calm", '{"wind_dir": "wind_speed"}')
+    speeds = {name: column_name(table, speed) for name, speed in speeds.items()}
+    _check_settings(names, periods, steps, speeds)
+
+    values = _values(table, names, names, periods, speeds)
+    described = []
+    for name, column in zip(names, values.T, strict=True):
+        present, period = column[~np.isnan(column)], periods.get(name)
+        _check_varies(table, name, present, period)
+        step = float(steps[name]) if name in steps else rounding_step(present, period)
+        if period is None:
+            described.append(Column(name, float(present.mean()), float(present.std()), step))
+        else:
+            signed = bool(present.min() < 0)
+            described.append(Column(name, 0.0, period / math.tau, step, period, signed, speeds.get(name)))
+            _question_unit(name, present, period)
+    _question_calms(described, values)
+    return Encoding(tuple(described)), values
+
+
+def matching_columns(encoding: Encoding, table: Table) -> list[str]:
+    """Return the table's names for the model's columns. If either has no names, they go by position."""
+    given, wanted = table.frame.columns, encoding.names
+    if set(wanted) <= set(given):
+        return wanted
+    if given == _positional(len(given)) or wanted == _positional(len(wanted)):
+        if len(given) != len(wanted):
+            raise DataError(
+                f"{table.source} has {len(given)} columns, but the model has {len(wanted)}. "
+                f"Give these, in order: {', '.join(wanted)}."
+            )
+        return given
+    return [table.column_name(name) for name in wanted]
+
+
+def read_values(encoding: Encoding, table: Table) -> np.ndarray:
+    """Return the model's columns as (rows, columns) floats, with NaN where a value is missing."""
+    periods = {c.name: c.period for c in encoding.columns if c.period is not None}
+    speeds = {c.name: c.calm for c in encoding.columns if c.calm is not None}
+    spelt = matching_columns(encoding, table)
+    values = _values(table, encoding.names, spelt, periods, speeds)
+    for row, node in np.argwhere(np.abs(values - encoding.centres) > _FARTHEST * encoding.scales)[
+        :1
+    ].tolist():
+        raise DataError(
+            f"{table.place(row)}: {spelt[node]!r} is {values[row, node]:g}, which is too far from the "
+            "fitted values to have a density. Correct it, or leave the cell empty."
+        )
+    return values
+
+
+def column_name(table: Table, key: Key) -> str:
+    """Find a column by its name or by its position."""
+    names = table.frame.columns
+    if isinstance(key, Integral) and str(key) not in names:
+        if not -len(names) <= int(key) < len(names):
+            raise DataError(f"{table.source} has no column number {key}. Use 0 to {len(names) - 1}.")
+        return names[int(key)]
+    return table.column_name(str(key))
+
+
+def _positional(count: int) -> list[str]:
+    return [f"x{position}" for position in range(count)]
+
+
+def _by_name(table: Table, setting: Mapping[Key, Any] | None, what: str, example: str) -> dict[str, Any]:
+    if setting is not None and not isinstance(setting, Mapping):
+        raise DataError(f"{what} is {setting!r}. Give a mapping, such as {example}.")
+    return {column_name(table, key): value for key, value in (setting or {}).items()}
+
+
+def _chosen(table: Table, columns: Sequence[Key] | None, angles: Iterable[str]) -> list[str]:
+    """The named columns and every angle; with none named, all that hold measurements."""
+    if columns is None:
+        names = [s.name for s in table.frame if s.name in angles or _holds_measurements(s)]
+        if not names:
+            raise DataError(f"{table.source} has no column of numbers to cluster. Check the file's layout.")
+        if others := [repr(name) for name in table.frame.columns if name not in names]:
+            warn(
+                f"Not clustered, as they hold no measurements: {', '.join(others)}. "
+                "Name the columns to use (--columns) to choose for yourself."
+            )
+    else:
+        listed = [columns] if isinstance(columns, str) else columns
+        names = list(dict.fromkeys([*(column_name(table, key) for key in listed), *angles]))
+    if not 0 < len(names) <= MOST_COLUMNS:
+        raise DataError(f"There are {len(names)} columns to cluster. Choose 1 to {MOST_COLUMNS} (--columns).")
+    return names
+
+
+def _holds_measurements(series: pl.Series) -> bool:
+    if series.null_count() == len(series):
+        return False
+    if series.dtype == pl.String:
+        # A column of mostly numbers is kept, so that its stray text is reported and not passed over.
+        return 2 * _parsed(series).count() >= series.count()
+    if series.dtype.is_integer() and _ID_NAME.fullmatch(series.name):
+        return False
+    return series.dtype.is_numeric()
+
+
+def _parsed(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().cast(pl.Float64, strict=False)
+
+
+def _values(
+    table: Table, names: list[str], spelt: list[str], periods: Mapping[str, float], speeds: Mapping[str, str]
+) -> np.ndarray:
+    values = np.empty((table.frame.height, len(names)), order="F")
+    for node, (name, own) in enumerate(zip(names, spelt, strict=True)):
+        series = table.frame[own]
+        values[:, node] = (
+            _angles(table, series, periods[name]) if name in periods else _numbers(table, series)
+        )
+        for row in np.flatnonzero(np.abs(values[:, node]) > _LARGEST)[:1].tolist():
+            value = values[row, node]
+            raise DataError(
+                f"{table.place(row)}: {own!r} is {value:g}, which is "
+                f"{'infinite' if np.isinf(value) else 'too large'}. Correct it, or leave the cell empty."
+            )
+    for angle, speed in speeds.items():
+        values[values[:, names.index(speed)] == 0, names.index(angle)] = np.nan
+    return values
+
+
+def _angles(table: Table, series: pl.Series, period: float) -> np.ndarray:
+    return _numbers(table, series) if series.dtype.is_numeric() else angle_values(series, period)
+
+
+def _numbers(table: Table, series: pl.Series) -> np.ndarray:
+    if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
+        return series.cast(pl.Float64).to_numpy()
+    if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        raise DataError(
+            f"{table.source}: the column {series.name!r} holds values of type {series.dtype}. Convert it to "
+            "numbers, declare it an angle if it is a time of day, or leave it out (--columns)."
+        )
+    text = series.cast(pl.String).str.strip_chars()
+    numbers = _parsed(text)
+    for row in (numbers.is_null() & (text != "")).arg_true()[:1]:
+        raise DataError(
+            f"{table.place(row)}: {series.name!r} is {text[row]!r}, which is not a number. Correct it, "
+            "leave the cell empty, or leave the column out by naming the others (--columns)."
+        )
+    return numbers.to_numpy()
+
+
+def _check_settings(
+    names: list[str], periods: Mapping[str, float], steps: Mapping[str, Any], speeds: Mapping[str, str]
+) -> None:
+    for name, step in steps.items():
+        if name not in names:
+            raise DataError(f"rounding names {name!r}, which is not clustered. Use: {', '.join(names)}.")
+        if not isinstance(step, Real) or not 0 <= float(step) < periods.get(name, _LARGEST):
+            raise DataError(
+                f"The rounding step of {name!r} is {step!r}. Give the gap between its possible values, or 0."
+            )
+    for angle, speed in speeds.items():
+        if angle not in periods or speed not in names or speed in periods:
+            raise DataError(
+                f"calm pairs {angle!r} with {speed!r}. Give an angle, then a clustered column of speeds."
+            )
+
+
+def _check_varies(table: Table, name: str, present: np.ndarray, period: float | None) -> None:
+    remedy = "Leave it out by naming the other columns (--columns)."
+    if not present.size:
+        raise DataError(f"{table.source}: the column {name!r} has no values. {remedy}")
+    if period is None:
+        # Differences in the last digits are round-off, which standardising would blow up.
+        constant = np.ptp(present) <= max(1e-14 * np.abs(present).max(), 1 / _LARGEST)
+    else:
+        constant = np.abs(np.sin((present - present[0]) * np.pi / period)).max() < 1e-12
+    if constant:
+        raise DataError(
+            f"{table.source}: the column {name!r} is constant (always {present[0]:g}), "
+            f"so it cannot tell clusters apart. {remedy}"
+        )
+    distinct, counts = np.unique(present, return_counts=True)
+    if counts.max() > 0.75 * len(present) >= 15:
+        warn(
+            f"{name!r} is {distinct[counts.argmax()]:g} in {counts.max() / len(present):.0%} of its rows. "
+            "Clusters tend to split on such a column alone; consider leaving it out."
+        )
+
+
+def _question_unit(name: str, present: np.ndarray, period: float) -> None:
+    largest = np.abs(present).max()
+    if largest > 2 * period:
+        unit = "radians" if period == math.tau else "degrees" if period == 360 else f"a period of {period:g}"
+        if period < 180 and 24 < largest <= 360:
+            cause = "It is probably in degrees; if so, declare that"
+        else:
+            cause = "Check its unit, and that no such value is a code for a missing one"
+        warn(f"The angle {name!r} is declared with {unit}, but its values reach {largest:g}. {cause}.")
+    elif period == 360 and largest <= math.tau + 0.01:
+        warn(
+            f"The angle {name!r} is declared with degrees, but its values only reach {largest:.3g}. "
+            "It is probably in radians; if so, declare that."
+        )
+
+
+def _question_calms(columns: list[Column], values: np.ndarray) -> None:
+    """Weather files write a calm as direction 0 with speed 0, which would pass for a north wind."""
+    for angle, directions in zip(columns, values.T, strict=True):
+        for speed, speeds in zip(columns, values.T, strict=True) if angle.period else ():
+            still = directions[(speeds == 0) & ~np.isnan(directions)]
+            if speed.period is None and len(still) >= 5 and not still.any():
+                warn(
+                    f"{angle.name!r} is 0 in all {len(still)} rows where {speed.name!r} is 0. If that means "
+                    f"calm, and not north, give --calm {angle.name}={speed.name} "
+                    f"(in Python, calm={{{angle.name!r}: {speed.name!r}}})."
+                )

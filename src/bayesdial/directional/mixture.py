@@ -1,0 +1,313 @@
+"""The estimator that clusters tables with angles."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
+
+from bayesdial.directional import divergences, inputs, missing, sampling, settings
+from bayesdial.directional.em import Fit
+from bayesdial.directional.encoding import Encoding
+from bayesdial.directional.fitted import CLEAR_MEMBERSHIP, Fitted, Training
+from bayesdial.directional.learning import Learner, learn
+from bayesdial.directional.network import Network
+from bayesdial.directional.parameters import kind_names, parameter_table
+from bayesdial.directional.source import Rows
+from bayesdial.directional.structure_step import Space
+from bayesdial.directional.summary import MixtureSummary, summarise
+from bayesdial.errors import DataError, warn
+from bayesdial.graphs.constraints import Arcs
+from bayesdial.graphs.dag import to_names
+from bayesdial.storage.model_file import write_model
+from bayesdial.tables.angles import AngleUnit
+from bayesdial.threads import checkpoint
+
+_DIVERGENCES = {"kl": divergences.kullback_leibler, "bhattacharyya": divergences.bhattacharyya}
+_SCORING_ROWS = 1 << 16
+
+
+class DirectionalMixture(DensityMixin, BaseEstimator):
+    """Cluster rows of numbers and angles, and learn what depends on what within a cluster.
+
+    Data is a pandas, polars or pyarrow frame, a path, or an array, whose columns are called x0, x1 and
+    so on. Missing values are integrated out. Results are in the data's own units.
+
+    Parameters
+    ----------
+    angles : maps a column's name or position to "degrees", "radians" or a period, such as 24.
+    n_clusters : a number of clusters, or several for BIC to choose among.
+    family : "independent" (arcs between numbers only), "cylindrical" (also from angles to numbers),
+        "projected-normal" (any arc), or "auto", which leaves it to BIC.
+    n_init : starting points for each number of clusters.
+    n_jobs : threads; -1 is every core. The result does not depend on it.
+    random_state : a seed, for a repeatable fit.
+    columns : the columns to cluster, beside the angles. By default all that hold measurements.
+    structure : a fixed graph, in the form of `parents_`.
+    required_arcs, forbidden_arcs : lists of (parent, child).
+    max_parents : the most parents that a column may have. By default BIC alone decides.
+    rounding : maps a column to the step between its possible values, or 0. By default it is estimated.
+    calm : maps a direction to a speed column. Where the speed is 0, the direction counts as missing.
+    rows_per_coefficient : a column gains a parent only if the smallest cluster has this many rows for
+        each of its coefficients.
+    tol, max_iter : EM stops when the log-likelihood a row rises by less than `tol`, or after `max_iter`.
+
+    Attributes
+    ----------
+    n_clusters_, weights_ : the number of clusters and their weights, largest first.
+    parents_ : every column's parents. The cluster, which is a parent of all, is not listed.
+    node_kinds_ : "gaussian", "mardia-sutton", "von-mises" or "projected-normal", for every column.
+    family_ : the narrowest family that holds the model.
+    bic_by_k_ : the best BIC for each number of clusters; lower is better.
+    periods_, rounding_ : each angle's period, and each column's rounding step.
+    n_parameters_, n_iter_, converged_, n_features_in_, feature_names_in_ : as in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        angles: Mapping[inputs.Key, AngleUnit] | None = None,
+        n_clusters: int | Iterable[int] = settings.DEFAULT_SIZES,
+        family: str = "auto",
+        n_init: int = 4,
+        n_jobs: int | None = -1,
+        random_state: int | np.random.Generator | np.random.RandomState | None = None,
+        *,
+        columns: Sequence[inputs.Key] | None = None,
+        structure: Mapping[str, Iterable[str]] | None = None,
+        required_arcs: Arcs | None = None,
+        forbidden_arcs: Arcs | None = None,
+        max_parents: int | None = None,
+        rounding: Mapping[inputs.Key, float] | None = None,
+        calm: Mapping[inputs.Key, inputs.Key] | None = None,
+        rows_per_coefficient: float = 5,
+        tol: float = 1e-4,
+        max_iter: int = 300,
+    ) -> None:
+        self.angles = angles
+        self.n_clusters = n_clusters
+        self.family = family
+        self.n_init = n_init
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.columns = columns
+        self.structure = structure
+        self.required_arcs = required_arcs
+        self.forbidden_arcs = forbidden_arcs
+        self.max_parents = max_parents
+        self.rounding = rounding
+        self.calm = calm
+        self.rows_per_coefficient = rows_per_coefficient
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the clusters, their number and the graph. `y` is ignored."""
+        table = inputs.as_table(X)
+        encoding, values = inputs.learn_encoding(table, self.columns, self.angles, self.rounding, self.calm)
+        sizes = settings.cluster_counts(self.n_clusters, len(values))
+        n_init = settings.whole_number(self.n_init, "n_init", 1)
+        seed = int(settings.generator(self.random_state).integers(2**63))
+        learner = self._learner(encoding, Rows(encoding.encode(values), encoding.layout, seed))
+        # Threads inside BLAS would fight the restarts for cores, and could change the last digits.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            fits = learn(learner, sizes, n_init, seed, self.n_jobs)
+        self._adopt(_chosen(fits, sizes, encoding, values))
+        if self.n_clusters_ not in sizes:
+            warn(
+                f"The model has {self.n_clusters_} clusters, fewer than were asked for, because the others "
+                "were left with too few rows to fit."
+            )
+        if remark := self._fitted.edge_remark:
+            warn(remark)
+        if not self.converged_:
+            warn(f"EM was still improving after {self.max_iter} iterations. Raise max_iter or tol.")
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and return each row's cluster."""
+        table = inputs.as_table(X)
+        return self.fit(table).predict(table)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each row's most probable cluster, counted from 0."""
+        return self.predict_proba(X).argmax(axis=1)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return (rows, clusters) probabilities of membership."""
+        return self._posterior(X)[1]
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return the log density of what each row holds: per radian for angles, per unit for the rest."""
+        return self._posterior(X)[0]
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the mean log density a row."""
+        return float(self._some_scores(X).mean())
+
+    def bic(self, X: Any) -> float:
+        """Return parameters × log(rows) − 2 × log-likelihood. Lower is better."""
+        scores = self._some_scores(X)
+        return self.n_parameters_ * math.log(len(scores)) - 2 * float(scores.sum())
+
+    def impute(self, X: Any) -> Any:
+        """Return the data with each gap in the model's columns filled, given the rest of its row.
+
+        A number gets its expected value and an angle its mean direction. An array gives an array.
+        """
+        network, encoding, table = self._model.network, self._model.encoding, inputs.as_table(X)
+        values = inputs.read_values(encoding, table)
+        expected = encoding.decode(missing.imputed(network, encoding.encode(values)))
+        filled = np.where(np.isnan(values), expected, values)
+        names = inputs.matching_columns(encoding, table)
+        changed = np.flatnonzero(np.isnan(values).any(axis=0))
+        frame = table.frame.with_columns(pl.Series(names[node], filled[:, node]) for node in changed)
+        return frame.cast(pl.Float64, strict=False).to_numpy() if inputs.is_array(X) else frame
+
+    def sample(
+        self, n_samples: int = 1, random_state: Any = None, *, cluster: int | None = None
+    ) -> pl.DataFrame:
+        """Draw rows from the mixture, or from one `cluster`. The seed defaults to the model's own."""
+        network, encoding = self._model.network, self._model.encoding
+        count = settings.whole_number(n_samples, "The number of rows to draw", 0)
+        rng = settings.generator(self.random_state if random_state is None else random_state)
+        if cluster is None:
+            clusters = rng.choice(network.n_clusters, count, p=network.weights)
+        elif cluster in range(network.n_clusters):
+            clusters = np.full(count, cluster)
+        else:
+            raise DataError(f"There is no cluster {cluster!r}. Use 0 to {network.n_clusters - 1}.")
+        values = encoding.decode(sampling.draw(network, clusters, rng))
+        return pl.DataFrame(dict(zip(encoding.names, values.T, strict=True)))
+
+    def divergences(
+        self, kind: str = "kl", *, return_error: bool = False, n_draws: int = 20_000, random_state: Any = 0
+    ) -> Any:
+        """Return the (clusters, clusters) matrix of "kl", where [p, q] is KL(p‖q), or "bhattacharyya".
+
+        Where there is no closed form, `n_draws` rows are drawn from each cluster. With `return_error`,
+        return the standard errors too; they are 0 for exact values.
+        """
+        if kind not in _DIVERGENCES:
+            raise DataError(f"The divergence {kind!r} is unknown. Use: {', '.join(_DIVERGENCES)}.")
+        draws = settings.whole_number(n_draws, "n_draws", 2)
+        values, errors = _DIVERGENCES[kind](self._model.network, draws, settings.generator(random_state))
+        return (values, errors) if return_error else values
+
+    def summary(self) -> MixtureSummary:
+        """Describe the clusters, the arcs and how well the clusters are separated."""
+        return summarise(self._model)
+
+    def parameters(self) -> pl.DataFrame:
+        """Return a row for each parameter: cluster, column, kind, parameter, term and value."""
+        return parameter_table(self._model.network, self._model.encoding)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `bayesdial.load`."""
+        write_model(path, "DirectionalMixture", self.to_dict())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fitted model and its settings as plain data."""
+        return self._model.to_dict() | {"settings": settings.to_plain(self.get_params())}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """Rebuild a model from `to_dict`."""
+        model = cls(**settings.from_plain(data["settings"]))
+        model._adopt(Fitted.from_dict(data))
+        return model
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _model(self) -> Fitted:
+        check_is_fitted(self)
+        return self._fitted
+
+    def _learner(self, encoding: Encoding, source: Rows) -> Learner:
+        family = settings.widest_family(self.family)
+        constraints = settings.arc_constraints(
+            encoding, family, self.structure, self.required_arcs, self.forbidden_arcs, self.max_parents
+        )
+        projected = family == "projected-normal" and encoding.layout.angles.size > 0
+        space = Space(
+            constraints, projected, settings.amount(self.rows_per_coefficient, "rows_per_coefficient")
+        )
+        tol, max_iter = settings.amount(self.tol, "tol"), settings.whole_number(self.max_iter, "max_iter", 1)
+        return Learner(source, encoding.layout, space, tol, max_iter)
+
+    def _adopt(self, fitted: Fitted) -> None:
+        network, columns, names = fitted.network, fitted.encoding.columns, fitted.encoding.names
+        self._fitted = fitted
+        self.n_clusters_ = network.n_clusters
+        self.weights_ = network.weights.copy()
+        self.parents_ = to_names(network.structure.graph, names)
+        self.node_kinds_ = dict(zip(names, kind_names(network.structure), strict=True))
+        self.family_ = network.structure.family
+        self.bic_by_k_ = dict(fitted.bics)
+        self.periods_ = {column.name: column.period for column in columns if column.period is not None}
+        self.rounding_ = {column.name: column.step for column in columns}
+        self.n_parameters_ = network.n_parameters
+        self.n_iter_ = fitted.training.n_iter
+        self.converged_ = fitted.training.converged
+        self.n_features_in_ = len(names)
+        self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _posterior(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        network, encoding = self._model.network, self._model.encoding
+        table = inputs.as_table(X)
+        return _posterior(network, encoding, inputs.read_values(encoding, table))
+
+    def _some_scores(self, X: Any) -> np.ndarray:
+        scores = self.score_samples(X)
+        if not len(scores):
+            raise DataError("The data has no rows to score. Give at least one.")
+        return scores
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _posterior(network: Network, encoding: Encoding, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's log density in the user's units, and its probabilities of membership."""
+    scores, shares = np.empty(len(values)), np.empty((len(values), network.n_clusters))
+    for start in range(0, len(values), _SCORING_ROWS):
+        checkpoint()
+        block = slice(start, start + _SCORING_ROWS)
+        densities = missing.observed_log_densities(network, encoding.encode(values[block]))
+        encoded_scores, block_shares = missing.posterior(network, densities)
+        scores[block], shares[block] = encoded_scores - encoding.log_scales(values[block]), block_shares.T
+    return scores, shares
+
+
+def _chosen(fits: dict[int, Fit], sizes: list[int], encoding: Encoding, values: np.ndarray) -> Fitted:
+    """Choose by BIC, among the sizes that were asked for if any run kept one."""
+    fits = {size: fit for size, fit in fits.items() if size in sizes} or fits
+    best = min(fits.values(), key=lambda fit: fit.bic)
+    order = np.argsort(-best.network.weights.round(9), kind="stable")
+    network = best.network.select(order)
+    scores, shares = _posterior(network, encoding, values)
+    training = Training(
+        n_rows=len(values),
+        n_incomplete=int(np.isnan(values).any(axis=1).sum()),
+        log_likelihood=float(scores.sum()),
+        clear_share=float((shares.max(axis=1) >= CLEAR_MEMBERSHIP).mean()),
+        n_iter=best.n_iter,
+        converged=best.converged,
+    )
+    units = 2 * float(encoding.log_scales(values).sum())
+    bics = {size: fit.bic + units for size, fit in fits.items()}
+    return Fitted(
+        encoding, network, training, sizes, bics, *encoding.marginals(best.expectation.means[order])
+    )

@@ -1,0 +1,104 @@
+"""Where the learner gets its statistics. It never sees all the rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+
+from bayesdial.directional.kernels import Sums, expect_rows
+from bayesdial.directional.layout import Layout
+from bayesdial.directional.missing import FITTING, SEARCHING, Completion, Gaps, posterior
+from bayesdial.directional.network import Network, spans_of
+from bayesdial.directional.projected_normal import WeightedPoints
+from bayesdial.threads import checkpoint
+
+SAMPLE_ROWS = 20_000
+_ROWS_BETWEEN_CHECKPOINTS = 1 << 16
+_LEAST_SEARCH_WEIGHT = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """The result of an E-step. Those of two blocks of rows add up to that of both."""
+
+    log_likelihood: float
+    sums: Sums
+
+    def __add__(self, other: Self) -> Self:
+        sums = Sums(*(mine + theirs for mine, theirs in zip(self.sums, other.sums, strict=True)))
+        return type(self)(self.log_likelihood + other.log_likelihood, sums)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The expected number of rows in each cluster."""
+        return self.sums.moments[:, 0, 0]
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        """The mean of F Fᵀ in each cluster."""
+        return self.sums.moments / self.counts[:, None, None]
+
+
+class Source(Protocol):
+    @property
+    def n_rows(self) -> int: ...
+
+    @property
+    def sample(self) -> "Rows":
+        """At most `SAMPLE_ROWS` seeded rows, for starting points and for the parents of angles."""
+
+    def expect(self, network: Network) -> Expectation:
+        """Run an E-step over all rows."""
+
+
+class Rows:
+    """Encoded rows in memory, as a `Source`."""
+
+    def __init__(self, rows: np.ndarray, layout: Layout, seed: int = 0) -> None:
+        self.layout, self.n_rows = layout, len(rows)
+        incomplete = np.isnan(rows).any(axis=1)
+        self.incomplete = rows[incomplete]
+        self.complete = np.ascontiguousarray(rows[~incomplete] if len(self.incomplete) else rows)
+        self._gaps = Gaps.blocks(self.incomplete, layout, FITTING)
+        self._sample = None
+        if len(rows) > SAMPLE_ROWS:
+            chosen = np.random.default_rng(seed).choice(len(rows), SAMPLE_ROWS, replace=False)
+            self._sample = Rows(rows[np.sort(chosen)], layout)
+
+    @property
+    def sample(self) -> "Rows":
+        return self._sample or self
+
+    def expect(self, network: Network) -> Expectation:
+        sums, log_weights = network.structure.empty_sums(network.n_clusters), np.log(network.weights)
+        total = 0.0
+        for start in range(0, len(self.complete), _ROWS_BETWEEN_CHECKPOINTS):
+            checkpoint()
+            block = self.complete[start : start + _ROWS_BETWEEN_CHECKPOINTS]
+            total += expect_rows(network.nodes, log_weights, block, sums)
+        for gaps in self._gaps:
+            checkpoint()
+            total += Completion(network, gaps, FITTING).add_to(sums)
+        return Expectation(total, sums)
+
+    @cached_property
+    def mean_filled(self) -> np.ndarray:
+        """The rows with column means in the gaps, which is good enough for a starting point."""
+        rows = np.vstack([self.complete, self.incomplete])
+        missing = np.isnan(rows)
+        return np.where(missing, np.nansum(rows, axis=0) / np.maximum((~missing).sum(axis=0), 1), rows)
+
+    def weighted_points(self, network: Network) -> WeightedPoints:
+        """Each cluster's rows and their weights, with one fixed draw in every gap."""
+        shares = [posterior(network, network.log_densities(self.complete))[1]]
+        parts = [np.broadcast_to(self.complete, (network.n_clusters, *self.complete.shape))]
+        for gaps in self._gaps:
+            completion = Completion(network, gaps, SEARCHING)
+            shares.append(completion.posterior[1])
+            parts.append(completion.one_point_each())
+        weights = np.hstack(shares)
+        # A cluster that a sample all but misses still keeps its best row.
+        kept = weights >= np.minimum(_LEAST_SEARCH_WEIGHT, weights.max(axis=1, keepdims=True))
+        points = [np.vstack([part[k] for part in parts])[keep] for k, keep in enumerate(kept)]
+        return WeightedPoints(np.vstack(points), np.maximum(weights[kept], 1e-9), spans_of(kept.sum(axis=1)))
