@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed, wait
 from contextvars import ContextVar, copy_context
 from numbers import Integral
 from typing import TypeVar
@@ -33,6 +33,13 @@ def checkpoint() -> None:
     """Call this in long loops: it ends the thread's work after Ctrl-C or another thread's error."""
     if any(signal.is_set() for signal in _stop_signals.get()):
         raise CancelledError
+
+
+def wait_for(future: Future[Result]) -> Result:
+    """Return a future's result, passing a checkpoint now and then while it is not ready."""
+    while not wait([future], timeout=0.1).done:
+        checkpoint()
+    return future.result()
 
 
 def map_threads(

@@ -56,3 +56,12 @@ def from_names(parents: Mapping[str, Iterable[str]], names: Sequence[str]) -> Gr
 def to_names(graph: Sequence[Parents], names: Sequence[str]) -> dict[str, list[str]]:
     """Return child -> parents, both in node order."""
     return {name: [names[p] for p in sorted(parents)] for name, parents in zip(names, graph, strict=True)}
+
+
+def components(links: Iterable[Iterable[int]]) -> list[Parents]:
+    """Merge the sets that overlap, directly or through others; ordered by their lowest member."""
+    groups: list[Parents] = []
+    for link in filter(None, map(Parents, links)):
+        touching = [group for group in groups if group & link]
+        groups = [group for group in groups if not group & link] + [link.union(*touching)]
+    return sorted(groups, key=min)

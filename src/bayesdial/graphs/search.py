@@ -1,8 +1,10 @@
 """Hill climbing and tabu search over parent sets, for any decomposable score."""
 
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Protocol
 
 import numpy as np
@@ -53,14 +55,22 @@ def search(
     `start` defaults to the required arcs. Ties go to the lowest child, then the lowest parent.
     """
     graph = constraints.required if start is None else start
-    moves = _Moves(score, constraints, range(len(graph)) if nodes is None else nodes, acyclic)
-    best = _climb(moves, graph, strategy)
-    for _ in range(strategy.restarts):
-        rng = rng or np.random.default_rng(0)
-        found = _climb(moves, moves.perturbed(best, rng), strategy)
-        if moves.improves(found, best):
-            best = found
-    return best
+    searched = range(len(graph)) if nodes is None else nodes
+    return _restarted(
+        _LocalMoves(score, constraints, searched, searched if acyclic else ()), graph, strategy, rng
+    )
+
+
+def search_whole(
+    score: Callable[[Graph], float],
+    constraints: Constraints,
+    strategy: Strategy = Strategy(),
+    *,
+    acyclic: Sequence[int],
+    rng: np.random.Generator | None = None,
+) -> Graph:
+    """Search with a score that does not split by node. No cycle passes through the `acyclic` nodes."""
+    return _restarted(_WholeMoves(score, constraints, acyclic), constraints.required, strategy, rng)
 
 
 def search_parents(
@@ -75,6 +85,16 @@ def search_parents(
     """Search one node's parents alone, for models that allow cycles."""
     graph = None if start is None else _with_parents(constraints.required, node, start)
     return search(score, constraints, strategy, start=graph, nodes=[node], acyclic=False, rng=rng)[node]
+
+
+def _restarted(moves: "_Moves", graph: Graph, strategy: Strategy, rng: np.random.Generator | None) -> Graph:
+    best = _climb(moves, graph, strategy)
+    for _ in range(strategy.restarts):
+        rng = rng or np.random.default_rng(0)
+        found = _climb(moves, moves.perturbed(best, rng), strategy)
+        if moves.improves(found, best):
+            best = found
+    return best
 
 
 def _climb(moves: "_Moves", graph: Graph, strategy: Strategy) -> Graph:
@@ -95,13 +115,64 @@ def _climb(moves: "_Moves", graph: Graph, strategy: Strategy) -> Graph:
                 return best
 
 
-class _Moves:
-    """The legal single-arc changes of a graph and their gains, from cached local scores."""
+class _Moves(ABC):
+    """The legal single-arc changes of a graph. A move is a flat index into `gains`."""
+
+    def __init__(self, constraints: Constraints, nodes: Sequence[int], acyclic: Sequence[int]) -> None:
+        self.constraints, self.nodes, self.acyclic = constraints, list(nodes), set(acyclic)
+
+    @abstractmethod
+    def total(self, graph: Graph) -> float: ...
+
+    @abstractmethod
+    def gains(self, graph: Graph) -> np.ndarray:
+        """Gains [toggle or reversal, child, parent], -inf where there is no such move."""
+
+    def improves(self, graph: Graph, on: Graph) -> bool:
+        total = self.total(graph)
+        return total > self.total(on) + _tolerance(total)
+
+    def best_first(self, graph: Graph) -> Iterator[Graph]:
+        gains = self.gains(graph)
+        tolerance = _tolerance(self.total(graph))
+        while gains.size and (top := gains.max()) > -np.inf:
+            move = int(np.argmax(gains >= top - tolerance))
+            gains.flat[move] = -np.inf
+            if (changed := self.applied(graph, move)) is not None:
+                yield changed
+
+    def perturbed(self, graph: Graph, rng: np.random.Generator) -> Graph:
+        for _ in range(_RESTART_MOVES):
+            shuffled = rng.permutation(np.flatnonzero(self.gains(graph) > -np.inf))
+            options = map(partial(self.applied, graph), shuffled.tolist())
+            graph = next((option for option in options if option is not None), graph)
+        return graph
+
+    def toggleable(self, node: int, parents: Parents) -> list[int]:
+        return [v for v in self.constraints.optional(node) if self.constraints.within_caps(parents ^ {v})]
+
+    def applied(self, graph: Graph, move: int) -> Graph | None:
+        """The graph after a move, or None if that closes a cycle."""
+        reverse, cell = divmod(move, len(self.nodes) * len(graph))
+        child, parent = self.nodes[cell // len(graph)], cell % len(graph)
+        if parent in graph[child]:
+            graph = _with_parents(graph, child, graph[child] - {parent})
+            if not reverse:
+                return graph
+            child, parent = parent, child
+        if child in self.acyclic and child in ancestors(graph, [parent]):
+            return None
+        return _with_parents(graph, child, graph[child] | {parent})
+
+
+class _LocalMoves(_Moves):
+    """Gains from cached local scores: a move rescores only the nodes that it touches."""
 
     def __init__(
-        self, score: DecomposableScore, constraints: Constraints, nodes: Sequence[int], acyclic: bool
+        self, score: DecomposableScore, constraints: Constraints, nodes: Sequence[int], acyclic: Sequence[int]
     ) -> None:
-        self.score, self.constraints, self.nodes, self.acyclic = score, constraints, list(nodes), acyclic
+        super().__init__(constraints, nodes, acyclic)
+        self.score = score
         self.row_of = {node: row for row, node in enumerate(self.nodes)}
         self.known: dict[tuple[int, Parents], float] = {}
         self.toggle_gains: dict[tuple[int, Parents], np.ndarray] = {}
@@ -109,25 +180,16 @@ class _Moves:
     def total(self, graph: Graph) -> float:
         return sum(self._locals(node, [graph[node]])[0] for node in self.nodes)
 
-    def improves(self, graph: Graph, on: Graph) -> bool:
-        total = self.total(graph)
-        return total > self.total(on) + _tolerance(total)
-
-    def best_first(self, graph: Graph) -> Iterator[Graph]:
-        gains = self._gains(graph)
-        tolerance = _tolerance(self.total(graph))
-        while gains.size and (top := gains.max()) > -np.inf:
-            move = int(np.argmax(gains >= top - tolerance))
-            gains.flat[move] = -np.inf
-            if (changed := self._applied(graph, move)) is not None:
-                yield changed
-
-    def perturbed(self, graph: Graph, rng: np.random.Generator) -> Graph:
-        for _ in range(_RESTART_MOVES):
-            shuffled = rng.permutation(np.flatnonzero(self._gains(graph) > -np.inf))
-            options = [self._applied(graph, int(move)) for move in shuffled[:20]]
-            graph = next((option for option in options if option is not None), graph)
-        return graph
+    def gains(self, graph: Graph) -> np.ndarray:
+        gains = np.full((2, len(self.nodes), len(graph)), -np.inf)
+        for row, node in enumerate(self.nodes):
+            gains[0, row] = self._toggles(node, graph[node])
+        arcs = [(row, p) for row, node in enumerate(self.nodes) for p in graph[node] if p in self.acyclic]
+        if arcs:
+            rows, parents = np.array(arcs).T
+            parent_rows, children = [self.row_of[p] for _, p in arcs], np.array(self.nodes)[rows]
+            gains[1, rows, parents] = gains[0, rows, parents] + gains[0, parent_rows, children]
+        return gains
 
     def _locals(self, node: int, parent_sets: list[Parents]) -> list[float]:
         if new := [parents for parents in parent_sets if (node, parents) not in self.known]:
@@ -138,39 +200,37 @@ class _Moves:
     def _toggles(self, node: int, parents: Parents) -> np.ndarray:
         """The gain from adding or removing each possible parent."""
         if (node, parents) not in self.toggle_gains:
-            constraints = self.constraints
-            others = [v for v in constraints.optional(node) if constraints.within_caps(parents ^ {v})]
+            others = self.toggleable(node, parents)
             here, *there = self._locals(node, [parents, *(parents ^ {v} for v in others)])
-            gains = np.full(len(constraints.allowed), -np.inf)
+            gains = np.full(len(self.constraints.allowed), -np.inf)
             # From a set that is ruled out, any set that is not counts as a vast gain.
             gains[others] = np.array(there) - max(here, -1e300)
             self.toggle_gains[node, parents] = gains
         return self.toggle_gains[node, parents]
 
-    def _gains(self, graph: Graph) -> np.ndarray:
-        """Gains [toggle or reversal, child, parent], -inf where there is no such move."""
-        gains = np.full((2, len(self.nodes), len(graph)), -np.inf)
-        for row, node in enumerate(self.nodes):
-            gains[0, row] = self._toggles(node, graph[node])
-        arcs = [(row, p) for row, node in enumerate(self.nodes) for p in graph[node] if p in self.row_of]
-        if self.acyclic and arcs:
-            rows, parents = np.array(arcs).T
-            parent_rows, children = [self.row_of[p] for _, p in arcs], np.array(self.nodes)[rows]
-            gains[1, rows, parents] = gains[0, rows, parents] + gains[0, parent_rows, children]
-        return gains
 
-    def _applied(self, graph: Graph, move: int) -> Graph | None:
-        """The graph after a move, or None if that closes a cycle."""
-        reverse, cell = divmod(move, len(self.nodes) * len(graph))
-        child, parent = self.nodes[cell // len(graph)], cell % len(graph)
-        if parent in graph[child]:
-            graph = _with_parents(graph, child, graph[child] - {parent})
-            if not reverse:
-                return graph
-            child, parent = parent, child
-        if self.acyclic and child in ancestors(graph, [parent]):
-            return None
-        return _with_parents(graph, child, graph[child] | {parent})
+class _WholeMoves(_Moves):
+    """Gains from scoring each neighbouring graph."""
+
+    def __init__(
+        self, score: Callable[[Graph], float], constraints: Constraints, acyclic: Sequence[int]
+    ) -> None:
+        super().__init__(constraints, range(len(constraints.allowed)), acyclic)
+        self.score = lru_cache(maxsize=2**14)(score)
+
+    def total(self, graph: Graph) -> float:
+        return self.score(graph)
+
+    def gains(self, graph: Graph) -> np.ndarray:
+        gains = np.full((2, len(graph), len(graph)), -np.inf)
+        free = [self.toggleable(node, parents) for node, parents in enumerate(graph)]
+        moves = [(0, child, parent) for child in self.nodes for parent in free[child]]
+        moves += [(1, c, p) for _, c, p in moves if p in graph[c] and p in self.acyclic and c in free[p]]
+        for move in moves:
+            checkpoint()
+            if (changed := self.applied(graph, int(np.ravel_multi_index(move, gains.shape)))) is not None:
+                gains[move] = self.total(changed) - self.total(graph)
+        return gains
 
 
 def _tolerance(score: float) -> float:

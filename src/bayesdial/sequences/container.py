@@ -1,11 +1,55 @@
 """The container of event sequences."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from itertools import pairwise
+from typing import Any, Protocol, Self
 
 import numpy as np
 import polars as pl
+
+ROWS_A_PART = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some whole sequences that fit in memory, and their `positions` among all."""
+
+    load: Callable[[], "Sequences"]
+    positions: np.ndarray
+
+
+class SequenceData(Protocol):
+    """Sequences in memory or on disk, as the models see them."""
+
+    @property
+    def id_column(self) -> pl.Series: ...
+    @property
+    def time_unit(self) -> str | None: ...
+    @property
+    def reading(self) -> Mapping[str, Any]: ...
+    @property
+    def features_named(self) -> bool: ...
+    @property
+    def features(self) -> list[str]: ...
+    @property
+    def lengths(self) -> np.ndarray: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, key: Any) -> Self: ...
+    def parts(self) -> list[Part]: ...
+    def load(self) -> "Sequences": ...
+    def rescaled(self, factor: float, unit: str) -> Self: ...
+
+
+def runs_of(offsets: np.ndarray, rows: int) -> list[tuple[int, int]]:
+    """Split sequences into runs (start, stop) of about so many rows."""
+    starts = np.unique(np.searchsorted(offsets, np.arange(0, offsets[-1], rows), "right") - 1)
+    return list(pairwise([*starts.tolist(), len(offsets) - 1]))
+
+
+def positions_of(key: Any, count: int) -> np.ndarray:
+    """Resolve an index. scikit-learn's is the tuple (integer array, Ellipsis)."""
+    return np.atleast_1d(np.arange(count)[key])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,8 +104,7 @@ class Sequences:
         return len(self.offsets) - 1
 
     def __getitem__(self, key: Any) -> Self:
-        # scikit-learn indexes with (integer array, Ellipsis).
-        chosen = np.atleast_1d(np.arange(len(self))[key if np.size(key) or isinstance(key, tuple) else []])
+        chosen = positions_of(key, len(self))
         lengths = self.lengths[chosen]
         offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
         rows = np.repeat(self.offsets[chosen] - offsets[:-1], lengths) + np.arange(offsets[-1])
@@ -71,6 +114,30 @@ class Sequences:
             times=self.times[rows],
             offsets=offsets,
             id_column=self.id_column.gather(chosen),
+        )
+
+    def load(self) -> Self:
+        """The sequences in memory, where these already are."""
+        return self
+
+    def rescaled(self, factor: float, unit: str) -> Self:
+        """The same sequences with their times multiplied into another unit."""
+        return replace(self, times=self.times * factor, time_unit=unit)
+
+    def parts(self) -> list[Part]:
+        """Split into runs of sequences of bounded size, without copying rows."""
+        return [
+            Part(self._between(a, b).load, np.arange(a, b)) for a, b in runs_of(self.offsets, ROWS_A_PART)
+        ]
+
+    def _between(self, start: int, stop: int) -> Self:
+        rows = slice(int(self.offsets[start]), int(self.offsets[stop]))
+        return replace(
+            self,
+            frame=self.frame[rows],
+            times=self.times[rows],
+            offsets=self.offsets[start : stop + 1] - rows.start,
+            id_column=self.id_column[start:stop],
         )
 
     def __repr__(self) -> str:

@@ -1,0 +1,172 @@
+"""Compare learners on held-out sequences, beside the majority baseline."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+
+from bayesdial import progress
+from bayesdial.errors import DataError
+from bayesdial.evaluation.splits import Split, make_splits
+from bayesdial.sequences.classifier import CTBNClassifier
+from bayesdial.sequences.container import SequenceData
+from bayesdial.sequences.encoding import learn_states
+from bayesdial.sequences.labels import group_numbers, label_frame
+from bayesdial.sequences.learning.base import Learner
+from bayesdial.sequences.learning.names import resolve_learner
+from bayesdial.sequences.metrics import Metrics
+from bayesdial.sequences.model import RandomState, seed_of
+from bayesdial.sequences.schema import Schema
+
+BASELINE = "majority"
+
+Candidate = str | Learner | CTBNClassifier
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Held-out results. Printing it shows `summary`.
+
+    Attributes:
+        summary: A row for each learner and for the baseline: the four metrics over all held-out sequences
+            together, and the mean learning seconds, tests and families of a fold.
+        folds: The same for each learner and fold.
+        by_label: Each learner's accuracy on each label.
+        predictions: Each learner's `predict_table` of the held-out sequences, in the order of the data.
+        truth: Those sequences' labels.
+    """
+
+    summary: pl.DataFrame
+    folds: pl.DataFrame
+    by_label: pl.DataFrame
+    predictions: dict[str, pl.DataFrame]
+    truth: pl.DataFrame
+
+    def __repr__(self) -> str:
+        with pl.Config(
+            tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, float_precision=3, tbl_hide_dataframe_shape=True
+        ):
+            return str(self.summary)
+
+
+@dataclass(frozen=True, eq=False)
+class _Outcome:
+    """One learner on one fold."""
+
+    predicted: np.ndarray
+    brier: np.ndarray
+    cost: dict[str, float] = field(default_factory=lambda: {"seconds": 0.0, "tests": 0, "families": 0})
+    table: pl.DataFrame | None = None
+
+
+def evaluate(
+    X: SequenceData,
+    y: Any,
+    learners: Candidate | Sequence[Candidate] | Mapping[str, Candidate] = "auto",
+    *,
+    folds: Any = 5,
+    test_size: float | None = None,
+    groups: Any = None,
+    random_state: RandomState = 0,
+    client: Any = None,
+    **settings: Any,
+) -> Evaluation:
+    """Fit each learner on the same training folds, and measure it on the rest.
+
+    Args:
+        learners: Names, learner objects or whole classifiers; a mapping gives them your own names.
+        folds: The number of shuffled folds, or each sequence's fold.
+        test_size: Hold out this share once, in place of folds.
+        groups: Related sequences stay on one side, here and in a learner's inner validation.
+        settings: Passed to each `CTBNClassifier`, such as `angles` or `bins`.
+    """
+    labels, seed = label_frame(y, len(X)), seed_of(random_state)
+    models = _models(learners, seed, settings)
+    units = None if groups is None else group_numbers(groups, len(X))
+    splits = make_splits(len(X), folds, test_size, units, seed)
+    schema = Schema((), tuple(map(learn_states, labels)))
+    truth = schema.encode_labels(labels)
+
+    outcomes: dict[str, list[_Outcome]] = {name: [] for name in [*models, BASELINE]}
+    total = len(splits) * len(models)
+    for fold, (train, test) in enumerate(splits):
+        training, held_out = X[train], X[test]
+        for number, (name, unfitted) in enumerate(models.items()):
+            progress.report("Fitting and testing", fold * len(models) + number, total)
+            start = time.perf_counter()
+            model = clone(unfitted).fit(
+                training, labels[train], None if units is None else units[train], client
+            )
+            cost = {
+                "seconds": time.perf_counter() - start,
+                "tests": model.n_tests_,
+                "families": model.n_families_,
+            }
+            result = model.assess(held_out, labels[test])
+            outcomes[name].append(
+                _Outcome(schema.encode_labels(result.predictions), result.brier, cost, result.predictions)
+            )
+        outcomes[BASELINE].append(_majority(truth[train], truth[test]))
+    progress.report("Fitting and testing", total, total)
+    return _collected(outcomes, splits, labels, truth)
+
+
+def _models(
+    learners: Candidate | Sequence[Candidate] | Mapping[str, Candidate], seed: int, settings: dict[str, Any]
+) -> dict[str, CTBNClassifier]:
+    if not isinstance(learners, Mapping):
+        listed = [learners] if isinstance(learners, Candidate) else learners
+        learners = {" ".join(str(candidate).split()): candidate for candidate in listed}
+    if not learners or BASELINE in learners:
+        raise DataError(f"Give at least one learner, and not {BASELINE!r}: that baseline is always included.")
+    models = {
+        name: clone(c) if isinstance(c, CTBNClassifier) else CTBNClassifier(c, random_state=seed)
+        for name, c in learners.items()
+    }
+    for model in models.values():
+        resolve_learner(model.set_params(**settings).learner)
+    return models
+
+
+def _majority(training: np.ndarray, held_out: np.ndarray) -> _Outcome:
+    """Predict each label's commonest state, with the training frequencies of the combinations as probabilities."""
+    commonest = [np.bincount(states).argmax() for states in training.T]
+    combinations = np.unique(np.vstack([training, held_out]), axis=0, return_inverse=True)[1].ravel()
+    shares = np.bincount(combinations[: len(training)], minlength=combinations.max() + 1) / len(training)
+    return _Outcome(
+        np.tile(commonest, (len(held_out), 1)),
+        shares @ shares - 2 * shares[combinations[len(training) :]] + 1,
+    )
+
+
+def _collected(
+    outcomes: dict[str, list[_Outcome]], splits: list[Split], labels: pl.DataFrame, truth: np.ndarray
+) -> Evaluation:
+    tested = np.concatenate([test for _, test in splits])
+    summary, folds, by_label, predictions = [], [], [], {}
+    for name, own in outcomes.items():
+        predicted, brier = np.vstack([o.predicted for o in own]), np.concatenate([o.brier for o in own])
+        cost = {key: float(np.mean([o.cost[key] for o in own])) for key in own[0].cost}
+        summary.append({"learner": name, **asdict(Metrics.of(truth[tested], predicted, brier)), **cost})
+        for fold, (outcome, (_, test)) in enumerate(zip(own, splits, strict=True)):
+            metrics = Metrics.of(truth[test], outcome.predicted, outcome.brier)
+            folds.append({"learner": name, "fold": fold, **asdict(metrics), **outcome.cost})
+        accuracies = (predicted == truth[tested]).mean(0)
+        by_label += [
+            {"learner": name, "label": label, "accuracy": a}
+            for label, a in zip(labels.columns, accuracies, strict=True)
+        ]
+        if tables := [o.table for o in own if o.table is not None]:
+            # A class that a training fold lacked has no column there, and probability zero.
+            predictions[name] = pl.concat(tables, how="diagonal_relaxed").fill_null(0)[np.argsort(tested)]
+    return Evaluation(
+        pl.DataFrame(summary),
+        pl.DataFrame(folds),
+        pl.DataFrame(by_label),
+        predictions,
+        labels[np.sort(tested)],
+    )

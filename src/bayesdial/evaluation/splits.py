@@ -1,0 +1,40 @@
+"""Ways to hold sequences out."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, GroupShuffleSplit, KFold, LeaveOneGroupOut
+
+from bayesdial.errors import DataError
+from bayesdial.sequences.labels import group_numbers
+
+Split = tuple[np.ndarray, np.ndarray]
+
+
+def make_splits(
+    count: int, folds: Any, test_size: float | None, groups: np.ndarray | None, seed: int
+) -> list[Split]:
+    """Training and test positions: one hold-out, shuffled folds, or the folds given for each sequence."""
+    positions = np.arange(count)
+    units = positions if groups is None else groups
+    available, what = len(np.unique(units)), "sequences" if groups is None else "groups"
+    if test_size is not None:
+        if not 0 < test_size < 1 or np.ceil(test_size * available) >= available:
+            raise DataError(
+                f"Cannot hold out {test_size!r} of {available} {what}. Give a share that leaves some on each side."
+            )
+        return list(
+            GroupShuffleSplit(1, test_size=test_size, random_state=seed).split(positions, groups=units)
+        )
+    if not isinstance(folds, Integral):
+        given = group_numbers(folds, count)
+        if given.max() < 1:
+            raise DataError("All sequences are in one fold. Give at least two.")
+        return list(LeaveOneGroupOut().split(positions, groups=given))
+    if not 2 <= int(folds) <= available:
+        raise DataError(
+            f"Cannot make {folds} folds of {available} {what}. Give from 2 folds up to the number of {what}."
+        )
+    splitter = (KFold if groups is None else GroupKFold)(folds, shuffle=True, random_state=seed)
+    return list(splitter.split(positions, groups=groups))

@@ -1,0 +1,196 @@
+"""Exact inference by variable elimination, for many cases at once.
+
+A factor is a table of logarithms with one axis for each variable of its scope, in rising order,
+and a last axis of cases. That axis has length 1 if the factor is the same for all cases.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesdial.errors import DataError
+
+# Stands for log 0. Unlike -inf it can be subtracted from itself.
+IMPOSSIBLE = -1e30
+LARGEST_TABLE = 2**24
+_CELLS_AT_ONCE = 2**22
+
+Scope = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    scope: Scope
+    table: np.ndarray
+
+    def at(self, values: np.ndarray) -> np.ndarray:
+        """The factor's entry for each case, given values [case, variable]."""
+        cases = np.arange(len(values)) if self.table.shape[-1] > 1 else np.zeros(len(values), int)
+        return self.table[(*(values[:, v] for v in self.scope), cases)]
+
+    def scaled(self, weight: float) -> "Factor":
+        return Factor(self.scope, self.table * weight)
+
+    def over(self, other: "Factor") -> "Factor":
+        """Divide by a factor whose scope lies within this one's."""
+        return Factor(self.scope, self.table - other.spread(self.scope))
+
+    def spread(self, scope: Scope) -> np.ndarray:
+        """The table, ready to broadcast over a larger scope."""
+        return np.expand_dims(self.table, [axis for axis, v in enumerate(scope) if v not in self.scope])
+
+
+@dataclass(frozen=True)
+class _Bucket:
+    """One step: add up some factors and earlier steps' messages, and eliminate one variable."""
+
+    variable: int
+    scope: Scope
+    factors: list[int]
+    messages: list[int]
+
+    @property
+    def axis(self) -> int:
+        return self.scope.index(self.variable)
+
+    @property
+    def rest(self) -> Scope:
+        return tuple(v for v in self.scope if v != self.variable)
+
+
+class Product:
+    """The distribution that is proportional to a product of factors, for each of `cases` cases.
+
+    Variables that share no factor never share a table, so the cost follows the connected components.
+    """
+
+    def __init__(self, factors: Sequence[Factor], sizes: Sequence[int], cases: int) -> None:
+        self.factors, self.sizes, self.cases = list(factors), list(sizes), cases
+        self._buckets = _plan([factor.scope for factor in factors], self.sizes)
+
+    def times(self, *more: Factor) -> "Product":
+        return Product([*self.factors, *more], self.sizes, self.cases)
+
+    def log_weight(self, values: np.ndarray) -> np.ndarray:
+        """The unnormalised log-probability of values [case, variable]."""
+        return sum((factor.at(values) for factor in self.factors), np.zeros(self.cases))
+
+    def log_total(self) -> np.ndarray:
+        """The logarithm of the sum over all combinations."""
+        return np.concatenate([self._eliminate(chunk, maximise=False)[0] for chunk in self._chunks()])
+
+    def log_probability(self, values: np.ndarray) -> np.ndarray:
+        return np.minimum(self.log_weight(values) - self.log_total(), 0.0)
+
+    def sum_of_squares(self) -> np.ndarray:
+        """The sum of squared probabilities over all combinations."""
+        squared = Product([factor.scaled(2.0) for factor in self.factors], self.sizes, self.cases)
+        return np.exp(squared.log_total() - 2 * self.log_total())
+
+    def best(self) -> np.ndarray:
+        """The most probable values [case, variable]."""
+        values = np.zeros((self.cases, len(self.sizes)), np.intp)
+        for chunk in self._chunks():
+            _, choices = self._eliminate(chunk, maximise=True)
+            for bucket, choice in zip(self._buckets[::-1], choices[::-1], strict=True):
+                values[chunk, bucket.variable] = Factor(bucket.rest, choice).at(values[chunk])
+        return values
+
+    def best_other_than(self, values: np.ndarray) -> np.ndarray:
+        """The most probable combination that differs from `values` in at least one variable."""
+        rivals = []
+        for variable, size in enumerate(self.sizes):
+            if size > 1:
+                taken = np.arange(size)[:, None] == values[:, variable]
+                rivals.append(self.times(Factor((variable,), np.where(taken, IMPOSSIBLE, 0.0))).best())
+        if not rivals:
+            return values
+        winner = np.argmax([self.log_weight(rival) for rival in rivals], axis=0)
+        return np.array(rivals)[winner, np.arange(self.cases)]
+
+    def marginals(self, scopes: Sequence[Scope]) -> list[np.ndarray]:
+        """Probability tables for scopes that each are one variable or lie within one factor."""
+        homes = [next(i for i, b in enumerate(self._buckets) if set(s) <= set(b.scope)) for s in scopes]
+        tables = [np.empty((*(self.sizes[v] for v in scope), self.cases)) for scope in scopes]
+        for chunk in self._chunks():
+            _, beliefs = self._eliminate(chunk, maximise=False)
+            # Each step left P(variable | rest); a later step holds P(rest).
+            for bucket, belief in zip(self._buckets[::-1], beliefs[::-1], strict=True):
+                for source in bucket.messages:
+                    earlier = self._buckets[source]
+                    beliefs[source] *= np.expand_dims(
+                        _summed(belief, bucket.scope, earlier.rest), earlier.axis
+                    )
+            for table, scope, home in zip(tables, scopes, homes, strict=True):
+                table[..., chunk] = _summed(beliefs[home], self._buckets[home].scope, scope)
+        return tables
+
+    def _chunks(self) -> Iterator[slice]:
+        cells = sum(math.prod(self.sizes[v] for v in bucket.scope) for bucket in self._buckets)
+        step = max(1, _CELLS_AT_ONCE // max(1, cells))
+        return (slice(start, min(start + step, self.cases)) for start in range(0, max(1, self.cases), step))
+
+    def _eliminate(self, chunk: slice, maximise: bool) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Return the log total or maximum, and each step's conditional table or best choices."""
+
+        def sliced(factor: Factor) -> Factor:
+            return factor if factor.table.shape[-1] == 1 else Factor(factor.scope, factor.table[..., chunk])
+
+        cases = chunk.stop - chunk.start
+        messages: list[Factor] = []
+        records = []
+        for bucket in self._buckets:
+            joint = np.zeros((*(self.sizes[v] for v in bucket.scope), cases))
+            for factor in [
+                *(sliced(self.factors[i]) for i in bucket.factors),
+                *(messages[i] for i in bucket.messages),
+            ]:
+                joint += factor.spread(bucket.scope)
+            message = joint.max(bucket.axis, keepdims=True)
+            if maximise:
+                records.append(joint.argmax(bucket.axis))
+            else:
+                weights = np.exp(joint - message)
+                total = weights.sum(bucket.axis, keepdims=True)
+                records.append(weights / total)
+                message += np.log(total)
+            messages.append(Factor(bucket.rest, message.squeeze(bucket.axis)))
+        constants = [sliced(factor) for factor in self.factors if not factor.scope]
+        return sum((f.table for f in [*constants, *messages] if not f.scope), np.zeros(cases)), records
+
+
+def _summed(table: np.ndarray, scope: Scope, kept: Scope) -> np.ndarray:
+    return table.sum(tuple(axis for axis, variable in enumerate(scope) if variable not in kept))
+
+
+def _plan(scopes: Sequence[Scope], sizes: Sequence[int]) -> list[_Bucket]:
+    """Order the steps greedily: next is the variable whose table is smallest."""
+    linked = {v: {v}.union(*(scope for scope in scopes if v in scope)) for v in range(len(sizes))}
+    factors = dict(enumerate(scopes))
+    messages: dict[int, Scope] = {}
+    buckets: list[_Bucket] = []
+    while linked:
+        cells, variable = min((math.prod(sizes[u] for u in scope), v) for v, scope in linked.items())
+        scope = linked.pop(variable)
+        if cells > LARGEST_TABLE:
+            raise DataError(
+                f"Exact prediction needs a table of {cells:,} cells over {len(scope)} linked labels; the limit "
+                f"is {LARGEST_TABLE:,}. Fit again with a lower max_parents or max_component."
+            )
+        for other in scope - {variable}:
+            linked[other] = (linked[other] | scope) - {variable}
+        bucket = _Bucket(
+            variable, tuple(sorted(scope)), _taken(factors, variable), _taken(messages, variable)
+        )
+        messages[len(buckets)] = bucket.rest
+        buckets.append(bucket)
+    return buckets
+
+
+def _taken(pool: dict[int, Scope], variable: int) -> list[int]:
+    taken = [key for key, scope in pool.items() if variable in scope]
+    for key in taken:
+        del pool[key]
+    return taken

@@ -1,0 +1,120 @@
+"""Per-feature change lists, with the state of every variable at each change."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesdial.sequences.counting import kernels
+from bayesdial.sequences.schema import ROWS_WORTH_THREADS, Coded
+from bayesdial.threads import map_threads
+
+LARGEST_BLOCK_BYTES = 2**28
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeLists:
+    """The changes in a block of sequences. Feature j's are the entries `starts[j]` up to `starts[j + 1]`.
+
+    One more list at the end has an entry for each sequence's last row.
+
+    Attributes:
+        before: Every variable's state in the row before [variable, entry].
+        in_turn: The same, as if changes that share a row happened one by one, in feature order.
+        targets: The state that each change leads to.
+        ticks: The time of each change since its sequence began, in whole `tick`s.
+        owners: The sequence of each change.
+        first: Each sequence's first states and labels [variable, sequence].
+        steps: Rows less sequences.
+    """
+
+    sizes: np.ndarray
+    starts: np.ndarray
+    before: np.ndarray
+    in_turn: np.ndarray
+    targets: np.ndarray
+    ticks: np.ndarray
+    owners: np.ndarray
+    tick: float
+    first: np.ndarray
+    steps: int
+
+    @property
+    def nbytes(self) -> int:
+        tables = self.before.nbytes * (1 if self.in_turn is self.before else 2)
+        return tables + self.targets.nbytes + self.ticks.nbytes + self.owners.nbytes
+
+
+def change_lists(data: Coded, sizes: Sequence[int], n_jobs: int | None = None) -> Iterator[ChangeLists]:
+    """Yield the lists of consecutive blocks of the sequences, each within a bounded size."""
+    n_jobs = n_jobs if len(data.times) > ROWS_WORTH_THREADS else 1
+    lists = map_threads(lambda feature: changed_rows(data, feature), range(len(data.columns)), n_jobs)
+    blocks = min(len(data), math.ceil(sum(map(len, lists)) * (len(sizes) + 13) / LARGEST_BLOCK_BYTES))
+    if blocks <= 1:
+        yield _build(data, lists, sizes, n_jobs)
+        return
+    del lists
+    for block in range(blocks):
+        yield from change_lists(
+            data.between(len(data) * block // blocks, len(data) * (block + 1) // blocks), sizes, n_jobs
+        )
+
+
+def changed_rows(data: Coded, feature: int) -> np.ndarray:
+    """The rows after which a feature changes within its sequence."""
+    column = data.columns[feature]
+    changed = column[1:] != column[:-1]
+    changed[data.offsets[1:-1] - 1] = False
+    return np.flatnonzero(changed).astype(np.uint32)
+
+
+def _build(data: Coded, lists: list[np.ndarray], sizes: Sequence[int], n_jobs: int | None) -> ChangeLists:
+    features = len(lists)
+    last_rows = (data.offsets[1:] - 1).astype(np.uint32)
+    rows = np.concatenate([*lists, last_rows])
+    starts = np.cumsum([0, *map(len, lists), len(last_rows)])
+    duration = float((data.times[last_rows] - data.times[data.offsets[:-1]]).sum())
+    # A power of two, so that the block's whole time just fits 62 bits.
+    tick = 2.0 ** max(math.frexp(duration)[1] - 62, -1000)
+
+    dtype = np.uint8 if max(sizes) < 256 else np.uint16
+    before, targets = np.empty((len(sizes), len(rows)), dtype), np.zeros(len(rows), dtype)
+    ticks, owners = np.empty(len(rows), np.int64), np.empty(len(rows), np.uint32)
+    times = _read_only(data.times)
+
+    def describe(number: int) -> None:
+        own = slice(starts[number], starts[number + 1])
+        arrivals = rows[own] + np.uint32(number < features)
+        kernels.locate(arrivals, times, data.offsets, 1 / tick, owners[own], ticks[own])
+        if number < features:
+            kernels.gather(_read_only(data.columns[number]), arrivals, targets[own])
+
+    def look_up(node: int) -> None:
+        if node < features:
+            kernels.gather(_read_only(data.columns[node]), rows, before[node])
+        else:
+            kernels.gather(_read_only(data.labels[:, node - features].astype(dtype)), owners, before[node])
+
+    map_threads(describe, range(features + 1), n_jobs)
+    map_threads(look_up, range(len(sizes)), n_jobs)
+
+    in_turn = before
+    touched = np.zeros(len(data.times), bool)
+    touched[rows] = True
+    if np.count_nonzero(touched) < len(rows):
+        in_turn = before.copy()
+        for node in range(features):
+            later = slice(starts[node + 1], starts[features])
+            kernels.gather(_read_only(data.columns[node][1:]), rows[later], in_turn[node, later])
+
+    first = np.array([*(data.first_states(node) for node in range(features)), *data.labels.T], dtype)
+    steps = len(data.times) - len(data)
+    return ChangeLists(np.array(sizes), starts, before, in_turn, targets, ticks, owners, tick, first, steps)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """Columns that polars lends are read-only; making all so compiles each kernel once."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,112 @@
+"""What can be asked of the data. Every answer adds up over blocks of sequences."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+
+from bayesdial.graphs.dag import Parents
+from bayesdial.sequences.counting import kernels
+from bayesdial.sequences.counting.changes import ChangeLists
+
+LARGEST_FAMILY = 2**24
+
+Answer_co = TypeVar("Answer_co", covariant=True)
+
+
+class Request(Protocol[Answer_co]):
+    def cells(self, sizes: Sequence[int]) -> int:
+        """The size of the answer, for budgets."""
+
+    def answer(self, block: ChangeLists) -> Answer_co: ...
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Statistics:
+    """A feature's jumps [parent states, from, to] and time [parent states, state], with no prior."""
+
+    jumps: np.ndarray
+    time: np.ndarray
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.jumps + other.jumps, self.time + other.time)
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(self.jumps - other.jumps, np.maximum(self.time - other.time, 0.0))
+
+
+@dataclass(frozen=True, slots=True)
+class Family:
+    """Asks for a feature's `Statistics` under some parents."""
+
+    node: int
+    parents: Parents
+
+    def cells(self, sizes: Sequence[int]) -> int:
+        return math.prod(sizes[parent] for parent in self.parents) * sizes[self.node] ** 2
+
+    def answer(self, block: ChangeLists) -> Statistics:
+        nodes = np.array([*sorted(self.parents), self.node])
+        size = int(block.sizes[self.node])
+        cells = int(block.sizes[nodes].prod())
+        jumps, ticks = np.zeros(cells * size, np.int64), np.zeros(cells, np.int64)
+        kernels.count_jumps(block.before, block.targets, block.starts, nodes, block.sizes, jumps)
+        kernels.count_ticks(
+            block.in_turn, block.targets, block.ticks, block.starts, nodes, block.sizes, ticks
+        )
+        return Statistics(jumps.reshape(-1, size, size), ticks.reshape(-1, size) * block.tick)
+
+
+@dataclass(frozen=True, slots=True)
+class FirstStates:
+    """Asks how many sequences begin in each state of a node [parent states, state]."""
+
+    node: int
+    parents: Parents
+
+    def cells(self, sizes: Sequence[int]) -> int:
+        return math.prod(sizes[node] for node in (*self.parents, self.node))
+
+    def answer(self, block: ChangeLists) -> np.ndarray:
+        return tabulate(block.first, [*sorted(self.parents), self.node], block.sizes.tolist())
+
+
+@dataclass(frozen=True, slots=True)
+class Waits:
+    """Asks for the number, sum and sum of squares of a feature's finished stays [3, label states, state]."""
+
+    node: int
+    labels: Parents
+
+    def cells(self, sizes: Sequence[int]) -> int:
+        return 3 * math.prod(sizes[node] for node in (*self.labels, self.node))
+
+    def answer(self, block: ChangeLists) -> np.ndarray:
+        own = slice(block.starts[self.node], block.starts[self.node + 1])
+        # A sequence's first stay began at an unknown time, so it is left out.
+        whole = np.diff(block.owners[own]) == 0
+        stays = np.diff(block.ticks[own])[whole] * block.tick
+        states, nodes = block.before[:, own][:, 1:][:, whole], [*sorted(self.labels), self.node]
+        return np.array([tabulate(states, nodes, block.sizes.tolist(), stays**power) for power in range(3)])
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """Asks for the number of steps between rows and the total time."""
+
+    def cells(self, sizes: Sequence[int]) -> int:
+        return 2
+
+    def answer(self, block: ChangeLists) -> np.ndarray:
+        return np.array([block.steps, block.ticks[block.starts[-2] :].sum() * block.tick])
+
+
+def tabulate(
+    states: np.ndarray, nodes: Sequence[int], sizes: Sequence[int], weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Count cases [states of the other nodes, state of the last], from states [variable, case]."""
+    shape = [sizes[node] for node in nodes]
+    cells = np.ravel_multi_index(tuple(states[node] for node in nodes), shape)
+    return np.bincount(cells, weights, math.prod(shape)).reshape(-1, shape[-1])

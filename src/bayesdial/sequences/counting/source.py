@@ -1,0 +1,136 @@
+"""The learners' one way to the data: cached statistics, gathered into rounds when counting is costly."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from bayesdial.sequences.counting.counters import Counter
+from bayesdial.sequences.counting.requests import Family, Request
+from bayesdial.threads import map_threads, wait_for
+
+Answer = TypeVar("Answer")
+Result = TypeVar("Result")
+
+CACHE_CELLS = 2**24
+# Stands for the bookkeeping of one cached answer, so that tiny tables are bounded too.
+_OVERHEAD_CELLS = 100
+
+
+class StatisticsSource:
+    """Answers requests from a bounded cache, least recently used out first, or else from a counter."""
+
+    def __init__(self, counter: Counter, sizes: Sequence[int], n_jobs: int | None) -> None:
+        self._counter, self._sizes, self._n_jobs = counter, sizes, n_jobs
+        self._cache: OrderedDict[Request[Any], Any] = OrderedDict()
+        self._cached_cells = 0
+        self._lock = threading.Lock()
+        self._rounds: _Rounds | None = None
+        self._families: set[Family] = set()
+
+    @property
+    def families(self) -> int:
+        """How many different families have been asked for."""
+        return len(self._families)
+
+    def get(self, request: Request[Answer]) -> Answer:
+        return next(self.each([request]))
+
+    def each(self, requests: Iterable[Request[Answer]]) -> Iterator[Answer]:
+        """Yield the answers in order, with only a bounded batch of them in memory."""
+        for batch in self._batches(requests):
+            self._families.update(request for request in batch if isinstance(request, Family))
+            yield from self._answers(batch)
+
+    def anticipate(self, requests: Iterable[Request[Any]]) -> None:
+        """When counting goes in rounds, fetch the first batch of these ahead of need."""
+        if self._counter.in_rounds:
+            self._answers(next(self._batches(requests), []))
+
+    def map_nodes(self, work: Callable[[int], Result], nodes: Sequence[int], task: str) -> list[Result]:
+        """Run `work` for each node in parallel. In rounds, all nodes advance together and share each pass."""
+        if not self._counter.in_rounds:
+            return map_threads(work, nodes, self._n_jobs, task)
+        rounds = self._rounds = _Rounds(self._counter, len(nodes))
+
+        def take_part(node: int) -> Result:
+            try:
+                return work(node)
+            finally:
+                rounds.leave()
+
+        try:
+            return map_threads(take_part, nodes, max(1, len(nodes)), task)
+        finally:
+            self._rounds = None
+
+    def _cells(self, request: Request[Any]) -> int:
+        return request.cells(self._sizes) + _OVERHEAD_CELLS
+
+    def _batches(self, requests: Iterable[Request[Any]]) -> Iterator[list[Request[Any]]]:
+        room = CACHE_CELLS // (self._rounds.members if self._rounds else 1) if self._counter.in_rounds else 0
+        batch: list[Request[Any]] = []
+        cells = 0
+        for request in requests:
+            if batch and cells + self._cells(request) > room:
+                yield batch
+                batch, cells = [], 0
+            batch.append(request)
+            cells += self._cells(request)
+        if batch:
+            yield batch
+
+    def _answers(self, batch: list[Request[Any]]) -> list[Any]:
+        with self._lock:
+            found = {request: self._cache[request] for request in batch if request in self._cache}
+            for request in found:
+                self._cache.move_to_end(request)
+        if missing := [request for request in batch if request not in found]:
+            counted = dict(zip(missing, (self._rounds or self._counter).count(missing), strict=True))
+            self._remember(counted)
+            found |= counted
+        return [found[request] for request in batch]
+
+    def _remember(self, answers: dict[Request[Any], Any]) -> None:
+        with self._lock:
+            self._cached_cells += sum(
+                self._cells(request) for request in answers if request not in self._cache
+            )
+            self._cache.update(answers)
+            while self._cached_cells > CACHE_CELLS:
+                self._cached_cells -= self._cells(self._cache.popitem(last=False)[0])
+
+
+class _Rounds:
+    """Holds each thread's requests until every thread waits or has left, then counts them in one call."""
+
+    def __init__(self, counter: Counter, members: int) -> None:
+        self._counter, self.members = counter, members
+        self._waiting: list[tuple[Sequence[Request[Any]], Future[list[Any]]]] = []
+        self._lock = threading.Lock()
+
+    def count(self, requests: Sequence[Request[Any]]) -> list[Any]:
+        answers: Future[list[Any]] = Future()
+        with self._lock:
+            self._waiting.append((requests, answers))
+            self._count_if_complete()
+        return wait_for(answers)
+
+    def leave(self) -> None:
+        with self._lock:
+            self.members -= 1
+            self._count_if_complete()
+
+    def _count_if_complete(self) -> None:
+        if not self._waiting or len(self._waiting) < self.members:
+            return
+        waiting, self._waiting = self._waiting, []
+        try:
+            counted = iter(self._counter.count([request for requests, _ in waiting for request in requests]))
+        except BaseException as error:
+            for _, answers in waiting:
+                answers.set_exception(error)
+        else:
+            for requests, answers in waiting:
+                answers.set_result([next(counted) for _ in requests])

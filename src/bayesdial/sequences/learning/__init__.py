@@ -1,0 +1,1 @@
+"""Scores, independence tests and the structure learners that use them."""

@@ -1,0 +1,55 @@
+"""The conditional log-likelihood of the labels, as a score of the whole graph."""
+
+import math
+from functools import lru_cache
+
+from bayesdial.graphs.dag import Graph, Parents
+from bayesdial.graphs.elimination import Factor, Product
+from bayesdial.sequences import network
+from bayesdial.sequences.counting.requests import Family, FirstStates
+from bayesdial.sequences.learning.task import Task
+from bayesdial.sequences.pieces import Pieces
+
+_CACHED_CELLS = 2**26
+
+
+class ConditionalScore:
+    """Σ log P(true labels | sequence), less log(sequences)/2 for each parameter if `penalised`."""
+
+    def __init__(self, task: Task, penalised: bool) -> None:
+        self._task, self._pieces = task, Pieces(task.sample(), task.schema.sizes)
+        self._cost = math.log(len(self._pieces)) / 2 if penalised else 0.0
+        # A move changes one factor, so the others come from here. A factor has some 30 cells a case.
+        self._factor = lru_cache(maxsize=max(64, _CACHED_CELLS // (30 * len(self._pieces))))(self._new_factor)
+
+    def __call__(self, graph: Graph) -> float:
+        schema = self._task.schema
+        if not all(self._task.fits(node, parents) for node, parents in enumerate(graph)):
+            return -math.inf
+        relevant = [
+            n for n, parents in enumerate(graph) if n in schema.label_nodes or schema.label_scope(parents)
+        ]
+        posterior = Product(
+            [self._factor(n, graph[n]) for n in relevant], schema.label_sizes, len(self._pieces)
+        )
+        parameters = sum(
+            schema.configurations(parents) * (size - 1) * (size if node in schema.feature_nodes else 1)
+            for node, (parents, size) in enumerate(zip(graph, schema.sizes, strict=True))
+        )
+        return float(posterior.log_probability(self._pieces.data.labels).sum()) - self._cost * parameters
+
+    def _new_factor(self, node: int, parents: Parents) -> Factor:
+        task, schema, pieces = self._task, self._task.schema, self._pieces
+        labels = network.label_parents(schema, parents)
+        table = task.prior.table(task.source.get(FirstStates(node, labels)))
+        if node in schema.label_nodes:
+            return network.label_factor(schema, node, parents, table)
+        rates = task.prior.rates(task.source.get(Family(node, parents)))
+        values = network.moves_likelihood(
+            schema, parents, rates, pieces.statistics(node, sorted(parents - labels))
+        )
+        moves = network.case_factor(schema, parents, values)
+        if not task.initial_state:
+            return moves
+        start = network.start_factor(schema, parents, table, pieces.data.first_states(node))
+        return Factor(moves.scope, moves.table + start.table)

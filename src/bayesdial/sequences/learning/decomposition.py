@@ -1,0 +1,57 @@
+"""Class-bridge decomposable models: labels in groups that share no arc and no child."""
+
+import math
+from itertools import combinations
+
+from bayesdial.errors import DataError
+from bayesdial.graphs.dag import Graph, Parents, components
+from bayesdial.sequences.learning.scores import Score
+from bayesdial.sequences.learning.task import Task
+from bayesdial.sequences.network import label_parents
+from bayesdial.sequences.schema import Schema
+
+
+def label_components(schema: Schema, graph: Graph) -> list[Parents]:
+    """The groups of labels that an arc or a shared child connects. Each is predicted on its own."""
+    return components(label_parents(schema, parents | {node}) for node, parents in enumerate(graph))
+
+
+def decompose(task: Task, graph: Graph, largest: int) -> Graph:
+    """Cut the weakest arcs out of labels until no component has more than `largest` labels."""
+    schema, required = task.schema, task.constraints.required
+    if all(len(group) <= largest for group in label_components(schema, graph)):
+        return graph
+    groups = label_components(schema, required)
+    if any(len(group) > largest for group in groups):
+        raise DataError(
+            f"The required arcs connect more than max_component={largest} labels. Raise it, or drop an arc."
+        )
+    worth = _arc_worth(task, graph)
+    links: dict[tuple[int, int], float] = {}
+    for node, parents in enumerate(graph):
+        for pair in combinations(sorted(label_parents(schema, parents | {node})), 2):
+            # Parting two labels costs this family the weaker of their arcs.
+            links[pair] = links.get(pair, 0.0) + min(worth.get((label, node), math.inf) for label in pair)
+    for pair in sorted(links, key=lambda pair: -links[pair]):
+        merged = components([*groups, pair])
+        if max(map(len, merged)) <= largest:
+            groups = merged
+
+    def kept(node: int, parents: Parents) -> Parents:
+        bound = label_parents(schema, required[node] | {node})
+        home = max(
+            groups, key=lambda group: (bool(group & bound), sum(worth[v, node] for v in group & parents))
+        )
+        return parents - (label_parents(schema, parents) - home)
+
+    return tuple(kept(node, parents) for node, parents in enumerate(graph))
+
+
+def _arc_worth(task: Task, graph: Graph) -> dict[tuple[int, int], float]:
+    """The score that each arc out of a label earns; always a little, since the learner wanted it."""
+    score, worth = Score(task, "shrinkage"), {}
+    for node, parents in enumerate(graph):
+        labels = sorted(label_parents(task.schema, parents))
+        whole, *without = score.local(node, [parents, *(parents - {label} for label in labels)])
+        worth |= {(label, node): max(whole - rest, 1e-9) for label, rest in zip(labels, without, strict=True)}
+    return worth

@@ -1,0 +1,102 @@
+"""MB-CTPC: test only the arcs that can matter to the labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bayesdial.errors import DataError
+from bayesdial.graphs.dag import Graph, Parents, components
+from bayesdial.graphs.separation import IndependenceTest, prune_parents
+from bayesdial.sequences.learning.base import Learner
+from bayesdial.sequences.learning.constraint_based import ctpc_parents, label_graph, within_limits
+from bayesdial.sequences.learning.independence import ErlangTest, RateTest
+from bayesdial.sequences.learning.task import Task
+
+
+def candidate_features(
+    node: int, label_ancestors: Sequence[Parents], stand_ins: Parents = Parents()
+) -> list[int]:
+    """The features that may be parents of `node` under the paper's three rules.
+
+    A feature below no label has no parents (rule 1). A parent passes all its labels on, so it has
+    none that the child lacks (rules 2 and 3), apart from `stand_ins` for the child's.
+    """
+    own = label_ancestors[node]
+    return [
+        other
+        for other, theirs in enumerate(label_ancestors)
+        if own and other != node and theirs <= own | stand_ins
+    ]
+
+
+@dataclass(repr=False)
+class MBCTPC(Learner):
+    """The Markov blanket-based CTPC. With the defaults it is the paper's Algorithm 3.
+
+    Args:
+        level: The significance level of the features' tests.
+        label_level: That of the labels' tests.
+        largest_set: The largest separating set to try; None sets no bound.
+        erlang: Model waiting times as Erlang when finding the labels' descendants.
+        children_only: Leave a feature without parents once it is known not to be a label's child.
+        use_label_graph: When finding descendants, condition only on labels that the label graph
+            connects, and let a label's neighbours stand in for it in the rules.
+    """
+
+    level: float = 1e-5
+    label_level: float = 0.05
+    largest_set: int | None = None
+    erlang: bool = False
+    children_only: bool = False
+    use_label_graph: bool = False
+
+    def learn(self, task: Task) -> Graph:
+        labels = task.schema.label_nodes
+        if not labels:
+            raise DataError(
+                "MB-CTPC learns only what bears on labels, and there are none. Name some, or use ctpc."
+            )
+        among_labels, test = label_graph(task, self.label_level), RateTest(task, self.level)
+        ancestors = self._label_ancestors(task, among_labels)
+
+        def parents(node: int) -> Parents:
+            own = ancestors[node]
+            neighbours = (
+                v for v in labels if among_labels[v] & own or any(v in among_labels[a] for a in own)
+            )
+            features = candidate_features(
+                node, ancestors, Parents(neighbours if self.use_label_graph else ())
+            )
+            found = ctpc_parents(
+                test, node, [*features, *own], self.largest_set, own if self.children_only else None
+            )
+            return within_limits(task, node, found)
+
+        return task.graph(task.each_feature(parents), among_labels)
+
+    def _label_ancestors(self, task: Task, among_labels: Graph) -> list[Parents]:
+        labels, constraints = Parents(task.schema.label_nodes), task.constraints
+        test: IndependenceTest = (ErlangTest if self.erlang else RateTest)(task, self.level)
+        if self.use_label_graph:
+            test = _WithinComponents(test, components([{v, *among_labels[v]} for v in labels]))
+        # A label that may not be a feature's parent can still be its ancestor.
+        varying = [label for label in labels if task.schema.sizes[label] > 1]
+
+        def ancestors(node: int) -> Parents:
+            if not constraints.allowed[node]:
+                return Parents()
+            return prune_parents(test, node, varying, constraints.required[node] & labels, self.largest_set)
+
+        return task.each_feature(ancestors, "Finding the labels' descendants")
+
+
+class _WithinComponents:
+    """A label can only explain away another that is connected with it, so other sets go untested."""
+
+    def __init__(self, test: IndependenceTest, groups: Sequence[Parents]) -> None:
+        self._test, self._group_of = test, {label: group for group in groups for label in group}
+
+    def anticipate(self, node: int, parent_sets: Iterable[Parents]) -> None:
+        self._test.anticipate(node, (s for s in parent_sets if not s or s <= self._group_of[min(s)]))
+
+    def independent(self, node: int, other: int, given: Parents) -> bool:
+        return given <= self._group_of[other] and self._test.independent(node, other, given)

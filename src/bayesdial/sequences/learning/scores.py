@@ -1,0 +1,131 @@
+"""Decomposable scores of features and of labels."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+from bayesdial.compiled import kernel
+from bayesdial.graphs.dag import Parents
+from bayesdial.sequences import shrinkage
+from bayesdial.sequences.counting.requests import Family, Statistics
+from bayesdial.sequences.learning.task import Task
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """How to score a feature from (task, statistics, number of parents), and a label from
+    (task, counts [parent states that occur, state], number of parent states)."""
+
+    feature: Callable[[Task, Statistics, int], float]
+    label: Callable[[Task, np.ndarray, int], float]
+
+
+class Score:
+    """A criterion on a task's data, for the searches in `graphs`."""
+
+    def __init__(self, task: Task, criterion: str) -> None:
+        self._task, self._criterion = task, CRITERIA[criterion]
+
+    def local(self, node: int, parent_sets: Sequence[Parents]) -> list[float]:
+        task = self._task
+        fitting = [parents for parents in parent_sets if task.fits(node, parents)]
+        if node in task.schema.feature_nodes:
+            counted = task.source.each(Family(node, parents) for parents in fitting)
+            values = [self._criterion.feature(task, s, len(p)) for p, s in zip(fitting, counted, strict=True)]
+        else:
+            values = [
+                self._criterion.label(task, task.label_counts([node], p), task.schema.configurations(p))
+                for p in fitting
+            ]
+        scores = dict(zip(fitting, values, strict=True))
+        return [scores.get(parents, -math.inf) for parents in parent_sets]
+
+
+def log_likelihood(task: Task, statistics: Statistics) -> float:
+    return _log_likelihood(statistics.jumps, statistics.time, *task.prior.per_cell(statistics))
+
+
+def free_rates(statistics: Statistics) -> int:
+    return statistics.jumps.size - statistics.time.size
+
+
+def _penalised(cost: Callable[[int], float]) -> Criterion:
+    """Log-likelihood less `cost(cases)` for each free parameter."""
+
+    def feature(task: Task, statistics: Statistics, parents: int) -> float:
+        return log_likelihood(task, statistics) - free_rates(statistics) * cost(max(1, task.steps))
+
+    def label(task: Task, counts: np.ndarray, configurations: int) -> float:
+        fit = xlogy(counts, counts / counts.sum(-1, keepdims=True)).sum()
+        return float(fit) - configurations * (counts.shape[1] - 1) * cost(len(task.labels))
+
+    return Criterion(feature, label)
+
+
+def _feature_bde(task: Task, statistics: Statistics, parents: int) -> float:
+    return _bde(statistics.jumps, statistics.time, *task.prior.per_cell(statistics))
+
+
+def _label_bdeu(task: Task, counts: np.ndarray, configurations: int) -> float:
+    per_row = task.prior.table_alpha / configurations
+    per_cell = per_row / counts.shape[1]
+    rows = gammaln(per_row) - gammaln(per_row + counts.sum(-1))
+    return float(rows.sum() + (gammaln(per_cell + counts) - gammaln(per_cell)).sum())
+
+
+def _feature_shrinkage(task: Task, statistics: Statistics, parents: int) -> float:
+    # The prior odds of an arc are one to the number of variables.
+    return shrinkage.log_evidence(statistics) - parents * math.log(len(task.schema.names))
+
+
+_BIC = _penalised(lambda cases: math.log(cases) / 2)
+CRITERIA = {
+    "bic": _BIC,
+    "aic": _penalised(lambda cases: 1.0),
+    "bde": Criterion(_feature_bde, _label_bdeu),
+    "shrinkage": Criterion(_feature_shrinkage, _BIC.label),
+}
+
+
+@kernel
+def _log_likelihood(jumps: np.ndarray, time: np.ndarray, extra_jumps: float, extra_time: float) -> float:
+    """Σ M·log(M/T) − M, priors included. Empty cells, the most in a large table, need no logarithm."""
+    size = jumps.shape[2]
+    total, for_empty, log_extra_time = 0.0, extra_jumps * math.log(extra_jumps), math.log(extra_time)
+    for configuration in range(len(jumps)):
+        for state in range(size):
+            left, empty = extra_jumps * (size - 1), size - 1
+            for target in range(size):
+                count = jumps[configuration, state, target]
+                if count > 0:
+                    total += (count + extra_jumps) * math.log(count + extra_jumps)
+                    left += count
+                    empty -= 1
+            held = time[configuration, state]
+            total += empty * for_empty - left * (
+                1 + (math.log(held + extra_time) if held > 0 else log_extra_time)
+            )
+    return total
+
+
+@kernel
+def _bde(jumps: np.ndarray, time: np.ndarray, extra_jumps: float, extra_time: float) -> float:
+    """The log marginal likelihood. Γ(n + 1) / Γ(n) is n, and cells that saw nothing add nothing."""
+    size = jumps.shape[2]
+    extra_left = extra_jumps * (size - 1)
+    total, for_empty = 0.0, math.lgamma(extra_jumps)
+    for configuration in range(len(jumps)):
+        for state in range(size):
+            left, held = extra_left, time[configuration, state]
+            for target in range(size):
+                count = jumps[configuration, state, target]
+                if count > 0:
+                    total += math.lgamma(count + extra_jumps) - for_empty
+                    left += count
+            if size > 1 and (held > 0 or left > extra_left):
+                total += math.log(left / extra_left) + (extra_left + 1) * math.log(extra_time)
+                total -= (left + 1) * math.log(held + extra_time)
+    return total

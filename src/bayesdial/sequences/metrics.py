@@ -1,0 +1,42 @@
+"""The paper's measures of a multi-label prediction."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from sklearn.metrics import f1_score
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Attributes:
+    global_accuracy: The share of sequences with every label right.
+    mean_accuracy: The accuracy, averaged over labels.
+    macro_f1: F1, averaged over each label's true or predicted states and then over labels.
+    global_brier: The mean Brier score over joint combinations, from 0 (best) to 2.
+    """
+
+    global_accuracy: float
+    mean_accuracy: float
+    macro_f1: float
+    global_brier: float
+
+    @classmethod
+    def of(cls, truth: np.ndarray, predicted: np.ndarray, brier: np.ndarray) -> Self:
+        """From label states [sequence, label] and each sequence's Brier score."""
+        right = truth == predicted
+        f1 = [
+            f1_score(a, b, average="macro", zero_division=0)
+            for a, b in zip(truth.T, predicted.T, strict=True)
+        ]
+        return cls(float(right.all(1).mean()), float(right.mean()), float(np.mean(f1)), float(brier.mean()))
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Predictions, as `predict_table` gives them, with each sequence's Brier score and the overall metrics."""
+
+    predictions: pl.DataFrame
+    brier: np.ndarray
+    metrics: Metrics

@@ -1,0 +1,1 @@
+"""The conditional refinement: reweighted generative terms, plus one linear factor for each label."""

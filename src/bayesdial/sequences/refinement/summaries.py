@@ -1,0 +1,47 @@
+"""Numbers that describe one feature in one sequence, for the linear factors.
+
+A feature of k states has k columns for each of `STATE_KINDS`, then k² for its jumps. Counts enter as
+log(1 + count), since the tenth repeat says less than the first.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from bayesdial.sequences.pieces import Pieces
+
+STATE_KINDS = ("time", "visits", "first state", "last state")
+
+
+def describe(column: int, size: int) -> tuple[str, int, int | None]:
+    """A column's kind, its state and, for a jump, the target."""
+    block, state = divmod(column, size)
+    return (
+        (STATE_KINDS[block], state, None)
+        if block < len(STATE_KINDS)
+        else ("jump", block - len(STATE_KINDS), state)
+    )
+
+
+def support(pieces: Pieces, node: int) -> np.ndarray:
+    """For each column, roughly how many sequences it says something about."""
+    size = pieces.sizes[node]
+    jumps = pieces.statistics(node).jumps
+    jumps.sum_duplicates()
+    states = summaries(pieces, node, np.arange(len(STATE_KINDS) * size))
+    return np.concatenate([np.count_nonzero(states, axis=0), np.bincount(jumps.indices, minlength=size**2)])
+
+
+def summaries(pieces: Pieces, node: int, columns: np.ndarray) -> np.ndarray:
+    """Values [case, column] of some columns, given in rising order."""
+    size, states = pieces.sizes[node], pieces.data.columns[node]
+    statistics = pieces.statistics(node)
+    first, last = (states[rows, None] == np.arange(size) for rows in (pieces.origins, pieces.lasts))
+    time = pieces.totals(statistics.time.toarray())
+    duration = time.sum(1, keepdims=True)
+    shares = np.divide(time, duration, out=last.astype(float), where=duration > 0)
+    into = sparse.csr_array((np.ones(size**2), np.arange(size**2) % size, np.arange(size**2 + 1)))
+    visits = first + pieces.totals((statistics.jumps @ into).toarray())
+    of_states = np.hstack([shares, np.log1p(visits), first, last])
+    width = of_states.shape[1]
+    jumps = pieces.totals(statistics.jumps[:, columns[columns >= width] - width].toarray())
+    return np.hstack([of_states[:, columns[columns < width]], np.log1p(jumps)])
