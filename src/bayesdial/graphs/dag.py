@@ -12,11 +12,10 @@ Graph = tuple[Parents, ...]
 def ancestors(graph: Sequence[Parents], nodes: Iterable[int]) -> set[int]:
     """Return `nodes` and every node with a directed path to one of them."""
     found = set(nodes)
-    frontier = list(found)
+    frontier = found
     while frontier:
-        new = graph[frontier.pop()] - found
-        found |= new
-        frontier.extend(new)
+        frontier = set().union(*[graph[node] for node in frontier]) - found
+        found |= frontier
     return found
 
 

@@ -140,6 +140,12 @@ class _Moves(ABC):
             gains.flat[move] = -np.inf
             if (changed := self.applied(graph, move)) is not None:
                 yield changed
+            elif move < gains[0].size:
+                # In a dense graph most good arcs close a cycle, so drop all that this parent would.
+                parent = move % len(graph)
+                above = ancestors(graph, [parent]) & self.acyclic
+                rows = [row for row, v in enumerate(self.nodes) if v in above and parent not in graph[v]]
+                gains[0, rows, parent] = -np.inf
 
     def perturbed(self, graph: Graph, rng: np.random.Generator) -> Graph:
         for _ in range(_RESTART_MOVES):
