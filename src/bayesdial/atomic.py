@@ -4,16 +4,18 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from bayesdial.errors import DataError
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
+def check_writable(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
     """Refuse an output path that cannot work, so that a command can fail before its long part."""
     target = Path(path)
+    if target.is_file() and any(Path(given).is_file() and target.samefile(given) for given in inputs):
+        raise DataError(f"{target} is also an input, and would be overwritten. Choose another output.")
     if target.is_dir():
         raise DataError(f"{target} is a folder. Give the name of a file to write.")
     if not target.parent.is_dir():

@@ -14,7 +14,17 @@ from bayesdial.cli.terminal import note, show
 from bayesdial.errors import DataError, DataWarning, MissingExtraError
 
 # Each is a module here with a function `command`.
-_COMMANDS: list[str] = ["morphology", "example_meshes"]
+_COMMANDS: list[str] = [
+    "demo",
+    "fit",
+    "predict",
+    "evaluate",
+    "explain",
+    "arc_strength",
+    "simulate",
+    "morphology",
+    "example_meshes",
+]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for _name in _COMMANDS:

@@ -4,7 +4,10 @@ from importlib.resources import files
 
 import polars as pl
 
-__all__ = ["airport_weather"]
+from bayesdial.sequences.container import Sequences
+from bayesdial.sequences.reading import read_sequences
+
+__all__ = ["airport_days", "airport_weather"]
 
 
 def airport_weather() -> pl.DataFrame:
@@ -25,3 +28,14 @@ def airport_weather() -> pl.DataFrame:
     Python. Licence: CC0.
     """
     return pl.read_parquet((files(__name__) / "airport_weather.parquet").read_bytes())
+
+
+def airport_days() -> tuple[Sequences, pl.DataFrame, pl.Series]:
+    """Return `airport_weather` with each airport-day as a sequence, the labels airport and season, and the dates.
+
+    The airports share their weather, so keep the three sequences of a date in one fold.
+    """
+    days = airport_weather().with_columns(day=pl.format("{} {}", "airport", "date"))
+    X, y = read_sequences(days, id="day", time="hour", labels=["airport", "season", "date"])
+    assert y is not None
+    return X, y.drop("date"), y["date"]

@@ -123,6 +123,13 @@ class SequenceModel(BaseEstimator):
         check_is_fitted(self)
         return {**self.reading_, "features": self.features_, **keywords}
 
+    def sample_table(
+        self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
+    ) -> pl.DataFrame:
+        """`sample` as one long table: id, time, features and labels."""
+        sequences, labels = self._sample(n_sequences, duration, random_state)
+        return sequences.to_frame(labels if labels.width else None)
+
     def arc_strength(
         self,
         X: SequenceData,

@@ -1,0 +1,57 @@
+"""`bayesdial fit`."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bayesdial.atomic import check_writable
+from bayesdial.cli.reading import reading_flags
+from bayesdial.cli.scheduler import Scheduler, connected
+from bayesdial.cli.sequence_flags import LEARNER_HELP, Data, Groups, model_flags
+from bayesdial.cli.sequence_input import open_sequences
+from bayesdial.cli.sequence_output import show_model
+from bayesdial.cli.terminal import note, progress_bars
+
+
+@reading_flags
+@model_flags
+def command(
+    data: Data,
+    reading: dict[str, Any],
+    settings: dict[str, Any],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Where to save the model.")] = None,
+    learner: Annotated[str, typer.Option(help=LEARNER_HELP)] = "auto",
+    groups: Groups = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Learn a classifier from event sequences or, with no --labels, a network of the features."""
+    from bayesdial.sequences.classifier import CTBNClassifier
+    from bayesdial.sequences.ctbn import CTBN
+    from bayesdial.sequences.learning.names import resolve_learner
+
+    resolve_learner(learner)
+    if output:
+        check_writable(output, inputs=[data])
+    model: CTBN | CTBNClassifier
+    with progress_bars(), connected(scheduler) as client:
+        X, y, units = open_sequences(data, reading, groups)
+        start = time.perf_counter()
+        if y is None:
+            note("No --labels were named, so this is a network of the features and no classifier.")
+            caps = [
+                settings[cap] for cap in ("max_parents", "max_feature_parents") if settings[cap] is not None
+            ]
+            shared = {name: value for name, value in settings.items() if name in CTBN().get_params()}
+            model = CTBN(learner, **shared | {"max_parents": min(caps, default=None)}).fit(X, client=client)
+        else:
+            model = CTBNClassifier(learner, **settings).fit(X, y, units, client)
+    seconds = time.perf_counter() - start
+    if output:
+        model.save(output)
+    show_model(model)
+    note(
+        f"Learned in {seconds:.2f} s. "
+        + (f"Saved {output}." if output else "To keep the model, add -o model.json.")
+    )

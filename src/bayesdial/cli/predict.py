@@ -1,0 +1,76 @@
+"""`bayesdial predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bayesdial.atomic import check_writable
+from bayesdial.cli.reading import reading_flags
+from bayesdial.cli.sequence_flags import Data, ModelFile, parse_label_values
+from bayesdial.cli.sequence_input import open_model, open_sequences
+from bayesdial.cli.terminal import progress_bars
+from bayesdial.errors import DataError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@reading_flags
+def command(
+    model: ModelFile,
+    data: Data,
+    reading: dict[str, Any],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A CSV or Parquet file.")] = None,
+    known: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL[=VALUE]", help="A known label: a column of DATA, or one value for all."),
+    ] = None,
+    over_time: Annotated[bool, typer.Option("--over-time", help="Predict after every row.")] = False,
+    likelihood: Annotated[
+        bool, typer.Option("--likelihood", help="Add each sequence's log-likelihood, to spot unusual ones.")
+    ] = False,
+) -> None:
+    """Predict the labels of sequences, or the clusters of a table's rows, with a saved model."""
+    from bayesdial.tables.write import write_table
+
+    if output:
+        check_writable(output, inputs=[data, model])
+    if over_time and likelihood:
+        raise DataError("--likelihood is for whole sequences. Run it without --over-time.")
+    sequence_flags = known or over_time or likelihood or reading
+    kinds = (
+        ["CTBNClassifier"]
+        + ["CTBN"] * (not known and not over_time)
+        + ["DirectionalMixture"] * (not sequence_flags)
+    )
+    fitted = open_model(model, *kinds)
+    with progress_bars():
+        if type(fitted).__name__ == "DirectionalMixture":
+            from bayesdial.cli.mixture_output import clustered_table
+
+            table = clustered_table(fitted, data)
+        else:
+            table = _sequence_table(fitted, data, reading, known or [], over_time, likelihood)
+    write_table(table, output)
+
+
+def _sequence_table(
+    model: Any, data: str, reading: dict[str, Any], known: list[str], over_time: bool, likelihood: bool
+) -> "pl.DataFrame":
+    import polars as pl
+
+    from bayesdial.sequences.readback import distinct_columns
+
+    columns = [name for name in known if "=" not in name]
+    X, y, _ = open_sequences(data, model.reading_keywords(**reading | {"labels": columns or None}))
+    given = (parse_label_values([text for text in known if "=" in text], "--known") or {}) | (
+        {} if y is None else y.to_dict()
+    )
+    if over_time:
+        return model.predict_proba_over_time(X, given)
+    has_labels = hasattr(model, "predict_table")
+    table = model.predict_table(X, given) if has_labels else X.id_column.to_frame()
+    if likelihood or not has_labels:
+        return distinct_columns(table, after=[pl.Series("log_likelihood", model.score_samples(X))])
+    return table

@@ -1,0 +1,34 @@
+"""Connect to a Dask cluster when a command is given one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from bayesdial.errors import DataError, import_extra
+
+_CONNECT_SECONDS = 10
+
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers then do the counting.")
+]
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """Yield a Dask client, or None with no address."""
+    if address is None:
+        yield None
+        return
+    try:
+        client = import_extra("distributed", "dask").Client(
+            address, timeout=_CONNECT_SECONDS, set_as_default=False
+        )
+    except (OSError, ValueError) as error:
+        raise DataError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. Start one with `dask scheduler`, "
+            "and give the address that it prints."
+        ) from error
+    with client:
+        yield client

@@ -1,0 +1,38 @@
+"""Open the sequences and the models that a command works on."""
+
+from typing import TYPE_CHECKING, Any
+
+from bayesdial.errors import DataError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from bayesdial.sequences.container import SequenceData
+
+
+def open_sequences(
+    source: str, keywords: dict[str, Any], groups: str | None = None
+) -> tuple["SequenceData", "pl.DataFrame | None", "pl.Series | None"]:
+    """Return the sequences, their labels and their groups. Parquet parts stay on disk."""
+    from bayesdial.sequences.reading import read_sequences
+    from bayesdial.sequences.schema import find_column, match_name
+
+    labels = list(keywords.get("labels") or [])
+    extra = groups is not None and match_name(labels, groups) is None
+    if extra:
+        keywords = keywords | {"labels": [*labels, groups]}
+    X, y = read_sequences(source, **keywords)
+    if groups is None or y is None:
+        return X, y, None
+    units = find_column(y, groups, "group column")
+    return X, (y.drop(units.name) if extra else y) if labels else None, units
+
+
+def open_model(path: str, *kinds: str) -> Any:
+    """Load a model of one of the kinds that the command can use."""
+    from bayesdial.loading import load
+
+    model = load(path)
+    if type(model).__name__ not in kinds:
+        raise DataError(f"{path} holds a {type(model).__name__}. This needs a {' or a '.join(kinds)}.")
+    return model
