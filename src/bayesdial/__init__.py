@@ -42,7 +42,7 @@ _HOMES = {
     "Sequences": "sequences.container",
     "read_sequences": "sequences.reading",
 }
-_SUBPACKAGES = ("datasets", "morphology")
+_SUBPACKAGES = ("datasets", "morphology", "report")
 
 __all__ = ["DataError", "DataWarning"]
 __all__ += _HOMES

@@ -23,6 +23,7 @@ _COMMANDS: list[str] = [
     "arc_strength",
     "simulate",
     "morphology",
+    "meshes",
     "example_meshes",
 ]
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bayesdial.morphology.batch import spine_features as spine_features
+    from bayesdial.morphology.clusters import sampled_spines as sampled_spines
+    from bayesdial.morphology.clusters import typical_spines as typical_spines
     from bayesdial.morphology.columns import feature_kinds as feature_kinds
     from bayesdial.morphology.columns import spine_clustering_columns as spine_clustering_columns
     from bayesdial.morphology.examples import example_spines as example_spines
@@ -26,9 +28,11 @@ _HOMES = {
     "feature_kinds": "columns",
     "measure_spine": "spine",
     "read_mesh": "files",
+    "sampled_spines": "clusters",
     "spine_clustering_columns": "columns",
     "spine_features": "batch",
     "spine_mesh": "rebuild",
+    "typical_spines": "clusters",
     "write_mesh": "files",
 }
 __all__ = list(_HOMES)

@@ -134,7 +134,7 @@ def _matched(entries: list[_Entry], meshes: Mapping[str, Any], source: str) -> d
             f"and the meshes are {some_of(list(meshes))}. Write the names of the files."
         )
 
-    points = {}
+    points: dict[str, np.ndarray] = {}
     for name, rivals in claims.items():
         # Rows for other folders' files of the same name lose to the row whose path agrees furthest.
         best = max(agreement for agreement, _ in rivals)

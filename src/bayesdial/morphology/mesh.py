@@ -84,7 +84,7 @@ def tube(rings: np.ndarray, base: np.ndarray | None, tip: np.ndarray) -> Mesh:
     numbers = np.arange(rings.shape[0] * rings.shape[1]).reshape(rings.shape[:2])
     beside = np.roll(numbers, -1, axis=1)
     ends = [tip] if base is None else [tip, base]
-    corners = [
+    corners: list[tuple[np.ndarray, np.ndarray, np.ndarray | int]] = [
         (numbers[:-1], beside[:-1], beside[1:]),
         (numbers[:-1], beside[1:], numbers[1:]),
         (numbers[-1], beside[-1], numbers.size),
