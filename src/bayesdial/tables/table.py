@@ -1,6 +1,11 @@
 """A typed table that remembers where it came from, for error messages."""
 
-from dataclasses import dataclass
+import difflib
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
@@ -9,15 +14,87 @@ from bayesdial.errors import DataError
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """A table and what reading it brought to light.
+
+    Attributes:
+        locate: Names a row of `frame`, where "data row N" is not enough.
+        text_of: For a text file or a sheet, gives a column's cells before they were typed.
+        parts: For a table joined from several, each one's name and number of rows.
+        notes: How the file was understood, in a few words each.
+        doubts: For a column that may have been misunderstood, what to tell whoever uses it.
+        decimal_comma: The file writes 1,5 for one and a half.
+    """
+
     frame: pl.DataFrame
     source: str
+    locate: Callable[[int], str] | None = None
+    text_of: Callable[[str], pl.Series] | None = None
+    parts: tuple[tuple[str, int], ...] = ()
+    notes: tuple[str, ...] = ()
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    decimal_comma: bool = False
 
     def place(self, row: int) -> str:
         """Name a row of `frame` as the user would find it."""
-        return f"{self.source}, data row {row + 1}"
+        return self.locate(int(row)) if self.locate else f"{self.source}, data row {row + 1}"
+
+    @cached_property
+    def _names(self) -> "Names":
+        return Names(self.frame.columns, self.source)
+
+    def find_column(self, wanted: str) -> str | None:
+        """Return the table's own spelling of a column name, or None if it has no such column."""
+        return self._names.find(wanted)
 
     def column_name(self, wanted: str) -> str:
-        """Return the table's own spelling of a column name."""
-        if wanted not in self.frame.columns:
-            raise DataError(f"{self.source} has no column {wanted!r}. Use: {', '.join(self.frame.columns)}.")
-        return wanted
+        """Return the table's own spelling of a column name. An exact match wins over another letter case."""
+        found = self.find_column(wanted)
+        if found is not None:
+            return found
+        columns = self.frame.columns
+        close = difflib.get_close_matches(str(wanted)[:100], columns[:2000], n=1)
+        hint = f"Did you mean {close[0]!r}? " if close else ""
+        raise DataError(
+            f"{self.source} has no column {wanted!r}. {hint}Add it, or use one of: {listing(columns, 40)}."
+        )
+
+
+class Names:
+    """Finds names however they are spelled: exactly, or else in another letter case or spacing."""
+
+    def __init__(self, names: Iterable[str], source: str) -> None:
+        self._source = source
+        self._alike: dict[str, list[str]] = {}
+        for name in names:
+            self._alike.setdefault(folded(name), []).append(name)
+
+    def find(self, wanted: str) -> str | None:
+        alike = self._alike.get(folded(wanted), [])
+        if str(wanted) in alike:
+            return str(wanted)
+        if len(alike) > 1:
+            raise DataError(f"In {self._source}, {wanted!r} could be {listing(alike)}. Give the exact name.")
+        return alike[0] if alike else None
+
+
+def folded(name: object) -> str:
+    """A name without what people do not notice: letter case, spacing and the encoding of accents."""
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def shown(value: object) -> str:
+    """A user's value, short enough for a message."""
+    if isinstance(value, str):
+        return repr(value if len(value) <= 60 else f"{value[:57]}...")
+    return str(value)
+
+
+def listing(values: Sequence[object], most: int = 8) -> str:
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(shown, values[:most])) + rest
+
+
+def check_distinct(names: Sequence[str], source: str) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise DataError(f"{source} has {count} columns named {shown(name)}. Give each its own name.")

@@ -1,0 +1,127 @@
+"""Tables that are already in memory, as polars frames."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError
+from bayesdial.tables.limits import check_columns
+from bayesdial.tables.table import check_distinct
+
+IN_MEMORY = "the data"
+
+
+def to_frame(source: Any) -> pl.DataFrame:
+    """Take a polars, pandas or pyarrow frame, a 2-D array, a dict of columns or a list of rows."""
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if isinstance(source, pl.DataFrame | pl.Series):
+        return source if isinstance(source, pl.DataFrame) else source.to_frame(source.name or "0")
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
+        return _from_pandas(pandas.DataFrame(source), pandas)
+    if isinstance(source, list | tuple) and source and all(isinstance(row, Mapping) for row in source):
+        names = dict.fromkeys(name for row in source for name in row)
+        source = {name: [row.get(name) for row in source] for name in names}
+    if isinstance(source, Mapping):
+        return _from_columns(list(source.items()))
+    if isinstance(source, np.ndarray | list | tuple):
+        return _from_array(source)
+    import narwhals as nw
+
+    try:
+        frame = nw.from_native(source)
+        return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise DataError(
+            f"Cannot read a table from a {type(source).__name__}. Give a path, a frame, "
+            "a 2-D array or a dict of columns."
+        ) from error
+
+
+def _from_array(source: Any) -> pl.DataFrame:
+    array = source if isinstance(source, np.ndarray) else np.array(source, dtype=object)
+    if array.dtype.names:
+        return _from_columns([(name, array[name]) for name in array.dtype.names])
+    if array.ndim != 2:
+        raise DataError(f"The data has the shape {array.shape}. Give a table with rows and columns.")
+    check_columns(array.shape[1], IN_MEMORY)
+    return _from_columns([(i, array[:, i]) for i in range(array.shape[1])])
+
+
+def _from_columns(columns: list[tuple[Any, Any]]) -> pl.DataFrame:
+    check_distinct([str(name) for name, _ in columns], IN_MEMORY)
+    series = [_series(str(name), values) for name, values in columns]
+    for column in series:
+        if len(column) != len(series[0]):
+            raise DataError(
+                f"The column {column.name!r} has {len(column):,} values, but {series[0].name!r} has "
+                f"{len(series[0]):,}. Give columns of one length."
+            )
+    return pl.DataFrame(series)
+
+
+def _series(name: str, values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(values, pandas.Series):
+        return _from_pandas_column(name, values, pandas)
+    if isinstance(values, str) or not hasattr(values, "__len__") or getattr(values, "ndim", 1) != 1:
+        raise DataError(f"The column {name!r} is not a list of values. Give one value for each row.")
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist()
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biufmM":
+        if values.dtype.kind in "mM" and not values.dtype.name.endswith(("[ns]", "[us]", "[ms]")):
+            values = values.astype(f"{values.dtype.kind}8[us]")
+        elif values.dtype.kind == "f" and values.itemsize not in (4, 8):
+            values = values.astype(float)
+        return pl.Series(name, values.astype(values.dtype.newbyteorder("="), copy=False))
+    cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in values]
+    cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
+    kinds = set(map(type, cells)) - {type(None)}
+    try:
+        if kinds == {int, float}:
+            return pl.Series(name, cells, dtype=pl.Float64)
+        if len(kinds) < 2 and (column := pl.Series(name, cells)).dtype != pl.Object:
+            return column
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        pass
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _from_pandas(frame: Any, pandas: Any) -> pl.DataFrame:
+    columns = list(frame.items())
+    # An index that means something, such as sktime's (instance, time), is data.
+    for level, name in reversed(list(enumerate(frame.index.names))):
+        values = frame.index.get_level_values(level)
+        if name is None and isinstance(values, pandas.DatetimeIndex | pandas.TimedeltaIndex):
+            name = "time"
+        if name is not None and name not in frame.columns:
+            columns.insert(0, (name, values.to_series()))
+    return _from_columns(columns)
+
+
+def _from_pandas_column(name: str, column: Any, pandas: Any) -> pl.Series:
+    """Convert by way of NumPy, so that pyarrow need not be installed."""
+    dtype = column.dtype
+    if isinstance(dtype, pandas.CategoricalDtype):
+        categories = _series(name, dtype.categories.to_series())
+        if categories.dtype == pl.String and categories.is_unique().all():
+            categories = categories.cast(pl.Enum(categories))
+        return categories.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None))
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return _series(name, column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
+    if isinstance(dtype, pandas.PeriodDtype):
+        return _series(name, column.dt.to_timestamp().to_numpy())
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _series(name, column.to_numpy())
+    if hasattr(column.array, "__arrow_array__") and "pyarrow" in sys.modules and dtype.kind != "O":
+        return pl.Series(name, column.array.__arrow_array__())
+    cells = column.to_numpy(dtype=object, na_value=None)
+    if isinstance(dtype, pandas.StringDtype):
+        return pl.Series(name, cells.tolist(), dtype=pl.String)
+    return _series(name, cells)

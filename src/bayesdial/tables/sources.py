@@ -1,0 +1,156 @@
+"""Where tables come from: files, folders, globs and standard input."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import os
+import re
+import sys
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+from bayesdial.errors import DataError
+from bayesdial.tables.limits import unpacking_limit
+
+STANDARD_INPUT = "-"
+_PACKED = r"(\.(gz|bz2|xz|zip))?$"
+_TABLE_SUFFIX = re.compile(r"\.(csv|tsv|tab|parquet|pq|arrow|feather|xlsx|xlsm|xlsb|xls|ods)" + _PACKED, re.I)
+_TEXT_SUFFIX = re.compile(r"\.(txt|dat)" + _PACKED, re.I)
+_NOT_DATA = re.compile(r"\.|~\$|_SUCCESS|__MACOSX|_(common_)?metadata|(readme|licen[cs]e)(\.|$)", re.I)
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+
+# A pipe gives its bytes once, and a command may need them twice.
+_piped: dict[object, bytes] = {}
+
+
+def list_parts(source: str | os.PathLike[str]) -> list[Path]:
+    """Return the files of a folder or glob in natural order (part2 before part10), or the one file.
+
+    A folder's parts are its table files, or those of its subfolders if it has none itself.
+    """
+    text = os.fspath(source)
+    if text == STANDARD_INPUT:
+        return [Path(text)]
+    if re.match(r"[a-z][a-z0-9+]+://", text):
+        raise DataError(f"{text} is an address. Download the file, and give its path.")
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on "~$book.xlsx".
+    try:
+        if text and path.is_dir():
+            found = _tables_in(path, "*") or _tables_in(path, "**/*")
+            if not found:
+                raise DataError(f"The folder {text} holds no tables. Put CSV, Parquet or Excel files in it.")
+        elif text and path.exists():
+            return [path]
+        else:
+            matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 - it may be absolute.
+            found = [match for match in matches if match.is_file() and not _NOT_DATA.match(match.name)]
+    except OSError as error:
+        raise _unreadable(text, error) from error
+    if not found:
+        cause = f"No file matches {text}" if is_pattern(text) else f"The file {text} does not exist"
+        raise DataError(f"{cause}. Check the path.")
+    return sorted(found, key=_natural_key)
+
+
+def is_pattern(source: str | os.PathLike[str]) -> bool:
+    return bool(re.search(r"[*?[]", os.fspath(source))) and not os.path.lexists(source)
+
+
+def bare_name(name: str) -> str:
+    """A file's name without the suffixes that tell its format."""
+    return _TEXT_SUFFIX.sub("", _TABLE_SUFFIX.sub("", name))
+
+
+def display_name(path: Path) -> str:
+    return "standard input" if str(path) == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
+
+
+def read_bytes(path: Path) -> bytes:
+    """Return a file's content, unpacked if it is compressed."""
+    name = display_name(path)
+    try:
+        if str(path) == STANDARD_INPUT:
+            if sys.stdin is None or sys.stdin.isatty():
+                raise DataError("Nothing is piped to standard input. Pipe a table in, or give a file.")
+            if sys.stdin not in _piped:
+                _piped[sys.stdin] = stream_bytes(getattr(sys.stdin, "buffer", sys.stdin))
+            data = _piped[sys.stdin]
+        elif path.is_fifo():
+            key = (path, path.stat().st_ino)
+            data = _piped[key] if key in _piped else _piped.setdefault(key, path.read_bytes())
+        elif path.is_file():
+            data = path.read_bytes()
+        else:
+            raise DataError(f"{name} is not a file. Give a CSV, Parquet or Excel file.")
+    except OSError as error:
+        raise _unreadable(name, error) from error
+    return unpacked(data, name)
+
+
+def stream_bytes(stream: Any) -> bytes:
+    content = stream.read()
+    return content.encode(errors="replace") if isinstance(content, str) else bytes(content)
+
+
+def unpacked(data: bytes, name: str) -> bytes:
+    """Undo gzip, bzip2, xz, or a zip archive of one table."""
+    limit = unpacking_limit(len(data))
+    try:
+        stream = _open_packed(data, name)
+        if stream is None:
+            return data
+        with stream:
+            pieces, size = [], 0
+            while size <= limit and (piece := stream.read(2**22)):
+                pieces.append(piece)
+                size += len(piece)
+    except DataError:
+        raise
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as e:
+        raise DataError(f"{name} is damaged or cut short: {e}. Copy or export it again.") from e
+    if size > limit:
+        raise DataError(
+            f"{name} unpacks to more than the limit of {limit / 2**20:,.0f} MB for a file of its size. "
+            "Unpack it yourself, or convert it to Parquet."
+        )
+    return b"".join(pieces)
+
+
+def _open_packed(data: bytes, name: str) -> Any:
+    mark = re.sub(rb"^BZh\d", b"BZh9", data[:8])
+    for magic, unpacker in _UNPACKERS.items():
+        if mark.startswith(magic):
+            return unpacker(io.BytesIO(data))
+    if not data.startswith(b"PK\x03\x04"):
+        return None
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    names = archive.namelist()
+    if "[Content_Types].xml" in names or "mimetype" in names:
+        return None
+    members = [member for member in names if not member.endswith("/") and _is_data(Path(member))]
+    if len(members) != 1:
+        raise DataError(f"{name} is an archive of {len(members)} files. Unpack it, and give the folder.")
+    return archive.open(members[0])
+
+
+def _is_data(relative: Path) -> bool:
+    return not any(_NOT_DATA.match(part) for part in relative.parts)
+
+
+def _tables_in(folder: Path, pattern: str) -> list[Path]:
+    files = [path for path in folder.glob(pattern) if _is_data(path.relative_to(folder)) and path.is_file()]
+    tables = [path for path in files if _TABLE_SUFFIX.search(path.name)]
+    return tables or [path for path in files if _TEXT_SUFFIX.search(path.name)]
+
+
+def _natural_key(path: Path) -> tuple[list[str | int], str]:
+    pieces = re.split(r"([0-9]+)", bare_name(str(path)).casefold())
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], str(path)
+
+
+def _unreadable(name: str, error: OSError) -> DataError:
+    return DataError(f"Cannot read {name}: {error.strerror or error}. Check the path and the permissions.")
