@@ -1,8 +1,8 @@
-"""`read_sequences`."""
+"""`read_sequences`: the one way from a user's data to sequences."""
 
-import re
-from collections.abc import Sequence
-from pathlib import Path
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,35 +10,115 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.sequences.container import Sequences
+from bayesdial.sequences.reading.assembly import Assembly
+from bayesdial.sequences.reading.panel import as_panel
+from bayesdial.sequences.reading.request import (
+    LAYOUT_KEYWORDS,
+    MISSING_POLICIES,
+    Request,
+    choice,
+    name_list,
+    unit_name,
+)
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
+
+Names = str | Sequence[str]
 
 
 def read_sequences(
     source: Any,
     *,
-    labels: str | Sequence[str] | None = None,
+    labels: Names | None = None,
     id: str | None = None,
     time: str | None = None,
-    features: Sequence[str] | None = None,
+    features: Names | None = None,
     layout: str = "auto",
+    end: str | float | None = None,
+    variable: str | None = None,
+    value: str | None = None,
+    start: str | None = None,
+    state: Names | None = None,
+    gap: Any = None,
+    steps: Names | Mapping[str, Names] | None = None,
+    window: float | str | dt.timedelta | None = None,
+    channels: Names | None = None,
+    label_table: Any = None,
+    missing: str = "carry",
+    time_unit: str | None = None,
+    time_zone: str | None = None,
+    day_first: bool | None = None,
+    sort: bool = False,
+    sheet: str | None = None,
 ) -> tuple[Sequences, pl.DataFrame | None]:
-    """Read a long table, or a folder with a file per sequence."""
-    if isinstance(source, str | Path) and Path(source).is_dir():
-        paths = sorted(Path(source).glob("*.csv"), key=lambda p: int(re.sub(r"\D", "", p.stem) or 0))
-        parts = [read_table(path).frame.with_columns(id=pl.lit(path.stem)) for path in paths]
-        table = Table(pl.concat(parts), str(source))
-    else:
-        table = read_table(source)
-    frame = table.frame
-    id = table.column_name(id or next((c for c in ("sequence", "cycle") if c in frame), "id"))
-    time = table.column_name(time or ("time" if "time" in frame else "t"))
-    names = [table.column_name(name) for name in ([labels] if isinstance(labels, str) else labels or [])]
-    chosen = [table.column_name(f) for f in features or [c for c in frame.columns if c not in (id, time, *names)]]
-    offsets = np.concatenate([[0], frame[id].rle().struct["len"].cum_sum().to_numpy()]).astype(np.int64)
-    ids = frame[id].gather(offsets[:-1])
-    if ids.is_duplicated().any():
-        raise DataError(f"{table.source}: keep the rows of each sequence together.")
-    times = frame[time].cast(pl.Float64).to_numpy()
-    X = Sequences(frame[chosen], times, offsets, ids, None, {"id": id, "time": time}, features is not None)
-    return X, frame[names][offsets[:-1]] if names else None
+    """Read event sequences, and their labels as a frame with a row per sequence (None without labels).
+
+    Args:
+        source: A file, folder, glob or "-"; a frame, dict of columns or list of frames; or a NumPy
+            panel of sequences × channels × time.
+        labels: Columns with one value per sequence, on any of its rows. For a panel, the values themselves.
+        id: The column that tells sequences apart. Columns for this and the other roles are found by
+            their usual names, and all names match in any letter case.
+        time: The column of numbers, dates or durations; "date,time" joins two.
+        features: By default all other columns, or all variables.
+        layout: "long", "folder", "events", "spells", "wide", "stream" or "panel". "auto" chooses only
+            where one alone fits.
+        end: In spells, the column of their ends. Elsewhere, each sequence's end: a column, or one time.
+        variable: In events and spells, the column that names the variable.
+        value: In events, the column of values.
+        start: In spells, the column of their starts.
+        state: In spells, the column or columns of states. In a wide table, a name for the feature.
+        gap: In spells, the state outside them; a dict gives one for each variable.
+        steps: In a wide table, the columns in time order or "FIRST:LAST"; a dict gives several features.
+        window: In a stream, the length of a window, such as 60 or "15min".
+        channels: In a panel, the names of the channels.
+        label_table: A second table with the labels, joined by id.
+        missing: An empty feature cell repeats the last value ("carry"), is a state of its own ("state")
+            or is refused ("error").
+        time_unit: The unit that dates and durations are turned into, or that numbers are in. By default
+            the largest, from days down, that is no longer than the median step.
+        time_zone: The zone of times that state none, so that a clock change counts rightly.
+        day_first: Whether 01/02/2024 is in February, if no date in its column shows it.
+        sort: Sort each sequence by time, instead of refusing time that runs backwards.
+        sheet: The sheet of a workbook; by default the first.
+
+    Raises:
+        DataError: With the place, the cause and the remedy.
+    """
+    panel = as_panel(source, layout == "panel")
+    if panel is not None and labels is not None and label_table is None and not isinstance(labels, str):
+        labels, label_table = None, labels
+    is_list = isinstance(label_table, list | tuple) and all(map(np.isscalar, label_table))
+    if (is_list and panel is not None) or len(getattr(label_table, "shape", ())) == 1:
+        label_table = {getattr(label_table, "name", None) or "label": label_table}
+    request = Request(
+        layout=choice(layout, ["auto", *LAYOUT_KEYWORDS], "layout"),
+        labels=name_list(labels, "labels") or [],
+        features=name_list(features, "features"),
+        id=id,
+        time=",".join(time) if isinstance(time, list | tuple) else None if time is None else str(time),
+        end=end,
+        variable=variable,
+        value=value,
+        start=start,
+        state=name_list(state, "state"),
+        gap=gap,
+        steps=steps,
+        window=window,
+        channels=name_list(channels, "channels"),
+        missing=choice(missing, MISSING_POLICIES, "missing"),
+        time_unit=unit_name(time_unit),
+        time_zone=time_zone,
+        day_first=day_first,
+        sort=bool(sort),
+    )
+    if request.features == []:
+        raise DataError("features is empty. Name at least one, or leave it out to use all.")
+    second = None if label_table is None else read_table(label_table)
+    if panel is not None:
+        table = Table(pl.DataFrame(), "the panel")
+        return Assembly(table, request, second).from_panel(panel)
+    if request.layout == "panel":
+        # A model that was fitted on a panel reads a table like any other.
+        request = replace(request, layout="auto", channels=None)
+    return Assembly(read_table(source, sheet=sheet, without=label_table), request, second).from_table()

@@ -1,0 +1,223 @@
+"""Putting a table, its layout and its labels together into sequences."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError, warn
+from bayesdial.sequences.container import Sequences
+from bayesdial.sequences.reading.clock import Clock
+from bayesdial.sequences.reading.events import read_events
+from bayesdial.sequences.reading.grouping import Groups, group_by_file, group_by_id, owners
+from bayesdial.sequences.reading.histories import Histories
+from bayesdial.sequences.reading.labels import LabelTable, check_complete, label_column, per_sequence
+from bayesdial.sequences.reading.long import read_long
+from bayesdial.sequences.reading.panel import read_panel
+from bayesdial.sequences.reading.records import Variables, warn_of_lookalikes
+from bayesdial.sequences.reading.request import Request, option
+from bayesdial.sequences.reading.roles import Roles
+from bayesdial.sequences.reading.spells import read_spells
+from bayesdial.sequences.reading.stream import WINDOW, cut_windows
+from bayesdial.sequences.reading.wide import group_rows, read_wide
+from bayesdial.tables.cells import exact_integers
+from bayesdial.tables.sources import bare_name
+from bayesdial.tables.table import Table, folded, listing
+
+_SAMPLE = 5000
+Reading = tuple[Sequences, pl.DataFrame | None]
+
+
+class Assembly:
+    """One reading of one table."""
+
+    def __init__(self, table: Table, request: Request, label_table: Table | None) -> None:
+        self._table, self._request, self._given_labels = table, request, label_table
+        self._roles, self._clock = Roles(table, request), Clock(request)
+        self._label_table: LabelTable | None = None
+        self._variables: Variables | None = None
+        self._groups: Groups
+
+    def from_table(self) -> Reading:
+        roles, request, table = self._roles, self._request, self._table
+        layout = roles.choose_layout()
+        self._reserve_named_columns(layout)
+        self._set_groups(self._group(layout), numbered=layout == "wide" and "id" not in roles.resolved)
+        if layout == "events":
+            histories, self._variables = read_events(roles, self._groups, self._clock)
+        elif layout == "spells":
+            histories, self._variables = read_spells(roles, self._groups, self._clock)
+        elif layout == "wide":
+            histories = read_wide(roles, self._groups)
+        else:
+            histories, self._groups = read_long(roles, self._groups, self._clock)
+        if not histories.frame.width:
+            raise DataError(
+                f"{table.source} has no features: every column is the id, the time or a label. "
+                "Add a column that changes over time, or check the separator and the header."
+            )
+        # Records and spells have carried their own values: what is still null there is a state.
+        carry_done = layout in ("events", "spells") and request.missing == "carry"
+        histories = histories.with_missing("state" if carry_done else request.missing, table.source)
+        lengths = np.diff(histories.offsets)
+        if layout != "spells":
+            histories = self._closed(histories)
+        if layout == "stream":
+            return self._finish(*self._windows(histories, lengths))
+        return self._finish(histories, [self._label(name) for name in self._label_names()])
+
+    def from_panel(self, arrays: list[np.ndarray]) -> Reading:
+        histories, channels = read_panel(arrays, self._request)
+        self._roles.resolved |= {"layout": "panel", "channels": channels}
+        self._set_groups(Groups(histories.ids, np.arange(len(arrays) + 1)), numbered=True)
+        histories = self._closed(histories.with_missing(self._request.missing, self._table.source))
+        return self._finish(histories, [self._label(name) for name in self._label_names()])
+
+    def _reserve_named_columns(self, layout: str) -> None:
+        """Keep a column that a keyword names from being guessed for another role, or taken as a feature."""
+        end = None if self._request.end is None else self._table.find_column(str(self._request.end))
+        if end is not None and layout != "spells":
+            self._roles.take("end", end)
+
+    def _group(self, layout: str) -> Groups:
+        roles, table, given = self._roles, self._table, self._request.id
+        made_up = "id" if table.find_column("id") is None else "sequence_id"
+        if layout == "wide":
+            return group_rows(roles, made_up)
+        file_name = bare_name(Path(table.source).name)
+        if layout == "folder":
+            # A column that repeats each file's name or number is not a feature.
+            roles.taken |= set(roles.candidates("id", sure=True))
+            return group_by_file(table, made_up, file_name)
+        if layout == "stream" and not roles.has_ids(sure=True):
+            return Groups(pl.Series(made_up, [file_name]), np.array([0, table.frame.height]))
+        if layout in ("events", "spells") and given is None and not roles.candidates("id"):
+            return self._files_as_sequences(made_up, file_name)
+        return group_by_id(table, roles.required("id", given))
+
+    def _files_as_sequences(self, id_name: str, file_name: str) -> Groups:
+        if not self._table.parts:
+            warn(
+                f"{self._table.source} has no id column, and is read as one sequence. "
+                f"If it holds several, name the column with {option('id')}."
+            )
+        return group_by_file(self._table, id_name, file_name)
+
+    def _set_groups(self, groups: Groups, numbered: bool) -> None:
+        self._groups = groups
+        if self._given_labels is not None:
+            self._label_table = LabelTable(self._given_labels, groups.ids, numbered)
+            self._roles.labels |= set(filter(None, map(self._table.find_column, self._label_names())))
+
+    def _label_names(self) -> list[str]:
+        if self._request.labels or self._label_table is None:
+            return self._request.labels
+        return [name for name in self._label_table.names() if folded(name) != folded(self._request.end)]
+
+    def _outside_label(self, name: str) -> pl.Series | None:
+        """A label that is no column of the table proper: the id, or a column of the label table."""
+        ids, second = self._groups.ids, self._label_table
+        own = self._table.find_column(name)
+        if own == ids.name or (own is None and folded(name) == folded(ids.name)):
+            return ids
+        if second is None or (own is not None and second.table.find_column(name) is None):
+            return None
+        label = second.values(label_column(second.table, second.table.column_name(name)))
+        check_complete(label, ids, second.table.source)
+        return label
+
+    def _label(self, name: str) -> pl.Series:
+        table, variables = self._table, self._variables
+        label = self._outside_label(name)
+        if label is not None:
+            return label
+        if variables and table.find_column(name) is None and (variable := variables.find(name)):
+            column = variables.as_column(variable)
+            column = exact_integers(column) if table.text_of else column
+        else:
+            column = label_column(table, table.column_name(name))
+        label = per_sequence(column, table, self._groups)
+        check_complete(label, self._groups.ids, table.source)
+        return label
+
+    def _closed(self, histories: Histories) -> Histories:
+        """Give each sequence its end time: a column of either table, or one number for all."""
+        end, table, second = self._request.end, self._table, self._label_table
+        if end is None:
+            return histories
+        if "end" in self._roles.resolved:
+            ends = self._clock.read(table.frame[self._roles.resolved["end"]], table.place)
+            ends = per_sequence(ends.fill_nan(None), table, self._groups, "end time")
+        elif second is not None and (name := second.table.find_column(str(end))):
+            ends = second.values(self._clock.read(second.table.frame[name], second.table.place), "end time")
+        elif str(end)[:1].isdecimal() or not isinstance(end, str):
+            ends = self._clock.read(pl.Series("end", [str(end)]), lambda _: option("end"))
+            ends = ends.gather(np.zeros(len(histories.ids), int))
+        else:
+            raise DataError(
+                f"{table.source} has no column {end!r} of end times. Add it, name another with "
+                f"{option('end')}, or give the {option('label_table')} that has it."
+            )
+        self._roles.resolved.setdefault("end", end if isinstance(end, int | float) else str(end))
+        return histories.closed_at(ends, table.source)
+
+    def _windows(self, recordings: Histories, lengths: np.ndarray) -> tuple[Histories, list[pl.Series]]:
+        table, window = self._table, self._request.window
+        if window is None:
+            raise DataError(
+                f"The layout 'stream' needs a length of time. Give {option('window')}, such as 1h."
+            )
+        length = self._clock.length(window, "window")
+        self._roles.resolved["window"] = self._clock.spelled(window)
+        closed = np.diff(recordings.offsets) > lengths
+        ends = np.cumsum(lengths)[closed]
+        rows = np.insert(np.arange(lengths.sum()), ends, ends - 1)
+        names = self._label_names()
+        by_window = [name for name in names if name == WINDOW and table.find_column(name) is None]
+        labels = []
+        for name in (name for name in names if name not in by_window):
+            label = self._outside_label(name)
+            if label is None:
+                labels.append(
+                    self._groups.arranged(label_column(table, table.column_name(name))).gather(rows)
+                )
+            else:
+                labels.append(label.gather(owners(recordings.offsets)))
+        named = "id" in self._roles.resolved
+        windows, labels = cut_windows(recordings, labels, length, named, closed, table.source)
+        if by_window:
+            labels.insert(names.index(WINDOW), windows.ids)
+        return windows, labels
+
+    def _finish(self, histories: Histories, labels: list[pl.Series]) -> Reading:
+        table, request, frame = self._table, self._request, histories.frame
+        labels = list({label.name: label for label in labels}.values())
+        both = [label.name for label in labels if label.name in frame]
+        if both:
+            raise DataError(f"{listing(both)} cannot be both a label and a feature. Name it as one of them.")
+        if table.text_of is not None:
+            self._voice_doubts(frame, labels)
+        # Features and labels go by the names that they were asked for, so a model finds its own in any letter case.
+        if request.features is not None and len(request.features) == frame.width:
+            frame = frame.rename(dict(zip(frame.columns, request.features, strict=True)))
+        if len(request.labels) == len(labels):
+            labels = [label.alias(name) for label, name in zip(labels, request.labels, strict=True)]
+        times = self._clock.in_unit(histories.times, histories.offsets)
+        reading: dict[str, Any] = self._roles.resolved | self._clock.resolved
+        reading |= {"features": frame.columns, "missing": request.missing} | (
+            {"sort": True} if request.sort else {}
+        )
+        named = request.features is not None or reading["layout"] == "wide"
+        X = Sequences(frame, times, histories.offsets, histories.ids, self._clock.unit, reading, named)
+        return X, pl.DataFrame(labels) if labels else None
+
+    def _voice_doubts(self, frame: pl.DataFrame, labels: list[pl.Series]) -> None:
+        table = self._table
+        for name in [*frame.columns, self._roles.resolved.get("time")]:
+            if name in table.doubts:
+                warn(table.doubts[name])
+        for column in (*frame, *labels):
+            if column.dtype == pl.String:
+                values = column.head(_SAMPLE).drop_nulls().unique(maintain_order=True).head(200)
+                warn_of_lookalikes(values.to_list(), f"In {table.source}, the values of {column.name!r}")

@@ -1,0 +1,239 @@
+"""Turning time columns into numbers, and those into the unit that rates are given in."""
+
+import datetime as dt
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError, warn
+from bayesdial.sequences.reading.request import PLAIN, Request, option
+from bayesdial.tables.cells import MISSING_MARKS
+from bayesdial.tables.dates import is_date, parse_dates
+from bayesdial.tables.durations import SECONDS_IN, duration_seconds
+from bayesdial.tables.numbers import to_floats
+from bayesdial.tables.table import shown
+
+Place = Callable[[int], str]
+_AUTOMATIC_UNITS = ("days", "hours", "minutes", "seconds", "milliseconds", "microseconds")
+_SAMPLE = 200
+# What a spreadsheet shows for the dates from 1968 to 2064 when their format is lost.
+_SERIAL_DATES = (25_000, 60_000)
+
+
+class Clock:
+    """Reads all the times of one data set on one scale.
+
+    Numbers become floats. Dates, durations and huge integers become whole ticks, which stay exact
+    until `in_unit` counts them from the start of each sequence.
+    """
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._kind: str | None = None
+        self._zoned: bool | None = None
+        self._ticks_per_second = 10**6
+        self._exact_numbers = False
+        self._day_first = request.day_first
+        self._unit = request.time_unit
+
+    @property
+    def unit(self) -> str | None:
+        return None if self._unit == PLAIN else self._unit
+
+    @property
+    def resolved(self) -> dict[str, Any]:
+        """The keywords that put other data on the same scale."""
+        found = {"time_unit": self._unit, "time_zone": self._request.time_zone, "day_first": self._day_first}
+        return {keyword: value for keyword, value in found.items() if value is not None}
+
+    def read(
+        self, column: pl.Series, place: Place, owner: Callable[[], np.ndarray] | None = None
+    ) -> pl.Series:
+        """Return a column's times, null where it is empty. `owner` gives each row's sequence."""
+        if not column.count():
+            return pl.Series(column.name, [None] * len(column), pl.Int64)
+        kind, values = self._parse(column, place, owner)
+        if self._kind not in (None, kind):
+            raise DataError(
+                f"{place(column.is_not_null().arg_true()[0])}: {column.name!r} holds {kind}, but the other "
+                f"times are {self._kind}. Write all times in one way."
+            )
+        if kind != "numbers" and self._unit == PLAIN:
+            raise DataError(
+                f"{place(0)}: {column.name!r} holds {kind}, where plain numbers are expected, as the model "
+                f"was fitted on. Say which unit those numbers were in with {option('time_unit')}."
+            )
+        self._kind = kind
+        return values
+
+    def complete(self, times: pl.Series, place: Place) -> np.ndarray:
+        """Return times of which none may be missing."""
+        values = times.to_numpy()
+        if times.null_count() or (times.dtype.is_float() and not np.isfinite(values).all()):
+            row = int((~np.isfinite(values)).argmax())
+            what = "infinite" if np.isinf(values[row]) else "empty"
+            raise DataError(
+                f"{place(row)}: the time {times.name!r} is {what}. Fill it in, or remove the row."
+            )
+        return values
+
+    def _parse(self, column: pl.Series, place: Place, owner: Any) -> tuple[str, pl.Series]:
+        if column.dtype.is_integer() and self._unit != PLAIN and _are_compact_dates(column):
+            column = column.cast(pl.String)
+        if column.dtype.is_numeric():
+            return "numbers", self._numbers(column)
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            return self._parse_text(column.cast(pl.String).str.strip_chars(), place, owner)
+        if column.dtype not in (pl.Date, pl.Datetime, pl.Duration, pl.Time):
+            raise DataError(
+                f"{place(0)}: the time {column.name!r} holds {column.dtype} values. "
+                "Give numbers, dates or durations."
+            )
+        if self._kind is None and getattr(column.dtype, "time_unit", None) == "ns":
+            self._ticks_per_second = 10**9
+        resolution: Any = "ns" if self._ticks_per_second == 10**9 else "us"
+        if column.dtype in (pl.Duration, pl.Time):
+            return "durations", column.cast(pl.Duration(resolution)).to_physical()
+        zone = getattr(column.dtype, "time_zone", None)
+        ticks = column.cast(pl.Datetime(resolution, zone)).to_physical()
+        return "dates", self._in_utc(ticks, np.full(len(ticks), zone is not None), place, owner)
+
+    def _numbers(self, column: pl.Series) -> pl.Series:
+        if self._kind is None and column.dtype in (pl.Int64, pl.UInt64):
+            self._exact_numbers = 2**53 < abs(column.drop_nulls()[0]) and column.max() < 2**63  # type: ignore[operator]
+        return column.cast(pl.Int64 if self._exact_numbers else pl.Float64, strict=False)
+
+    def _parse_text(self, text: pl.Series, place: Place, owner: Any) -> tuple[str, pl.Series]:
+        blank = text.str.len_bytes() < 8
+        if blank.any():
+            text = text.set(text.str.to_lowercase().is_in(["", *MISSING_MARKS]).fill_null(False), None)
+        head = text.drop_nulls().head(_SAMPLE)
+        votes = {
+            "dates": is_date(head).sum(),
+            "numbers": to_floats(head).count(),
+            "durations": duration_seconds(head).count(),
+        }
+        kind = max(votes, key=lambda name: votes[name])
+        if kind == "dates":
+            dates = parse_dates(text, place, self._day_first)
+            self._day_first = self._day_first if dates.day_first is None else dates.day_first
+            values = dates.moments * (self._ticks_per_second // 10**6)
+        elif kind == "numbers":
+            values = to_floats(text)
+        else:
+            values = (duration_seconds(text) * self._ticks_per_second).round().cast(pl.Int64, strict=False)
+        for row in (values.is_null() & text.is_not_null()).arg_true().head(1):
+            others = f"like the other {kind} of" if votes[kind] else "as a time in"
+            raise DataError(
+                f"{place(row)}: cannot read {shown(text[row])} {others} the column {text.name!r}. Write a "
+                "number, a date such as 2024-01-31 08:30:00, or a duration such as 1:30:00."
+            )
+        return kind, self._in_utc(values, dates.zoned, place, owner) if kind == "dates" else values
+
+    def _in_utc(self, ticks: pl.Series, zoned: np.ndarray, place: Place, owner: Any) -> pl.Series:
+        present, zone = ticks.is_not_null().to_numpy(), self._request.time_zone
+        if not present.any() or (zone is not None and zoned.all()):
+            return ticks
+        if zone is not None:
+            return ticks.zip_with(pl.Series(zoned), self._from_local(ticks, zoned, zone, place, owner))
+        self._zoned = bool(zoned[present.argmax()]) if self._zoned is None else self._zoned
+        for row in np.flatnonzero(present & (zoned != self._zoned))[:1]:
+            raise DataError(
+                f"{place(row)}: some times state their zone and others do not, in {ticks.name!r}. "
+                f"Give the zone of the others with {option('time_zone')}, such as Europe/Madrid."
+            )
+        return ticks
+
+    def _from_local(
+        self, ticks: pl.Series, zoned: np.ndarray, zone: str, place: Place, owner: Any
+    ) -> pl.Series:
+        local = ticks.set(pl.Series(zoned), None).cast(
+            pl.Datetime("ns" if self._ticks_per_second > 10**6 else "us")
+        )
+        try:
+            early, late = (
+                local.dt.replace_time_zone(zone, ambiguous=which, non_existent="null").to_physical()  # type: ignore[arg-type]
+                for which in ("earliest", "latest")
+            )
+        except pl.exceptions.PolarsError as error:
+            raise DataError(f"Unknown time zone {shown(zone)}. Give a name such as Europe/Madrid.") from error
+        for row in (early.is_null() & local.is_not_null()).arg_true().head(1):
+            raise DataError(
+                f"{place(row)}: {local[row]} does not exist in {zone}, where the clocks went forward then. "
+                "Correct the time or the zone."
+            )
+        twice = (early != late).arg_true()
+        if twice.is_empty() or owner is None:
+            return early
+        # An hour that comes twice is in its second pass once the clock has fallen back, or shown its
+        # only reading again.
+        time = pl.col("time")
+        again = (time < time.shift()) | ((time == time.shift()) & (pl.len() == 2))
+        hours = pl.DataFrame({"time": local.gather(twice), "owner": owner()[twice.to_numpy()]})
+        second = hours.select(
+            (again.fill_null(False).cum_sum() > 0).over("owner", time.dt.date())
+        ).to_series()
+        rows = twice.filter(second)
+        return early.scatter(rows, late.gather(rows))
+
+    def length(self, given: Any, keyword: str) -> float:
+        """Return a length of time, such as 60, "15 min" or a timedelta, on the scale of `read`."""
+        seconds = number = None
+        if isinstance(given, dt.timedelta | np.timedelta64):
+            seconds = float(np.timedelta64(given) / np.timedelta64(1, "s"))
+        else:
+            text = pl.Series([str(given).strip()])
+            number, seconds = text.cast(pl.Float64, strict=False)[0], duration_seconds(text)[0]
+        if not 0 < (number or seconds or 0) < math.inf:
+            raise DataError(
+                f"{keyword} is {shown(given)}. Give a length of time above zero, such as 60 or 15min."
+            )
+        are_numbers = self._kind == "numbers"
+        if number is not None and are_numbers:
+            return float(number)
+        if number is None and not are_numbers:
+            return float(seconds * self._ticks_per_second)
+        if self.unit is None:
+            remedy = "as a plain number" if are_numbers else "with its unit, such as 15min or 1d"
+            raise DataError(
+                f"{keyword} is {shown(given)}, but the times are {self._kind}. Give it {remedy}, "
+                f"or give {option('time_unit')}."
+            )
+        per_unit = SECONDS_IN[self.unit]
+        return float(seconds / per_unit if number is None else number * per_unit * self._ticks_per_second)
+
+    @staticmethod
+    def spelled(length: Any) -> float | str:
+        """A length of time as JSON can hold it."""
+        if isinstance(length, dt.timedelta | np.timedelta64):
+            return f"{np.timedelta64(length) // np.timedelta64(1, 'us')}us"
+        return length if isinstance(length, str) else float(length)
+
+    def in_unit(self, times: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Return the times as floats; ticks are counted from the start of their sequence."""
+        if times.dtype.kind == "i":
+            times = (times - np.repeat(times[offsets[:-1]], np.diff(offsets))).astype(float)
+        if self._kind in ("numbers", None):
+            self._unit = self._unit or PLAIN
+            low, high = _SERIAL_DATES
+            if self.unit not in (None, "days") and low < times[0] and low < times.min() <= times.max() < high:
+                warn(
+                    f"The times are numbers, and are taken to be {self.unit}. "
+                    "If they are a spreadsheet's date serial numbers, save them as dates."
+                )
+            return times
+        if self._unit is None:
+            steps = np.diff(times)
+            typical = np.median(steps[steps > 0]) / self._ticks_per_second if (steps > 0).any() else math.inf
+            self._unit = next((u for u in _AUTOMATIC_UNITS if SECONDS_IN[u] <= typical), _AUTOMATIC_UNITS[-1])
+        return times / (SECONDS_IN[self._unit] * self._ticks_per_second)
+
+
+def _are_compact_dates(column: pl.Series) -> bool:
+    """Is every number a date such as 20240131? As numbers, 70 days would pass at a month's end."""
+    if not 19_000_101 <= column.drop_nulls()[0] <= 21_001_231:
+        return False
+    return column.cast(pl.String).str.to_date("%Y%m%d", strict=False).count() == column.count()

@@ -1,0 +1,113 @@
+"""Which rows of a table belong to which sequence."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError
+from bayesdial.tables.cells import exact_integers
+from bayesdial.tables.table import Table, shown
+
+Rows = TypeVar("Rows", pl.Series, pl.DataFrame, np.ndarray)
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """An arrangement of a table's rows that puts each sequence's together.
+
+    Attributes:
+        ids: Each sequence's id, in order of first appearance.
+        offsets: Where each sequence starts in the arrangement, and where the last one ends.
+        order: The table's row at each position, or None if the table is so arranged already.
+    """
+
+    ids: pl.Series
+    offsets: np.ndarray
+    order: np.ndarray | None = None
+
+    def arranged(self, rows: Rows) -> Rows:
+        return rows if self.order is None else rows[self.order]
+
+    def table_row(self, position: int) -> int:
+        return int(position if self.order is None else self.order[position])
+
+    def name_at(self, position: int) -> str:
+        """Name the sequence that a position belongs to."""
+        return f"sequence {shown(self.ids[int(np.searchsorted(self.offsets, position, 'right')) - 1])}"
+
+    def inner(self, positions: np.ndarray) -> np.ndarray:
+        """Keep the positions that do not start a sequence."""
+        return positions[self.offsets[np.searchsorted(self.offsets, positions)] != positions]
+
+    def rearranged(self, positions: np.ndarray) -> Self:
+        """Reorder rows within their sequences."""
+        return replace(self, order=positions if self.order is None else self.order[positions])
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """The sequence at each position."""
+        return owners(self.offsets)
+
+
+def owners(offsets: np.ndarray) -> np.ndarray:
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def changes(column: pl.Series) -> np.ndarray:
+    """The positions whose value differs from the one before."""
+    differs = column.slice(1).ne_missing(column.slice(0, len(column) - 1))
+    return differs.arg_true().to_numpy().astype(np.int64) + 1
+
+
+def first_seen_codes(column: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """Number a column's values in order of first appearance; return the numbers and the values."""
+    rank = column.to_physical().rank("dense").to_numpy().astype(np.int64) - 1
+    firsts = column.is_first_distinct().arg_true().to_numpy()
+    numbers = np.empty(len(firsts), np.int64)
+    numbers[rank[firsts]] = np.arange(len(firsts))
+    return numbers[rank], column.gather(firsts)
+
+
+def as_written(table: Table, name: str) -> pl.Series:
+    """A column of ids or names. From a text file it is integers only if that loses nothing."""
+    column = table.frame[name]
+    check_plain_values(column, table)
+    if table.text_of is None or (column.dtype in (pl.Int64, pl.String) and not column.null_count()):
+        return column.fill_nan(None) if column.dtype.is_float() else column
+    return exact_integers(table.text_of(name))
+
+
+def check_plain_values(column: pl.Series, table: Table) -> None:
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        raise DataError(
+            f"The column {column.name!r} of {table.source} holds {column.dtype} values. Give text or numbers."
+        )
+
+
+def group_by_id(table: Table, name: str) -> Groups:
+    column = as_written(table, name)
+    if column.null_count():
+        raise DataError(
+            f"{table.place(column.is_null().arg_true()[0])}: the id {name!r} is empty. "
+            "Fill it in on every row, or remove the row."
+        )
+    bounds = np.concatenate([[0], changes(column), [len(column)]])
+    runs = column.gather(bounds[:-1])
+    if runs.n_unique() == len(runs):
+        return Groups(runs, bounds)
+    run_codes, ids = first_seen_codes(runs)
+    codes = np.repeat(run_codes, np.diff(bounds))
+    narrow = codes.astype(np.min_scalar_type(len(ids)))
+    return Groups(ids, offsets_of(np.bincount(codes)), np.argsort(narrow, kind="stable"))
+
+
+def group_by_file(table: Table, id_name: str, file_name: str) -> Groups:
+    names, lengths = zip(*(table.parts or [(file_name, table.frame.height)]), strict=True)
+    return Groups(exact_integers(pl.Series(id_name, names)), offsets_of(np.array(lengths)))

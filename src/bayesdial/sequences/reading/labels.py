@@ -1,0 +1,123 @@
+"""Values that belong to a whole sequence: its labels and its end time."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError
+from bayesdial.sequences.reading.grouping import Groups, as_written, changes, check_plain_values, group_by_id
+from bayesdial.sequences.reading.request import option
+from bayesdial.tables.cells import NOT_AVAILABLE, exact_integers
+from bayesdial.tables.header import UNNAMED
+from bayesdial.tables.sources import bare_name
+from bayesdial.tables.table import Table, listing, shown
+
+_ID_NAMES = ("id", "sequence", "file", "filename", "name")
+
+
+def label_column(table: Table, name: str) -> pl.Series:
+    """A label on each row of a table, null where it is blank. Text becomes integers only if that loses nothing."""
+    column = table.frame[name]
+    check_plain_values(column, table)
+    if table.text_of is None or column.dtype == pl.Int64:
+        if column.dtype == pl.String and (column == "").any():
+            return column.replace("", None)
+        return column.fill_nan(None) if column.dtype.is_float() and column.is_nan().any() else column
+    if column.dtype == pl.String:
+        return column
+    text = table.text_of(name).set(column.is_null(), None)
+    if column.dtype == pl.Boolean:
+        # TRUE and true are one class, under the spelling that comes first.
+        return pl.select(text).select(pl.first().first().over(pl.first().str.to_lowercase())).to_series()
+    return exact_integers(text.str.replace(",", ".") if table.decimal_comma else text)
+
+
+def per_sequence(column: pl.Series, table: Table, groups: Groups, what: str = "label") -> pl.Series:
+    """The one value that each sequence has on any of its rows, or null."""
+    values = groups.arranged(column)
+    if not values.null_count() and not len(groups.inner(changes(values))):
+        return values.gather(groups.offsets[:-1])
+    positions = values.is_not_null().arg_true().to_numpy()
+    if values.dtype == pl.String:
+        # R writes NA on the rows that do not have the label. Alone in its sequence, NA is a class.
+        marks = values.gather(positions).str.to_lowercase().is_in(NOT_AVAILABLE).to_numpy()
+        positions = positions[~marks | ~np.isin(groups.owner[positions], groups.owner[positions[~marks]])]
+    if not len(positions):
+        return values.gather(groups.offsets[:-1])
+    owner, present = groups.owner[positions], values.gather(positions)
+    moves = changes(present)
+    for at in moves[owner[moves] == owner[moves - 1]][:1].tolist():
+        raise DataError(
+            f"{table.place(groups.table_row(positions[at]))}: the {what} {column.name!r} changes from "
+            f"{shown(present[at - 1])} to {shown(present[at])} within {groups.name_at(positions[at])}. "
+            f"A sequence has one value of it: correct the rows, or split the sequence with another id"
+            + (f" or with {option('window')}." if what == "label" else ".")
+        )
+    first = np.minimum(np.searchsorted(owner, np.arange(len(groups.ids))), len(owner) - 1)
+    return present.gather(pl.Series(first).set(pl.Series(owner[first] != np.arange(len(groups.ids))), None))
+
+
+def check_complete(label: pl.Series, ids: pl.Series, source: str) -> None:
+    if label.null_count():
+        lacking = ids.filter(label.is_null()).to_list()
+        raise DataError(
+            f"{source}: the label {label.name!r} is missing for the whole of the sequence"
+            f"{'s' * (len(lacking) > 1)} {listing(lacking, 5)}. Fill it in, or remove "
+            f"{'those sequences' if len(lacking) > 1 else 'that sequence'}."
+        )
+
+
+class LabelTable:
+    """A second table with a row for each sequence, matched by id, or by position if ids are positions."""
+
+    def __init__(self, table: Table, ids: pl.Series, numbered: bool) -> None:
+        self.table, self._ids = table, ids
+        names = (ids.name,) if numbered else (ids.name, *_ID_NAMES)
+        self.id_name = next(filter(None, map(table.find_column, names)), None)
+        self._rows: Any = np.arange(len(ids))
+        if self.id_name is None and numbered:
+            if table.frame.height != len(ids):
+                raise DataError(
+                    f"{table.source} has {table.frame.height:,} rows of labels for {len(ids):,} sequences. "
+                    f"Give a row for each, in order, or a column {ids.name!r}."
+                )
+            self._groups = Groups(ids, np.arange(len(ids) + 1))
+            return
+        self.id_name = self.id_name or self._column_of_ids()
+        self._groups = group_by_id(table, self.id_name)
+        self._rows = self._match(self._groups.ids)
+        if self._rows.null_count():
+            lacking = ids.filter(self._rows.is_null()).to_list()
+            raise DataError(
+                f"{table.source} has no row for {len(lacking):,} of the sequences: {listing(lacking, 5)}. Its "
+                f"column {self.id_name!r} has ids such as {shown(self._groups.ids[0])}. Add the rows, "
+                "and write the ids as in the data."
+            )
+
+    def _column_of_ids(self) -> str:
+        """With no column of a known name, the only one that holds every id."""
+        columns = [name for name in self.table.frame.columns[:50] if not name.startswith(UNNAMED)]
+        found = [name for name in columns if not self._match(as_written(self.table, name)).null_count()]
+        if len(found) != 1:
+            raise DataError(
+                f"Cannot tell which column of {self.table.source} holds the ids. Name it {self._ids.name!r}."
+            )
+        return found[0]
+
+    def _match(self, theirs: pl.Series) -> pl.Series:
+        rows = {key: row for row, key in enumerate(_keys(theirs))}
+        files = {bare_name(key): row for key, row in rows.items()}
+        return pl.Series([rows.get(key, files.get(key)) for key in _keys(self._ids)], dtype=pl.Int64)
+
+    def names(self) -> list[str]:
+        return [n for n in self.table.frame.columns if n != self.id_name and not n.startswith(UNNAMED)]
+
+    def values(self, column: pl.Series, what: str = "label") -> pl.Series:
+        return per_sequence(column, self.table, self._groups, what).gather(self._rows)
+
+
+def _keys(ids: pl.Series) -> list[str]:
+    """Ids as text, so that 7, 7.0 and "7" meet."""
+    text = ids.cast(pl.String).fill_null("")
+    return (text.str.strip_suffix(".0") if ids.dtype.is_float() else text).to_list()
