@@ -43,7 +43,7 @@ def find_hub(cleaned: Cleaned, point: np.ndarray | None) -> tuple[int, BaseRule,
     second, highest = np.partition(degrees, -2)[-2:]
     if highest >= _FAN_DEGREE and highest >= _FAN_LEAD * second:
         return int(degrees.argmax()), "fan", []
-    return _thinner_end(cleaned.mesh), "guessed", []
+    return thinner_end(cleaned.mesh), "guessed", []
 
 
 def _nearest(vertices: np.ndarray, degrees: np.ndarray, point: np.ndarray) -> tuple[int, BaseRule, list[str]]:
@@ -58,7 +58,7 @@ def _nearest(vertices: np.ndarray, degrees: np.ndarray, point: np.ndarray) -> tu
     return hub, "given", [remark] if gaps[hub] > size else []
 
 
-def _thinner_end(mesh: Mesh) -> int:
+def thinner_end(mesh: Mesh) -> int:
     """Of the two ends of the shape, return the one with less surface near it, as a neck has."""
     edges = Edges.of(mesh.faces)
 

@@ -135,13 +135,20 @@ def _matched(entries: list[_Entry], meshes: Mapping[str, Any], source: str) -> d
         )
 
     points: dict[str, np.ndarray] = {}
+    doubtful = []
     for name, rivals in claims.items():
         # Rows for other folders' files of the same name lose to the row whose path agrees furthest.
         best = max(agreement for agreement, _ in rivals)
         unused += [entry[1] for agreement, entry in rivals if agreement < best]
-        for place, _, point in (entry for agreement, entry in rivals if agreement == best):
+        for place, written, point in (entry for agreement, entry in rivals if agreement == best):
+            doubtful += [written] * (best == 1)
             if point is not None and not np.array_equal(points.setdefault(name, point), point):
                 raise DataError(f"{place}: this is a second, different point for {name}. Keep one of them.")
+    if doubtful:
+        warn(
+            f"{source} puts meshes in another folder than theirs: {some_of(doubtful)}. They were matched "
+            "by file name alone; check that they are the same spines."
+        )
     if unused:
         warn(f"{source} names meshes that are not among those given: {some_of(unused)}. They are ignored.")
     if lacking := [name for name in meshes if name not in points]:

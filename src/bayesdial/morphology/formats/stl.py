@@ -27,7 +27,7 @@ def read_stl(data: bytes) -> Mesh:
         )
     lines = parsing.lines_of(text)
     if not lines or not lines[0][1][0].startswith("solid"):
-        raise parsing.not_a_mesh("STL", "it is text that does not start with 'solid'")
+        raise parsing.not_a_mesh("STL", "it is truncated, or text that does not start with 'solid'")
     if not "".join(lines[-1][1]).startswith("endsolid"):
         raise parsing.truncated("it does not end with 'endsolid'")
     vertices = parsing.coordinates([(number, words[1:]) for number, words in lines if words[0] == "vertex"])
