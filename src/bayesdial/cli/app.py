@@ -16,6 +16,7 @@ from bayesdial.errors import DataError, DataWarning, MissingExtraError
 # Each is a module here with a function `command`.
 _COMMANDS: list[str] = [
     "demo",
+    "inspect",
     "fit",
     "predict",
     "evaluate",

@@ -131,6 +131,8 @@ def _units(cells: pl.DataFrame, keep: np.ndarray) -> dict[np.intp, str]:
     """A first row that has units where the rows below have numbers."""
     rows = np.flatnonzero(keep[:_SAMPLE])
     texts = _texts(cells, int(rows[0])) if len(rows) > 2 else []
+    if texts and set(texts) <= {"", "-"}:
+        return {rows[0]: "holds only dashes"}
     if not any(_UNIT.fullmatch(text) for text in texts) or any(re.match(r"[-+.]?\d", t) for t in texts):
         return {}
     above_numbers = [

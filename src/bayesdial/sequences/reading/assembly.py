@@ -88,7 +88,8 @@ class Assembly:
         file_name = bare_name(Path(table.source).name)
         if layout == "folder":
             # A column that repeats each file's name or number is not a feature.
-            roles.taken |= set(roles.candidates("id", sure=True))
+            own = None if given is None else table.find_column(given)
+            roles.taken |= {own} if own else set(roles.candidates("id", sure=True))
             return group_by_file(table, made_up, file_name)
         if layout == "stream" and not roles.has_ids(sure=True):
             return Groups(pl.Series(made_up, [file_name]), np.array([0, table.frame.height]))

@@ -72,8 +72,7 @@ class Roles:
 
     def _numbers_rows(self, name: str) -> bool:
         """Is every value of a column different, within the first part?"""
-        rows = self.table.parts[0][1] if self.table.parts else self.table.frame.height
-        head = self.table.frame[name].head(min(rows, 10_000))
+        head = self._first_part(name).head(10_000)
         return len(head) > 1 and head.n_unique() == len(head)
 
     def optional(self, role: str, given: str | None, sure: bool = False) -> str | None:
@@ -131,13 +130,29 @@ class Roles:
         layout = self.request.layout
         if layout == "auto":
             layout = self._layout_by_keywords() or self._layout_by_columns()
-        elif layout == "folder" and not self.table.parts and self.has_ids():
+        elif layout == "folder" and self._is_long_after_all():
             layout = "long"
         for keyword in dict.fromkeys(word for words in LAYOUT_KEYWORDS.values() for word in words):
             if getattr(self.request, keyword) is not None and keyword not in LAYOUT_KEYWORDS[layout]:
                 warn(f"{option(keyword)} has no meaning in the layout {layout!r}, and is not used.")
         self.resolved["layout"] = layout
         return layout
+
+    def _is_long_after_all(self) -> bool:
+        """A model that was fitted on a folder also reads a long table, whole or in parts."""
+        request, table = self.request, self.table
+        if request.id is not None and table.find_column(request.id) is None:
+            warn(f"{table.source} has no column {request.id!r}, so each file is one sequence.")
+            return False
+        names = [table.column_name(request.id)] if request.id else self.candidates("id", sure=True)
+        if not names and request.time and (time := table.find_column(request.time)):
+            restarts = table.frame[time].dtype.is_numeric() and not self._first_part(time).is_sorted()
+            names = self.candidates("id") if restarts else []
+        names = [name for name in names if not self._numbers_rows(name)]
+        return any(not table.parts or self._first_part(name).n_unique() > 1 for name in names)
+
+    def _first_part(self, name: str) -> pl.Series:
+        return self.table.frame[name].head(self.table.parts[0][1] if self.table.parts else 2**32 - 1)
 
     def has_ids(self, sure: bool = False) -> bool:
         return self.request.id is not None or not all(map(self._numbers_rows, self.candidates("id", sure)))
