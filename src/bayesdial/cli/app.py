@@ -22,7 +22,7 @@ _COMMANDS: list[str] = [
     "evaluate",
     "explain",
     "arc_strength",
-    "simulate",
+    "simulate", "cluster",
     "morphology",
     "meshes",
     "example_meshes",

@@ -10,7 +10,8 @@ from bayesdial.compiled import kernel
 GAUSSIAN, VON_MISES, PROJECTED = 0, 1, 2
 
 _BLOCK = 256  # rows handled at a time, so that their columns stay in the cache
-_NEGLIGIBLE = 1e-10  # a row with less weight is left out of a cluster's sums
+_STRIDE = _BLOCK + 8  # columns a power of two apart would evict one another
+_NEGLIGIBLE = 1e-7  # a row with less weight is left out of a cluster's sums
 _HALF_LOG_TAU = 0.5 * math.log(math.tau)
 
 
@@ -65,10 +66,20 @@ def _predict(coefficients: np.ndarray, design: np.ndarray, columns: np.ndarray, 
     intercept = coefficients[0]
     for i in range(len(mean)):
         mean[i] = intercept
-    for position in range(1, len(design)):
-        slope, column = coefficients[design[position]], columns[design[position]]
+    # Four terms to a pass where there are enough, since loading and storing the mean is the main cost.
+    position = 1
+    while position + 4 <= len(design):
+        a, b, c, d = design[position], design[position + 1], design[position + 2], design[position + 3]
+        at_a, at_b, at_c, at_d = coefficients[a], coefficients[b], coefficients[c], coefficients[d]
         for i in range(len(mean)):
-            mean[i] += slope * column[i]
+            mean[i] += (at_a * columns[a, i] + at_b * columns[b, i]) + (
+                at_c * columns[c, i] + at_d * columns[d, i]
+            )
+        position += 4
+    for a in design[position:]:
+        at_a = coefficients[a]
+        for i in range(len(mean)):
+            mean[i] += at_a * columns[a, i]
 
 
 @kernel
@@ -157,7 +168,7 @@ def _block_sums(
 def expect_rows(nodes: Nodes, log_weights: np.ndarray, rows: np.ndarray, sums: Sums) -> float:
     """The whole E-step for complete rows: add to `sums`, and return the log-likelihood."""
     n_clusters, total = len(log_weights), 0.0
-    columns, shares = np.empty((rows.shape[1], _BLOCK)), np.empty((n_clusters, _BLOCK))
+    columns, shares = np.empty((rows.shape[1], _STRIDE)), np.empty((n_clusters, _BLOCK))
     radii = np.empty((n_clusters, sums.pulls.shape[1], 2, _BLOCK))
     top, mass = np.empty(_BLOCK), np.empty(_BLOCK)
     for start in range(0, len(rows), _BLOCK):
@@ -193,7 +204,7 @@ def visit_points(
 
     The results follow one another. Unless `weights` is empty, also add the points to `sums`.
     """
-    columns, radii = np.empty((points.shape[1], _BLOCK)), np.empty((len(nodes.kinds), 2, _BLOCK))
+    columns, radii = np.empty((points.shape[1], _STRIDE)), np.empty((len(nodes.kinds), 2, _BLOCK))
     done = 0
     for k in range(len(spans)):
         for start in range(spans[k, 0], spans[k, 1], _BLOCK):

@@ -65,7 +65,7 @@ class ExpectedBic:
         self.means, self.counts = fit.expectation.means, fit.expectation.counts
         self.penalty = fit.network.n_clusters * math.log(source.n_rows)
         fewest = self.counts.min()
-        self.largest_design = min(fewest - 2, fewest / max(space.rows_per_coefficient, 1e-9))
+        self.most_coefficients = min(fewest - 2, fewest / max(space.rows_per_coefficient, 1e-9))
         self.von_mises = self._von_mises_likelihoods(self.means[:, 0], self.counts)
         self._fits: dict[int, dict[Parents, tuple[np.ndarray, float]]] = {}
         if space.projected:
@@ -79,14 +79,17 @@ class ExpectedBic:
     def local(self, node: int, parent_sets: Sequence[Parents]) -> np.ndarray:
         designs, sizes = self.layout.designs(parent_sets)
         held = self.network.structure.graph[node]
-        allowed = (sizes <= self.largest_design) | np.array([parents <= held for parents in parent_sets])
+        coefficients = sizes * len(self.layout.slots_of[node])
+        allowed = (coefficients <= self.most_coefficients) | np.array(
+            [parents <= held for parents in parent_sets]
+        )
         if self.layout.circular[node]:
             pairs = zip(parent_sets, allowed, strict=True)
             values = np.array([self._angle(node, parents) if ok else -np.inf for parents, ok in pairs])
-            return 2 * values - self.penalty * 2 * sizes
+            return 2 * values - self.penalty * coefficients
         residuals = self._residuals(self.layout.slots[node], designs, sizes)
         values = self.counts @ regression.log_likelihood(residuals, self.layout.least_variance[node])
-        return np.where(allowed, 2 * values - self.penalty * (sizes + 1), -np.inf)
+        return np.where(allowed, 2 * values - self.penalty * (coefficients + 1), -np.inf)
 
     def shortlisted(self) -> Constraints:
         """Narrow each angle's new parents to those that best predict its cosine and sine linearly."""

@@ -84,6 +84,8 @@ class MixtureSummary:
         ]
 
     def _bics(self) -> list[str]:
+        if len(self.bic_by_k) == 1:
+            return [f"BIC: {self.bic_by_k[len(self.weights)]:,.1f}"]
         sizes = [f"{size}{'*' if size == len(self.weights) else ' '}" for size in self.bic_by_k]
         values = [f"{bic:,.1f}" for bic in self.bic_by_k.values()]
         return [

@@ -1,0 +1,117 @@
+"""The `cluster` command."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesdial.atomic import check_writable
+from bayesdial.cli import options
+from bayesdial.cli.terminal import note, progress_bars, show
+from bayesdial.errors import DataError
+
+
+def command(
+    data: Annotated[str, typer.Argument(help="A table with a row for each case; - is standard input.")],
+    angle: options.Angles = None,
+    columns: Annotated[
+        str | None, typer.Option(help="Columns to cluster beside the angles; by default all measurements.")
+    ] = None,
+    clusters: Annotated[
+        str | None,
+        typer.Option(
+            "--clusters", "-k", help="How many: 3, 2,4,8 or a range; BIC chooses.", show_default="1-10"
+        ),
+    ] = None,
+    family: Annotated[str, typer.Option(help="auto, independent, cylindrical or projected-normal.")] = "auto",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the table here, not to standard output.")
+    ] = None,
+    model: Annotated[Path | None, typer.Option(help="Save the model here.")] = None,
+    spines: Annotated[
+        bool, typer.Option("--spines", help="Set up the columns and angles of a table of spine features.")
+    ] = False,
+    calm: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ANGLE=SPEED", help="The angle is missing where the speed is 0. Repeatable."),
+    ] = None,
+    rounding: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=STEP", help="A column's rounding step; by default estimated. Repeatable."
+        ),
+    ] = None,
+    require: options.Required = None,
+    forbid: options.Forbidden = None,
+    max_parents: Annotated[
+        int | None, typer.Option(min=0, help="The most parents a column may have.")
+    ] = None,
+    starts: Annotated[int, typer.Option(min=1, help="Starting points for each number of clusters.")] = 4,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = -1,
+) -> None:
+    """Cluster the rows of a table with angles, and learn what depends on what."""
+    _check_outputs(data, output, model)
+    angles, names = options.parse_angles(angle) or {}, options.split_names(columns)
+
+    from bayesdial.cli.mixture_output import clustered_table
+    from bayesdial.directional.mixture import DirectionalMixture
+    from bayesdial.tables.read import read_table
+    from bayesdial.tables.write import write_table
+
+    mixture = DirectionalMixture(
+        family=family,
+        n_init=starts,
+        n_jobs=jobs,
+        random_state=seed,
+        required_arcs=options.parse_arcs(require, "--require"),
+        forbidden_arcs=options.parse_arcs(forbid, "--forbid"),
+        max_parents=max_parents,
+        rounding=_parse_steps(rounding) or None,
+        calm=dict(options.parse_pairs(calm, "=", "--calm", "wind_dir=wind_speed")) or None,
+    )
+    if clusters is not None:
+        mixture.set_params(n_clusters=_parse_sizes(clusters))
+    table = read_table(data)
+    if spines:
+        from bayesdial.morphology import spine_clustering_columns
+
+        features, units = spine_clustering_columns(table.frame.columns)
+        names = [table.column_name(name) for name in names or features]
+        angles = {name: unit for name, unit in units.items() if name in names} | angles
+    with progress_bars():
+        mixture.set_params(angles=angles or None, columns=names).fit(table)
+        result = clustered_table(mixture, data, output, table)
+    # Without a file for the table, standard output holds the table alone.
+    (note if output is None else show)(str(mixture.summary()))
+    if model is not None:
+        mixture.save(model)
+    write_table(result, output)
+
+
+def _check_outputs(data: str, output: Path | None, model: Path | None) -> None:
+    for path in filter(None, (output, model)):
+        check_writable(path, inputs=[data])
+    if model and output and model.resolve() == output.resolve():
+        raise DataError(f"--model and -o both name {model}. Give each its own file.")
+
+
+def _parse_sizes(text: str) -> list[int]:
+    sizes: list[int] = []
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\d{1,6})\s*(?:(?:[-–:]|\.\.)\s*(\d{1,6})\s*)?", part)
+        if not match or not 0 < int(match[1]) <= int(match[2] or match[1]):
+            raise DataError(f"Cannot read -k {text!r}. Write it as -k 3, -k 1-10 or -k 2,4,8.")
+        sizes += range(int(match[1]), int(match[2] or match[1]) + 1)
+    return sizes
+
+
+def _parse_steps(texts: list[str] | None) -> dict[str | int, float]:
+    steps: dict[str | int, float] = {}
+    for name, step in options.parse_pairs(texts, "=", "--rounding", "wind_dir=10"):
+        try:
+            steps[name] = float(step)
+        except ValueError:
+            raise DataError(f"The rounding step of {name!r} is {step!r}. Give a number.") from None
+    return steps

@@ -1,0 +1,77 @@
+import io
+
+import polars as pl
+import pytest
+from mixture_models import two_winds
+
+from bayesdial.loading import load
+
+FRAME, TRUTH = two_winds(120)
+FLAGS = ["--angle", "wind=degrees", "-k", "2", "--starts", "1"]
+
+
+@pytest.fixture
+def winds(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = FRAME.with_columns(
+        station=pl.lit("007"), price=pl.lit("1.50"), gust=pl.when(pl.int_range(120) != 3).then("gust")
+    )
+    table.write_csv("winds.csv")
+    return ["winds.csv", "--columns", "speed,gust,temp", *FLAGS]
+
+
+def test_the_output_is_the_users_table_with_two_more_columns(cli, winds, tmp_path):
+    outcome = cli("cluster", *winds)
+    given = (tmp_path / "winds.csv").read_text().splitlines()
+    assert [line.rsplit(",", 2)[0] for line in outcome.out.splitlines()] == given
+    table = pl.read_csv(io.StringIO(outcome.out))
+    assert table["cluster"].to_list() == TRUTH.tolist() and table["probability"].min() > 0.9
+    assert "2 clusters in 120 rows, 1 of them with missing values" in outcome.err
+
+
+def test_a_saved_mixture_predicts_and_simulates(cli, winds, tmp_path):
+    assert "2 clusters" in cli("cluster", *winds, "-o", "out.csv", "--model", "model.json").out
+    assert cli("predict", "model.json", "winds.csv").out == (tmp_path / "out.csv").read_text()
+    again = cli("predict", "model.json", "out.csv")
+    assert again.out.splitlines()[0].endswith("cluster,probability,cluster_2,probability_2")
+    assert cli("simulate", "--model", "model.json", "-o", "drawn.parquet").status == 0
+    assert set(pl.read_parquet("drawn.parquet").columns) == set(FRAME.columns)
+
+
+def test_parquet_output_keeps_numbers_as_numbers(cli, winds):
+    cli("cluster", *winds, "-o", "out.parquet")
+    assert pl.read_parquet("out.parquet")["speed"].equals(FRAME["speed"])
+
+
+def test_flags_reach_the_model(cli, winds):
+    flags = ["--require", "wind:temp", "--forbid", "speed:gust", "--rounding", "wind=5", "--max-parents", "1"]
+    cli("cluster", *winds, *flags, "--family", "cylindrical", "-k", "1-2,4", "--model", "model.json")
+    model = load("model.json")
+    assert model.parents_ == {"speed": ["gust"], "gust": [], "temp": ["wind"], "wind": []}
+    assert model.rounding_["wind"] == 5 and model.n_clusters == [1, 2, 4]
+
+
+def test_spine_tables_need_no_naming(cli, winds):
+    names = {"wind": "theta_2", "speed": "B_r_1", "gust": "B_R_1", "temp": "h_1"}
+    FRAME.with_columns(pl.col("wind").radians(), spine=pl.lit("s")).rename(names).write_csv("spines.csv")
+    assert cli("cluster", "spines.csv", "--spines", "-k", "2", "--model", "model.json").status == 0
+    assert load("model.json").periods_ == {"theta_2": pytest.approx(6.283185)}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-k", "5-2"], "Cannot read -k"),
+        (["-k", "500"], "only 120 rows"),
+        (["--angle", "wnd=degrees"], "no column 'wnd'"),
+        (["--columns", "speed,price"], "'price' is constant"),
+        (["--rounding", "wind=ten"], "Give a number"),
+        (["--model", "out.csv"], "its own file"),
+        (["--model", "absent/model.json"], "does not exist"),
+    ],
+)
+def test_bad_input_leaves_the_output_alone(cli, winds, tmp_path, flags, message):
+    (tmp_path / "out.csv").write_text("kept")
+    outcome = cli("cluster", *winds, "-o", "out.csv", *flags)
+    assert outcome.status == 2 and message in outcome.err
+    assert (tmp_path / "out.csv").read_text() == "kept"
