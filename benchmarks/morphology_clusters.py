@@ -1,66 +1,75 @@
-"""Do clusters recover made-up kinds of spine, and what does BIC say of real ones?
+"""Do clusters recover made-up kinds of spine, and what do they say of a continuum and of real spines?
 
-The 7,297 human spines take far longer than the rest, and run only with --human.
+Every fit has the default settings. The real data take minutes, and run only when asked for.
 """
 
 import argparse
 import warnings
+from dataclasses import astuple
 
+import numpy as np
 import polars as pl
 from harness import reference_folder
 from sklearn.metrics import adjusted_rand_score
 
 from bayesdial import DataWarning, DirectionalMixture, morphology
+from bayesdial.morphology.examples import KINDS, Proportions, made_up_spine
 
 
-def fitted(table: pl.DataFrame) -> DirectionalMixture:
+def fitted(table: pl.DataFrame, seed: int) -> DirectionalMixture:
     columns, angles = morphology.spine_clustering_columns(table)
-    return DirectionalMixture(angles=angles, columns=columns, random_state=0).fit(table)
+    return DirectionalMixture(angles=angles, columns=columns, random_state=seed).fit(table)
 
 
-def made_up(seeds: int) -> None:
-    for seed in range(seeds):
-        table = morphology.spine_features(morphology.example_spines(random_state=seed))
-        mixture = fitted(table)
-        index = adjusted_rand_score([name.split("_")[0] for name in table["file"]], mixture.predict(table))
-        print(
-            f"made-up spines, seed {seed}: {mixture.n_clusters_} clusters, adjusted Rand index {index:.3f}"
-            "  (target: at least 0.9)",
-            flush=True,
-        )
+def three_kinds(seed: int) -> pl.DataFrame:
+    table = morphology.spine_features(morphology.example_spines(random_state=seed))
+    return table.with_columns(pl.col("file").str.split("_").list.first().alias("class"))
 
 
-def real(name: str, table: pl.DataFrame) -> None:
-    mixture = fitted(table)
-    print(f"\n{name}: BIC by number of clusters; lower is better  (no target)")
-    for size, bic in sorted(mixture.bic_by_k_.items()):
-        print(f"{size:4}{bic:14.0f}{'  chosen' * (size == mixture.n_clusters_)}")
-    print("weights:", " ".join(f"{weight:.2f}" for weight in mixture.weights_))
-    print(f"clear memberships: {mixture.summary().clear_share:.1%}")
-    print(f"largest overlap: {largest_overlap(mixture):.2g}", flush=True)
+def continuum(seed: int) -> pl.DataFrame:
+    """Spines whose proportions are spread evenly between those of the three kinds: there are no types."""
+    rng, corners = np.random.default_rng(seed), np.log([astuple(kind) for kind in KINDS.values()])
+    blends = np.exp(rng.dirichlet(np.ones(3), 120) @ corners)
+    return morphology.spine_features([made_up_spine(Proportions(*blend), rng) for blend in blends])
+
+
+def real_meshes() -> pl.DataFrame:
+    folder = reference_folder() / "data" / "spine_meshes"
+    labels = pl.read_csv(folder / "labels.csv")
+    return morphology.spine_features(folder).join(labels, on="file", maintain_order="left")
+
+
+def describe(name: str, table: pl.DataFrame, refit: bool, target: str = "no target") -> None:
+    mixture = fitted(table, 0)
+    summary, clusters = mixture.summary(), mixture.predict(table)
+    print(f"\n{name}: {mixture.n_clusters_} clusters in {table.height} rows")
+    print("  BIC:", "  ".join(f"{size}: {bic:.0f}" for size, bic in sorted(mixture.bic_by_k_.items())))
+    print(f"  clear memberships: {summary.clear_share:.1%}")
+    print(f"  largest overlap: {np.tril(summary.overlap, -1).max():.1e}")
     if "class" in table.columns:
-        index = adjusted_rand_score(table["class"], mixture.predict(table))
-        print(f"adjusted Rand index against the experts' classes: {index:.3f}")
-
-
-def largest_overlap(mixture: DirectionalMixture) -> float:
-    overlap = mixture.summary().overlap
-    return max((overlap[p, q] for p in range(len(overlap)) for q in range(p)), default=0.0)
+        agreement = adjusted_rand_score(table["class"], clusters)
+        print(f"  adjusted Rand index with the classes: {agreement:.2f}  ({target})")
+    if refit:
+        again = fitted(table, 1)
+        agreement = adjusted_rand_score(again.predict(table), clusters)
+        print(f"  adjusted Rand index with another seed's {again.n_clusters_} clusters: {agreement:.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=2, help="how many made-up data sets")
-    parser.add_argument("--human", action="store_true", help="cluster the human spines, and nothing else")
+    parser.add_argument("data", nargs="?", default="made-up", choices=["made-up", "meshes", "human"])
+    parser.add_argument("--seed", type=int, default=0, help="the seed of the made-up spines")
+    parser.add_argument("--once", action="store_true", help="do not fit again with another seed")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", DataWarning)
-    if arguments.human:
-        real("human spines", pl.read_csv(reference_folder() / "data" / "spines" / "spines.csv"))
-        return
-    made_up(arguments.seeds)
-    folder = reference_folder() / "data" / "spine_meshes"
-    labels = pl.read_csv(folder / "labels.csv")
-    real("real meshes", morphology.spine_features(folder).join(labels, on="file", maintain_order="left"))
+    refit = not arguments.once
+    if arguments.data == "made-up":
+        describe("three kinds", three_kinds(arguments.seed), refit, "target: at least 0.9")
+        describe("continuum", continuum(arguments.seed), refit)
+    elif arguments.data == "meshes":
+        describe("real meshes", real_meshes(), refit)
+    else:
+        describe("human spines", pl.read_csv(reference_folder() / "data" / "spines" / "spines.csv"), refit)
 
 
 if __name__ == "__main__":

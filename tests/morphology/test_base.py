@@ -27,6 +27,16 @@ def test_a_last_vertex_on_its_neighbour_marks_the_base():
     assert measure_spine((vertices, faces), base=vertices[0]).features == spine.features
 
 
+def test_the_mark_survives_being_saved_as_separate_triangles():
+    vertices, faces = shapes.lumpy()
+    vertices[-1] = vertices[0]
+    in_fan = (faces == len(vertices) - 1).any(axis=1)
+    faces = faces[np.lexsort([(faces != 0).all(axis=1), in_fan])]
+    spine = measure_spine((vertices[faces.ravel()], np.arange(faces.size).reshape(-1, 3)))
+    assert spine.base_rule == "marked"
+    assert spine.features == approx(measure_spine((vertices, faces)).features, abs=1e-9)
+
+
 def test_a_lone_fan_marks_the_base():
     vertices, faces = shapes.cylinder(points=16)
     tip, ring = len(vertices) - 2, np.arange(640, 656)

@@ -81,7 +81,7 @@ def test_meshes_in_other_formats_are_not_passed_over_in_silence(folder):
 
 
 def test_guessed_bases_are_marked_and_share_one_warning():
-    with pytest.warns(DataWarning, match="b, c: the base was guessed") as caught:
+    with pytest.warns(DataWarning, match="'b', 'c': the base was guessed") as caught:
         table = spine_features({"a": OPEN[0], "b": CLOSED, "c": CLOSED})
     assert len(caught) == 1 and table["base_rule"].to_list() == ["opening", "guessed", "guessed"]
 
@@ -110,7 +110,7 @@ class TestBasePoints:
         [
             ("d1/a.off", "d2/a.off", "d2/b.1.off"),
             ("d1/a", "./d2/a", "b.1"),
-            ("cones/d1/a.off", " D2\\A.OFF", "b.1.stl"),
+            ("cones/d1/a.off", "\xa0D2\\A.OFF", "b.1.stl"),
             ("C:\\lab\\d1\\a.off", "C:\\lab\\d2\\a.off", "C:\\lab\\d2\\b.1.off"),
         ],
     )
@@ -122,13 +122,17 @@ class TestBasePoints:
         path.write_text("Base Z (µm),id,File name,base_x,Y_um\n3,1,d2/a,0,0\n0,2,b.1,0,0\n3,3,d1/a,0,0\n")
         assert self.ends(cones, path) == ["wide", "wide", "narrow"]
 
+    def test_names_that_look_like_numbers_stay_as_written(self, tmp_path):
+        (tmp_path / "bases.csv").write_text("file;x;y;z\n1.10;0;0;2,9\n1.1;0;0;0,1\n")
+        assert self.ends({"1.1": self.CONE, "1.10": self.CONE}, tmp_path / "bases.csv") == ["narrow", "wide"]
+
     def test_a_dict_or_one_point_will_do(self):
         meshes = {"a": self.CONE, "b": self.CONE}
         assert self.ends(meshes, {"b": (0, 0, 0), "a": np.array([0, 0, 3])}) == ["wide", "narrow"]
         assert self.ends(meshes, (0, 0, 3)) == ["wide", "wide"]
 
     def test_a_table_for_more_meshes_serves_some_of_them(self, cones):
-        with pytest.warns(DataWarning, match="not among those given: d1/a.off"):
+        with pytest.warns(DataWarning, match="not among those given: 'd1/a.off'"):
             assert self.ends(cones / "d2", self.points("d1/a.off", "d2/a.off", "d2/b.1.off")) == ["wide"] * 2
 
     def test_a_match_by_file_name_in_spite_of_the_folder_is_pointed_out(self, cones):
@@ -137,13 +141,13 @@ class TestBasePoints:
 
     def test_a_mesh_without_a_point_is_pointed_out(self):
         table = pl.DataFrame({"file": ["a", "b"], "x": [0, None], "y": [0, None], "z": [0, None]})
-        with pytest.warns(DataWarning, match="no point for b"):
+        with pytest.warns(DataWarning, match="no point for 'b'"):
             found = spine_features({"a": self.CONE, "b": OPEN[0]}, base=table)
         assert found["base_rule"].to_list() == ["given", "opening"]
 
     def test_a_table_that_cannot_be_trusted_is_refused(self, cones):
         for table, message in [
-            (self.points("a.off"), "row 1: 'a.off' could be d1/a.off, d2/a.off"),
+            (self.points("a.off"), "row 1: 'a.off' could be 'd1/a.off', 'd2/a.off'"),
             (self.points("d1/a", "d1/a.off"), "row 2: this is a second, different point for d1/a.off"),
             (self.points("c.off"), "No name in the data is that of a mesh"),
             (self.points("b.1", None), "row 2: file is empty"),

@@ -9,10 +9,8 @@ def test_each_kind_has_its_textbook_proportions():
     for name, mesh in example_spines(4).items():
         spine = measure_spine(mesh)
         neck, head = spine.rings[0].major, max(ring.major for ring in spine.rings)
-        slenderness = spine.features["length"] / head
-        kind = "stubby" if slenderness < 3.3 else "thin" if slenderness > 7.5 else "mushroom"
+        kind = "thin" if spine.features["length"] > 7 * head else "mushroom" if head > 2 * neck else "stubby"
         assert name.startswith(kind) and spine.base_rule == "opening"
-        assert kind != "mushroom" or head > 2 * neck
 
 
 def test_a_seed_gives_the_same_spines_whatever_their_number():

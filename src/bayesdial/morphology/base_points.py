@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from bayesdial.errors import DataError, warn
 from bayesdial.morphology.base import as_point
 from bayesdial.morphology.files import SUFFIXES
-from bayesdial.morphology.sources import some_of
 from bayesdial.tables.read import read_table
-from bayesdial.tables.table import Table
+from bayesdial.tables.table import Table, listing
 
 # Patterns for headers in lower case without punctuation or unit, in order of preference.
 _NAME_HEADERS = ("(mesh)?(file|filename|path)", "(mesh|spine)(name)?", "name", "(mesh|spine)?id")
@@ -52,7 +52,13 @@ def _point_of(place: str, value: Any) -> np.ndarray:
 
 def _entries(table: Table) -> Iterator[_Entry]:
     columns = [_column(table, "file", _NAME_HEADERS), *(_column(table, a, _AXIS_HEADERS) for a in "xyz")]
-    for row, (name, *point) in enumerate(zip(*(table.frame[column] for column in columns), strict=True)):
+    names, *axes = (table.frame[column] for column in columns)
+    if table.text_of is not None and names.dtype != pl.String:
+        names = table.text_of(columns[0])  # a mesh may be called 007 or 1.10
+    for column in columns[1:]:
+        if column in table.doubts:
+            warn(table.doubts[column])
+    for row, (name, *point) in enumerate(zip(names, *axes, strict=True)):
         place = table.place(row)
         blank = [value is None or str(value).strip().lower() in ("", "nan") for value in point]
         if name is None and not all(blank):
@@ -72,11 +78,11 @@ def _column(table: Table, wanted: str, patterns: tuple[str, ...]) -> str:
             raise DataError(f"{table.source} has several columns for {wanted}: {', '.join(found)}. Keep one.")
         if found:
             return found[0]
-    raise DataError(f"{table.source} has no column {wanted!r}, only {some_of(list(plain))}. {_FORM}")
+    raise DataError(f"{table.source} has no column {wanted!r}, only {listing(list(plain))}. {_FORM}")
 
 
 def _parts(name: str) -> _Parts:
-    text = unicodedata.normalize("NFC", name.strip())
+    text = " ".join(unicodedata.normalize("NFC", name).split())
     return tuple(part for part in re.split(r"[\\/]", text) if part not in ("", "."))
 
 
@@ -123,15 +129,15 @@ def _matched(entries: list[_Entry], meshes: Mapping[str, Any], source: str) -> d
         place, written, _ = entry
         found, ignored = finder.find(written)
         if len(found) > 1 and not ignored:
-            raise DataError(f"{place}: {written!r} could be {some_of(found)}. Write its folder and suffix.")
+            raise DataError(f"{place}: {written!r} could be {listing(found)}. Write its folder and suffix.")
         if len(found) == 1:
             claims[found[0]].append((len(_parts(written)) - ignored if ignored else _WHOLE_MATCH, entry))
         else:
             unused.append(written)
     if not claims:
         raise DataError(
-            f"No name in {source} is that of a mesh: it has {some_of(unused) or 'no rows'}, "
-            f"and the meshes are {some_of(list(meshes))}. Write the names of the files."
+            f"No name in {source} is that of a mesh: it has {listing(unused) or 'none'}, "
+            f"and the meshes are {listing(list(meshes))}. Write the names of the files."
         )
 
     points: dict[str, np.ndarray] = {}
@@ -146,11 +152,11 @@ def _matched(entries: list[_Entry], meshes: Mapping[str, Any], source: str) -> d
                 raise DataError(f"{place}: this is a second, different point for {name}. Keep one of them.")
     if doubtful:
         warn(
-            f"{source} puts meshes in another folder than theirs: {some_of(doubtful)}. They were matched "
+            f"{source} puts meshes in another folder than theirs: {listing(doubtful)}. They were matched "
             "by file name alone; check that they are the same spines."
         )
     if unused:
-        warn(f"{source} names meshes that are not among those given: {some_of(unused)}. They are ignored.")
+        warn(f"{source} names meshes that are not among those given: {listing(unused)}. They are ignored.")
     if lacking := [name for name in meshes if name not in points]:
-        warn(f"{source} has no point for {some_of(lacking)}. Their bases are looked for in the meshes.")
+        warn(f"{source} has no point for {listing(lacking)}. Their bases are looked for in the meshes.")
     return points

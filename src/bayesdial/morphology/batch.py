@@ -9,8 +9,9 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.morphology.base_points import base_points
 from bayesdial.morphology.columns import SEGMENTS
-from bayesdial.morphology.sources import named_meshes, some_of
+from bayesdial.morphology.sources import named_meshes
 from bayesdial.morphology.spine import GUESS_WARNING, check_segments, measure_quietly
+from bayesdial.tables.table import listing
 from bayesdial.threads import map_threads
 
 
@@ -74,5 +75,5 @@ def measure_all(source: Any, base: Any, segments: int, n_jobs: int | None) -> Ba
         for message in messages:
             warn(message)
     if guessed := [row["file"] for row in rows if row["base_rule"] == "guessed"]:
-        warn(f"{some_of(guessed)}: {GUESS_WARNING} The column base_rule says 'guessed'.")
+        warn(f"{listing(guessed)}: {GUESS_WARNING} The column base_rule says 'guessed'.")
     return Batch(pl.DataFrame(rows), faults)

@@ -118,7 +118,32 @@ def _tidy(mesh: Mesh) -> Mesh:
 
 
 def _welded(mesh: Mesh) -> Mesh:
-    return Mesh(mesh.vertices, _first_equal_rows(mesh.vertices)[mesh.faces])
+    welded = Mesh(mesh.vertices, _first_equal_rows(mesh.vertices)[mesh.faces])
+    return _with_mark_restored(welded) or welded
+
+
+def _with_mark_restored(mesh: Mesh) -> Mesh | None:
+    """Give a marked fan its own hub again, which welding has merged with the vertex under it.
+
+    Such a fan ends the list of faces, and starts with the two faces that the merge collapses.
+    """
+    doubled = mesh.faces == mesh.faces[:, [1, 2, 0]]
+    collapsed = np.flatnonzero(doubled.any(axis=1))[-2:]
+    if len(collapsed) < 2 or collapsed[1] != collapsed[0] + 1:
+        return None
+    faces, hub = mesh.faces.copy(), len(mesh.vertices)
+    fan, corners = faces[collapsed[0] :], doubled[collapsed].argmax(axis=1)
+    under = fan[0, corners[0]]
+    at_hub = fan == under
+    if len(fan) < 3 or (at_hub.sum(axis=1) != np.r_[2, 2, np.ones(len(fan) - 2)]).any():
+        return None
+    before_hub = fan[2:][at_hub[2:, [1, 2, 0]]]
+    fan[2:][at_hub[2:]] = hub
+    for face, corner in enumerate(corners):
+        fan[face, (corner + (fan[face, corner - 1] in before_hub)) % 3] = hub
+    if Edges.of(faces).open_sides.size:
+        return None
+    return Mesh(np.vstack([mesh.vertices, mesh.vertices[under]]), faces)
 
 
 def _wound_alike(mesh: Mesh, edges: Edges) -> tuple[Mesh, Edges]:

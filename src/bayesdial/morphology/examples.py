@@ -15,7 +15,7 @@ _BUMPS = 0.04
 
 
 @dataclass(frozen=True)
-class _Kind:
+class Proportions:
     """Typical sizes in micrometres: a neck that ends in an egg-shaped head."""
 
     length: float
@@ -24,10 +24,10 @@ class _Kind:
     head_length: float
 
 
-_KINDS = {
-    "stubby": _Kind(length=0.65, neck_radius=0.3, head_radius=0.32, head_length=0.55),
-    "thin": _Kind(length=1.8, neck_radius=0.08, head_radius=0.15, head_length=0.5),
-    "mushroom": _Kind(length=1.4, neck_radius=0.11, head_radius=0.4, head_length=0.65),
+KINDS = {
+    "stubby": Proportions(length=0.65, neck_radius=0.3, head_radius=0.32, head_length=0.55),
+    "thin": Proportions(length=1.8, neck_radius=0.08, head_radius=0.15, head_length=0.5),
+    "mushroom": Proportions(length=1.4, neck_radius=0.11, head_radius=0.4, head_length=0.65),
 }
 
 
@@ -39,15 +39,15 @@ def example_spines(count: int = 40, *, random_state: int | None = 0) -> dict[str
     """
     if not isinstance(count, Integral) or count < 1:
         raise DataError(f"count is {count!r}. Give how many spines of each kind to make, 1 or more.")
-    generators = np.random.default_rng(random_state).spawn(len(_KINDS))
+    generators = np.random.default_rng(random_state).spawn(len(KINDS))
     return {
-        f"{name}_{number:0{len(str(count))}}": _spine(kind, rng)
-        for (name, kind), rng in zip(_KINDS.items(), generators, strict=True)
+        f"{name}_{number:0{len(str(count))}}": made_up_spine(kind, rng)
+        for (name, kind), rng in zip(KINDS.items(), generators, strict=True)
         for number in range(1, count + 1)
     }
 
 
-def _spine(kind: _Kind, rng: np.random.Generator) -> Mesh:
+def made_up_spine(kind: Proportions, rng: np.random.Generator) -> Mesh:
     length, neck_radius, head_radius, head_share = np.exp(rng.normal(0, _SPREAD, 4)) * [
         kind.length,
         kind.neck_radius,

@@ -3,13 +3,15 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from bayesdial.errors import DataError, warn
 from bayesdial.morphology.files import SUFFIXES
 from bayesdial.morphology.mesh import Mesh
+from bayesdial.tables.sources import is_pattern
+from bayesdial.tables.table import listing
 
 _OTHER_MESH_SUFFIXES = (
     ".3ds",
@@ -24,7 +26,6 @@ _OTHER_MESH_SUFFIXES = (
     ".wrl",
     ".x3d",
 )
-_MOST_NAMED = 5
 
 
 def named_meshes(source: Any) -> dict[str, Any]:
@@ -41,12 +42,6 @@ def named_meshes(source: Any) -> dict[str, Any]:
     if not meshes:
         raise DataError("No mesh was given. Give mesh files, a folder or a pattern such as 'spines/*.off'.")
     return meshes
-
-
-def some_of(names: Sequence[str]) -> str:
-    """List the first few names, and count the rest."""
-    rest = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _named_files(files: list[Path]) -> dict[str, Path]:
@@ -68,7 +63,7 @@ def _files_of(item: str | os.PathLike[str]) -> list[Path]:
     path = Path(os.path.expanduser(item))  # noqa: PTH111, which leaves an unknown ~user alone
     if os.path.isdir(path):  # noqa: PTH112, which answers for a name that is too long
         found = list(_walk(path))
-    elif os.path.lexists(path) or not re.search(r"[*?[]", str(path)):
+    elif not is_pattern(path):
         return [path]
     else:
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207, it may be absolute
@@ -79,10 +74,10 @@ def _files_of(item: str | os.PathLike[str]) -> list[Path]:
     unread = [file.name for file in found if file.suffix.lower() in _OTHER_MESH_SUFFIXES]
     formats = "OFF, PLY, OBJ or STL"
     if not meshes:
-        remedy = f"Convert {some_of(unread)} to one of those." if unread else "Check the path."
+        remedy = f"Convert {listing(unread)} to one of those." if unread else "Check the path."
         raise DataError(f"Found no {formats} file at {item}. {remedy}")
     if unread:
-        warn(f"Left out {some_of(unread)}: only {formats} can be read. Convert them to measure them.")
+        warn(f"Left out {listing(unread)}: only {formats} can be read. Convert them to measure them.")
     return meshes
 
 
