@@ -76,8 +76,8 @@ def simulation():
         recovered += model.n_clusters_ == 3 and indices[-1] >= 0.95 and arcs >= TRUE_ARCS
         false_arcs += len(arcs - TRUE_ARCS)
     print(
-        f"simulation: K = 3, ARI >= 0.95 and all 7 arcs in {recovered} of 10 (target 9: {verdict(recovered >= 9)}); "
-        f"mean ARI {np.mean(indices):.3f}, {false_arcs} false arcs in all",
+        f"simulation: K = 3, ARI >= 0.95 and all 7 arcs in {recovered} of 10 "
+        f"(target 9: {verdict(recovered >= 9)}); mean ARI {np.mean(indices):.3f}, {false_arcs} false arcs",
         flush=True,
     )
 

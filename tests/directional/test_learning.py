@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -58,7 +59,7 @@ def test_every_iteration_with_projected_normals_gains(seed):
     rows = drawn_rows(random_network("pgpg", GRAPH, seed), seed)
     start = random_network("pgpg", GRAPH, seed + 1)
     fits = [run_em(rows, start, 0, iterations) for iterations in range(7)]
-    for before, after in zip(fits, fits[1:], strict=False):
+    for before, after in pairwise(fits):
         dropped = after.network.n_clusters < before.network.n_clusters
         assert dropped or after.expectation.log_likelihood > before.expectation.log_likelihood
 
@@ -94,7 +95,7 @@ def test_em_reaches_the_maximum_that_a_general_optimiser_finds():
 @settings(max_examples=6)
 @given(seeds, st.floats(0, 360), st.floats(1e-3, 1e3), st.booleans())
 def test_rotations_and_units_leave_the_clustering_alone(seed, turn, factor, gaps):
-    frame = with_gaps(two_winds(150, seed)[0].with_columns(pl.col("wind").round(-1)), 0.05 * gaps)
+    frame = with_gaps(two_winds(150, seed)[0].with_columns(pl.col("wind") // 10 * 10), 0.05 * gaps)
     changed = frame.with_columns(wind=(pl.col("wind") + turn) / 15 % 24, speed=pl.col("speed") * factor - 40)
     first, second = mixture(n_clusters=3).fit(frame), mixture(n_clusters=3, angles={"wind": 24}).fit(changed)
     assert second.parents_ == first.parents_

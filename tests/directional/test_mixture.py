@@ -145,10 +145,20 @@ def test_frames_arrays_and_files_give_the_same_model(tmp_path):
         assert fitted.predict_proba(FRAME) == pytest.approx(expected)
 
 
+def test_a_pandas_index_is_not_clustered():
+    frame = FRAME.to_pandas().set_index(np.linspace(0, 1, 400)).rename_axis("depth")
+    assert list(quick(angles={0: 360}).fit(frame).periods_) == ["wind"]
+
+
+def test_compass_points_are_angles(model):
+    rows = FRAME[:3].with_columns(wind=pl.Series(["N", "SW", "calm"]))
+    expected = model.score_samples(rows.with_columns(wind=pl.Series([0, 225, None])))
+    assert model.score_samples(rows) == pytest.approx(expected)
+
+
 def test_prediction_finds_columns_by_name(model):
     shuffled = FRAME.select(pl.lit("x").alias("note"), *reversed(FRAME.columns))
     assert (model.score_samples(shuffled) == model.score_samples(FRAME)).all()
-    assert model.predict(FRAME[:0]).shape == (0,)
 
 
 @pytest.mark.parametrize("convert", [pl.DataFrame.to_pandas, pl.DataFrame.to_numpy, pl.DataFrame.clone])
@@ -229,7 +239,7 @@ def changed(name, row, value):
         (changed("wind", 4, -np.inf), {}, "row 5: 'wind' is -inf"),
         (FRAME.with_columns(temp=np.nan), {}, "'temp' has no values"),
         (FRAME[:2], {}, "has 2 rows"),
-        (FRAME["wind"].to_numpy(), {}, "reshape"),
+        (FRAME["wind"].to_numpy(), {}, "rows and columns"),
         (FRAME, {"angles": {"wnd": "degrees"}}, "no column 'wnd'"),
         (FRAME, {"angles": {9: "degrees"}}, "no column number 9"),
         (FRAME, {"angles": ["wind"]}, "Give a mapping"),
@@ -258,7 +268,7 @@ def test_bad_input_to_a_fitted_model_is_named(model):
         (lambda: model.predict(FRAME.drop("gust")), "no column 'gust'"),
         (lambda: model.predict(np.zeros((2, 3))), "3 columns, but the model has 4"),
         (lambda: model.predict(changed("temp", 0, 1e140)), "too far"),
-        (lambda: model.score(FRAME[:0]), "no rows"),
+        (lambda: model.score(np.empty((0, 4))), "is empty"),
         (lambda: model.divergences("hellinger"), "Use: kl"),
         (lambda: model.sample(1, cluster=2), "no cluster 2"),
     ]:

@@ -12,7 +12,7 @@ from bayesdial.errors import warn
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
 
-_TEXT_OUTPUTS = (".csv", ".tsv", ".txt", ".gz", "")
+_TYPED_OUTPUTS = (".parquet", ".pq", ".arrow", ".feather")
 
 
 def clustered_table(
@@ -24,15 +24,24 @@ def clustered_table(
     """
     table = table or read_table(source)
     probabilities = model.predict_proba(table)
-    frame = table.frame
-    # A pipe cannot be read a second time.
-    on_disk = isinstance(source, str | os.PathLike) and Path(source).is_file()
-    if on_disk and (output is None or output.suffix.lower() in _TEXT_OUTPUTS):
-        frame = read_table(source, as_text=True).frame
+    typed = output is not None and output.suffix.lower() in _TYPED_OUTPUTS
+    frame = table.frame if typed else _as_written(source, table)
     cluster, probability = _free_names(frame.columns)
     return frame.with_columns(
         pl.Series(cluster, probabilities.argmax(axis=1)), pl.Series(probability, probabilities.max(axis=1))
     )
+
+
+def _as_written(source: Any, table: Table) -> pl.DataFrame:
+    if table.text_of is None:
+        return table.frame
+    if isinstance(source, str | os.PathLike) and Path(source).is_file():
+        text = read_table(source, as_text=True).frame
+    else:
+        # A pipe cannot be read a second time.
+        text = pl.DataFrame({name: table.text_of(name) for name in table.frame.columns})
+    # The output has decimal points, and must not mix them with decimal commas.
+    return text.with_columns(s for s in table.frame if table.decimal_comma and s.dtype.is_float())
 
 
 def _free_names(taken: list[str]) -> tuple[str, str]:

@@ -84,6 +84,8 @@ def complete(
             while size < most and numbers[pattern, size] > 0:
                 size += 1
             direction = turn = 1.0 + 0.0j
+            if drawn:
+                log_volume -= math.log(counts[k, i])
             if slot:
                 direction = complex(math.cos(grids[k, i, 1]), math.sin(grids[k, i, 1]))
                 turn = complex(math.cos(grids[k, i, 2]), math.sin(grids[k, i, 2]))

@@ -42,11 +42,13 @@ class Fitted:
     def edge_remark(self) -> str | None:
         """Say so if the chosen number of clusters is at an end of those tried."""
         size, tried = self.network.n_clusters, self.sizes_tried
-        if len(tried) > 1 and size == tried[-1]:
-            return f"The best number of clusters, {size}, is the largest tried. More may fit better: widen the range."
-        if len(tried) > 1 and size == tried[0] > 1:
-            return f"The best number of clusters, {size}, is the smallest tried. Fewer may fit better: widen the range."
-        return None
+        if len(tried) == 1 or size == 1 or size not in (tried[0], tried[-1]):
+            return None
+        end, others = ("largest", "More") if size == tried[-1] else ("smallest", "Fewer")
+        return (
+            f"The best number of clusters, {size}, is the {end} tried. "
+            f"{others} may fit better: widen the range."
+        )
 
     def to_dict(self) -> dict[str, Any]:
         network, names, layout = self.network, self.encoding.names, self.encoding.layout

@@ -1,9 +1,9 @@
 """Read a user's table into floats, and decide what each column is."""
 
 import math
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,8 +14,9 @@ from bayesdial.directional.encoding import Column, Encoding
 from bayesdial.directional.rounding import rounding_step
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.angles import AngleUnit, angle_values, period_of
+from bayesdial.tables.numbers import to_floats
 from bayesdial.tables.read import read_table
-from bayesdial.tables.table import Table
+from bayesdial.tables.table import Table, listing, shown
 
 Key = str | int
 
@@ -27,30 +28,21 @@ _ID_NAME = re.compile(r"|unnamed: 0|index|row|(.*[ _.])?id", re.IGNORECASE)
 
 
 def is_array(data: Any) -> bool:
-    return isinstance(data, np.ndarray | list | tuple)
+    if isinstance(data, list | tuple):
+        return all(isinstance(row, list | tuple | np.ndarray | Real) for row in data)
+    return isinstance(data, np.ndarray) and not data.dtype.names
 
 
 def as_table(data: Any) -> Table:
-    """Take a path, a frame or a plain array, whose columns are then called x0, x1 and so on."""
-    if isinstance(data, Table):
-        return data
+    """Read anything that holds a table. A plain array's columns are called x0, x1 and so on."""
+    if hasattr(data, "reset_index"):
+        # As in scikit-learn, a pandas index is not a column.
+        data = data.reset_index(drop=True)
+    table = read_table(data)
     if not is_array(data):
-        return read_table(os.fspath(data) if isinstance(data, os.PathLike) else data)
-    try:
-        array = data.astype(float).filled(np.nan) if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
-    except ValueError:
-        raise DataError("The rows of the data differ in length. Give a value or NaN in every cell.") from None
-    if array.dtype.names:
-        return read_table(pl.from_numpy(array))
-    if array.ndim != 2:
-        raise DataError(
-            f"The data has the shape {array.shape}. Give rows and columns; for one column, reshape(-1, 1)."
-        )
-    if array.dtype.kind in "biuf":
-        series = [pl.Series(column.astype(float)) for column in array.T]
-    else:
-        series = [pl.Series([None if v is None else str(v) for v in c], dtype=pl.String) for c in array.T]
-    return Table(pl.DataFrame(dict(zip(_positional(len(series)), series, strict=True))), "the data")
+        return table
+    names = dict(zip(table.frame.columns, _positional(table.frame.width), strict=True))
+    return replace(table, frame=table.frame.rename(names))
 
 
 def learn_encoding(
@@ -144,14 +136,15 @@ def _chosen(table: Table, columns: Sequence[Key] | None, angles: Iterable[str]) 
         names = [s.name for s in table.frame if s.name in angles or _holds_measurements(s)]
         if not names:
             raise DataError(f"{table.source} has no column of numbers to cluster. Check the file's layout.")
-        if others := [repr(name) for name in table.frame.columns if name not in names]:
+        if others := [name for name in table.frame.columns if name not in names]:
             warn(
-                f"Not clustered, as they hold no measurements: {', '.join(others)}. "
+                f"Not clustered, as they hold no measurements: {listing(others, 20)}. "
                 "Name the columns to use (--columns) to choose for yourself."
             )
     else:
         listed = [columns] if isinstance(columns, str) else columns
-        names = list(dict.fromkeys([*(column_name(table, key) for key in listed), *angles]))
+        wanted = {*(column_name(table, key) for key in listed), *angles}
+        names = [name for name in table.frame.columns if name in wanted]
     if not 0 < len(names) <= MOST_COLUMNS:
         raise DataError(f"There are {len(names)} columns to cluster. Choose 1 to {MOST_COLUMNS} (--columns).")
     return names
@@ -162,14 +155,10 @@ def _holds_measurements(series: pl.Series) -> bool:
         return False
     if series.dtype == pl.String:
         # A column of mostly numbers is kept, so that its stray text is reported and not passed over.
-        return 2 * _parsed(series).count() >= series.count()
+        return 2 * to_floats(series).count() >= series.count()
     if series.dtype.is_integer() and _ID_NAME.fullmatch(series.name):
         return False
     return series.dtype.is_numeric()
-
-
-def _parsed(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars().cast(pl.Float64, strict=False)
 
 
 def _values(
@@ -187,6 +176,8 @@ def _values(
                 f"{table.place(row)}: {own!r} is {value:g}, which is "
                 f"{'infinite' if np.isinf(value) else 'too large'}. Correct it, or leave the cell empty."
             )
+        if own in table.doubts:
+            warn(table.doubts[own])
     for angle, speed in speeds.items():
         values[values[:, names.index(speed)] == 0, names.index(angle)] = np.nan
     return values
@@ -205,10 +196,10 @@ def _numbers(table: Table, series: pl.Series) -> np.ndarray:
             "numbers, declare it an angle if it is a time of day, or leave it out (--columns)."
         )
     text = series.cast(pl.String).str.strip_chars()
-    numbers = _parsed(text)
+    numbers = to_floats(text)
     for row in (numbers.is_null() & (text != "")).arg_true()[:1]:
         raise DataError(
-            f"{table.place(row)}: {series.name!r} is {text[row]!r}, which is not a number. Correct it, "
+            f"{table.place(row)}: {series.name!r} is {shown(text[row])}, which is not a number. Correct it, "
             "leave the cell empty, or leave the column out by naming the others (--columns)."
         )
     return numbers.to_numpy()

@@ -1,9 +1,9 @@
 """Structural EM, from several starting points for each number of clusters."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import call
 
 import numpy as np
 
@@ -74,13 +74,20 @@ def learn(
             for restart in (restarts if size > 1 else restarts[:1])
         ]
 
-    best = _best_of_each_size(map_threads(call, runs(cheap, range(n_init)), n_jobs, "Clustering"))
+    best = _best_of_each_size(map_threads(_call, runs(cheap, range(n_init)), n_jobs, "Clustering"))
     if cheap.space is learner.space:
         return best
     widened = [partial(learner.improve, fit) for fit in reversed(best.values())]
     fresh = runs(learner, range(n_init, n_init + 1), arcs_first=True)
-    found = map_threads(call, [*fresh, *widened], n_jobs, "Finding the parents of angles")
-    return _best_of_each_size([*best.values(), *found])
+    found = map_threads(_call, [*fresh, *widened], n_jobs, "Finding the parents of angles")
+    # A model in closed form stays unless it loses by more than the price of one parameter.
+    bars = {size: fit.bic - math.log(fit.n_rows) for size, fit in best.items()}
+    better = [fit for fit in found if fit.bic < bars.get(fit.network.n_clusters, math.inf)]
+    return _best_of_each_size([*best.values(), *better])
+
+
+def _call(run: Callable[[], Fit]) -> Fit:
+    return run()
 
 
 def _best_of_each_size(fits: Iterable[Fit]) -> dict[int, Fit]:

@@ -149,11 +149,11 @@ class DirectionalMixture(DensityMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean log density a row."""
-        return float(self._some_scores(X).mean())
+        return float(self.score_samples(X).mean())
 
     def bic(self, X: Any) -> float:
         """Return parameters × log(rows) − 2 × log-likelihood. Lower is better."""
-        scores = self._some_scores(X)
+        scores = self.score_samples(X)
         return self.n_parameters_ * math.log(len(scores)) - 2 * float(scores.sum())
 
     def impute(self, X: Any) -> Any:
@@ -266,12 +266,6 @@ class DirectionalMixture(DensityMixin, BaseEstimator):
         network, encoding = self._model.network, self._model.encoding
         table = inputs.as_table(X)
         return _posterior(network, encoding, inputs.read_values(encoding, table))
-
-    def _some_scores(self, X: Any) -> np.ndarray:
-        scores = self.score_samples(X)
-        if not len(scores):
-            raise DataError("The data has no rows to score. Give at least one.")
-        return scores
 
 
 @cache

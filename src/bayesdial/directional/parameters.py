@@ -20,7 +20,7 @@ _SCHEMA = {
 
 
 def kind_names(structure: Structure) -> list[str]:
-    has_angle_parent = structure.arcs[:, structure.layout.angles].any(axis=1)
+    has_angle_parent = structure.arcs @ structure.layout.circular
     names = ["gaussian", "von-mises", "projected-normal"]
     return [
         "mardia-sutton" if kind == GAUSSIAN and cylindrical else names[kind]

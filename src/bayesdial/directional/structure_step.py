@@ -51,7 +51,9 @@ def structure_step(source: Source, fit: Fit, space: Space) -> Network:
     for node in current.layout.angles.tolist() if space.projected else []:
         coefficients, value = score.projected_fit(node, graph[node])
         projected[:, current.layout.slots_of[node]] = coefficients
-        if not graph[node] and value > score.von_mises[node]:
+        # The two kinds of root have as many parameters, and chance alone must not displace the plainer.
+        margin = 0 if current.kinds[node] == PROJECTED else score.scale * math.log(source.n_rows) / 2
+        if not graph[node] and value > score.von_mises[node] + margin:
             roots.add(node)
     structure = Structure(current.layout, graph, frozenset(roots))
     return estimate(structure, fit.expectation.sums.moments, projected)
