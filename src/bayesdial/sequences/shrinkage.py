@@ -14,7 +14,7 @@ from bayesdial.compiled import kernel
 from bayesdial.sequences.counting.requests import Statistics
 
 # Prior strengths, in imaginary jumps for each rate. The last makes the parents as good as irrelevant.
-STRENGTHS = 2.0 ** np.arange(-1, 13)
+STRENGTHS = 2.0 ** np.array([-1, 0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 22])
 
 
 def log_evidence(statistics: Statistics) -> float:
@@ -31,17 +31,28 @@ def shrunk_rates(statistics: Statistics) -> np.ndarray:
     return (exit_rates / (left + imagined))[..., None] * (statistics.jumps + imagined * shares)
 
 
+def table_evidence(counts: np.ndarray) -> float:
+    """The log marginal likelihood of cases [parent states, state], at the best strength."""
+    return _fit_table(counts)[0]
+
+
 def shrunk_table(counts: np.ndarray) -> np.ndarray:
     """Posterior mean probabilities [parent states, state], Dirichlet around the parent-free ones."""
+    imagined = _fit_table(counts)[1]
+    return (counts + imagined) / (counts.sum(-1, keepdims=True) + imagined.sum())
+
+
+def _fit_table(counts: np.ndarray) -> tuple[float, np.ndarray]:
+    """The best evidence, and the imaginary cases of each state that give it."""
     shares = (counts.sum(0) + 0.5) / (counts.sum() + 0.5 * counts.shape[1])
-    cases = counts.sum(-1, keepdims=True)
+    seen = counts[counts.any(axis=1)]
 
-    def evidence(total: float) -> float:
-        cells = gammaln(total * shares + counts) - gammaln(total * shares)
-        return float(cells.sum() - (gammaln(total + cases) - gammaln(total)).sum())
+    def evidence(imagined: np.ndarray) -> float:
+        cells = gammaln(imagined + seen) - gammaln(imagined)
+        return float(cells.sum() - (gammaln(imagined.sum() + seen.sum(-1)) - gammaln(imagined.sum())).sum())
 
-    imagined = max(STRENGTHS * len(shares), key=evidence)
-    return (counts + imagined * shares) / (cases + imagined)
+    best = max((strength * len(shares) * shares for strength in STRENGTHS), key=evidence)
+    return evidence(best), best
 
 
 def _fit(statistics: Statistics) -> tuple[float, float, float, np.ndarray, np.ndarray]:

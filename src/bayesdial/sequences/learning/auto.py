@@ -22,4 +22,5 @@ class Auto(Learner):
         return True
 
     def learn(self, task: Task) -> Graph:
-        return climb(task, "shrinkage", Strategy())
+        # One step downhill finds two parents that matter only together.
+        return climb(task, "shrinkage", Strategy(patience=1))

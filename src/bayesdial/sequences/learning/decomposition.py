@@ -49,9 +49,12 @@ def decompose(task: Task, graph: Graph, largest: int) -> Graph:
 
 def _arc_worth(task: Task, graph: Graph) -> dict[tuple[int, int], float]:
     """The score that each arc out of a label earns; always a little, since the learner wanted it."""
-    score, worth = Score(task, "shrinkage"), {}
+    score, worth = Score(task, "shrinkage", any_size=True), {}
     for node, parents in enumerate(graph):
         labels = sorted(label_parents(task.schema, parents))
         whole, *without = score.local(node, [parents, *(parents - {label} for label in labels)])
-        worth |= {(label, node): max(whole - rest, 1e-9) for label, rest in zip(labels, without, strict=True)}
+        worth |= {
+            (label, node): whole - rest if whole > rest else 1e-9
+            for label, rest in zip(labels, without, strict=True)
+        }
     return worth

@@ -16,30 +16,37 @@ from bayesdial.sequences.learning.task import Task
 
 @dataclass(frozen=True)
 class Criterion:
-    """How to score a feature from (task, statistics, number of parents), and a label from
-    (task, counts [parent states that occur, state], number of parent states)."""
+    """How to score a feature from (task, statistics, parents), and a label from
+    (task, counts [parent states that occur, state], parents).
 
-    feature: Callable[[Task, Statistics, int], float]
-    label: Callable[[Task, np.ndarray, int], float]
+    With `needs_jumps`, a feature's table may have no more rows than the feature has jumps.
+    """
+
+    feature: Callable[[Task, Statistics, Parents], float]
+    label: Callable[[Task, np.ndarray, Parents], float]
+    needs_jumps: bool = False
 
 
 class Score:
     """A criterion on a task's data, for the searches in `graphs`."""
 
-    def __init__(self, task: Task, criterion: str) -> None:
+    def __init__(self, task: Task, criterion: str, any_size: bool = False) -> None:
         self._task, self._criterion = task, CRITERIA[criterion]
+        self._needs_jumps = self._criterion.needs_jumps and not any_size
 
     def local(self, node: int, parent_sets: Sequence[Parents]) -> list[float]:
         task = self._task
         fitting = [parents for parents in parent_sets if task.fits(node, parents)]
         if node in task.schema.feature_nodes:
+            if self._needs_jumps:
+                # Sparser tables tell recordings apart more than dynamics, and are slow to score.
+                most = task.source.get(Family(node, Parents())).jumps.sum() / task.schema.sizes[node]
+                required = task.constraints.required[node]
+                fitting = [p for p in fitting if p == required or task.schema.configurations(p) <= most]
             counted = task.source.each(Family(node, parents) for parents in fitting)
-            values = [self._criterion.feature(task, s, len(p)) for p, s in zip(fitting, counted, strict=True)]
+            values = [self._criterion.feature(task, s, p) for p, s in zip(fitting, counted, strict=True)]
         else:
-            values = [
-                self._criterion.label(task, task.label_counts([node], p), task.schema.configurations(p))
-                for p in fitting
-            ]
+            values = [self._criterion.label(task, task.label_counts([node], p), p) for p in fitting]
         scores = dict(zip(fitting, values, strict=True))
         return [scores.get(parents, -math.inf) for parents in parent_sets]
 
@@ -55,38 +62,42 @@ def free_rates(statistics: Statistics) -> int:
 def _penalised(cost: Callable[[int], float]) -> Criterion:
     """Log-likelihood less `cost(cases)` for each free parameter."""
 
-    def feature(task: Task, statistics: Statistics, parents: int) -> float:
+    def feature(task: Task, statistics: Statistics, parents: Parents) -> float:
         return log_likelihood(task, statistics) - free_rates(statistics) * cost(max(1, task.steps))
 
-    def label(task: Task, counts: np.ndarray, configurations: int) -> float:
+    def label(task: Task, counts: np.ndarray, parents: Parents) -> float:
         fit = xlogy(counts, counts / counts.sum(-1, keepdims=True)).sum()
+        configurations = task.schema.configurations(parents)
         return float(fit) - configurations * (counts.shape[1] - 1) * cost(len(task.labels))
 
     return Criterion(feature, label)
 
 
-def _feature_bde(task: Task, statistics: Statistics, parents: int) -> float:
+def _feature_bde(task: Task, statistics: Statistics, parents: Parents) -> float:
     return _bde(statistics.jumps, statistics.time, *task.prior.per_cell(statistics))
 
 
-def _label_bdeu(task: Task, counts: np.ndarray, configurations: int) -> float:
-    per_row = task.prior.table_alpha / configurations
+def _label_bdeu(task: Task, counts: np.ndarray, parents: Parents) -> float:
+    per_row = task.prior.table_alpha / task.schema.configurations(parents)
     per_cell = per_row / counts.shape[1]
     rows = gammaln(per_row) - gammaln(per_row + counts.sum(-1))
     return float(rows.sum() + (gammaln(per_cell + counts) - gammaln(per_cell)).sum())
 
 
-def _feature_shrinkage(task: Task, statistics: Statistics, parents: int) -> float:
+def _feature_shrinkage(task: Task, statistics: Statistics, parents: Parents) -> float:
     # The prior odds of an arc are one to the number of variables.
-    return shrinkage.log_evidence(statistics) - parents * math.log(len(task.schema.names))
+    return shrinkage.log_evidence(statistics) - len(parents) * math.log(len(task.schema.names))
 
 
-_BIC = _penalised(lambda cases: math.log(cases) / 2)
+def _label_shrinkage(task: Task, counts: np.ndarray, parents: Parents) -> float:
+    return shrinkage.table_evidence(counts) - len(parents) * math.log(len(task.schema.labels))
+
+
 CRITERIA = {
-    "bic": _BIC,
+    "bic": _penalised(lambda cases: math.log(cases) / 2),
     "aic": _penalised(lambda cases: 1.0),
     "bde": Criterion(_feature_bde, _label_bdeu),
-    "shrinkage": Criterion(_feature_shrinkage, _BIC.label),
+    "shrinkage": Criterion(_feature_shrinkage, _label_shrinkage, needs_jumps=True),
 }
 
 

@@ -86,7 +86,9 @@ class Validation:
 
         gains = refined - Product(generative, sizes, len(truth)).log_probability(truth)
         noise = np.sqrt((np.bincount(self.folds.group, gains - gains.mean()) ** 2).sum())
-        if gains.sum() <= _MARGIN * noise and gains.mean() < _PLAIN_GAIN:
+        # The weights and the frequencies were fitted to these same sequences, which flatters them.
+        gain = gains.sum() - len(weights) / 2 - sum(sizes)
+        if gain <= min(_MARGIN * noise, _PLAIN_GAIN * len(truth)):
             return None
         on_tables, on_linear = (
             np.repeat(weights[: len(sizes)], sizes),

@@ -1,10 +1,14 @@
-"""Ridge logistic regression of each label on the summaries, with its penalty chosen by inner validation."""
+"""Adaptive ridge logistic regression of each label on the summaries, tuned by inner validation.
+
+The penalty weakens step by step, and each step shares it out by the last step's coefficients: a summary
+that mattered is held less tightly. That tends to the lasso, without its hard zeros.
+"""
 
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import optimize
 
 from bayesdial.sequences.pieces import Pieces
 from bayesdial.sequences.refinement.folds import Folds
@@ -13,18 +17,22 @@ from bayesdial.sequences.refinement.summaries import summaries, support
 from bayesdial.sequences.schema import Schema
 from bayesdial.threads import checkpoint, map_threads
 
-MOST_COLUMNS = 2048
-MOST_COMPONENTS = 512
+MOST_COLUMNS = 4096
+MOST_CELLS = 2**25
 _LEAST_SUPPORT = 3
 # For a design whose rows have a mean squared length of one.
-_PENALTIES = 4.0 ** np.arange(3, -7, -1)
+_PENALTIES = 4.0 ** np.arange(2, -6, -1)
 # Added to each column's variance, so that scaling does not blow a rare column up.
 _VARIANCE_FLOOR = 0.01
+# Keeps the intercept finite for a state that a fold lacks.
+_INTERCEPT_PENALTY = 0.1
+# A label leaves the path when its held-out loss is this share above its best, or after two steps with no gain.
+_CLEARLY_WORSE = 1.02
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """A linear model, and its log-probabilities [sequence, label state] for sequences that it had not seen."""
+    """The mean of the folds' models, and their log-probabilities [sequence, label state] for held-out sequences."""
 
     linear: Linear
     held_out: np.ndarray
@@ -38,109 +46,101 @@ def regress(schema: Schema, pieces: Pieces, folds: Folds, n_jobs: int | None) ->
     truth = np.hstack([pieces.data.labels[:, [label]] == np.arange(size) for label, size in enumerate(sizes)])
     masks = folds.masks
 
+    fitted = np.zeros((len(masks), design.rows.shape[1], len(owner)))
     best_loss, best_step = np.full(len(sizes), np.inf), np.zeros(len(sizes), int)
-    held_out, best_mean = np.zeros(truth.shape), np.zeros((design.rows.shape[1], len(owner)))
-    fitted = np.zeros((len(masks), *best_mean.shape))
+    held_out, best = np.zeros(truth.shape), fitted[0].copy()
+    active = np.ones(len(sizes), bool)
     for step, penalty in enumerate(_PENALTIES):
-        # A label leaves the path once weakening the penalty has twice failed to help.
-        active = step - best_step <= 2
-        if not active.any():
-            break
         states = active[owner]
-        solve = partial(_fit_without, design.rows, truth[:, states], sizes[active], penalty)
+        solve = partial(_next_fit, design, truth[:, states], sizes[active], penalty)
         fitted[:, :, states] = map_threads(solve, zip(masks, fitted[:, :, states], strict=True), n_jobs)
         logs = np.zeros(truth.shape)
         for held, weights in zip(masks, fitted, strict=True):
-            logs[held] = _log_softmax(design.rows[held] @ weights, sizes)
+            logs[held] = _log_probabilities(design.rows[held], weights, sizes)
         loss = -np.bincount(owner, (logs * truth).sum(0))
         better = active & (loss < best_loss)
         best_loss[better], best_step[better] = loss[better], step
-        held_out[:, better[owner]], best_mean[:, better[owner]] = (
-            logs[:, better[owner]],
-            fitted.mean(0)[:, better[owner]],
+        held_out, best = (
+            np.where(better[owner], logs, held_out),
+            np.where(better[owner], fitted.mean(0), best),
         )
-    final = _fit(design.rows, truth, sizes, _PENALTIES[best_step][owner], best_mean)
-    return Regression(design.linear(final), held_out, float(best_loss.sum()))
+        active &= (step - best_step < 2) & (loss < best_loss * _CLEARLY_WORSE)
+        if not active.any():
+            break
+    return Regression(design.linear(best), held_out, float(best_loss.sum()))
 
 
 class _Design:
-    """The scaled summaries on their main axes, after a column of ones.
-
-    Ridge regression does not mind the rotation, and its Hessian is then almost diagonal.
-    """
+    """A column of ones, then the best-supported summaries, centred and scaled."""
 
     def __init__(self, schema: Schema, pieces: Pieces, n_jobs: int | None) -> None:
-        nodes = schema.feature_nodes
-        supports = map_threads(partial(support, pieces), nodes, n_jobs)
+        supports = map_threads(partial(support, pieces), schema.feature_nodes, n_jobs)
         ranked = np.concatenate(supports)
         chosen = np.zeros(len(ranked), bool)
-        chosen[np.argsort(-ranked, kind="stable")[:MOST_COLUMNS]] = True
+        chosen[np.argsort(-ranked, kind="stable")[: min(MOST_COLUMNS, MOST_CELLS // len(pieces))]] = True
         kept = np.split(chosen & (ranked >= _LEAST_SUPPORT), np.cumsum([len(s) for s in supports])[:-1])
-        self._columns = {node: np.flatnonzero(kept[node]) for node in nodes if kept[node].any()}
-        blocks = map_threads(lambda node: summaries(pieces, node, self._columns[node]), self._columns, n_jobs)
-        self._centres = {node: block.mean(0) for node, block in zip(self._columns, blocks, strict=True)}
-        scaled = np.hstack([np.empty((len(pieces), 0)), *blocks], dtype=np.float32)
-        del blocks
-        scaled -= scaled.mean(0)
-        variances = scaled.var(0, dtype=float)
+        self._columns = {node: np.flatnonzero(mask) for node, mask in enumerate(kept) if mask.any()}
+        ends = 1 + np.cumsum([len(columns) for columns in self._columns.values()], dtype=int)
+        self._places = {
+            node: slice(end - len(c), end) for (node, c), end in zip(self._columns.items(), ends, strict=True)
+        }
+        self.rows = np.ones((len(pieces), max(ends, default=1)), np.float32)
+
+        def fill(node: int) -> np.ndarray:
+            values = summaries(pieces, node, self._columns[node])
+            centres = values.mean(0)
+            self.rows[:, self._places[node]] = values - centres
+            return centres
+
+        self._centres = dict(zip(self._columns, map_threads(fill, self._columns, n_jobs), strict=True))
+        variances = np.einsum("ij,ij->j", self.rows, self.rows, dtype=float)[1:] / len(pieces)
         scales = 1 / np.sqrt(variances + _VARIANCE_FLOOR)
-        scales /= np.sqrt(max(1e-12, (variances * scales**2).sum()))
-        scaled *= scales
-        axes = _main_axes(scaled)
-        self._to_slopes = scales[:, None] * axes
-        self.rows = np.hstack([np.ones((len(pieces), 1), np.float32), scaled @ axes])
+        scales /= np.sqrt(max(1e-12, variances @ scales**2))
+        self._scales = np.concatenate([[1.0], scales])
+        self.rows *= self._scales
+        self.variances = np.maximum(variances * scales**2, 1e-12)[:, None]
 
     def linear(self, weights: np.ndarray) -> Linear:
-        slopes = np.split(self._to_slopes @ weights[1:], np.cumsum([len(c) for c in self._columns.values()]))
+        slopes = weights * self._scales[:, None]
         return Linear(
-            self._columns, self._centres, dict(zip(self._columns, slopes[:-1], strict=True)), weights[0]
+            self._columns, self._centres, {node: slopes[p] for node, p in self._places.items()}, slopes[0]
         )
 
 
-def _main_axes(scaled: np.ndarray) -> np.ndarray:
-    """Unit vectors [column, axis] with the most variance, from the smaller of the two Gram matrices."""
-    if not scaled.size:
-        return np.zeros((0, 0), np.float32)
-    wide = scaled.shape[0] < scaled.shape[1]
-    values, vectors = linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled, driver="evd")
-    kept = np.flatnonzero(values > 1e-5 * max(values[-1], 1e-6))[-MOST_COMPONENTS:]
-    return scaled.T @ vectors[:, kept] / np.sqrt(values[kept]) if wide else vectors[:, kept]
+def _log_probabilities(rows: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    logits, starts = (rows @ weights.astype(np.float32)).astype(float), np.cumsum(sizes) - sizes
+    logits -= np.repeat(np.maximum.reduceat(logits, starts, axis=1), sizes, axis=1)
+    return logits - np.repeat(np.log(np.add.reduceat(np.exp(logits), starts, axis=1)), sizes, axis=1)
 
 
-def _log_softmax(logits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    starts = np.cumsum(sizes) - sizes
-    shifted = logits - np.repeat(np.maximum.reduceat(logits, starts, axis=1), sizes, axis=1)
-    return shifted - np.repeat(np.log(np.add.reduceat(np.exp(shifted), starts, axis=1)), sizes, axis=1)
+def _prior_variances(design: _Design, weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Each summary's freedom [summary, label state], in proportion to its last coefficients; one on average."""
+    squares = np.add.reduceat(weights[1:] ** 2, np.cumsum(sizes) - sizes, axis=1)
+    relevance = np.sqrt(squares / design.variances) if squares.any() else np.ones_like(squares)
+    mean = np.maximum((relevance * design.variances).sum(0), 1e-12)
+    return np.repeat(relevance / mean + 1e-3, sizes, axis=1)
 
 
-def _fit_without(
-    rows: np.ndarray,
-    truth: np.ndarray,
-    sizes: np.ndarray,
-    penalty: float,
-    fold: tuple[np.ndarray, np.ndarray],
+def _next_fit(
+    design: _Design, truth: np.ndarray, sizes: np.ndarray, penalty: float, fold: tuple[np.ndarray, np.ndarray]
 ) -> np.ndarray:
-    held, start = fold
-    return _fit(rows[~held], truth[~held], sizes, np.full(truth.shape[1], penalty), start)
-
-
-def _fit(
-    rows: np.ndarray, truth: np.ndarray, sizes: np.ndarray, penalties: np.ndarray, start: np.ndarray
-) -> np.ndarray:
-    """Minimise the log-loss plus the ridge penalty, with each weight scaled by its curvature."""
-    ridge = np.tile(penalties, (rows.shape[1], 1))
-    ridge[0] = 0.1  # keeps the intercept finite for a state that the fold lacks
-    units = 1 / np.sqrt(0.15 * np.einsum("ij,ij->j", rows, rows)[:, None] + ridge)
+    """From a fold's (held-out mask, last weights), minimise its log-loss plus the penalty."""
+    held, last = fold
+    rows, used = design.rows, ~held[:, None]
+    ridge = np.vstack(
+        [np.full(truth.shape[1], _INTERCEPT_PENALTY), penalty / _prior_variances(design, last, sizes)]
+    )
+    # The optimiser sees each weight in units of its curvature.
+    units = 1 / np.sqrt(0.15 * used.sum() * np.vstack([[1.0], design.variances]) + ridge)
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         checkpoint()
-        weights = flat.reshape(start.shape) * units
-        logs = _log_softmax((rows @ weights.astype(np.float32)).astype(float), sizes)
-        gradient = rows.T @ (np.exp(logs) - truth).astype(np.float32) + ridge * weights
-        return 0.5 * (ridge * weights**2).sum() - logs[truth].sum(), (gradient * units).ravel()
+        weights = flat.reshape(last.shape) * units
+        logs = _log_probabilities(rows, weights, sizes)
+        errors = ((np.exp(logs) - truth) * used).astype(np.float32)
+        gradient = (errors.T @ rows).T + ridge * weights
+        return 0.5 * (ridge * weights**2).sum() - logs[truth & used].sum(), (gradient * units).ravel()
 
-    options = {"maxiter": 60, "ftol": 1e-5, "maxcor": 6}
-    found = optimize.minimize(
-        objective, (start / units).ravel(), jac=True, method="L-BFGS-B", options=options
-    )
-    return found.x.reshape(start.shape) * units
+    options = {"maxiter": 50, "ftol": 1e-4, "maxcor": 6}
+    found = optimize.minimize(objective, (last / units).ravel(), jac=True, method="L-BFGS-B", options=options)
+    return found.x.reshape(last.shape) * units
