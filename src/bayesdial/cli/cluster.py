@@ -47,7 +47,7 @@ def command(
     max_parents: Annotated[
         int | None, typer.Option(min=0, help="The most parents a column may have.")
     ] = None,
-    starts: Annotated[int, typer.Option(min=1, help="Starting points for each number of clusters.")] = 4,
+    starts: Annotated[int, typer.Option(min=1, help="Starting points for each number of clusters.")] = 2,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
 ) -> None:

@@ -83,7 +83,7 @@ def without_tiny_clusters(source: Source, network: Network) -> tuple[Network, Ex
     least = network.structure.designs[1].max() + 2
     while (expectation := source.expect(network)).counts.min() < least and network.n_clusters > 1:
         # One at a time, because its rows may be enough to save another.
-        network = network.select(np.delete(np.arange(network.n_clusters), expectation.counts.argmin()))
+        network = network.without(int(expectation.counts.argmin()))
     return network, expectation
 
 

@@ -35,8 +35,8 @@ class Purpose:
 
 SCORING = Purpose(_DRAWS, 8, fill_all=False)
 IMPUTING = Purpose(_DRAWS, 8, fill_all=True)
-FITTING = Purpose(32, 6, fill_all=True)
-SEARCHING = Purpose(32, 6, fill_all=True, draw_all=True)
+FITTING = Purpose(32, 5, fill_all=True)
+SEARCHING = Purpose(32, 5, fill_all=True, draw_all=True)
 
 
 @dataclass(frozen=True, eq=False)

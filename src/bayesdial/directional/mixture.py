@@ -17,9 +17,10 @@ from bayesdial.directional import divergences, inputs, missing, sampling, settin
 from bayesdial.directional.em import Fit
 from bayesdial.directional.encoding import Encoding
 from bayesdial.directional.fitted import CLEAR_MEMBERSHIP, Fitted, Training
-from bayesdial.directional.learning import Learner, learn
+from bayesdial.directional.learning import Learner
 from bayesdial.directional.network import Network
 from bayesdial.directional.parameters import kind_names, parameter_table
+from bayesdial.directional.selection import learn
 from bayesdial.directional.source import Rows
 from bayesdial.directional.structure_step import Space
 from bayesdial.directional.summary import MixtureSummary, summarise
@@ -46,7 +47,7 @@ class DirectionalMixture(DensityMixin, BaseEstimator):
     n_clusters : a number of clusters, or several for BIC to choose among.
     family : "independent" (arcs between numbers only), "cylindrical" (also from angles to numbers),
         "projected-normal" (any arc), or "auto", which leaves it to BIC.
-    n_init : starting points for each number of clusters.
+    n_init : random starting points for each number of clusters. Splitting and removing clusters adds more.
     n_jobs : threads; -1 is every core. The result does not depend on it.
     random_state : a seed, for a repeatable fit.
     columns : the columns to cluster, beside the angles. By default all that hold measurements.
@@ -75,7 +76,7 @@ class DirectionalMixture(DensityMixin, BaseEstimator):
         angles: Mapping[inputs.Key, AngleUnit] | None = None,
         n_clusters: int | Iterable[int] = settings.DEFAULT_SIZES,
         family: str = "auto",
-        n_init: int = 4,
+        n_init: int = 2,
         n_jobs: int | None = -1,
         random_state: int | np.random.Generator | np.random.RandomState | None = None,
         *,

@@ -129,6 +129,9 @@ class Network:
             precisions=self.precisions[clusters],
         )
 
+    def without(self, cluster: int) -> Self:
+        return self.select(np.delete(np.arange(self.n_clusters), cluster))
+
     def log_densities(self, rows: np.ndarray) -> np.ndarray:
         """Return (clusters, rows): each cluster's own log density of complete rows."""
         spans = np.tile(np.array([0, len(rows)]), (self.n_clusters, 1))

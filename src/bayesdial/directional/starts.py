@@ -1,9 +1,13 @@
-"""Starting points: k-means on encoded rows, where north is next to north."""
+"""Starting points: k-means on encoded rows, where north is next to north, or a fit with a cluster split."""
 
 import numpy as np
 
+from bayesdial.directional.em import Fit, estimate
+from bayesdial.directional.network import Network
+
 _LLOYD_STEPS = 10
 _SOFTNESS = 0.01
+_HALF_MEAN = (2 / np.pi) ** 0.5  # of a standard normal's upper half
 
 
 def starting_moments(rows: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
@@ -18,6 +22,17 @@ def starting_moments(rows: np.ndarray, n_clusters: int, rng: np.random.Generator
         centres[used] = totals[used] / totals[used, :1]
     own = np.array([members.T @ members for members in (rows[groups == k] for k in range(n_clusters))])
     return (1 - _SOFTNESS) * own + _SOFTNESS * own.mean(axis=0)
+
+
+def split_cluster(fit: Fit, k: int) -> Network:
+    """Cut cluster k in two across its longest axis. The halves' moments add up to its own."""
+    clusters = [*range(fit.network.n_clusters), k]
+    moments, mean = fit.expectation.sums.moments[clusters], fit.expectation.means[k, 0]
+    variances, axes = np.linalg.eigh(fit.expectation.means[k] - np.outer(mean, mean))
+    shift = np.outer(mean, _HALF_MEAN * np.sqrt(max(variances[-1], 0)) * axes[:, -1])
+    change = fit.expectation.counts[k] * (shift + shift.T)
+    moments[k], moments[-1] = (moments[k] + change) / 2, (moments[k] - change) / 2
+    return estimate(fit.network.structure, moments, fit.network.coefficients[clusters])
 
 
 def _spread_centres(rows: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
