@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from bayesdial.tables.table import Table
 
 _ROLES = ("id", "time", "start", "end", "variable", "value", "state", "window")
+_OPPOSITES = {"day_first": "--month-first", "serial_dates": "--no-serial-dates"}
 _MOST_LINES = 60
 _MOST_SUGGESTED_LABELS = 5
 
@@ -145,7 +146,7 @@ def _feature(column: "pl.Series", reason: str | None) -> str:
     share = column.null_count() / len(column)
     missing = f"; missing in {'under 1%' if share < 0.01 else f'{share:.0%}'} of rows" * bool(share)
     if encoding.is_cut:
-        return f"numbers from {column.min():.4g} to {column.max():.4g}, cut into bins{missing}"  # type: ignore[str-bytes-safe]
+        return f"numbers from {column.min():.6g} to {column.max():.6g}, cut into bins{missing}"  # type: ignore[str-bytes-safe]
     return f"{encoding.size:,} state{'s' * (encoding.size != 1)}: {_some(encoding.states, 6)}{missing}"
 
 
@@ -167,7 +168,7 @@ def _fit_command(data: str, reading: dict[str, Any], possible_labels: list[str])
     for keyword, value in reading.items():
         flag = f"--{keyword.replace('_', '-')}"
         if isinstance(value, bool):
-            words.append(flag if value else "--month-first")
+            words.append(flag if value else _OPPOSITES[keyword])
         elif isinstance(value, dict):
             words += [word for name, steps in value.items() for word in (flag, f"{name}={','.join(steps)}")]
         else:

@@ -58,6 +58,10 @@ def _keywords(
         bool | None,
         _flag(_TIME, None, "How to read 01/02/2024, if no date shows it.", "--day-first/--month-first"),
     ] = None,
+    serial_dates: Annotated[
+        bool | None,
+        _flag(_TIME, None, "Is 45321.5 a spreadsheet's date?", "--serial-dates/--no-serial-dates"),
+    ] = None,
     sort: Annotated[bool, _flag(_TIME, None, "Sort each sequence by time.", "--sort")] = False,
 ) -> dict[str, Any]:
     """Return the keywords of `read_sequences` that the user gave."""

@@ -124,7 +124,9 @@ def _is_total(cells: pl.DataFrame, row: int, rest: list[str]) -> bool:
     if not all(rest):
         return True
     sums = [to_floats(column) for column in others]
-    return any(n[row] and np.isclose(n[:row].sum(), n[row], rtol=1e-3) for n in sums if n[:row].count() > 1)
+    return any(
+        n[row] and np.isclose(float(n[:row].sum()), n[row], rtol=1e-3) for n in sums if n[:row].count() > 1
+    )
 
 
 def _units(cells: pl.DataFrame, keep: np.ndarray) -> dict[np.intp, str]:

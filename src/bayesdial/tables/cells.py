@@ -71,8 +71,10 @@ def type_columns(
         marks.add(False)
     settled = len(marks) == 1
     comma = (True in marks) if settled else decimal_comma
-    typed = [column.typed(comma, settled and comma) for column in columns]
-    doubts = {c.text.name: doubt for c in columns if (doubt := c.doubt(place, comma, settled))}
+    # Between commas, a quoted 1,2 may be a list of answers, which says nothing about points elsewhere.
+    points_group = settled and comma and decimal_comma
+    typed = [column.typed(comma, points_group) for column in columns]
+    doubts = {c.text.name: doubt for c in columns if (doubt := c.doubt(place, comma, settled, points_group))}
     return Typed(typed, doubts, comma and (settled or any(column.either_mark for column in columns)))
 
 
@@ -136,14 +138,28 @@ class _TextColumn:
         numbers = plain_type(plain)
         return numbers if numbers is not None and numbers.dtype != pl.String else self.text
 
-    def doubt(self, place: Callable[[int], str], comma: bool, settled: bool) -> str | None:
+    def _points_may_group(self) -> bool:
+        """Do whole numbers stand beside ones with exactly three decimals, as 950 beside 1.200?"""
+        if self._bare is None or self.decimal_comma is not None:
+            return False
+        return self._bare.str.contains(".", literal=True).drop_nulls().n_unique() == 2
+
+    def doubt(
+        self, place: Callable[[int], str], comma: bool, settled: bool, points_group: bool
+    ) -> str | None:
         name = shown(self.text.name)
         if self._stray is not None:
             return (
                 f"{place(self._stray)}: {shown(self.text[self._stray])} is not a number, so the column "
                 f"{name} is read as text. If it holds numbers, correct that cell or leave it empty."
             )
-        commas = self.text.str.contains(",", literal=True).arg_true() if self.either_mark else []
+        if comma and not points_group and self._plain is not None and self._points_may_group():
+            row = self.text.str.contains(".", literal=True).arg_true()[0]
+            return (
+                f"{place(row)}: the point of {shown(self.text[row])} in the column {name} is read as a "
+                "decimal mark, but could separate thousands. If it does, save the numbers without it."
+            )
+        commas = self.text.str.contains(",", literal=True).arg_true() if self.either_mark else pl.Series()
         if len(commas) and not settled:
             chosen, other = "a decimal mark", "a thousands separator"
             chosen, other = (chosen, other) if comma else (other, chosen)

@@ -4,6 +4,7 @@ import codecs
 import re
 
 from bayesdial.errors import DataError, warn
+from bayesdial.tables.scanning import has_lone_carriage_return
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "UTF-32",
@@ -36,7 +37,7 @@ def to_utf8(data: bytes, source: str) -> tuple[bytes, str]:
             data, encoding = _from_windows(data, source), "Windows-1252"
     if b"\0" in data:
         data = data.replace(b"\0", b"")
-    if b"\r" in data and re.search(rb"\r(?!\n)", data):
+    if has_lone_carriage_return(data):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removesuffix(b"\x1a"), encoding or "UTF-8"
 

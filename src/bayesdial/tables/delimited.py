@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
+from bayesdial.tables import scanning
 from bayesdial.tables.body import data_rows, typed
-from bayesdial.tables.cells import PADDED, plain_type
+from bayesdial.tables.cells import plain_type
 from bayesdial.tables.decoding import to_utf8
 from bayesdial.tables.dialect import SEPARATORS, Dialect, records, sniff
 from bayesdial.tables.header import UNNAMED
@@ -20,6 +21,9 @@ POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 # Above this size numbers are parsed straight from the bytes, which spares holding them as text.
 LARGE_FILE_BYTES = 2**20
 _SAMPLE_BYTES = 2**17
+_SAMPLE_PIECES = 8
+# What is lost when a whole number is parsed.
+_RESPELLED = r"^\s*(\+|-?0[0-9])"
 
 
 def read_delimited(data: bytes, source: str, as_text: bool) -> Table:
@@ -45,7 +49,8 @@ def read_delimited(data: bytes, source: str, as_text: bool) -> Table:
     if as_text:
         return table
     floats = [c.fill_nan(None) for c in frame if c.dtype == pl.Float64 and c.is_nan().any()]
-    return typed(replace(table, frame=frame.with_columns(floats)), text.is_tidy())
+    integers = frozenset(column.name for column in frame if column.dtype == pl.Int64)
+    return typed(replace(table, frame=frame.with_columns(floats), verbatim=integers), text.is_tidy())
 
 
 class _Text:
@@ -57,15 +62,20 @@ class _Text:
         self._separator = dialect.separator.encode()
         self._start = 0
         for _ in range(dialect.lines_before_data):
-            self._start = data.find(b"\n", self._start) + 1 or len(data)
+            self._start = self._next_line(self._start)
         self._quoted = self._holds(b'"')
+
+    def _next_line(self, position: int) -> int:
+        return self.data.find(b"\n", position) + 1 or len(self.data)
 
     def _holds(self, piece: bytes) -> bool:
         return self.data.find(piece, self._start) >= 0
 
     def is_tidy(self) -> bool:
-        strays = {b" ", b"\t", b"'", b'"', b"\x0b", b"\x0c"} - {self._separator}
-        return not any(map(self._holds, strays)) and self.data.isascii()
+        """Is it certain that no cell has stray spaces, an escape, an accent or empty text?"""
+        if any(map(self._holds, {b" ", b"\t", b"'"} - {self._separator})) or not self.data.isascii():
+            return False
+        return not (self._quoted and scanning.has_doubled_quote(self.data, self._start))
 
     def scan(self, numbers: dict[int, Any], sample: bytes | None = None) -> pl.LazyFrame:
         return pl.scan_csv(
@@ -77,14 +87,22 @@ class _Text:
         )
 
     def number_types(self) -> dict[int, Any]:
-        """The columns that hold plain numbers in the first rows."""
-        end = self.data.find(b"\n", self._start + _SAMPLE_BYTES) + 1 or len(self.data)
+        """The columns that hold plain numbers in a sample of the lines."""
+        # Only with no quotation marks is every line end sure to end a record.
+        starts = np.linspace(
+            self._start - 1, len(self.data), 1 if self._quoted else _SAMPLE_PIECES, False, dtype=int
+        )
+        pieces = [
+            self.data[self._next_line(start) : self._next_line(start + _SAMPLE_BYTES)] for start in starts
+        ]
         try:
-            sample = self.scan({}, self.data[self._start : end]).collect()
+            sample = self.scan({}, b"\n".join(pieces)).collect()
         except POLARS_ERRORS:
             return {}
         plain = [plain_type(column) if column.count() else None for column in sample]
+        signed = [i for i, column in enumerate(sample) if column.str.starts_with("+").any()]
         types = {i: c.dtype for i, c in enumerate(plain) if c is not None and c.dtype != pl.String}
+        types = {i: dtype for i, dtype in types.items() if dtype != pl.Int64 or i not in signed}
         # Beside decimal commas, a point may group thousands.
         if any(column.str.contains(r"^[-+0-9. ]+,[0-9]+$").any() for column in sample):
             return {i: dtype for i, dtype in types.items() if dtype == pl.Int64}
@@ -94,14 +112,14 @@ class _Text:
         """Parse with polars, or return None where that could go wrong."""
         if self._start == len(self.data):
             return pl.DataFrame(schema=dict.fromkeys(self.names, pl.String))
-        if self._quoted and not self._quotes_are_regular():
+        if self._quoted and not scanning.quotes_are_regular(self.data, self._start, self._separator[0]):
             return None
         self._check_size()
         try:
             cells = self.scan(numbers).collect()
             integers = [i for i, dtype in numbers.items() if dtype == pl.Int64]
-            if integers and self._has_leading_zeros():
-                padded = self.scan({}).select(pl.nth(integers).str.contains(PADDED).any())
+            if integers and scanning.has_padded_number(self.data, self._start, self._separator[0]):
+                padded = self.scan({}).select(pl.nth(integers).str.contains(_RESPELLED).any())
                 if any(padded.collect(engine="streaming").row(0)):
                     return None
         except POLARS_ERRORS:
@@ -117,31 +135,6 @@ class _Text:
                     f"{self.source} names {len(self.names):,} columns, but most of its lines are far "
                     "shorter or empty. Remove those lines, or the columns that are not used."
                 )
-
-    def _quotes_are_regular(self) -> bool:
-        """Does every quotation mark open a cell, close one, or double another?"""
-        body = np.frombuffer(self.data, np.uint8)
-        borders = np.zeros(256, bool)
-        borders[list(b'"\r\n' + self._separator)] = True
-        seen = 0
-        for start in range(self._start, len(body), 2**20):
-            marks = np.flatnonzero(body[start : start + 2**20] == ord('"')) + start
-            opening, closing = marks[seen % 2 :: 2], marks[1 - seen % 2 :: 2]
-            if not (borders[body[opening - 1]].all() and borders[body.take(closing + 1, mode="clip")].all()):
-                return False
-            seen += len(marks)
-        return seen % 2 == 0
-
-    def _has_leading_zeros(self) -> bool:
-        """Might a cell start with a zero and another digit?"""
-        body = np.frombuffer(self.data, np.uint8)[self._start - 1 :]
-        for start in range(0, len(body), 2**17):
-            piece = body[start : start + 2**17 + 2]
-            before = piece[:-2]
-            begins = (before == self._separator[0]) | (before <= ord('"'))
-            if (begins & (piece[1:-1] == ord("0")) & (piece[2:] - np.uint8(ord("0")) < 10)).any():
-                return True
-        return False
 
     def _has_short_rows(self, cells: pl.DataFrame) -> bool:
         """Polars fills a short row with blanks and says nothing."""

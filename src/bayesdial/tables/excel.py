@@ -56,8 +56,10 @@ def _choose_sheet(book: Any, source: str, wanted: str | None) -> str:
             raise DataError(f"{source} has no sheet {wanted!r}. Use one of: {listing(names)}.")
         return found
     if len(names) > 1:
-        sheets = [book.load_sheet(name, header_row=None, n_rows=1) for name in names]
-        names = [sheet.name for sheet in sheets if sheet.width and sheet.visible == "visible"] or names[:1]
+        sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in names]
+        # A sheet with a single column is more likely a cover note than the data.
+        shown = [sheet for sheet in sheets if sheet.width and sheet.visible == "visible"]
+        names = [sheet.name for sheet in [s for s in shown if s.width > 1] or shown or sheets[:1]]
     if len(names) > 1:
         warn(f"{source} has the sheets {listing(names)}. The first is read; choose another with --sheet.")
     return names[0]
@@ -94,5 +96,6 @@ def _check_size(data: bytes, source: str) -> None:
             if width * int(extent[2]) > MOST_FILLED_IN_CELLS // 5:
                 raise DataError(
                     f"{source} has a sheet that reaches the cell {extent[1].decode()}{int(extent[2])}, past "
-                    f"the limit of {MOST_FILLED_IN_CELLS // 5:,} cells. Delete stray cells, or save it as CSV."
+                    f"the limit of {MOST_FILLED_IN_CELLS // 5:,} cells. "
+                    "Delete stray cells, or save it as CSV."
                 )

@@ -114,7 +114,9 @@ def _from_pandas_column(name: str, column: Any, pandas: Any) -> pl.Series:
             categories = categories.cast(pl.Enum(categories))
         return categories.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None))
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        return _series(name, column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
+        moments = _series(name, column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
+        zone = getattr(dtype.tz, "key", None) or getattr(dtype.tz, "zone", None)
+        return moments.dt.convert_time_zone(zone) if zone else moments
     if isinstance(dtype, pandas.PeriodDtype):
         return _series(name, column.dt.to_timestamp().to_numpy())
     if isinstance(dtype, np.dtype) and dtype.kind != "O":

@@ -35,10 +35,16 @@ def find_header(records: Sequence[Record], source: str) -> int:
         if 2 * len(filled[above]) > len(filled[header]) and _looks_like_names(records, above):
             return above
     below = rows[position + 1 : position + 3]
+    if len(below) < 2 or not _has_values(records[below[1]]) or not _looks_like_names(records, below[0]):
+        return header
     names = [cell.strip() for cell in records[header] if cell.strip()]
-    names_groups = len(set(names)) < len(names) and len(below) == 2 and _has_values(records[below[1]])
-    if names_groups and _looks_like_names(records, below[0]):
+    if len(set(names)) < len(names):
         warn(f"{source} has two rows of column names. The second is used.")
+        return below[0]
+    # A title with commas in it fills columns too, but stands apart from the table or has another width.
+    apart = below[0] - header > below[1] - below[0]
+    other_width = len(records[header]) != len(records[below[0]]) == len(records[below[1]])
+    if (apart or other_width) and dense <= filled[below[0]]:
         return below[0]
     return header
 

@@ -37,6 +37,7 @@ def joined(tables: Sequence[Table], names: Sequence[str], source: str) -> Table:
         source=source,
         locate=locate,
         text_of=None,
+        verbatim=frozenset(),
         parts=tuple((name, part.height) for name, part in zip(names, frames, strict=True)),
         notes=(f"{len(tables):,} parts", *tables[0].notes),
     )

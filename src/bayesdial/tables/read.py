@@ -52,6 +52,7 @@ def read_table(source: Any, *, as_text: bool = False, sheet: str | None = None, 
             table = _read_parts(others or paths, display_name(Path(source)), as_text, sheet)
         else:
             table = _parse(read_bytes(paths[0]), display_name(paths[0]), as_text, sheet)
+            table = _unescaped(table) if as_text else table
     elif isinstance(source, list | tuple) and source and all(map(_is_path, source)):
         paths = [path for item in source for path in list_parts(item)]
         table = _read_parts(paths, "the list of files", as_text, sheet)
@@ -61,14 +62,12 @@ def read_table(source: Any, *, as_text: bool = False, sheet: str | None = None, 
     elif isinstance(source, io.IOBase):
         name = str(getattr(source, "name", IN_MEMORY))
         table = _parse(unpacked(stream_bytes(source), name), name, as_text, sheet)
+        table = _unescaped(table) if as_text else table
     else:
         table = Table(to_frame(source), IN_MEMORY)
     check_columns(table.frame.width, table.source)
     if table.frame.is_empty():
         raise DataError(f"{table.source} is empty: it has no data rows. Give a table with at least one row.")
-    if as_text and table.locate and table.notes:
-        texts = [unescaped(column) for column in table.frame if column.dtype == pl.String]
-        return replace(table, frame=table.frame.with_columns(texts))
     return table
 
 
@@ -78,6 +77,15 @@ def _is_path(source: Any) -> bool:
 
 def _same_file(path: Path, other: str | os.PathLike[str]) -> bool:
     return path.resolve() == Path(other).resolve()
+
+
+def _is_text(table: Table) -> bool:
+    """Only text files and sheets number their rows in a way of their own."""
+    return table.locate is not None
+
+
+def _unescaped(table: Table) -> Table:
+    return replace(table, frame=pl.DataFrame(list(map(unescaped, table.frame)))) if _is_text(table) else table
 
 
 def _parse(data: bytes, source: str, as_text: bool, sheet: str | None) -> Table:
@@ -111,8 +119,7 @@ def _read_parts(paths: Sequence[Path], source: str, as_text: bool, sheet: str | 
     names = [bare_name(path.name) for path in relative]
     if len(set(names)) < len(names):
         names = [path.as_posix() for path in relative]
-    is_text = [table.locate is not None for table in tables]
-    if not as_text and not all(is_text):
-        tables = [typed(table) if text else table for table, text in zip(tables, is_text, strict=True)]
-    table = joined(tables, names, source)
-    return typed(table) if all(is_text) and not as_text else table
+    if not as_text and all(map(_is_text, tables)):
+        return typed(joined(tables, names, source))
+    finish = _unescaped if as_text else typed
+    return joined([finish(table) if _is_text(table) else table for table in tables], names, source)

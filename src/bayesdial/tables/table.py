@@ -23,6 +23,7 @@ class Table:
         notes: How the file was understood, in a few words each.
         doubts: For a column that may have been misunderstood, what to tell whoever uses it.
         decimal_comma: The file writes 1,5 for one and a half.
+        verbatim: The integer columns that are known to spell as in the file, without asking `text_of`.
     """
 
     frame: pl.DataFrame
@@ -33,6 +34,7 @@ class Table:
     notes: tuple[str, ...] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)
     decimal_comma: bool = False
+    verbatim: frozenset[str] = frozenset()
 
     def place(self, row: int) -> str:
         """Name a row of `frame` as the user would find it."""

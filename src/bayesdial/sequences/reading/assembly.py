@@ -197,9 +197,9 @@ class Assembly:
         both = [label.name for label in labels if label.name in frame]
         if both:
             raise DataError(f"{listing(both)} cannot be both a label and a feature. Name it as one of them.")
-        if table.text_of is not None:
+        if table.text_of or (self._given_labels and self._given_labels.text_of):
             self._voice_doubts(frame, labels)
-        # Features and labels go by the names that they were asked for, so a model finds its own in any letter case.
+        # Columns go by the names that they were asked for, so a model finds its own in any letter case.
         if request.features is not None and len(request.features) == frame.width:
             frame = frame.rename(dict(zip(frame.columns, request.features, strict=True)))
         if len(request.labels) == len(labels):
@@ -215,7 +215,7 @@ class Assembly:
 
     def _voice_doubts(self, frame: pl.DataFrame, labels: list[pl.Series]) -> None:
         table = self._table
-        for name in [*frame.columns, self._roles.resolved.get("time")]:
+        for name in [*frame.columns, self._roles.resolved.get("time", "")]:
             if name in table.doubts:
                 warn(table.doubts[name])
         for column in (*frame, *labels):

@@ -2,13 +2,14 @@
 
 import datetime as dt
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError, warn
+from bayesdial.errors import DataError
 from bayesdial.sequences.reading.request import PLAIN, Request, option
 from bayesdial.tables.cells import MISSING_MARKS
 from bayesdial.tables.dates import is_date, parse_dates
@@ -21,6 +22,7 @@ _AUTOMATIC_UNITS = ("days", "hours", "minutes", "seconds", "milliseconds", "micr
 _SAMPLE = 200
 # What a spreadsheet shows for the dates from 1968 to 2064 when their format is lost.
 _SERIAL_DATES = (25_000, 60_000)
+_SERIAL_OF_1970 = 25_569
 
 
 class Clock:
@@ -47,6 +49,7 @@ class Clock:
     def resolved(self) -> dict[str, Any]:
         """The keywords that put other data on the same scale."""
         found = {"time_unit": self._unit, "time_zone": self._request.time_zone, "day_first": self._day_first}
+        found["serial_dates"] = self._kind == "dates" or self._request.serial_dates
         return {keyword: value for keyword, value in found.items() if value is not None}
 
     def read(
@@ -83,10 +86,13 @@ class Clock:
     def _parse(self, column: pl.Series, place: Place, owner: Any) -> tuple[str, pl.Series]:
         if column.dtype.is_integer() and self._unit != PLAIN and _are_compact_dates(column):
             column = column.cast(pl.String)
+        if column.dtype.is_numeric() and self._are_serial_dates(column):
+            days = column.cast(pl.Float64).fill_nan(None) - _SERIAL_OF_1970
+            column = (days * 86_400_000).round().cast(pl.Int64).cast(pl.Datetime("ms"))
         if column.dtype.is_numeric():
             return "numbers", self._numbers(column)
         if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-            return self._parse_text(column.cast(pl.String).str.strip_chars(), place, owner)
+            return self._parse_text(column.cast(pl.String), place, owner)
         if column.dtype not in (pl.Date, pl.Datetime, pl.Duration, pl.Time):
             raise DataError(
                 f"{place(0)}: the time {column.name!r} holds {column.dtype} values. "
@@ -101,21 +107,28 @@ class Clock:
         ticks = column.cast(pl.Datetime(resolution, zone)).to_physical()
         return "dates", self._in_utc(ticks, np.full(len(ticks), zone is not None), place, owner)
 
+    def _are_serial_dates(self, column: pl.Series) -> bool:
+        expected = self._request.serial_dates
+        if expected is None:
+            named = re.search("(?<![a-z])date|stamp", column.name.lower())
+            expected = self._kind == "dates" or (self._kind is None and self._unit is None and bool(named))
+        return expected and column.cast(pl.Float64).fill_nan(None).is_between(*_SERIAL_DATES).all()
+
     def _numbers(self, column: pl.Series) -> pl.Series:
         if self._kind is None and column.dtype in (pl.Int64, pl.UInt64):
-            self._exact_numbers = 2**53 < abs(column.drop_nulls()[0]) and column.max() < 2**63  # type: ignore[operator]
+            self._exact_numbers = 2**53 < abs(_first(column)) < 2**62
+        if self._exact_numbers and (column.cast(pl.Float64).abs() >= 2**62).any():
+            raise DataError(f"The times in {column.name!r} are too large. Count them from a nearer origin.")
         return column.cast(pl.Int64 if self._exact_numbers else pl.Float64, strict=False)
 
     def _parse_text(self, text: pl.Series, place: Place, owner: Any) -> tuple[str, pl.Series]:
-        blank = text.str.len_bytes() < 8
-        if blank.any():
+        text = text.str.strip_chars()
+        if (text.str.len_bytes() < 8).any():
             text = text.set(text.str.to_lowercase().is_in(["", *MISSING_MARKS]).fill_null(False), None)
         head = text.drop_nulls().head(_SAMPLE)
-        votes = {
-            "dates": is_date(head).sum(),
-            "numbers": to_floats(head).count(),
-            "durations": duration_seconds(head).count(),
-        }
+        votes = {"dates": is_date(head).sum()}
+        if votes["dates"] < len(head) or head.is_empty():
+            votes = {"numbers": to_floats(head).count(), "durations": duration_seconds(head).count()} | votes
         kind = max(votes, key=lambda name: votes[name])
         if kind == "dates":
             dates = parse_dates(text, place, self._day_first)
@@ -155,7 +168,7 @@ class Clock:
         )
         try:
             early, late = (
-                local.dt.replace_time_zone(zone, ambiguous=which, non_existent="null").to_physical()  # type: ignore[arg-type]
+                local.dt.replace_time_zone(zone, ambiguous=which, non_existent="null").to_physical()
                 for which in ("earliest", "latest")
             )
         except pl.exceptions.PolarsError as error:
@@ -218,12 +231,6 @@ class Clock:
             times = (times - np.repeat(times[offsets[:-1]], np.diff(offsets))).astype(float)
         if self._kind in ("numbers", None):
             self._unit = self._unit or PLAIN
-            low, high = _SERIAL_DATES
-            if self.unit not in (None, "days") and low < times[0] and low < times.min() <= times.max() < high:
-                warn(
-                    f"The times are numbers, and are taken to be {self.unit}. "
-                    "If they are a spreadsheet's date serial numbers, save them as dates."
-                )
             return times
         if self._unit is None:
             steps = np.diff(times)
@@ -232,8 +239,12 @@ class Clock:
         return times / (SECONDS_IN[self._unit] * self._ticks_per_second)
 
 
+def _first(column: pl.Series) -> Any:
+    return column.drop_nulls()[0]
+
+
 def _are_compact_dates(column: pl.Series) -> bool:
     """Is every number a date such as 20240131? As numbers, 70 days would pass at a month's end."""
-    if not 19_000_101 <= column.drop_nulls()[0] <= 21_001_231:
+    if not 19_000_101 <= _first(column) <= 21_001_231:
         return False
     return column.cast(pl.String).str.to_date("%Y%m%d", strict=False).count() == column.count()

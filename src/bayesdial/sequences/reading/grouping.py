@@ -79,7 +79,7 @@ def as_written(table: Table, name: str) -> pl.Series:
     """A column of ids or names. From a text file it is integers only if that loses nothing."""
     column = table.frame[name]
     check_plain_values(column, table)
-    if table.text_of is None or (column.dtype in (pl.Int64, pl.String) and not column.null_count()):
+    if table.text_of is None or column.dtype == pl.String or name in table.verbatim:
         return column.fill_nan(None) if column.dtype.is_float() else column
     return exact_integers(table.text_of(name))
 

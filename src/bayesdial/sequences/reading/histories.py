@@ -32,7 +32,8 @@ class Histories:
             sequence = int(np.searchsorted(self.offsets, row, "right")) - 1
             raise DataError(
                 f"{source}: {holed[0].name!r} has no value in row {row - self.offsets[sequence] + 1} of "
-                f"sequence {shown(self.ids[sequence])}. Fill it in, or set {option('missing')} to carry or state."
+                f"sequence {shown(self.ids[sequence])}. Fill it in, or "
+                f"set {option('missing')} to carry or state."
             )
         if holed and policy == "carry":
             frame = frame.with_columns(carried(column, self.offsets) for column in holed)

@@ -17,20 +17,23 @@ _ID_NAMES = ("id", "sequence", "file", "filename", "name")
 
 
 def label_column(table: Table, name: str) -> pl.Series:
-    """A label on each row of a table, null where it is blank. Text becomes integers only if that loses nothing."""
+    """A label on each row, null where it is blank. Text becomes integers only if that loses nothing."""
     column = table.frame[name]
     check_plain_values(column, table)
-    if table.text_of is None or column.dtype == pl.Int64:
+    if table.text_of is None or name in table.verbatim:
         if column.dtype == pl.String and (column == "").any():
             return column.replace("", None)
         return column.fill_nan(None) if column.dtype.is_float() and column.is_nan().any() else column
     if column.dtype == pl.String:
         return column
     text = table.text_of(name).set(column.is_null(), None)
-    if column.dtype == pl.Boolean:
-        # TRUE and true are one class, under the spelling that comes first.
-        return pl.select(text).select(pl.first().first().over(pl.first().str.to_lowercase())).to_series()
-    return exact_integers(text.str.replace(",", ".") if table.decimal_comma else text)
+    if table.decimal_comma and column.dtype == pl.Float64:
+        text = text.str.replace(r"^(-?[0-9]*),", "${1}.")
+    if column.dtype != pl.Int64:
+        # TRUE and true are one class, as are 1 and 1.0, under the spelling that comes first.
+        key = pl.first().str.to_lowercase().str.replace(r"\.0+$", "")
+        text = text.to_frame().select(pl.first().first().over(key)).to_series()
+    return exact_integers(text)
 
 
 def per_sequence(column: pl.Series, table: Table, groups: Groups, what: str = "label") -> pl.Series:
@@ -69,7 +72,7 @@ def check_complete(label: pl.Series, ids: pl.Series, source: str) -> None:
 
 
 class LabelTable:
-    """A second table with a row for each sequence, matched by id, or by position if ids are positions."""
+    """A second table with a row for each sequence, matched by id, or in order if there are none."""
 
     def __init__(self, table: Table, ids: pl.Series, numbered: bool) -> None:
         self.table, self._ids = table, ids
@@ -106,9 +109,12 @@ class LabelTable:
         return found[0]
 
     def _match(self, theirs: pl.Series) -> pl.Series:
+        """Find each id as it is written, or else as a file's name or a float: 7, "7.0" and "7.csv" meet."""
         rows = {key: row for row, key in enumerate(_keys(theirs))}
-        files = {bare_name(key): row for key, row in rows.items()}
-        return pl.Series([rows.get(key, files.get(key)) for key in _keys(self._ids)], dtype=pl.Int64)
+        files = {bare_name(key).removesuffix(".0"): row for key, row in rows.items()}
+        return pl.Series(
+            [rows.get(key, files.get(key.removesuffix(".0"))) for key in _keys(self._ids)], dtype=pl.Int64
+        )
 
     def names(self) -> list[str]:
         return [n for n in self.table.frame.columns if n != self.id_name and not n.startswith(UNNAMED)]
@@ -118,6 +124,4 @@ class LabelTable:
 
 
 def _keys(ids: pl.Series) -> list[str]:
-    """Ids as text, so that 7, 7.0 and "7" meet."""
-    text = ids.cast(pl.String).fill_null("")
-    return (text.str.strip_suffix(".0") if ids.dtype.is_float() else text).to_list()
+    return ids.cast(pl.String).fill_null("").to_list()

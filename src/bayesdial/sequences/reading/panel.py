@@ -39,7 +39,8 @@ def as_panel(source: Any, expected: bool) -> list[np.ndarray] | None:
     for number, array in enumerate(arrays):
         if array.ndim != 2 or not array.size or len(array) != len(arrays[0]):
             raise DataError(
-                f"Sequence {number} of the panel has the shape {array.shape}, and the first {arrays[0].shape}. "
+                f"Sequence {number} of the panel has the shape {array.shape}, and the first "
+                f"{arrays[0].shape}. "
                 "Give each as channels × time, with the same channels and at least one step."
             )
     return arrays

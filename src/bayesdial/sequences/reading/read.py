@@ -48,6 +48,7 @@ def read_sequences(
     time_unit: str | None = None,
     time_zone: str | None = None,
     day_first: bool | None = None,
+    serial_dates: bool | None = None,
     sort: bool = False,
     sheet: str | None = None,
 ) -> tuple[Sequences, pl.DataFrame | None]:
@@ -79,6 +80,8 @@ def read_sequences(
             the largest, from days down, that is no longer than the median step.
         time_zone: The zone of times that state none, so that a clock change counts rightly.
         day_first: Whether 01/02/2024 is in February, if no date in its column shows it.
+        serial_dates: Whether times from 25,000 to 60,000 are dates that a spreadsheet has turned into
+            numbers. By default they are if the column's name has "date" or "stamp" in it.
         sort: Sort each sequence by time, instead of refusing time that runs backwards.
         sheet: The sheet of a workbook; by default the first.
 
@@ -110,6 +113,7 @@ def read_sequences(
         time_unit=unit_name(time_unit),
         time_zone=time_zone,
         day_first=day_first,
+        serial_dates=serial_dates,
         sort=bool(sort),
     )
     if request.features == []:

@@ -53,7 +53,7 @@ class Variables:
         return self._positions[name]
 
     def values(self, names: Sequence[str]) -> list[pl.Series]:
-        """Each variable's own values, in its own type: one column may hold text for some and numbers for others."""
+        """Each variable's values in its own type, which may be text for one and numbers for another."""
         columns = [self._column.gather(self._positions[name]).alias(name) for name in names]
         if self._column.dtype != pl.String:
             return columns
@@ -141,7 +141,7 @@ def form_rows(owner: np.ndarray, times: np.ndarray, codes: np.ndarray, in_turn: 
 
 
 def wanted_variables(roles: Roles, variables: Variables, rows: int) -> dict[str, str | None]:
-    """Map each feature to its variable. None stands for a column of the table, or a variable that never occurs."""
+    """Map each feature to its variable, or to None if it is a column of the table or never occurs."""
     request, table = roles.request, roles.table
     wanted: dict[str, str | None]
     if request.features is None:
@@ -152,7 +152,8 @@ def wanted_variables(roles: Roles, variables: Variables, rows: int) -> dict[str,
         absent = [name for name, found in wanted.items() if found is None and not extra_column(roles, name)]
         if absent:
             warn(
-                f"{table.source} has no record of {listing(absent)}. Its variables are {listing(variables.names)}."
+                f"{table.source} has no record of {listing(absent)}. "
+                f"Its variables are {listing(variables.names)}."
             )
     check_size(rows, len(wanted), table.source, f"Choose fewer variables with {option('features')}.")
     return wanted

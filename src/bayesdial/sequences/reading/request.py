@@ -46,6 +46,7 @@ class Request:
     time_unit: str | None
     time_zone: str | None
     day_first: bool | None
+    serial_dates: bool | None
     sort: bool
 
 

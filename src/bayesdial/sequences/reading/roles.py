@@ -81,7 +81,8 @@ class Roles:
         if len(found) > 1:
             both = " If one has the date and one the time of day, name both: 'date,time'." * (role == "time")
             raise DataError(
-                f"In {self.table.source}, the column that {_PURPOSES[role]} could be any of {listing(found)}. "
+                f"In {self.table.source}, the column that {_PURPOSES[role]} could be any of "
+                f"{listing(found)}. "
                 f"Name it with {option(role)}.{both}"
             )
         return self.take(role, found[0]) if found else None
@@ -91,7 +92,8 @@ class Roles:
         if found is None:
             raise DataError(
                 f"Cannot tell which column of {self.table.source} {_PURPOSES[role]}. Name it with "
-                f"{option(role)}; the columns are {listing(self.table.frame.columns, 20)}.{_other_layouts(role)}"
+                f"{option(role)}; the columns are {listing(self.table.frame.columns, 20)}."
+                + _other_layouts(role)
             )
         return found
 
@@ -194,7 +196,8 @@ class Roles:
         if ids and not self.candidates("id", sure=True):
             raise DataError(
                 f"The files of {table.source} could be a sequence each (layout 'folder'), or parts of one "
-                f"table in which {ids[0]!r} tells sequences apart (layout 'long'). Choose with {option('layout')}."
+                f"table in which {ids[0]!r} tells sequences apart (layout 'long'). "
+                f"Choose with {option('layout')}."
             )
         return "long" if ids else "folder"
 
@@ -209,7 +212,8 @@ def _other_layouts(role: str) -> str:
     if role == "id":
         return (
             f" To cut one long recording (layout 'stream'), give {option('window')}. For a file that is one "
-            f"sequence, give the layout 'folder'; for a sequence in each row (layout 'wide'), {option('steps')}."
+            f"sequence, give the layout 'folder'; for a sequence in each row (layout 'wide'), "
+            f"{option('steps')}."
         )
     if role == "time":
         return (

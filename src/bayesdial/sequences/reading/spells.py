@@ -41,7 +41,8 @@ def read_spells(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, 
     if overlaps:
         warn(
             f"{table.place(groups.table_row(overlaps[0]))}: this spell overlaps another of "
-            f"{groups.name_at(overlaps[0])} ({len(overlaps):,} in all). Where spells overlap, the later start wins."
+            f"{groups.name_at(overlaps[0])} ({len(overlaps):,} in all). "
+            "Where spells overlap, the later start wins."
         )
     rows = form_rows(owner[about], times, codes[about], np.zeros(len(groups.ids), bool))
 
@@ -117,7 +118,7 @@ def _features(
 
 
 def _changes(spells: _Spells) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[int]]:
-    """Return each change's time, the spell that it shows and a spell of its track; and the spells that overlap.
+    """Return each change's time, the spell that it shows and a spell of its track; and the overlaps.
 
     The changes of a track come in order. Of spells that start together, those of zero length come
     first and then the longest, so that each shows for as long as it can.

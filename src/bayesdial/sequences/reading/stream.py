@@ -23,7 +23,7 @@ def cut_windows(
     closed: np.ndarray,
     source: str,
 ) -> tuple[Histories, list[pl.Series]]:
-    """Return the windows and their labels. A window opens in the states that held before it, and lasts to its end.
+    """Return the windows and their labels. Each opens in the states before it, and lasts to its end.
 
     Args:
         labels: Each label on each row of the recordings.
@@ -78,7 +78,7 @@ def cut_windows(
 def _with_steady_labels(
     windows: Histories, labels: list[pl.Series], offsets: np.ndarray, rows: np.ndarray, source: str
 ) -> tuple[Histories, list[pl.Series]]:
-    """A label holds until another is written. Leave out the windows in which one changes, or has yet to appear."""
+    """Leave out windows in which a label changes or has yet to appear. One holds until the next."""
     cut, count = windows.offsets, len(windows.ids)
     held = [(carried(label, offsets) if label.null_count() else label).gather(rows) for label in labels]
     changing, unknown, culprits = np.zeros(count, bool), np.zeros(count, bool), []
@@ -102,7 +102,8 @@ def _with_steady_labels(
         )
     if (unknown & ~changing).any():
         warn(
-            f"{source}: {(unknown & ~changing).sum():,} of {count:,} windows are left out, because they have no label."
+            f"{source}: {(unknown & ~changing).sum():,} of {count:,} windows are left out, "
+            "because they have no label."
         )
     values = [label.gather(cut[1:][keep] - 1) for label in held]
     if keep.all():
