@@ -1,5 +1,6 @@
 """Reading CSV and its kin. Polars parses what is regular, and the standard library the rest."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -20,8 +21,9 @@ from bayesdial.tables.table import Table
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 # Above this size numbers are parsed straight from the bytes, which spares holding them as text.
 LARGE_FILE_BYTES = 2**20
-_SAMPLE_BYTES = 2**17
+_SAMPLE_BYTES = 2**15
 _SAMPLE_PIECES = 8
+_BATCH_CELLS = 2**20
 # What is lost when a whole number is parsed.
 _RESPELLED = r"^\s*(\+|-?0[0-9])"
 
@@ -155,7 +157,7 @@ class _Text:
                 empty_lines += 1
         return bool(missing != empty_lines * (cells.width - 1))
 
-    def _records(self, extra: str = "") -> Any:
+    def _records(self, extra: str = "") -> Iterator[tuple[int, int, list[str]]]:
         text = self.data[self._start :].decode() + extra
         return records(
             text, self.dialect.separator, self.source, self._quoted, self.dialect.lines_before_data
@@ -163,32 +165,38 @@ class _Text:
 
     def parse_slowly(self) -> pl.DataFrame:
         self._check_size()
-        width, rows, short = len(self.names), [], []
+        schema, rows = dict.fromkeys(self.names, pl.String), self._full_rows()
+        batches = [pl.DataFrame(schema=schema)]
+        while batch := list(islice(rows, _BATCH_CELLS // len(schema) + 1)):
+            batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
+        return pl.concat(batches)
+
+    def _full_rows(self) -> Iterator[list[str | None]]:
+        width, short = len(self.names), []
+        needed = width - self.names[-1].startswith(UNNAMED)
         # If a quotation mark is never closed, it swallows this last line.
-        parsed = list(self._records(("" if self.data.endswith(b"\n") else "\n") + "\0"))
-        last_line, _, last = parsed.pop()
-        if last != ["\0"]:
-            raise DataError(
-                f"{self.source}, line {last_line}: a quotation mark is never closed. Close or remove it."
-            )
-        for line, _, record in parsed:
+        for line, _, record in self._records(("" if self.data.endswith(b"\n") else "\n") + "\0"):
+            if record == ["\0"]:
+                break
+            if record and record[-1].endswith("\0"):
+                raise DataError(
+                    f"{self.source}, line {line}: a quotation mark is never closed. Close or remove it."
+                )
             if any(cell.strip() for cell in record[width:]):
                 raise DataError(
                     f"{self.source}, line {line} has {len(record)} cells, but the header has {width}. "
                     f"Put quotation marks around cells that hold {self.dialect.separator!r}, "
                     "or name every column."
                 )
-            needed = width - self.names[-1].startswith(UNNAMED)
             if len(record) < needed and any(cell.strip() for cell in record[1:]):
                 short.append(line)
-            rows.append([cell or None for cell in record[:width]] + [None] * (width - len(record)))
+            yield [cell or None for cell in record[:width]] + [None] * (width - len(record))
         if short:
             more = f", as do {len(short) - 1:,} more lines" if len(short) > 1 else ""
             warn(
                 f"{self.source}, line {short[0]} has fewer cells than the header's {width}{more}. "
                 "The last columns are read as empty there. Check that the file is not cut short."
             )
-        return pl.DataFrame(rows, schema=dict.fromkeys(self.names, pl.String), orient="row")
 
     def line(self, record: int) -> str:
         """Name the line on which a record starts."""

@@ -204,13 +204,16 @@ class Assembly:
             frame = frame.rename(dict(zip(frame.columns, request.features, strict=True)))
         if len(request.labels) == len(labels):
             labels = [label.alias(name) for label, name in zip(labels, request.labels, strict=True)]
+        ids = histories.ids
+        if request.id is not None and folded(request.id) == folded(ids.name):
+            ids = ids.alias(str(request.id))
         times = self._clock.in_unit(histories.times, histories.offsets)
         reading: dict[str, Any] = self._roles.resolved | self._clock.resolved
         reading |= {"features": frame.columns, "missing": request.missing} | (
             {"sort": True} if request.sort else {}
         )
         named = request.features is not None or reading["layout"] == "wide"
-        X = Sequences(frame, times, histories.offsets, histories.ids, self._clock.unit, reading, named)
+        X = Sequences(frame, times, histories.offsets, ids, self._clock.unit, reading, named)
         return X, pl.DataFrame(labels) if labels else None
 
     def _voice_doubts(self, frame: pl.DataFrame, labels: list[pl.Series]) -> None:

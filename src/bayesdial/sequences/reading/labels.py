@@ -93,8 +93,8 @@ class LabelTable:
         if self._rows.null_count():
             lacking = ids.filter(self._rows.is_null()).to_list()
             raise DataError(
-                f"{table.source} has no row for {len(lacking):,} of the sequences: {listing(lacking, 5)}. Its "
-                f"column {self.id_name!r} has ids such as {shown(self._groups.ids[0])}. Add the rows, "
+                f"{table.source} has no row for {len(lacking):,} of the sequences: {listing(lacking, 5)}. "
+                f"Its column {self.id_name!r} has ids such as {shown(self._groups.ids[0])}. Add the rows, "
                 "and write the ids as in the data."
             )
 

@@ -58,7 +58,8 @@ def read_spells(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, 
         column = _states(values, local[records], records, rows, gaps[name], request.missing == "carry")
         columns.append(column.alias(name))
     roles.resolved["gap"] = gaps
-    return Histories(pl.DataFrame(columns), rows.times, rows.offsets, groups.ids), variables
+    histories = Histories(pl.DataFrame(columns), rows.times, rows.offsets, groups.ids)
+    return histories.closed_at(pl.Series(sequence_end[groups.offsets[:-1]]), table.source), variables
 
 
 def _times(roles: Roles, groups: Groups, clock: Clock) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
