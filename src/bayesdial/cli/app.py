@@ -26,6 +26,7 @@ _COMMANDS: list[str] = [
     "morphology",
     "meshes",
     "example_meshes",
+    "reproduce",
 ]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
