@@ -15,6 +15,15 @@ from sklearn.metrics import adjusted_rand_score
 from bayesdial import DataWarning, DirectionalMixture, morphology
 from bayesdial.morphology.examples import KINDS, Proportions, made_up_spine
 
+# The length, the neck and the head: few enough columns for overlap to mean something.
+FEW_COLUMNS = ["length", "major_1", "major_5"]
+
+
+def separation(mixture: DirectionalMixture) -> str:
+    summary = mixture.summary()
+    overlap = np.tril(summary.overlap, -1).max()
+    return f"{mixture.n_clusters_} clusters, {summary.clear_share:.0%} clear, largest overlap {overlap:.2f}"
+
 
 def fitted(table: pl.DataFrame, seed: int) -> DirectionalMixture:
     columns, angles = morphology.spine_clustering_columns(table)
@@ -41,11 +50,12 @@ def real_meshes() -> pl.DataFrame:
 
 def describe(name: str, table: pl.DataFrame, refit: bool, target: str = "no target") -> None:
     mixture = fitted(table, 0)
-    summary, clusters = mixture.summary(), mixture.predict(table)
-    print(f"\n{name}: {mixture.n_clusters_} clusters in {table.height} rows")
+    clusters = mixture.predict(table)
+    print(f"\n{name}, {table.height} rows: {separation(mixture)}")
     print("  BIC:", "  ".join(f"{size}: {bic:.0f}" for size, bic in sorted(mixture.bic_by_k_.items())))
-    print(f"  clear memberships: {summary.clear_share:.1%}")
-    print(f"  largest overlap: {np.tril(summary.overlap, -1).max():.1e}")
+    if set(FEW_COLUMNS) <= set(table.columns):
+        few = DirectionalMixture(columns=FEW_COLUMNS, random_state=0).fit(table)
+        print(f"  on {', '.join(FEW_COLUMNS)}: {separation(few)}")
     if "class" in table.columns:
         agreement = adjusted_rand_score(table["class"], clusters)
         print(f"  adjusted Rand index with the classes: {agreement:.2f}  ({target})")

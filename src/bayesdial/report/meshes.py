@@ -59,7 +59,7 @@ def plot_spine(
         *ax.plot(*centres.T[:2], ".-", color=palette.BLACK, linewidth=1, label="centres"),
         *ax.plot(*seen(spine.base)[:2], "^", color=palette.GREEN, ms=8, label=f"base ({spine.base_rule})"),
     ]
-    graph = spine.reeb_graphs[resolution]
+    graph = spine.reeb_graphs[int(resolution)]
     handles.append(_draw_graph(ax, graph, (seen(graph.centres) + shift)[:, :2]))
 
     _finish(ax, title)
@@ -112,7 +112,7 @@ def plot_typical_spines(
             _caption(ax, f"cluster {cluster}: {mixture.weights_[cluster]:.0%}", left, floor)
             if samples:
                 _caption(ax, "sampled from it", cell * (samples + 1) / 2, floor)
-    ax.update_datalim([(-cell / 2, floor - label_room / 2), (size[0] - cell / 2, floor)])
+    ax.update_datalim([(-cell / 2, floor - 0.7 * label_room), (size[0] - cell / 2, floor)])
     _finish(ax, title)
     return cast(Figure, ax.figure)
 
@@ -161,7 +161,8 @@ def _draw_graph(ax: Axes, graph: ReebGraph, places: np.ndarray) -> Line2D:
     """Draw nodes sized by their area, and return the legend's entry."""
     ax.add_collection(LineCollection(list(places[graph.arcs]), colors=palette.VERMILION, linewidths=1.3))
     sizes = 6 + 50 * graph.areas / graph.areas.max()
-    ax.scatter(*places.T, s=sizes, color=palette.VERMILION, edgecolors="white", linewidths=0.5, zorder=3)
+    x, y = places.T
+    ax.scatter(x, y, s=sizes, color=palette.VERMILION, edgecolors="white", linewidths=0.5, zorder=3)
     label = f"Reeb graph, {2**graph.resolution} band{'s' * bool(graph.resolution)}"
     return Line2D([], [], color=palette.VERMILION, marker="o", markersize=4, label=label)
 
