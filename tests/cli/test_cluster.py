@@ -75,3 +75,9 @@ def test_bad_input_leaves_the_output_alone(cli, winds, tmp_path, flags, message)
     outcome = cli("cluster", *winds, "-o", "out.csv", *flags)
     assert outcome.status == 2 and message in outcome.err
     assert (tmp_path / "out.csv").read_text() == "kept"
+
+
+def test_standard_input_is_read_once(cli, winds, tmp_path, monkeypatch):
+    expected = cli("cluster", *winds).out
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO((tmp_path / "winds.csv").read_bytes())))
+    assert cli("cluster", "-", *winds[1:]).out == expected

@@ -133,6 +133,15 @@ def test_an_angle_finds_its_parents_among_many_even_from_a_sample(monkeypatch, s
     assert found == pytest.approx([0, 0, 2, 0, 0, 1.5, 0, 2], abs=0.15)
 
 
+def test_a_fit_that_starts_on_a_sample_ends_on_all_rows(monkeypatch):
+    frame, _ = two_winds(3000)
+    whole = mixture(n_clusters=[1, 2, 3]).fit(frame)
+    monkeypatch.setattr(sources, "SAMPLE_ROWS", 200)
+    sampled = mixture(n_clusters=[1, 2, 3]).fit(frame)
+    assert sampled.bic_by_k_[2] == pytest.approx(whole.bic_by_k_[2], abs=0.1)
+    assert sampled.n_clusters_ == 2
+
+
 def test_each_family_keeps_to_its_arcs_and_auto_has_the_best_bic():
     frame, angles = steered(600), {"a": "radians", "y": "radians"}
     families = ["independent", "cylindrical", "projected-normal"]

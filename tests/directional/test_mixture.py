@@ -291,6 +291,7 @@ CALMS = FRAME.with_columns(
         (FRAME, {"n_clusters": [2, 3]}, "2, is the smallest tried"),
         (FRAME.with_row_index("id").with_columns(site=pl.lit("a")), {}, "Not clustered.*'id', 'site'"),
         (FRAME.with_columns(rain=(pl.col("temp") - 17).clip(0)), {}, "'rain' is 0 in"),
+        (changed("temp", 6, -999.0), {}, "row 7: 'temp' is -999, but most"),
         (CALMS, {}, "--calm wind=speed"),
         (FRAME, {"n_clusters": 4, "max_iter": 1}, "still improving"),
     ],

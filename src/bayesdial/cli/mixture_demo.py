@@ -8,7 +8,7 @@ from bayesdial.directional.baseline import gaussian_mixture_score
 from bayesdial.directional.mixture import DirectionalMixture
 
 _COLUMNS = ["wind_dir", "wind_speed", "temp", "humid", "pressure"]
-_REGIMES, _STARTS = 6, 4
+_REGIMES, _STARTS = 6, 2
 
 
 def show_weather_regimes() -> tuple[DirectionalMixture, pl.DataFrame]:

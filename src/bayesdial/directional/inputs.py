@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bayesdial.directional import checks
 from bayesdial.directional.encoding import Column, Encoding
 from bayesdial.directional.rounding import rounding_step
 from bayesdial.errors import DataError, warn
@@ -67,15 +68,16 @@ def learn_encoding(
     described = []
     for name, column in zip(names, values.T, strict=True):
         present, period = column[~np.isnan(column)], periods.get(name)
-        _check_varies(table, name, present, period)
+        checks.check_varies(table, name, present, period)
         step = float(steps[name]) if name in steps else rounding_step(present, period)
         if period is None:
+            checks.question_outlier(table, name, column)
             described.append(Column(name, float(present.mean()), float(present.std()), step))
         else:
             signed = bool(present.min() < 0)
             described.append(Column(name, 0.0, period / math.tau, step, period, signed, speeds.get(name)))
-            _question_unit(name, present, period)
-    _question_calms(described, values)
+            checks.question_unit(name, present, period)
+    checks.question_calms(described, values)
     return Encoding(tuple(described)), values
 
 
@@ -220,54 +222,3 @@ def _check_settings(
             raise DataError(
                 f"calm pairs {angle!r} with {speed!r}. Give an angle, then a clustered column of speeds."
             )
-
-
-def _check_varies(table: Table, name: str, present: np.ndarray, period: float | None) -> None:
-    remedy = "Leave it out by naming the other columns (--columns)."
-    if not present.size:
-        raise DataError(f"{table.source}: the column {name!r} has no values. {remedy}")
-    if period is None:
-        # Differences in the last digits are round-off, which standardising would blow up.
-        constant = np.ptp(present) <= max(1e-14 * np.abs(present).max(), 1 / _LARGEST)
-    else:
-        constant = np.abs(np.sin((present - present[0]) * np.pi / period)).max() < 1e-12
-    if constant:
-        raise DataError(
-            f"{table.source}: the column {name!r} is constant (always {present[0]:g}), "
-            f"so it cannot tell clusters apart. {remedy}"
-        )
-    distinct, counts = np.unique(present, return_counts=True)
-    if counts.max() > 0.75 * len(present) >= 15:
-        warn(
-            f"{name!r} is {distinct[counts.argmax()]:g} in {counts.max() / len(present):.0%} of its rows. "
-            "Clusters tend to split on such a column alone; consider leaving it out."
-        )
-
-
-def _question_unit(name: str, present: np.ndarray, period: float) -> None:
-    largest = np.abs(present).max()
-    if largest > 2 * period:
-        unit = "radians" if period == math.tau else "degrees" if period == 360 else f"a period of {period:g}"
-        if period < 180 and 24 < largest <= 360:
-            cause = "It is probably in degrees; if so, declare that"
-        else:
-            cause = "Check its unit, and that no such value is a code for a missing one"
-        warn(f"The angle {name!r} is declared with {unit}, but its values reach {largest:g}. {cause}.")
-    elif period == 360 and largest <= math.tau + 0.01:
-        warn(
-            f"The angle {name!r} is declared with degrees, but its values only reach {largest:.3g}. "
-            "It is probably in radians; if so, declare that."
-        )
-
-
-def _question_calms(columns: list[Column], values: np.ndarray) -> None:
-    """Weather files write a calm as direction 0 with speed 0, which would pass for a north wind."""
-    for angle, directions in zip(columns, values.T, strict=True):
-        for speed, speeds in zip(columns, values.T, strict=True) if angle.period else ():
-            still = directions[(speeds == 0) & ~np.isnan(directions)]
-            if speed.period is None and len(still) >= 5 and not still.any():
-                warn(
-                    f"{angle.name!r} is 0 in all {len(still)} rows where {speed.name!r} is 0. If that means "
-                    f"calm, and not north, give --calm {angle.name}={speed.name} "
-                    f"(in Python, calm={{{angle.name!r}: {speed.name!r}}})."
-                )

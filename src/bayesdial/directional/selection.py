@@ -24,6 +24,13 @@ def learn(
     Projected normals cost several times as much as the other nodes, so the search first goes without
     them. The best of each size is then widened, and meets one fresh run that has them from the start.
     """
+    sample = learner.source.sample
+    if sample.n_rows < learner.source.n_rows:
+        # A sample is enough to find the basins; only the best fit of each size is finished on all rows.
+        rough = learn(replace(learner, source=sample), sizes, n_init, seed, n_jobs)
+        finish = partial(_continued, learner)
+        return _best_of_each_size(map_threads(finish, reversed(rough.values()), n_jobs, "Fitting all rows"))
+
     cheap = replace(learner, space=learner.space.closed_form(learner.layout))
 
     def runs(by: Learner, restarts: range, arcs_first: bool = False) -> list[Callable[[], Fit]]:
@@ -69,20 +76,24 @@ def _with_one_more(learner: Learner, fit: Fit, n_jobs: int | None) -> Fit:
         return run_em(learner.source, split_cluster(fit, k), 0, _SPLIT_TRIAL)
 
     largest = (-fit.network.weights).argsort()[:_MOST_TRIALS]
-    return _continued(learner, map_threads(trial, largest, n_jobs))
+    return _continued(learner, _most_promising(map_threads(trial, largest, n_jobs)))
 
 
 def _with_one_fewer(learner: Learner, fit: Fit, n_jobs: int | None) -> Fit:
     def trial(k: int) -> Fit:
         return run_em(learner.source, fit.network.without(k), 0, _REMOVAL_TRIAL)
 
-    return _continued(learner, map_threads(trial, fit.network.weights.argsort()[:_MOST_TRIALS], n_jobs))
+    smallest = fit.network.weights.argsort()[:_MOST_TRIALS]
+    return _continued(learner, _most_promising(map_threads(trial, smallest, n_jobs)))
 
 
-def _continued(learner: Learner, trials: list[Fit]) -> Fit:
-    """Finish the best of the trials that kept the most clusters."""
-    most = _best_of_each_size(trials).popitem()[1]
-    return learner.improve(learner.em(most.network))
+def _most_promising(trials: list[Fit]) -> Fit:
+    """The best of the trials that kept the most clusters."""
+    return _best_of_each_size(trials).popitem()[1]
+
+
+def _continued(learner: Learner, fit: Fit) -> Fit:
+    return learner.improve(learner.em(fit.network))
 
 
 def _best_of_each_size(fits: Iterable[Fit]) -> dict[int, Fit]:
