@@ -55,6 +55,9 @@ VARIANTS = {
     "title": "Ward export\n\n" + CLEAN,
     "padded title": "Ward export,,,,\nMade,2024-01-01,,,\n,,,,\n" + CLEAN,
     "title with commas": "Wards a, b, c, d, e\n\n" + CLEAN,
+    "comments": "# made by a, b, c, d, e\n#version,2\n" + CLEAN,
+    "commas above semicolons": "a, b\nc, d\ne, f\ng, h\ni, j\n" + SEMICOLONS,
+    "many blank lines": "\n" * 300 + CLEAN,
     "separator line": "sep=;\n" + SEMICOLONS,
     "empty rows": CLEAN.replace("\n", "\n\n  \n,,,,\n"),
     "spaces": CLEAN.replace(",", " , "),
@@ -97,6 +100,8 @@ def test_ordinary_variants_read_as_the_clean_file(read, name):
         (CLEAN + "Total,,1198.25,1515,\n", "line 5 holds totals"),
         (CLEAN + "\nSource: the ward's records\n", "line 6 is a note"),
         (CLEAN.replace("008", "id,ward,dose,n,ok\n008"), "line 3 repeats the column names"),
+        ("Made 3 Jan, 2024, by, a, program\n" + CLEAN, "names are taken to be 'id'"),
+        ("a,b,c,d,e\n1,2,3,4,5\n\n" + CLEAN, "names are taken to be 'id'"),
         (CLEAN.replace("007", ",,mg,,\n007"), "line 2 holds units"),
     ],
 )
@@ -142,6 +147,7 @@ def test_doubtful_columns_are_reported(read, content, doubt):
         ("", "is empty"),
         ("a,b\n\n", "no data rows"),
         ("a,a\n1,2\n", "2 columns named 'a'"),
+        ("a,*\n1,2\n", "cannot name a column"),
         ("3,1\n1,2\n", "starts with a row of numbers"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "line 4 has 3 cells, but the header has 2"),
         ('a,b\n1,2\n3,"x\n5,6\n', "line 3: a quotation mark is never closed"),
@@ -153,7 +159,7 @@ def test_doubtful_columns_are_reported(read, content, doubt):
         (",".join(f"c{i}" for i in range(20_001)), "20,001 columns, and the limit is 20,000"),
         (",".join(f"c{i}" for i in range(5000)) + "\n" * 100_000, "far shorter or empty"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_bad_files_are_refused_with_the_cause(read, content, message):
     with pytest.raises(DataError, match=message):
@@ -185,7 +191,7 @@ def test_names_match_in_any_case_and_exactly_first(read):
     assert [table.column_name(name) for name in ("B_r_1", "B_R_1", "dose")] == ["B_r_1", "B_R_1", "Dose"]
     with pytest.raises(DataError, match="could be 'B_r_1', 'B_R_1'"):
         table.column_name("b_r_1")
-    with pytest.raises(DataError, match="no column 'Doze'. Did you mean 'Dose'"):
+    with pytest.raises(DataError, match=r"no column 'Doze'. Did you mean 'Dose'"):
         table.column_name("Doze")
 
 
@@ -214,7 +220,7 @@ def test_a_workbook_keeps_digits_and_skips_its_cover(tmp_path):
     table = read_table(tmp_path / "book.xlsx")
     assert table.frame.rows() == [("007", 1.23456789012e-7, "2024-01-31 08:00:00"), ("8", 2.0, None)]
     assert table.place(1).endswith("(sheet row 6)")
-    with pytest.raises(DataError, match="no sheet 'Other'. Use one of: 'Read me', 'Data'"):
+    with pytest.raises(DataError, match=r"no sheet 'Other'. Use one of: 'Read me', 'Data'"):
         read_table(tmp_path / "book.xlsx", sheet="Other")
 
 
@@ -238,7 +244,7 @@ def test_parts_join_in_natural_order_and_are_typed_together(tmp_path):
         assert table.frame.rows() == [("1", 1.0), ("007", 2.5)]
         assert table.place(1).endswith("part10.csv, data row 1 (line 2)")
     (tmp_path / "part11.csv").write_text("id,z\n1,1\n")
-    with pytest.raises(DataError, match="part11.csv lacks columns that .*part2.csv.gz has: 'x'"):
+    with pytest.raises(DataError, match=r"part11.csv lacks columns that .*part2.csv.gz has: 'x'"):
         read_table(tmp_path)
 
 

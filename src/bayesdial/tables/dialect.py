@@ -27,14 +27,16 @@ class Dialect:
 
 
 def sniff(data: bytes, source: str) -> Dialect:
-    head = _first_lines(data, source)
+    blank = re.match(rb"[\s,;]*\n|", data)
+    skipped = blank[0] if blank else b""
+    head = _first_lines(data, len(skipped), source)
     declared = re.match(r'"?sep=([^\w"\r\n])"?[,;\t]*\r?\n', head, re.IGNORECASE | re.ASCII)
     if declared and declared[1].isascii():
         head = "\n" + head[declared.end() :]
         separator = declared[1]
     else:
         separator = _separator(head)
-    numbered = list(islice(records(head, separator, source), _SAMPLE_ROWS))
+    numbered = list(islice(records(head, separator, source, lines_before=skipped.count(b"\n")), _SAMPLE_ROWS))
     rows = [record for _, _, record in numbered]
     at = find_header(rows, source)
     header, below = rows[at], [row for row in rows[at + 1 :] if row]
@@ -62,8 +64,8 @@ def records(
         raise cell_too_long(f"{source}, line {line + 1}") from error
 
 
-def _first_lines(data: bytes, source: str) -> str:
-    end = 0
+def _first_lines(data: bytes, first: int, source: str) -> str:
+    end = first
     for count in range(2 * _SAMPLE_ROWS):
         start, end = end, data.find(b"\n", end) + 1 or len(data)
         if end - start > MOST_COLUMNS and data.find(b'"', start, end) < 0:
@@ -71,7 +73,7 @@ def _first_lines(data: bytes, source: str) -> str:
             check_columns(widest + 1, source)
         if end == len(data) or (end > _SAMPLE_BYTES and count > 8):
             break
-    return data[:end].decode()
+    return data[first:end].decode()
 
 
 def _separator(head: str) -> str:
@@ -83,11 +85,16 @@ def _separator(head: str) -> str:
     if len(present) < 2:
         return present[0] if present else ","
 
-    def agreement(separator: str) -> int:
+    def agreement(separator: str) -> tuple[int, int]:
+        """In the later rows, which hold no title, and then in all."""
         try:
-            widths = Counter(len(record) for _, _, record in records(head, separator, "") if len(record) > 1)
+            widths = [len(record) for _, _, record in records(head, separator, "") if record]
         except DataError:
-            return 0
-        return max(widths.values(), default=0)
+            return 0, 0
+        return _commonest(widths[len(widths) // 2 :]), _commonest(widths)
 
     return max(present, key=agreement)
+
+
+def _commonest(widths: list[int]) -> int:
+    return max(Counter(width for width in widths if width > 1).values(), default=0)

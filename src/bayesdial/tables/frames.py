@@ -9,7 +9,7 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.tables.limits import check_columns
-from bayesdial.tables.table import check_distinct
+from bayesdial.tables.table import check_names
 
 IN_MEMORY = "the data"
 
@@ -53,7 +53,7 @@ def _from_array(source: Any) -> pl.DataFrame:
 
 
 def _from_columns(columns: list[tuple[Any, Any]]) -> pl.DataFrame:
-    check_distinct([str(name) for name, _ in columns], IN_MEMORY)
+    check_names([str(name) for name, _ in columns], IN_MEMORY)
     series = [_series(str(name), values) for name, values in columns]
     for column in series:
         if len(column) != len(series[0]):
@@ -98,7 +98,9 @@ def _from_pandas(frame: Any, pandas: Any) -> pl.DataFrame:
     # An index that means something, such as sktime's (instance, time), is data.
     for level, name in reversed(list(enumerate(frame.index.names))):
         values = frame.index.get_level_values(level)
-        if name is None and isinstance(values, pandas.DatetimeIndex | pandas.TimedeltaIndex):
+        if name is None and frame.index.nlevels == 2:
+            name = ("id", "time")[level]
+        elif name is None and isinstance(values, pandas.DatetimeIndex | pandas.TimedeltaIndex):
             name = "time"
         if name is not None and name not in frame.columns:
             columns.insert(0, (name, values.to_series()))

@@ -10,9 +10,10 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.cells import cleaned
 from bayesdial.tables.limits import MOST_CELL_LENGTH, cell_too_long, check_columns
-from bayesdial.tables.table import check_distinct
+from bayesdial.tables.table import check_names, listing
 
 UNNAMED = "Unnamed: "
+_MOST_PREAMBLE = 20
 _VALUE = re.compile(r"[+-]?[.,]?[0-9][0-9.,:/ TZeE+-]*")
 
 Record = Sequence[str]
@@ -23,7 +24,11 @@ def find_header(records: Sequence[Record], source: str) -> int:
     filled = {i: cells for i, record in enumerate(records) if (cells := _filled(record))}
     if not filled:
         raise DataError(f"{source} is empty. Give a table with column names and at least one row.")
-    rows = [i for i in filled if not _is_comment(records[i], filled[i])] or list(filled)
+    rows = list(filled)
+    # A header may itself start with #, so these lines are comments only if names follow them.
+    plain = [i for i in rows if not records[i][0].startswith(("#", "```"))]
+    if plain and (plain[0] == rows[0] or _looks_like_names(records, plain[0])):
+        rows = plain
     later = rows[len(rows) // 2 :]
     counts = Counter(column for i in later for column in filled[i])
     # The first column may go unnamed, as a saved row index does.
@@ -34,18 +39,25 @@ def find_header(records: Sequence[Record], source: str) -> int:
         above = rows[position - 1]
         if 2 * len(filled[above]) > len(filled[header]) and _looks_like_names(records, above):
             return above
-    below = rows[position + 1 : position + 3]
-    if len(below) < 2 or not _has_values(records[below[1]]) or not _looks_like_names(records, below[0]):
-        return header
-    names = [cell.strip() for cell in records[header] if cell.strip()]
-    if len(set(names)) < len(names):
-        warn(f"{source} has two rows of column names. The second is used.")
-        return below[0]
-    # A title with commas in it fills columns too, but stands apart from the table or has another width.
-    apart = below[0] - header > below[1] - below[0]
-    other_width = len(records[header]) != len(records[below[0]]) == len(records[below[1]])
-    if (apart or other_width) and dense <= filled[below[0]]:
-        return below[0]
+    # What stands above a table may fill its columns too: group names, a title with commas, export details.
+    for count, (row, following) in enumerate(pairwise(rows[position + 1 : position + _MOST_PREAMBLE]), 1):
+        if dense <= filled[row] and _has_values(records[following]) and _looks_like_names(records, row):
+            before = rows[position + count - 1]
+            apart = row - before > following - row
+            other_width = len(records[before]) != len(records[row]) == len(records[following])
+            names = [cell.strip() for cell in records[header] if cell.strip()]
+            no_names = len(set(names)) < len(names) or _has_values(names)
+            if count == 1 and (apart or other_width):
+                return row
+            if (count == 1 and no_names) or (
+                apart and all(map(_has_values, (records[i] for i in later[1:])))
+            ):
+                warn(
+                    f"{source}: the column names are taken to be {listing(records[row], 3)}. "
+                    "The rows above are left out."
+                )
+                return row
+            break
     return header
 
 
@@ -65,16 +77,12 @@ def column_names(header: Record, source: str) -> list[str]:
     if any(left >= right for left, right in pairwise(numbers)):
         raise DataError(f"{source} starts with a row of numbers. Put a row of column names above it.")
     names = [cell or f"{UNNAMED}{position}" for position, cell in enumerate(cells)]
-    check_distinct(names, source)
+    check_names(names, source)
     return names
 
 
 def _filled(record: Record) -> set[int]:
     return {column for column, cell in enumerate(record) if cell.strip()}
-
-
-def _is_comment(record: Record, filled: set[int]) -> bool:
-    return record[0].startswith("```") or (record[0].startswith("# ") and len(filled) == 1)
 
 
 def _has_values(record: Record) -> bool:

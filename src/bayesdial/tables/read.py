@@ -28,7 +28,7 @@ from bayesdial.tables.sources import (
     stream_bytes,
     unpacked,
 )
-from bayesdial.tables.table import Table
+from bayesdial.tables.table import Table, check_names
 
 __all__ = ["list_parts", "read_table"]
 
@@ -66,6 +66,7 @@ def read_table(source: Any, *, as_text: bool = False, sheet: str | None = None, 
     else:
         table = Table(to_frame(source), IN_MEMORY)
     check_columns(table.frame.width, table.source)
+    check_names(table.frame.columns, table.source)
     if table.frame.is_empty():
         raise DataError(f"{table.source} is empty: it has no data rows. Give a table with at least one row.")
     return table

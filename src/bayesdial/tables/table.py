@@ -96,7 +96,10 @@ def listing(values: Sequence[object], most: int = 8) -> str:
     return ", ".join(map(shown, values[:most])) + rest
 
 
-def check_distinct(names: Sequence[str], source: str) -> None:
+def check_names(names: Sequence[str], source: str) -> None:
     for name, count in Counter(names).items():
+        # Polars would take these for patterns that select other columns.
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            raise DataError(f"{source} has the name {shown(name)}, which cannot name a column. Rename it.")
         if count > 1:
             raise DataError(f"{source} has {count} columns named {shown(name)}. Give each its own name.")

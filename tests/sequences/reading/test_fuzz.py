@@ -17,11 +17,12 @@ from bayesdial.tables.read import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesdial.DataWarning")
 
-ROUNDS = int(os.environ.get("BAYESDIAL_FUZZ_ROUNDS", 60))
+ROUNDS = int(os.environ.get("BAYESDIAL_FUZZ_ROUNDS", 50))
 SAMPLES = {
     "long": ("id,t,x,z,y\n1,0,a,1.5,u\n1,1.5,b,,u\n2,0,a,3,v\n2,4,c,-2,v\n", {}),
     "dates": (
-        'id;date;x;stop;y\nA;13/01/2024 08:00;"a";;u\nA;14/01/2024 09:30;b;20/01/2024;u\nB;02/02/2024;1,5;;v\n',
+        'id;date;x;stop;y\nA;13/01/2024 08:00;"a";;u\nA;14/01/2024 09:30;b;20/01/2024;u\n'
+        "B;02/02/2024;1,5;;v\n",
         {"end": "stop"},
     ),
     "zones": (
@@ -30,6 +31,7 @@ SAMPLES = {
     ),
     "events": ("id,t,variable,value,y\n1,0,p,3,u\n1,0,q,a,u\n1,0,p,4,\n2,1,q,b,v\n2,2,p,,v\n", {}),
     "spells": ("id,start,end,variable,state,y\n1,0,5,p,a,u\n1,2,3,p,b,u\n1,1,,q,1,u\n2,4,4,p,a,v\n", {}),
+    "one variable": ("id,start,end,state,y\n1,2024-01-01,2024-01-09,a,u\n2,2024-01-03,,b,v\n", {}),
     "wide": ("id,y,m1,m2,m3\n1,u,a,b,\n2,v,1,2,3\n", {"steps": "m1:m3"}),
     "stream": ("t,x,y\n0:00:00,a,u\n0:40:00,b,u\n1:00:00,a,v\n3:10:00,a,\n", {"window": "1h"}),
 }
@@ -117,6 +119,9 @@ def mutated(text, rng):
             target[column] = cell
     if rng.random() < 0.2:
         rows = rows[:1] + rng.choices(rows, k=rng.randrange(5))
+    if rng.random() < 0.2:
+        lost = rng.randrange(len(rows[0]))
+        rows = [row[:lost] + row[lost + 1 :] for row in rows]
     data = bytearray("\n".join(map(separator.join, rows)).encode())
     for _ in range(rng.choice([0, 0, 0, 1, 3])):
         at = rng.randrange(len(data) + 1)

@@ -110,6 +110,10 @@ def test_a_repeated_variable_starts_a_new_row():
         read("id,t,variable,value 1,1,a,p 1,0,a,q")
 
 
+def test_each_variable_has_a_type_of_its_own():
+    assert rows("id,t,variable,value 1,0,a,007 1,0,b,1.5 1,0,c,None") == [(1, 0, "007", 1.5, "None")]
+
+
 def test_a_label_may_be_a_variable():
     X, y = read("id,t,variable,value 1,0,a,0.5 1,1,y,1 2,0,y,0 2,0,a,2", labels="y")
     assert X.features == ["a"] and y["y"].to_list() == [1, 0]

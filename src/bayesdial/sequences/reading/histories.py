@@ -54,7 +54,7 @@ class Histories:
         rows = np.insert(np.arange(len(self.times)), last[later] + 1, last[later])
         return replace(
             self,
-            frame=self.frame[rows],
+            frame=self.frame[rows] if self.frame.width else self.frame,
             times=np.insert(self.times, last[later] + 1, times[later]),
             offsets=offsets_of(np.diff(self.offsets) + later),
         )

@@ -94,6 +94,8 @@ def read_sequences(
     is_list = isinstance(label_table, list | tuple) and all(map(np.isscalar, label_table))
     if (is_list and panel is not None) or len(getattr(label_table, "shape", ())) == 1:
         label_table = {getattr(label_table, "name", None) or "label": label_table}
+    elif isinstance(label_table, np.ndarray) and label_table.ndim == 2:
+        label_table = {f"label_{i}": column for i, column in enumerate(label_table.T)}
     request = Request(
         layout=choice(layout, ["auto", *LAYOUT_KEYWORDS], "layout"),
         labels=name_list(labels, "labels") or [],

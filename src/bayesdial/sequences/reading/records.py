@@ -13,7 +13,7 @@ from bayesdial.sequences.reading.request import option
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.cells import type_columns
 from bayesdial.tables.limits import MOST_COLUMNS
-from bayesdial.tables.table import Names, folded, listing
+from bayesdial.tables.table import Names, check_names, folded, listing
 
 
 class Variables:
@@ -39,6 +39,7 @@ class Variables:
                 f"limit is {MOST_COLUMNS:,}. Check {option('variable')}, or keep the variables that you need."
             )
         self.names: list[str] = names.to_list()
+        check_names(self.names, self._table.source)
         self.codes = groups.arranged(codes)
         self.find = Names(self.names, self._table.source).find
         order = np.argsort(self.codes, kind="stable")
@@ -46,7 +47,12 @@ class Variables:
             zip(self.names, np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=True)
         )
         self._value = value
-        self._column = groups.arranged(self._table.frame[value])
+        table = self._table
+        # The type of the whole column may not suit each variable; but only the whole shows the decimal mark.
+        retype = table.text_of and value not in table.verbatim and not table.decimal_comma
+        self._column = groups.arranged(
+            table.text_of(value) if table.text_of and retype else table.frame[value]
+        )
         warn_of_lookalikes(self.names, f"The variables of {self._table.source}")
 
     def positions(self, name: str) -> np.ndarray:

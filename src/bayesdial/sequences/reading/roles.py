@@ -57,8 +57,8 @@ class Roles:
 
     def candidates(self, role: str, sure: bool = False) -> list[str]:
         """The free columns that have a usual name for a role."""
-        # The id may also be asked for as a label, to group folds by.
-        for busy in [self.labels, set()][: 2 if role == "id" else 1]:
+        # The id or the date may also be asked for as a label, to group folds by.
+        for busy in [self.labels, set()][: 2 if role in ("id", "time") else 1]:
             busy = busy | self.taken | self._features
             for pattern in _USUAL_NAMES[role][: 1 if sure else None]:
                 found = [
@@ -88,6 +88,11 @@ class Roles:
         return self.take(role, found[0]) if found else None
 
     def required(self, role: str, given: str | None) -> str:
+        if self.table.frame.width == 1:
+            raise DataError(
+                f"{self.table.source} has a single column, {listing(self.table.frame.columns)}. Sequences "
+                "need a time and a feature: separate the columns with commas, semicolons or tabs."
+            )
         found = self.optional(role, given)
         if found is None:
             raise DataError(

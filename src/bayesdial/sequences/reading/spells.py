@@ -105,6 +105,8 @@ def _features(
     table, request = roles.table, roles.request
     if variables is None:
         states = request.features or request.state or roles.candidates("state", sure=True) or roles.free()
+        if not states:
+            roles.required("state", None)
         names = list(dict.fromkeys(map(table.column_name, states)))
         return [(name, groups.arranged(table.frame[name]), None) for name in names]
     features: list[tuple[str, pl.Series, np.ndarray | None]] = []
