@@ -1,5 +1,6 @@
 import math
 
+import polars as pl
 import pytest
 
 from bayesdial import DataError
@@ -21,6 +22,20 @@ def test_the_published_tables_have_twelve_angles(name, count, shared):
         columns, angles = spine_clustering_columns(file.readline().strip().split(","))
     assert len(columns) == count
     assert list(angles) == [*(f"theta_{k}" for k in range(2, 8)), *(f"inst_Phi_{k}" for k in range(1, 7))]
+
+
+def test_angles_that_are_always_zero_are_left_out_of_a_frame():
+    frame = pl.DataFrame(
+        {
+            "height_0": [1e-7, 2e-7],
+            "tilt_polar_0": [0, 1e-16],
+            "tilt_azimuth_0": 0,
+            "orientation_0": [0, 0.1],
+        },
+        strict=False,
+    )
+    for table in (frame, frame.to_pandas(), frame.to_arrow()):
+        assert spine_clustering_columns(table) == (["height_0", "orientation_0"], {"orientation_0": math.pi})
 
 
 def test_another_table_is_refused():

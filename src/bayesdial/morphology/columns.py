@@ -23,6 +23,7 @@ _KINDS: dict[Kind, str] = {
 }
 # Names such as "length" or "theta_1" occur in any table, so one of these must be there too.
 _TELLTALE = re.compile(r"(height|major|minor|growth_polar|growth_azimuth|B_r|B_R)_\d+")
+_ZERO_ANGLE = 1e-5  # above the round-off of a mesh in single precision
 _UNITS: dict[Kind, str | float] = {"circular": "radians", "axial": math.pi}
 
 
@@ -42,6 +43,7 @@ def spine_clustering_columns(column_names: Iterable[str] | Any) -> tuple[list[st
     """Return the columns to cluster, and their `angles` as `DirectionalMixture` takes them.
 
     Counts are left out: they are often constant within a cluster, where a Gaussian would collapse.
+    Given a frame rather than names, so are angles that are 0 in every row, as in straight, round shapes.
     """
     kinds = feature_kinds(column_names)
     if not any(map(_TELLTALE.fullmatch, kinds)):
@@ -49,5 +51,16 @@ def spine_clustering_columns(column_names: Iterable[str] | Any) -> tuple[list[st
             "This is not a table of spine features: it has no column such as height_0 or B_r_1. "
             "Make one with `bayesdial morphology`, or name the columns and angles yourself."
         )
+    if hasattr(column_names, "columns"):
+        kinds = {name: kind for name, kind in kinds.items() if not _is_zero_angle(column_names, name)}
     columns = [name for name, kind in kinds.items() if kind != "count"]
     return columns, {name: _UNITS[kind] for name, kind in kinds.items() if kind in _UNITS}
+
+
+def _is_zero_angle(frame: Any, name: str) -> bool:
+    import numpy as np  # the command line's help imports this module
+
+    if name.rpartition("_")[0] not in ANGLE_STEMS:
+        return False
+    values = np.asarray(frame[name])
+    return values.dtype.kind in "iuf" and bool((np.abs(values) < _ZERO_ANGLE).all())
