@@ -121,7 +121,7 @@ _DESIGNS = [
     Design(
         "directional",
         "Clusters of angles and numbers",
-        "The poster's claims on simulated data. The poster gives no design and no figures: this design is ours.",
+        "The poster's claims on simulated data. It gives no design and no figures: this design is ours.",
         [{"clusters": 3}],
         (DEFAULT, "independent"),
         datasets=10,

@@ -4,12 +4,12 @@ import polars as pl
 
 from bayesdial.evaluation.experiments.analysis.findings import (
     Chart,
+    Check,
     Claim,
     Findings,
     Panel,
     Table,
     shown,
-    within,
 )
 from bayesdial.evaluation.experiments.analysis.paired import SIGNIFICANTLY, TIME, mean, tested, values
 from bayesdial.evaluation.experiments.designs import DEFAULT
@@ -37,11 +37,10 @@ def analyse(rows: pl.DataFrame) -> Findings:
         return Claim(statement, SIGNIFICANTLY, checks)
 
     def arcs(statement: str, family: str, measure: str, total: int) -> Claim:
-        found = within("share of the arcs found", mean(values(rows, family, measure)) / total, ".0%", 0.9, 1)
-        false = within("false arcs a data set", means[family]["false_arcs"], ".1f", 0, 1)
-        return Claim(
-            statement, "At least 90% of the arcs, and at most one false arc a data set", [found, false]
-        )
+        found, false = mean(values(rows, family, measure)) / total, means[family]["false_arcs"]
+        result = f"found {found:.0%} of the {total} arcs, with {false:.1f} false arcs a data set"
+        rule = "At least 90% of the arcs, and at most one false arc a data set"
+        return Claim(statement, rule, [Check(result, found >= 0.9 and false <= 1)])
 
     claims = [
         clusters(
@@ -60,9 +59,9 @@ def analyse(rows: pl.DataFrame) -> Findings:
     ]
     table = Table(
         "Our mixtures and Gaussian mixtures",
-        "Means over data sets. ARI is the adjusted Rand index against the true clusters, and the log-likelihood "
-        "is that of a fresh row. Arcs count without direction. Gaussian mixtures have full or diagonal "
-        "covariances, and take the angles raw or recut at the emptiest place.",
+        "Means over data sets. ARI is the adjusted Rand index against the true clusters, and the "
+        "log-likelihood is a fresh row's. Arcs count without direction. Gaussian mixtures have full or "
+        "diagonal covariances, and take the angles raw or recut at the emptiest place.",
         ["model", *(title for title, _ in _COLUMNS.values())],
         [[name, *(shown(own[m], form) for m, (_, form) in _COLUMNS.items())] for name, own in means.items()],
     )

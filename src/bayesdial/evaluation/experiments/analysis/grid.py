@@ -97,7 +97,7 @@ def _blanket_claims(rows: pl.DataFrame, increases: list[Panel]) -> list[Claim]:
             [within("largest mean increase", largest(increases[:2]), ".0%", 1.33 / 2, 1.33 * 2)],
         ),
         Claim(
-            "MB-CTPC's lead in time grows with the features and their density, and falls with the bridge density.",
+            "MB-CTPC's lead grows with the features and their density, and falls with the bridge density.",
             "Spearman's correlation with the ratio of the times is significant, with that sign",
             [
                 _trend(rows, "features", 1),
@@ -107,8 +107,8 @@ def _blanket_claims(rows: pl.DataFrame, increases: list[Panel]) -> list[Claim]:
         ),
         beats("MB-CTPC's speed has a cost: CTPC is more accurate.", rows, "ctpc", "mb-ctpc"),
         Claim(
-            "That cost is small: MB-CTPC's global accuracy is no worse in about 60% of the data sets, its Brier "
-            "score is within 0.01 in 57%, and CTPC's mean gain in global accuracy is at most 6%.",
+            "That cost is small: MB-CTPC's global accuracy is no worse in about 60% of the data sets, its "
+            "Brier score is within 0.01 in 57%, and CTPC's mean gain in accuracy is at most 6%.",
             "Both shares are at least 50%, and the highest point of Figure 3 is at most twice 6%",
             [
                 within("no worse", mean(accuracy.gains >= 0), ".0%", 0.5, 1),
@@ -169,7 +169,7 @@ def _trend(rows: pl.DataFrame, setting: str, sign: int) -> Check:
     lead = np.arctan2(values(rows, "ctpc", TIME), values(rows, "mb-ctpc", TIME))  # ranks as the ratio does
     if len(levels) < FEWEST_PAIRS or np.ptp(levels) < 1e-9:
         return Check(f"{name}: too few values", None)
-    rho, p = spearmanr(levels.round(9), lead)
+    rho, p = spearmanr(levels.round(9), lead) if np.ptp(lead) else (0.0, 1.0)
     return Check(f"{name}: ρ = {shown(rho, '.2f')}, p = {p:.2g}", bool(p < LEVEL and rho * sign > 0))
 
 

@@ -39,7 +39,7 @@ def analyse(rows: pl.DataFrame) -> Findings:
     table = Table(
         "Table 3",
         "Mean ± standard deviation over data sets. The published seconds are those of Java on an i7-7700K; "
-        "ours are CPU seconds of one fit. The random models differ too, so compare the learners within a source.",
+        "ours are CPU seconds of one fit. The random models differ too, so compare within a source.",
         ["learner", *(NAMES[measure] for measure in METRICS), "seconds"],
         body,
     )
