@@ -21,22 +21,24 @@ def chart_png(chart: Chart) -> bytes:
     columns = min(2, len(chart.panels))
     rows = len(chart.panels) // columns
     figure = Figure(figsize=(10, 0.7 + 3.1 * rows), layout="constrained")
-    legend = {}
+    names = list(dict.fromkeys(name for panel in chart.panels for name in panel.series))
+    legend: dict[str, Any] = {}
     for ax, panel in zip(figure.subplots(rows, columns, squeeze=False).flat, chart.panels, strict=True):
-        _draw(ax, panel)
+        _draw(ax, panel, names)
         handles, labels = ax.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    figure.legend(legend.values(), legend, loc="outside lower center", ncols=7, frameon=False)
+    figure.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=7, frameon=False)
     image = BytesIO()
     figure.savefig(image, format="png", dpi=130)
     return image.getvalue()
 
 
-def _draw(ax: Axes, panel: Panel) -> None:
+def _draw(ax: Axes, panel: Panel, names: list[str]) -> None:
+    """`names` are the series of the whole chart, each of which keeps its style in every panel."""
     places: list[Any] = list(dict.fromkeys(x for points in panel.series.values() for x in points))
     bars = any(isinstance(place, str) for place in places)
     for number, (name, points) in enumerate(panel.series.items()):
-        style = PAPER_LEARNERS.index(name) if name in PAPER_LEARNERS else number
+        style = PAPER_LEARNERS.index(name) if name in PAPER_LEARNERS else names.index(name)
         colour, heights = _FIXED.get(name, palette.category_colour(style)), list(points.values())
         if bars:
             width = 0.8 / len(panel.series)

@@ -84,7 +84,7 @@ def _hybrid_settings(states: tuple[int, ...], many: range) -> list[Setting]:
 _DESIGNS = [
     Design(
         "grid",
-        "Seven learners on 216 settings",
+        "Seven learners on a grid of settings",
         "Tables 1 and 2 and Figure 3 of the sequence paper.",
         _sequence_settings(
             features=[5, 10, 20],

@@ -16,7 +16,8 @@ def true_model(job: Job) -> CTBNClassifier:
     graph = None
     if job.design.one_graph:
         seed = job.seed_for("graph", ignoring=tuple(job.columns))
-        drawn = random_model(**shape | {"states": 2}, random_state=seed).parents_
+        small: Row = shape | {"states": 2}
+        drawn = random_model(**small, random_state=seed).parents_
         # Three features of 30 states as parents would pass the limit on a table's size.
         graph = {
             node: parents[:2] if all(name.startswith("X") for name in parents) else parents

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isnan
+from typing import Any
 
 NO_VALUE = "n/a"
 
@@ -45,7 +46,7 @@ class Panel:
     title: str
     x_label: str
     y_label: str
-    series: dict[str, dict[float, float]] | dict[str, dict[str, float]]
+    series: dict[str, dict[Any, float]]
 
 
 @dataclass(frozen=True)
