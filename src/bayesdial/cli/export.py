@@ -1,0 +1,41 @@
+"""`bayesdial export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesdial.atomic import check_writable
+from bayesdial.cli.sequence_flags import ModelFile
+from bayesdial.cli.terminal import show
+from bayesdial.errors import DataError
+
+
+def command(
+    model: ModelFile,
+    graph: Annotated[
+        Path | None, typer.Option(help="Write the graph: .dot, .gv or .graphml; - prints DOT.")
+    ] = None,
+    parameters: Annotated[
+        Path | None, typer.Option(help="Write a row for each parameter: CSV or Parquet; - prints CSV.")
+    ] = None,
+) -> None:
+    """Write a saved model's graph or parameters for other tools."""
+    if not graph and not parameters:
+        raise DataError("There is nothing to export. Add --graph graph.dot or --parameters parameters.csv.")
+    if graph and parameters and graph.resolve() == parameters.resolve():
+        raise DataError(f"--graph and --parameters both name {graph}. Give each its own file.")
+    for path in filter(None, (graph, parameters)):
+        check_writable(path, inputs=[model])
+
+    from bayesdial.loading import load
+    from bayesdial.report.export import to_dot, write_graph
+    from bayesdial.tables.write import write_table
+
+    fitted = load(model)
+    if graph == Path("-"):
+        show(to_dot(fitted).rstrip())
+    elif graph:
+        write_graph(fitted, graph)
+    if parameters:
+        write_table(fitted.parameters(), parameters)

@@ -1,0 +1,34 @@
+"""How models show themselves in a notebook."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+
+class DisplayedEstimator(BaseEstimator):
+    """Once fitted it shows its graph and a summary; until then, scikit-learn's display of its settings."""
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        return self._graph_html if self._shows_graph() else super()._repr_html_
+
+    def _repr_mimebundle_(self, **keywords: Any) -> dict[str, str]:
+        if self._shows_graph():
+            return {"text/plain": repr(self), "text/html": self._graph_html()}
+        return super()._repr_mimebundle_(**keywords)
+
+    def _shows_graph(self) -> bool:
+        try:
+            check_is_fitted(self)
+        except NotFittedError:
+            return False
+        return get_config()["display"] == "diagram"
+
+    def _graph_html(self) -> str:
+        from bayesdial.report.html.document import notebook_html
+
+        return notebook_html(self)

@@ -1,0 +1,1 @@
+"""The one-file report, and the display of a model in a notebook."""

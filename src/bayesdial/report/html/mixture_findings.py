@@ -1,0 +1,108 @@
+"""What a mixture found, in sentences."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesdial.directional.fitted import CLEAR_MEMBERSHIP
+from bayesdial.report import text
+from bayesdial.report.diagram import Diagram
+from bayesdial.report.dials import Dial
+from bayesdial.report.html.blocks import Finding
+
+if TYPE_CHECKING:
+    from bayesdial.directional.mixture import DirectionalMixture
+
+MOST_CLUSTERS = 40
+_MARKS = 3
+# A column marks a cluster if their mean is this many overall standard deviations from the overall one.
+_NOTABLE = 0.4
+# Below this mean resultant length, an angle has no direction worth naming.
+_CONCENTRATED = 0.4
+
+
+def summary(mixture: "DirectionalMixture", diagram: Diagram) -> str:
+    angles = len(mixture.periods_)
+    return (
+        f"A mixture of {text.counted(mixture.n_clusters_, 'cluster')} over "
+        f"{text.counted(len(diagram.kinds) - angles, 'number')} and {text.counted(angles, 'angle')}, with "
+        f"{text.counted(len(diagram.arcs), 'arc')}, learned from {text.counted(mixture._model.training.n_rows, 'row')}."
+    )
+
+
+def departures(mixture: "DirectionalMixture") -> np.ndarray:
+    """[cluster, column]: how far a cluster's mean is from the overall one, in overall standard deviations.
+
+    An angle is taken as a point on the unit circle.
+    """
+    means, variances = _moments(mixture)
+    gaps = means - mixture.weights_ @ means
+    return np.abs(gaps) / np.sqrt(np.maximum(mixture.weights_ @ (variances + np.abs(gaps) ** 2), 1e-300))
+
+
+def findings(mixture: "DirectionalMixture", diagram: Diagram) -> list[Finding]:
+    if mixture.n_clusters_ == 1:
+        found = [Finding("One cluster", "holds all the rows.")]
+    else:
+        distances = departures(mixture)
+        found = [_of_cluster(mixture, k, own) for k, own in enumerate(distances[:MOST_CLUSTERS])]
+        overlap = mixture.summary().overlap - 2 * np.eye(mixture.n_clusters_)
+        first, second = sorted(divmod(int(overlap.argmax()), len(overlap)))
+        found.append(
+            Finding(
+                "Separation.",
+                f"{mixture._model.training.clear_share:.0%} of the training rows belong to one cluster with "
+                f"probability {CLEAR_MEMBERSHIP} or more. Clusters {first} and {second} are most alike, with an "
+                f"overlap of {overlap.max():.2f} (0 is apart, 1 is equal).",
+            )
+        )
+    pairs = text.listed([f"{arc.child} with {arc.parent}" for arc in diagram.arcs[:3]])
+    varying = f"the strongest arc{'s link' if len(diagram.arcs) > 1 else ' links'} {pairs}."
+    return [
+        *found,
+        Finding("Within a cluster,", varying if pairs else "the model has the columns independent."),
+    ]
+
+
+def cautions(mixture: "DirectionalMixture") -> list[str]:
+    fitted = mixture._model
+    notes = [
+        fitted.edge_remark,
+        len(fitted.sizes_tried) == 1 and "The number of clusters was given, not chosen from the data.",
+        not mixture.converged_
+        and "EM stopped at its limit of iterations, while the fit was still improving.",
+        mixture.n_clusters_ > MOST_CLUSTERS and f"Only the {MOST_CLUSTERS} largest clusters are described.",
+        mixture.structure is not None and "The graph was given, not learned.",
+        "Clusters describe the data's density, and need not be natural kinds. An arc's direction proves no cause.",
+    ]
+    return [note for note in notes if isinstance(note, str)]
+
+
+def _moments(mixture: "DirectionalMixture") -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster's means and variances; for an angle, those of its point in the complex plane."""
+    fitted = mixture._model
+    scales, circular = fitted.encoding.scales, fitted.encoding.layout.circular
+    lengths = np.exp(-((fitted.spreads / scales) ** 2) / 2)
+    means = np.where(circular, lengths * np.exp(1j * fitted.means / scales), fitted.means)
+    return means, np.where(circular, 1 - lengths**2, fitted.spreads**2)
+
+
+def _of_cluster(mixture: "DirectionalMixture", k: int, distances: np.ndarray) -> Finding:
+    fitted, (means, _), marks = mixture._model, _moments(mixture), []
+    for node in np.argsort(-distances, kind="stable")[:_MARKS]:
+        column, own = fitted.encoding.columns[node], fitted.means[k, node]
+        if distances[node] < _NOTABLE:
+            break
+        if column.period is None:
+            overall = mixture.weights_ @ fitted.means[:, node]
+            digits = next(
+                (n for n in range(3, 12) if abs(own - overall) > abs(overall) * 10.0 ** (2 - n) / 2), 12
+            )
+            against = f"{text.number(own, digits)} against {text.number(overall, digits)} overall"
+            marks.append(f"{'high' if own > overall else 'low'} {column.name} ({against})")
+        elif abs(means[k, node]) >= _CONCENTRATED:
+            marks.append(f"{column.name} around {Dial.of(column).written(own)}")
+        else:
+            marks.append(f"a widely spread {column.name}")
+    mark = f"is marked by {text.listed(marks)}" if marks else "is near the overall mean in every column"
+    return Finding(f"Cluster {k}", f"({mixture.weights_[k]:.1%} of the rows) {mark}.")

@@ -1,0 +1,107 @@
+"""What a report says about accuracy. Only an evaluation, or the caller's word, makes it held-out."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import polars as pl
+
+from bayesdial.evaluation.comparison import BASELINE, Evaluation
+from bayesdial.report import text
+from bayesdial.report.accuracy import METRICS, Outcomes, plot_calibration, plot_confusion, plot_learners
+from bayesdial.report.html.blocks import Finding, Picture, Section, Table, picture
+from bayesdial.sequences.classifier import CTBNClassifier
+from bayesdial.sequences.container import SequenceData
+
+_MOST_LABELS = 8
+_SCORES = ["global_accuracy", "mean_accuracy", "macro_f1", "global_brier"]
+# By `held_out`: a heading, and what the reader must know.
+_STANDING = {
+    True: (
+        "Accuracy on held-out data",
+        "The report's author states that the model never saw these sequences.",
+    ),
+    False: (
+        "Accuracy on the training data, not held out",
+        "The model learned from these very sequences, so expect less on new ones. "
+        "Cross-validation (bayesdial evaluate) gives a fair figure.",
+    ),
+    None: (
+        "Accuracy on data that may be the training data",
+        "It is not known whether the model learned from these sequences. If it did, expect less on new ones. "
+        "Cross-validation (bayesdial report --folds 5) gives a fair figure.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Performance:
+    finding: Finding
+    section: Section
+
+    @classmethod
+    def evaluated(cls, model: CTBNClassifier, evaluation: Evaluation) -> Self:
+        """Lead with the model's own learner, or with the first if the evaluation lacks it."""
+        own = " ".join(str(model.learner).split())
+        learner = own if own in evaluation.predictions else next(iter(evaluation.predictions))
+        scores = dict(evaluation.summary["learner", "global_accuracy"].iter_rows())
+        by_label = dict(evaluation.by_label.filter(learner=learner)["label", "accuracy"].iter_rows())
+        folds, count = evaluation.folds["fold"].n_unique(), text.counted(evaluation.truth.height, "sequence")
+        method = f"In {folds}-fold cross-validation on {count}" if folds > 1 else f"On {count} set aside"
+        sentence = (
+            f"{method}, the learner {learner} {_achieves(scores[learner], by_label)}. Always guessing the "
+            f"commonest class gets {scores[BASELINE]:.1%}."
+        )
+        if len(evaluation.predictions) > 1:
+            rival = max((name for name in evaluation.predictions if name != learner), key=scores.__getitem__)
+            sentence += f" The best other learner, {rival}, gets {scores[rival]:.1%}."
+        table = Table(
+            "All held-out sequences together",
+            ["learner", *(METRICS[score] for score in _SCORES)],
+            [
+                [name, *(f"{v:.3f}" for v in row)]
+                for name, *row in evaluation.summary[["learner", *_SCORES]].rows()
+            ],
+        )
+        pictures = [picture("Learners compared", plot_learners, evaluation)]
+        pictures += _by_label(list(by_label), evaluation, learner=learner)
+        introduction = "Each sequence was predicted by a model that was learned without it." + _limit(
+            by_label
+        )
+        return cls(
+            Finding("Held-out accuracy.", sentence),
+            Section("Held-out accuracy", introduction, pictures, [table]),
+        )
+
+    @classmethod
+    def measured(cls, model: CTBNClassifier, X: SequenceData, y: pl.DataFrame, held_out: bool | None) -> Self:
+        result, (heading, caution) = model.assess(X, y), _STANDING[held_out]
+        by_label = {
+            name: Outcomes.of(result.predictions, name, y, None).right.mean() for name in model.labels_
+        }
+        achieved = _achieves(result.metrics.global_accuracy, by_label)
+        sentence = f"On {text.counted(len(X), 'sequence')}, the model {achieved}. {caution}"
+        scores = asdict(result.metrics)
+        table = Table(heading, [METRICS[s] for s in _SCORES], [[f"{scores[s]:.3f}" for s in _SCORES]], 0)
+        pictures = _by_label(model.labels_, result.predictions, truth=y)
+        return cls(
+            Finding(f"{heading}.", sentence), Section(heading, caution + _limit(by_label), pictures, [table])
+        )
+
+
+def _achieves(overall: float, by_label: dict[str, float]) -> str:
+    if len(by_label) == 1:
+        return f"gets {next(iter(by_label))} right for {overall:.1%}"
+    each = text.listed([f"{name} {share:.1%}" for name, share in by_label.items()], _MOST_LABELS)
+    return f"gets every label right for {overall:.1%} (singly: {each})"
+
+
+def _limit(by_label: dict[str, float]) -> str:
+    return f" The figures are for the first {_MOST_LABELS} labels." * (len(by_label) > _MOST_LABELS)
+
+
+def _by_label(labels: list[str], results: Evaluation | pl.DataFrame, **keywords: object) -> list[Picture]:
+    return [
+        picture(f"{what} of {label}", plot, results, label, **keywords)
+        for what, plot in (("Confusion", plot_confusion), ("Calibration", plot_calibration))
+        for label in labels[:_MOST_LABELS]
+    ]
