@@ -23,6 +23,8 @@ _COMMANDS: list[str] = [
     "explain",
     "arc_strength",
     "simulate", "cluster",
+    "report",
+    "export",
     "morphology",
     "meshes",
     "example_meshes",

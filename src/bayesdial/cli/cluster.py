@@ -8,6 +8,7 @@ import typer
 
 from bayesdial.atomic import check_writable
 from bayesdial.cli import options
+from bayesdial.cli.report import ReportFile, check_report, save_report
 from bayesdial.cli.terminal import note, progress_bars, show
 from bayesdial.errors import DataError
 
@@ -29,6 +30,7 @@ def command(
         Path | None, typer.Option("--output", "-o", help="Write the table here, not to standard output.")
     ] = None,
     model: Annotated[Path | None, typer.Option(help="Save the model here.")] = None,
+    report: ReportFile = None,
     spines: Annotated[
         bool, typer.Option("--spines", help="Set up the columns and angles of a table of spine features.")
     ] = False,
@@ -53,6 +55,7 @@ def command(
 ) -> None:
     """Cluster the rows of a table with angles, and learn what depends on what."""
     _check_outputs(data, output, model)
+    check_report(report, [data], [output, model])
     angles, names = options.parse_angles(angle) or {}, options.split_names(columns)
 
     from bayesdial.cli.mixture_output import clustered_table
@@ -88,6 +91,8 @@ def command(
     if model is not None:
         mixture.save(model)
     write_table(result, output)
+    if report:
+        save_report(report, mixture, data, table)
 
 
 def _check_outputs(data: str, output: Path | None, model: Path | None) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.base import DensityMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
@@ -27,6 +27,7 @@ from bayesdial.directional.summary import MixtureSummary, summarise
 from bayesdial.errors import DataError, warn
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.graphs.dag import to_names
+from bayesdial.notebook import DisplayedEstimator
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.angles import AngleUnit
 from bayesdial.threads import checkpoint
@@ -35,7 +36,7 @@ _DIVERGENCES = {"kl": divergences.kullback_leibler, "bhattacharyya": divergences
 _SCORING_ROWS = 1 << 16
 
 
-class DirectionalMixture(DensityMixin, BaseEstimator):
+class DirectionalMixture(DensityMixin, DisplayedEstimator):
     """Cluster rows of numbers and angles, and learn what depends on what within a cluster.
 
     Data is a pandas, polars or pyarrow frame, a path, or an array, whose columns are called x0, x1 and
