@@ -42,3 +42,13 @@ def cli(capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def dask_client():
+    """Two worker processes on loopback."""
+    from distributed import Client, LocalCluster
+
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client

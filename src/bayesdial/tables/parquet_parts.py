@@ -27,15 +27,25 @@ def parquet_parts(source: str | os.PathLike[str]) -> list[Path]:
         raise DataError(
             f"{display_name(other)} is not a Parquet file. Only Parquet can stay on disk: convert it."
         )
+    if _is_partitioned(files):
+        raise DataError(
+            f"{source} keeps a column in folder names such as key=value, which cannot stay on disk. "
+            "Write that column into the files, or give the files of one such folder."
+        )
     return [file.absolute() for file in files]
 
 
 def parts_to_leave_on_disk(source: str, any_size: bool = False) -> list[Path]:
     """The files of a folder or glob of Parquet parts that is too large to read at once; else none."""
     files = list_parts(source)
-    if not all(map(is_parquet, files)):
+    if not all(map(is_parquet, files)) or _is_partitioned(files):
         return []
     return files if any_size or (files != [Path(source)] and _count_cells(files) > CELLS_READ_AT_ONCE) else []
+
+
+def _is_partitioned(files: Sequence[Path]) -> bool:
+    top = os.path.commonpath([file.absolute().parent for file in files])
+    return any("=" in str(file.absolute().parent.relative_to(top)) for file in files)
 
 
 def _count_cells(files: Sequence[Path]) -> int:
