@@ -14,11 +14,9 @@ from sklearn.model_selection import KFold
 
 import bayesdial as bd
 from bayesdial.directional.baseline import gaussian_mixture_score
+from bayesdial.evaluation.experiments.directional_job import ANGLES, TRUE_ARCS, simulate
 
 JFK_STEPS = {"wind_dir": 10, "wind_speed": 1.15078, "temp": 1, "humid": 0, "pressure": 0.1}
-TRUE_ARCS = {
-    frozenset(arc.split()) for arc in ("x1 x2", "y0 x2", "x1 x3", "x2 x4", "x3 x4", "x4 x5", "y1 x5")
-}
 
 
 def read(name):
@@ -52,25 +50,11 @@ def verdict(met):
     return "met" if met else "MISSED"
 
 
-def simulated(seed, n=1500):
-    rng = np.random.default_rng(seed)
-    z = rng.integers(3, size=n)
-    y0, y1, y2 = (rng.vonmises(2 * np.pi * (z + j) / 3, 3) % (2 * np.pi) for j in range(3))
-    e = rng.normal(0, 0.7, (5, n))
-    x1 = 0.5 * z + e[0]
-    x2 = 0.8 * x1 + np.cos(y0) + e[1]
-    x3 = np.array([0.8, -0.8, 0.5])[z] * x1 + e[2]
-    x4 = 0.7 * x2 - 0.6 * x3 + e[3]
-    x5 = 0.6 * x4 + 1.2 * np.sin(y1) + e[4]
-    columns = {"y0": y0, "y1": y1, "y2": y2, "x1": x1, "x2": x2, "x3": x3, "x4": x4, "x5": x5}
-    return pl.DataFrame(columns), z
-
-
 def simulation():
     recovered, indices, false_arcs = 0, [], 0
     for seed in range(10):
-        frame, truth = simulated(seed)
-        model = bd.DirectionalMixture(dict.fromkeys(["y0", "y1", "y2"], "radians"), random_state=0)
+        frame, truth = simulate(1500, seed)
+        model = bd.DirectionalMixture(dict.fromkeys(ANGLES, "radians"), random_state=0)
         indices.append(adjusted_rand_score(truth, model.fit_predict(frame)))
         arcs = {frozenset((parent, child)) for child, parents in model.parents_.items() for parent in parents}
         recovered += model.n_clusters_ == 3 and indices[-1] >= 0.95 and arcs >= TRUE_ARCS

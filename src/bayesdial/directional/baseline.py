@@ -9,6 +9,13 @@ from sklearn.mixture import GaussianMixture
 _CUTS, _CUT_CONCENTRATION = 72, 20
 
 
+def recut_angle(radians: np.ndarray, training_rows: int) -> np.ndarray:
+    """Turn an angle, so that its circle is cut where the first `training_rows` are thinnest."""
+    cuts = np.linspace(0, 2 * np.pi, _CUTS, endpoint=False)
+    density = np.exp(_CUT_CONCENTRATION * np.cos(radians[:training_rows, None] - cuts)).sum(axis=0)
+    return (radians - cuts[density.argmin()]) % (2 * np.pi)
+
+
 def gaussian_mixture_score(
     train: pl.DataFrame,
     test: pl.DataFrame,
@@ -27,9 +34,7 @@ def gaussian_mixture_score(
         column = values[:, train.columns.index(name)]
         column *= 2 * np.pi / period
         if recut:
-            cuts = np.linspace(0, 2 * np.pi, _CUTS, endpoint=False)
-            density = np.exp(_CUT_CONCENTRATION * np.cos(column[: len(train), None] - cuts)).sum(axis=0)
-            column[:] = (column - cuts[density.argmin()]) % (2 * np.pi)
+            column[:] = recut_angle(column, len(train))
     centres, scales = values[: len(train)].mean(axis=0), values[: len(train)].std(axis=0)
     seen, unseen = np.split((values - centres) / scales, [len(train)])
     models = (

@@ -8,6 +8,7 @@ import polars as pl
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
+from bayesdial.directional.baseline import recut_angle
 from bayesdial.directional.mixture import DirectionalMixture
 from bayesdial.evaluation.experiments.designs import Job, Row
 
@@ -67,7 +68,10 @@ def _gaussian(
     table: pl.DataFrame, truth: np.ndarray, fresh: pl.DataFrame, sizes: range, seed: int
 ) -> Iterator[Row]:
     raw = pl.concat([table, fresh]).to_numpy()
-    for cut, values in (("raw", raw), ("recut", _recut(raw, len(table)))):
+    recut = raw.copy(order="K")
+    for angle in range(len(ANGLES)):
+        recut[:, angle] = recut_angle(raw[:, angle], len(table))
+    for cut, values in (("raw", raw), ("recut", recut)):
         scales = values[: len(table)].std(axis=0)
         seen, unseen = np.split(values / scales, [len(table)])
         for covariance in ("full", "diag"):
@@ -83,11 +87,3 @@ def _gaussian(
                 "log_likelihood": float(best.score(unseen) - np.log(scales).sum()),
                 "ari_given_clusters": adjusted_rand_score(truth, models[CLUSTERS].predict(seen)),
             }
-
-
-def _recut(values: np.ndarray, training_rows: int) -> np.ndarray:
-    """Turn each angle, so that its circle is cut where the training rows are thinnest."""
-    angles, numbers = np.hsplit(values, [len(ANGLES)])
-    cuts = np.linspace(0, 2 * np.pi, 72, endpoint=False)
-    density = np.exp(20 * np.cos(angles[:training_rows, :, None] - cuts)).sum(axis=0)
-    return np.hstack([(angles - cuts[density.argmin(axis=1)]) % (2 * np.pi), numbers])
