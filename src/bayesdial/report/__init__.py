@@ -1,4 +1,4 @@
-"""Plots, graph export and the HTML report. Each plot draws on the `ax` it is given, and returns the figure."""
+"""Plots, graph export and the HTML report. Each plot draws on its `ax`, if given, and returns the figure."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -93,7 +93,10 @@ def plot_confusion(
 
     `results` is an evaluation (by default its first `learner`), or a `predict_table` with its `truth`.
     """
-    outcomes = Outcomes.of(results, label, truth, learner)
+    return draw_confusion(Outcomes.of(results, label, truth, learner), ax)
+
+
+def draw_confusion(outcomes: Outcomes, ax: Axes | None = None) -> Figure:
     names = [text.short(name) for name in outcomes.classes]
     counts = np.zeros((len(names),) * 2, int)
     np.add.at(counts, (outcomes.truth, outcomes.predicted), 1)
@@ -101,7 +104,7 @@ def plot_confusion(
     ax = heat_map(
         ax, shares, names, names, Normalize(0, 1), "share of the true class", lambda *c: f"{counts[c]:,}"
     )
-    title = f"{text.short(outcomes.label)}: {outcomes.right.mean():.1%} right{outcomes.origin}"
+    title = f"{text.short(outcomes.label)}: {text.percent(outcomes.right.mean())} right{outcomes.origin}"
     return canvas.finished(ax, title, "predicted", "true")
 
 
@@ -117,7 +120,10 @@ def plot_calibration(
 
     There are ten equal bins, each with a 95% Wilson interval. The arguments are those of `plot_confusion`.
     """
-    outcomes = Outcomes.of(results, label, truth, learner)
+    return draw_calibration(Outcomes.of(results, label, truth, learner), ax)
+
+
+def draw_calibration(outcomes: Outcomes, ax: Axes | None = None) -> Figure:
     bins = np.minimum((outcomes.confidence * _BINS).astype(int), _BINS - 1)
     filled, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
     stated, right = (np.bincount(bins, values) / counts for values in (outcomes.confidence, outcomes.right))
@@ -130,7 +136,7 @@ def plot_calibration(
     (ideal,) = ax.plot([0, 1], [0, 1], "--", color=canvas.MUTED, linewidth=0.8)
     bars = ax.bar((filled + 0.5) / _BINS, counts / counts.sum(), 0.92 / _BINS, color=canvas.FAINT, zorder=0)
     ax.set(xlim=(0, 1.02), ylim=(0, 1.02))
-    canvas.legend(ax, [points, ideal, bars[0]], ["observed", "ideal", "sequences"])
+    canvas.legend(ax, [points, ideal, bars[0]], ["observed", "ideal", "all sequences"])
     title = f"{text.short(outcomes.label)}: calibration{outcomes.origin}"
     return canvas.finished(ax, title, "probability of the predicted class", "share")
 

@@ -45,7 +45,7 @@ def plot_rose(
     values = np.empty(0) if data is None else model_values(mixture, data)[:, node]
     values = values[~np.isnan(values)]
     key_lines = -(-min(mixture.n_clusters_ + 2, _MOST_IN_A_KEY) // 2)
-    polar = cast(PolarAxes, canvas.axes(ax, (3.7, 3.4 + 0.17 * key_lines), polar=True))
+    polar = cast(PolarAxes, canvas.axes(ax, (3.68, 3.4 + 0.17 * key_lines), polar=True))
     if face.face != "plane":
         polar.set_theta_zero_location("N")
         polar.set_theta_direction(-1)
@@ -95,7 +95,7 @@ def plot_pair(
     clusters = mixture.predict(pl.DataFrame(rows, names, orient="row", nan_to_null=True))
 
     key_lines = -(-min(mixture.n_clusters_, _MOST_IN_A_KEY) // 3)
-    ax = canvas.axes(ax, (4.3, 3.3 + 0.17 * key_lines))
+    ax = canvas.axes(ax, (3.68, 3.2 + 0.17 * key_lines))
     placed = [
         _along(axis, column, rows[:, node], mixture._model.means[:, node], rng, data is not None)
         for axis, node, column in ((ax.xaxis, first, across), (ax.yaxis, second, up))
@@ -105,7 +105,7 @@ def plot_pair(
     for k in range(mixture.n_clusters_):
         colour, marker = palette.category_colour(k), _MARKERS[k % len(_MARKERS)]
         own = clusters == k
-        ax.scatter(xs[own], ys[own], 7, colour, marker=marker, alpha=0.65, linewidths=0, rasterized=True)
+        ax.scatter(xs[own], ys[own], 6, colour, marker=marker, alpha=0.65, linewidths=0, rasterized=True)
         handles.append(Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="none"))
         badge = {"boxstyle": "circle,pad=0.22", "fc": "white", "ec": colour, "lw": 1.4}
         ax.annotate(str(k), (x_means[k], y_means[k]), ha="center", va="center", size=canvas.SMALL, bbox=badge)
@@ -123,7 +123,7 @@ def model_values(mixture: "DirectionalMixture", data: Any) -> np.ndarray:
 
 
 def angle_densities(mixture: "DirectionalMixture", node: int, turn: np.ndarray) -> np.ndarray:
-    """Each cluster's marginal density of an angle, per radian: exact, or averaged over draws of its parents."""
+    """Each cluster's density of an angle, per radian: exact, or averaged over draws of its parents."""
     network, rng = mixture._model.network, np.random.default_rng(0)
     slots, directions = network.layout.slots_of[node], np.array([np.cos(turn), np.sin(turn)])
     densities = []

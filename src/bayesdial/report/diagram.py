@@ -9,6 +9,8 @@ import polars as pl
 from bayesdial.errors import DataError
 from bayesdial.report.strengths import Strengths, effect_sizes, likelihood_gains
 
+_CLEAR_ARCS = 60
+
 
 class Measure(NamedTuple):
     name: str
@@ -67,6 +69,16 @@ class Diagram:
     @property
     def labels(self) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind == "label"]
+
+    @property
+    def main_arcs(self) -> list[Arc]:
+        """The arcs that a picture has room for: if they are too many to follow, the strongest."""
+        room = max(_CLEAR_ARCS, 3 * len(self.kinds) // 2)
+        if self.measure is None or len(self.arcs) <= 2 * room:
+            return self.arcs
+        return [
+            arc for rank, arc in enumerate(self.arcs) if rank < room or arc.subgraph in ("class", "bridge")
+        ]
 
     def arcs_from(self, name: str) -> list[Arc]:
         return [arc for arc in self.arcs if arc.parent == name]

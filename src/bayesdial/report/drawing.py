@@ -10,6 +10,7 @@ from bayesdial.report.diagram import BOOTSTRAP, Arc, Diagram
 from bayesdial.report.layout import FONT, Box, along, lay_out
 
 KEY_FONT = 11.0
+_FAINT = 0.06
 _MARGIN, _LEAST_WIDTH, _KEY_LINE = 8.0, 330.0, 19.0
 
 
@@ -35,7 +36,7 @@ _ARC_STYLES = {
     "class": ("class subgraph", palette.VERMILION),
     "bridge": ("bridge subgraph", palette.BLUE),
     "feature": ("feature subgraph", palette.GREEN),
-    "cycle": ("feature arc on a cycle", "#333333"),
+    "cycle": ("feature arc on a cycle", "#444444"),
     "column": ("", "#555555"),
 }
 
@@ -89,12 +90,16 @@ class Drawing:
             _arrow(arc, routes[arc], arc_colour(arc), _weight(arc.strength, strongest, diagram), crowded)
             for arc in reversed(diagram.arcs)
         ]
+        main = set(diagram.main_arcs)
+        arrows = [arrow if arrow.arc in main else arrow._replace(opacity=_FAINT) for arrow in arrows]
         corners = [(b.x + s * b.width / 2, b.y + s * b.height / 2) for b in boxes.values() for s in (-1, 1)]
         points = np.vstack([corners, *(along(curve, np.linspace(0, 1, 11)) for curve in routes.values())])
         (left, top), (width, height) = points.min(0) - _MARGIN, np.ptp(points, axis=0) + 2 * _MARGIN
         spare = max(_LEAST_WIDTH - width, 0)
         drawing = cls(left - spare / 2, top, width + spare, height + 6, nodes, arrows)
         drawing._add_key(diagram, strongest, crowded)
+        if len(main) < len(routes):
+            drawing._key_row([], f"the {len(routes) - len(main):,} weakest of {len(routes):,} arcs are faint")
         return drawing
 
     def _add_key(self, diagram: Diagram, strongest: float, crowded: bool) -> None:
@@ -102,20 +107,16 @@ class Drawing:
         styles = [style for kind, style in NODE_STYLES.items() if kind in kinds]
         for style, (x, y) in zip(styles, self._key_row([style.title for style in styles]), strict=True):
             self.nodes.append(Node(None, "", Box(x + 12, y, 24, 12), style))
-        named = [(title, colour) for title, colour in _ARC_STYLES.values() if title and colour in colours]
-        rows = [[(title, colour, 0.4) for title, colour in named]]
+        named = {title: colour for title, colour in _ARC_STYLES.values() if title and colour in colours}
+        samples = list(zip(self._key_row(list(named)), named.values(), [0.4] * len(named), strict=True))
         if diagram.measure and strongest > 0:
-            rows.append(
-                [
-                    (f"{name}{text.number(value, 2)}", "#777777", _weight(value, strongest, diagram))
-                    for name, value in (("", strongest / 10), ("", strongest / 2), ("", strongest))
-                ]
-            )
-        for row, lead in zip(rows, ("", f"{diagram.measure.name}:" if diagram.measure else ""), strict=False):
-            for (_, colour, weight), (x, y) in zip(
-                row, self._key_row([r[0] for r in row], lead), strict=True
-            ):
-                self.arrows.append(_arrow(None, np.linspace((x, y), (x + 24, y), 4), colour, weight, crowded))
+            values = [strongest / 10, strongest / 2, strongest]
+            places = self._key_row([text.number(value, 2) for value in values], f"{diagram.measure.name}:")
+            samples += [
+                (p, "#777777", _weight(v, strongest, diagram)) for p, v in zip(places, values, strict=True)
+            ]
+        for (x, y), colour, weight in samples:
+            self.arrows.append(_arrow(None, np.linspace((x, y), (x + 24, y), 4), colour, weight, crowded))
 
     def _key_row(self, titles: list[str], lead: str = "") -> list[tuple[float, float]]:
         """Write the titles on new lines at the bottom, and return where each one's sample goes."""
@@ -153,10 +154,10 @@ def _weight(strength: float | None, strongest: float, diagram: Diagram) -> float
 
 def _arrow(arc: Arc | None, curve: np.ndarray, colour: str, weight: float, crowded: bool) -> Arrow:
     """End the line where its head begins, so that the tip stays sharp."""
-    width = 0.4 + 2.8 * weight if crowded else 0.6 + 3.0 * weight
+    width = 0.5 + 2.2 * weight if crowded else 0.5 + 2.5 * weight
     tip, step = curve[3], curve[3] - curve[2]
     ahead = step / (np.linalg.norm(step) or 1)
     back, aside = (5.5 + width) * ahead, (2.1 + 0.65 * width) * np.array([-ahead[1], ahead[0]])
     line = curve - np.outer([0, 0, 0.5, 1], back)
     head = np.array([tip, tip - back + aside, tip - back - aside])
-    return Arrow(arc, line, head, colour, width, min(1.0, (0.3 if crowded else 0.6) + 0.8 * weight))
+    return Arrow(arc, line, head, colour, width, min(1.0, (0.45 if crowded else 0.6) + 0.8 * weight))

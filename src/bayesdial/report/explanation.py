@@ -10,11 +10,11 @@ from bayesdial.errors import DataError
 from bayesdial.report import canvas, palette, text
 from bayesdial.sequences.explanation import Explanation
 
-_EVIDENCE = {"time": "time in", "visits": "visits to", "first state": "starts in", "last state": "ends in"}
+_EVIDENCE = {"time": "time at", "visits": "visits to", "first state": "starts at", "last state": "ends at"}
 
 
 def plot_explanation(explanation: Explanation, *, top: int = 10, ax: Axes | None = None) -> Figure:
-    """Draw the `top` contributions of a result of `explain`, the rest and the prior. They add up to its log-odds."""
+    """Draw the `top` contributions of a result of `explain`, the rest and the prior: its whole log-odds."""
     if not isinstance(explanation, Explanation):
         raise DataError(
             f"This {type(explanation).__name__} is no explanation. Give what model.explain returns."
@@ -37,7 +37,9 @@ def plot_explanation(explanation: Explanation, *, top: int = 10, ax: Axes | None
     ax = canvas.axes(ax, (2.4 + canvas.inches_for(names), 1.4 + 0.21 * len(names)))
     colours = [palette.BLUE if value >= 0 else palette.ORANGE for value in values]
     drawn = ax.barh(range(len(names)), values, 0.7, color=colours)
-    ax.bar_label(drawn, [f"{value:+z.2f}" for value in values], padding=2, size=canvas.SMALL)
+    ax.bar_label(
+        drawn, [f"{value:+z.2f}".replace("-", "−") for value in values], padding=2, size=canvas.SMALL
+    )
     ax.axvline(0, color=canvas.MUTED, linewidth=0.7)
     low, high = min(0, *values), max(0, *values)
     room = 0.4 * (high - low) or 1

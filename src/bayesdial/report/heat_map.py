@@ -24,13 +24,15 @@ def heat_map(
     key: str,
     written: Callable[[int, int], str],
 ) -> Axes:
-    """Draw `values` [row, column], grey where NaN. Cells that are large enough show `written(row, column)`."""
+    """Draw `values` [row, column], grey where NaN. Cells with room show `written(row, column)`."""
     cells = (
         {place: written(*place) for place in np.ndindex(values.shape) if not np.isnan(values[place])}
         if len(columns) <= _MOST_WRITTEN and len(rows) <= _MOST_NAMED
         else {}
     )
     across = max(canvas.inches_for(cells.values()) + 0.08, 1.9 / len(columns), 0.17)
+    if (upright := canvas.inches_for(columns) + 0.1) * len(columns) < 2.5:
+        across = max(across, upright)
     down = max(0.2 if cells else 0.15, min(1.9 / len(rows), 0.5))
     slanted = canvas.inches_for(columns) > across - 0.04
     below = 0.8 * canvas.inches_for(columns) * slanted
@@ -46,7 +48,7 @@ def heat_map(
         shown, cmap=colours, norm=scale, edgecolors="white" if small else "none", lw=0.5, rasterized=not small
     )
     for (row, column), content in cells.items():
-        ink = "white" if scale(shown[row, column]) > 0.6 else canvas.INK
+        ink = "white" if scale(shown[row, column]) > 0.58 else canvas.INK
         ax.text(
             column + 0.5, row + 0.5, content, ha="center", va="center", size=canvas.SMALL, color=ink
         ).set_in_layout(False)
@@ -62,8 +64,9 @@ def heat_map(
         mesh, ax=ax, aspect=12 + len(rows), format=FuncFormatter(lambda v, _: text.number(v))
     )
     if isinstance(scale, LogNorm):
-        narrow = (scale.vmax or 1) < 200 * (scale.vmin or 1)
-        bar.ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
+        span = (scale.vmax or 1) / (scale.vmin or 1)
+        steps = (1, 1.5, 2, 3, 5, 7) if span < 10 else (1, 2, 5) if span < 200 else (1,)
+        bar.ax.yaxis.set_major_locator(LogLocator(subs=steps))
         bar.ax.yaxis.set_minor_locator(NullLocator())
     bar.ax.tick_params(labelsize=canvas.SMALL, length=2)
     bar.ax.spines[:].set_visible(False)
@@ -72,7 +75,9 @@ def heat_map(
 
 
 def log_scale(values: np.ndarray) -> LogNorm:
-    """A scale over the largest values, from one to three powers of ten."""
+    """A scale from the lowest tenth of the values to the largest, whose ends are 3 to 1,000 times apart."""
     positive = values[values > 0]
     top = float(positive.max()) if positive.size else 1.0
-    return LogNorm(float(np.clip(positive.min(initial=top), top / 1000, top / 10)), top)
+    return LogNorm(
+        float(np.clip(np.quantile(positive, 0.1) if positive.size else 0, top / 1000, top / 3)), top
+    )

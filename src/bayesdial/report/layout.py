@@ -14,7 +14,9 @@ from bayesdial.report import text
 from bayesdial.report.diagram import Arc, Diagram
 
 FONT = 12.0
-_HEIGHT, _TALLEST, _GAP, _PORT = 24.0, 52.0, 9.0, 6.5
+_HEIGHT, _GAP, _PORT = 22.0, 7.0, 7.0
+# Boxes grow to keep their arrowheads apart, but only while a column stays about this tall.
+_COLUMN, _TALLEST = 760.0, 56.0
 _MOST_IN_A_RING = 8
 _LEFT, _RIGHT = -1, 1
 
@@ -57,7 +59,7 @@ def _ordered(diagram: Diagram, columns: list[list[str]]) -> list[list[str]]:
     """Shorten the arcs: move each node towards its neighbours, and keep the best order seen."""
     names = [name for column in columns for name in column]
     index = {name: i for i, name in enumerate(names)}
-    ends = np.array([(index[arc.parent], index[arc.child]) for arc in diagram.arcs], int).reshape(-1, 2)
+    ends = np.array([(index[arc.parent], index[arc.child]) for arc in diagram.main_arcs], int).reshape(-1, 2)
     own, other = np.vstack([ends, ends[:, ::-1]]).T
     degrees = np.bincount(own, minlength=len(names))
     members = [np.array([index[name] for name in column], int) for column in columns]
@@ -86,7 +88,7 @@ def _ring(diagram: Diagram) -> tuple[dict[str, Box], Routes]:
     while True:
         boxes = {
             name: Box(
-                (radius + widest / 3) * np.sin(turn), -radius * np.cos(turn), _box_width(name), _HEIGHT + 4
+                (radius + widest / 3) * np.sin(turn), -radius * np.cos(turn), _box_width(name), _HEIGHT + 6
             )
             for name, turn in zip(names, turns, strict=True)
         }
@@ -140,9 +142,10 @@ def _columns(diagram: Diagram) -> tuple[dict[str, Box], Routes]:
     for arc in diagram.arcs:
         attached[arc.parent, sides(arc)[0]].append((arc, arc.child))
         attached[arc.child, sides(arc)[1]].append((arc, arc.parent))
+    tallest = np.clip(_COLUMN / max(len(labels), len(others)) - _GAP, _HEIGHT, _TALLEST)
     heights = {
         name: float(
-            np.clip(_PORT * (1 + max(len(attached[name, s]) for s in (_LEFT, _RIGHT))), _HEIGHT, _TALLEST)
+            np.clip(_PORT * (1 + max(len(attached[name, s]) for s in (_LEFT, _RIGHT))), _HEIGHT, tallest)
         )
         for name in rank
     }
@@ -163,14 +166,17 @@ def _columns(diagram: Diagram) -> tuple[dict[str, Box], Routes]:
             y = box.y + box.height * (place / (len(own) + 1) - 0.5)
             ports[arc, name] = np.array([box.x + side * box.width / 2, y])
 
+    spans = {arc: abs(ports[arc, arc.parent][1] - ports[arc, arc.child][1]) for arc in diagram.arcs}
+    longest = max([tall / 3, *(span for arc, span in spans.items() if arc.subgraph in ("feature", "column"))])
     routes = {}
     for arc in diagram.arcs:
         start, end = ports[arc, arc.parent], ports[arc, arc.child]
         if arc.subgraph == "bridge":
             reach = (end[0] - start[0]) / 2
+        elif arc.subgraph == "class":
+            reach = 20 + 60 * (spans[arc] / tall) ** 0.75
         else:
-            most = 60 if arc.subgraph == "class" else min(tall / 2.5, 150 if labels else 230)
-            reach = 20 + most * (abs(end[1] - start[1]) / tall) ** 0.75
+            reach = 22 + min(longest / 1.6, 160 if labels else 230) * (spans[arc] / longest) ** 0.65
         out, back = sides(arc)
         routes[arc] = np.array(
             [start, start + np.array([out * reach, 0]), end + np.array([back * reach, 0]), end]

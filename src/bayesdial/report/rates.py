@@ -69,15 +69,13 @@ class RateGrid:
         sources, targets = np.divmod(columns, size)
         held = time[rows][:, sources]
         states = schema.features[node].states
-        parts = [
-            f"{len(shown):,} {word} of {total:,} {what}"
-            for shown, total, what in (
-                (rows, len(time), "parent states"),
-                (columns, size * (size - 1), "jumps"),
+        parts = []
+        if len(rows) < len(time):
+            parts.append(f"{len(rows)} {'commonest' if counts else 'first'} of {len(time):,} parent states")
+        if len(columns) < size * (size - 1):
+            parts.append(
+                f"{len(columns)} {'commonest' if counts else 'fastest'} of {size * (size - 1):,} jumps"
             )
-            for word in ["commonest" if counts else "fastest" if what == "jumps" else "first"]
-            if len(shown) < total
-        ]
         return cls(
             [schema.names[parent] for parent in kept],
             parent_states(schema, kept, rows),
@@ -85,6 +83,24 @@ class RateGrid:
             flow[rows][:, sources, targets] / np.where(held > 0, held, np.nan),
             f"the {' and the '.join(parts)}" if parts else "",
         )
+
+
+def commonest_rates(
+    model: "SequenceModel", feature: str, most: int
+) -> list[tuple[str, str, str, float, int]]:
+    """From, to, the parents' states, the rate and the count of the jumps that training saw most often."""
+    network, schema, node = model.network_, model.network_.schema, model.features_.index(feature)
+    assert model._counts is not None
+    jumps, parents = model._counts.moves[node].jumps, sorted(network.graph[node])
+    seen = np.flatnonzero(jumps)
+    cells = np.unravel_index(seen[np.argsort(-jumps.ravel()[seen], kind="stable")[:most]], jumps.shape)
+    names, states = [text.short(schema.names[parent]) for parent in parents], schema.features[node].states
+    given = [
+        "; ".join(f"{name} = {text.short(state)}" for name, state in zip(names, case, strict=True))
+        for case in parent_states(schema, parents, cells[0])
+    ]
+    ends = ([text.short(states[state]) for state in codes] for codes in cells[1:])
+    return list(zip(*ends, given, network.rates[node][cells], jumps[cells], strict=True))
 
 
 def commonest(weights: np.ndarray, most: int) -> np.ndarray:

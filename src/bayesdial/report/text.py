@@ -32,6 +32,11 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value:.{digits}g}"
 
 
+def percent(share: float) -> str:
+    """Never 100% unless it is."""
+    return f"{min(share, 0.999) if share < 1 else share:.1%}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

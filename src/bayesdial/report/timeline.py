@@ -20,7 +20,7 @@ from bayesdial.sequences.schema import find_column
 if TYPE_CHECKING:
     from bayesdial.sequences.model import SequenceModel
 
-_FEATURES, _MOST_LABELS, _MOST_CLASSES, _MOST_LINES = 4, 8, 5, 12
+_FEATURES, _MOST_LABELS, _MOST_CLASSES, _MOST_LINES = 4, 8, 5, 8
 _MOST_STEPS = 600
 _LINE_INCHES = 0.135
 

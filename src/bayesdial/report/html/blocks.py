@@ -48,6 +48,7 @@ class Table:
     keys: int = 1
     shades: np.ndarray | None = None
     note: str = ""
+    wraps: bool = False
 
 
 @dataclass(frozen=True)
@@ -148,12 +149,14 @@ def shades(values: np.ndarray, scale: Normalize) -> np.ndarray:
 
 def facts_table(caption: str, facts: Mapping[str, Any]) -> Table:
     """Names and values, without those that are None."""
-    return Table(caption, [], [[name, _plain(v)] for name, v in facts.items() if v is not None], 2)
+    return Table(
+        caption, [], [[name, _plain(v)] for name, v in facts.items() if v is not None], 2, wraps=True
+    )
 
 
 def _plain(value: Any) -> str:
     if isinstance(value, Mapping):
-        return text.listed([f"{key}: {_plain(own)}" for key, own in value.items()], 60) or "none"
+        return text.listed([f"{key} ({_plain(own)})" for key, own in value.items()], 60) or "none"
     if isinstance(value, list | tuple | range | set | frozenset):
         return text.listed([_plain(own) for own in value], 60) or "none"
     return f"{value:.7g}" if isinstance(value, float) else text.short(value, 300)

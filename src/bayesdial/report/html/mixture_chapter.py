@@ -61,8 +61,9 @@ def mixture_chapter(mixture: DirectionalMixture, data: Any = None, *, source: st
         _spines(mixture),
         _choice(mixture),
     ]
+    columns = text.listed(names) if len(names) <= 5 else f"{len(names):,} columns"
     return Chapter(
-        f"{text.counted(mixture.n_clusters_, 'cluster')} in {text.listed(names, 4) if len(names) <= 5 else f'{len(names):,} columns'}",
+        f"{text.counted(mixture.n_clusters_, 'cluster')} in {columns}",
         mixture_findings.summary(mixture, diagram),
         mixture_findings.findings(mixture, diagram),
         mixture_findings.cautions(mixture),
@@ -80,14 +81,14 @@ def profile_table(
     nodes, rows = [fitted.encoding.names.index(name) for name in names], []
     for node in nodes:
         column, means, spreads = fitted.encoding.columns[node], fitted.means[:, node], fitted.spreads[:, node]
-        digits = int(np.clip(np.log10(max(np.abs(means).max() / (np.median(spreads) or 1), 1)) + 2, 3, 12))
-        written = partial(text.number, digits=digits) if column.period is None else Dial.of(column).written
-        rows.append(
-            [
-                text.short(column.name),
-                *(f"{written(means[k])} ± {text.number(spreads[k], 2)}" for k in clusters),
-            ]
-        )
+        decimals = 1 - int(np.floor(np.log10(np.median(spreads) or 1)))
+        form = f"z,.{max(decimals, 0)}f" if abs(decimals) < 7 else ".4g"
+        dial = Dial.of(column) if column.period in (24, 180, 360) else None
+        cells = [
+            f"{dial.written(means[k]) if dial else format(means[k], form)} ± {spreads[k]:{form}}"
+            for k in clusters
+        ]
+        rows.append([text.short(column.name), *cells])
     return Table(
         "Mean ± standard deviation of the training rows" + ", circular for angles" * bool(mixture.periods_),
         ["column", *(f"cluster {k} ({mixture.weights_[k]:.0%})" for k in clusters)],
@@ -99,7 +100,8 @@ def profile_table(
 
 
 def _profiles(mixture: DirectionalMixture, distances: np.ndarray, telling: list[str]) -> Section:
-    introduction = "The columns that differ most between clusters come first. A darker cell is further from the overall mean."
+    introduction = "The columns that differ most between clusters come first. "
+    introduction += "A darker cell is further from the overall mean."
     table = profile_table(mixture, telling[:_MOST_COLUMNS], distances)
     return Section("The clusters", introduction * (mixture.n_clusters_ > 1), tables=[table])
 
@@ -124,8 +126,8 @@ def _pairs(mixture: DirectionalMixture, rows: pl.DataFrame | None, telling: list
     ]
     return Section(
         "Columns in pairs",
-        "The columns that differ most between clusters. A numbered ring is a cluster's mean. Rounded values are "
-        "spread over their step, and the two ends of an angle's axis are the same direction.",
+        "The columns that differ most between clusters. A numbered ring is a cluster's mean. Rounded values "
+        "are spread over their step, and the two ends of an angle's axis are the same direction.",
         [picture(f"{y} against {x}", plot_pair, mixture, x, y, rows) for x, y in pairs],
     )
 

@@ -18,7 +18,7 @@ _MARKS = 3
 # A column marks a cluster if their mean is this many overall standard deviations from the overall one.
 _NOTABLE = 0.4
 # Below this mean resultant length, an angle has no direction worth naming.
-_CONCENTRATED = 0.4
+_CONCENTRATED = 0.3
 
 
 def summary(mixture: "DirectionalMixture", diagram: Diagram) -> str:
@@ -26,7 +26,7 @@ def summary(mixture: "DirectionalMixture", diagram: Diagram) -> str:
     return (
         f"A mixture of {text.counted(mixture.n_clusters_, 'cluster')} over "
         f"{text.counted(len(diagram.kinds) - angles, 'number')} and {text.counted(angles, 'angle')}, with "
-        f"{text.counted(len(diagram.arcs), 'arc')}, learned from {text.counted(mixture._model.training.n_rows, 'row')}."
+        f"{text.counted(len(diagram.arcs), 'arc')}, learned from {mixture._model.training.n_rows:,} rows."
     )
 
 
@@ -46,16 +46,7 @@ def findings(mixture: "DirectionalMixture", diagram: Diagram) -> list[Finding]:
     else:
         distances = departures(mixture)
         found = [_of_cluster(mixture, k, own) for k, own in enumerate(distances[:MOST_CLUSTERS])]
-        overlap = mixture.summary().overlap - 2 * np.eye(mixture.n_clusters_)
-        first, second = sorted(divmod(int(overlap.argmax()), len(overlap)))
-        found.append(
-            Finding(
-                "Separation.",
-                f"{mixture._model.training.clear_share:.0%} of the training rows belong to one cluster with "
-                f"probability {CLEAR_MEMBERSHIP} or more. Clusters {first} and {second} are most alike, with an "
-                f"overlap of {overlap.max():.2f} (0 is apart, 1 is equal).",
-            )
-        )
+        found.append(Finding("Separation.", _separation(mixture)))
     pairs = text.listed([f"{arc.child} with {arc.parent}" for arc in diagram.arcs[:3]])
     varying = f"the strongest arc{'s link' if len(diagram.arcs) > 1 else ' links'} {pairs}."
     return [
@@ -73,9 +64,21 @@ def cautions(mixture: "DirectionalMixture") -> list[str]:
         and "EM stopped at its limit of iterations, while the fit was still improving.",
         mixture.n_clusters_ > MOST_CLUSTERS and f"Only the {MOST_CLUSTERS} largest clusters are described.",
         mixture.structure is not None and "The graph was given, not learned.",
-        "Clusters describe the data's density, and need not be natural kinds. An arc's direction proves no cause.",
+        "Clusters describe the data's density, and need not be natural kinds. An arc proves no cause.",
     ]
     return [note for note in notes if isinstance(note, str)]
+
+
+def _separation(mixture: "DirectionalMixture") -> str:
+    told = mixture.summary()
+    overlap = told.overlap - 2 * np.eye(mixture.n_clusters_)
+    first, second = sorted(divmod(int(overlap.argmax()), len(overlap)))
+    closest = f"Clusters {first} and {second} are most alike, with an overlap of {overlap.max():.2f}"
+    return (
+        f"{told.clear_share:.0%} of the training rows belong to one cluster with probability "
+        f"{CLEAR_MEMBERSHIP} or more. "
+        f"{closest if overlap.max() >= 0.01 else 'No two clusters overlap by 0.01'} (0 is apart, 1 is equal)."
+    )
 
 
 def _moments(mixture: "DirectionalMixture") -> tuple[np.ndarray, np.ndarray]:

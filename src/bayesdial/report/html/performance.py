@@ -1,13 +1,13 @@
 """What a report says about accuracy. Only an evaluation, or the caller's word, makes it held-out."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import polars as pl
 
 from bayesdial.evaluation.comparison import BASELINE, Evaluation
 from bayesdial.report import text
-from bayesdial.report.accuracy import METRICS, Outcomes, plot_calibration, plot_confusion, plot_learners
+from bayesdial.report.accuracy import METRICS, Outcomes, draw_calibration, draw_confusion, plot_learners
 from bayesdial.report.html.blocks import Finding, Picture, Section, Table, picture
 from bayesdial.sequences.classifier import CTBNClassifier
 from bayesdial.sequences.container import SequenceData
@@ -31,6 +31,7 @@ _STANDING = {
         "Cross-validation (bayesdial report --folds 5) gives a fair figure.",
     ),
 }
+_ORIGINS = {True: "held out", False: "training data", None: "may be training data"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Performance:
             ],
         )
         pictures = [picture("Learners compared", plot_learners, evaluation)]
-        pictures += _by_label(list(by_label), evaluation, learner=learner)
+        pictures += _by_label([Outcomes.of(evaluation, label, None, learner) for label in by_label])
         introduction = "Each sequence was predicted by a model that was learned without it." + _limit(
             by_label
         )
@@ -75,14 +76,18 @@ class Performance:
     @classmethod
     def measured(cls, model: CTBNClassifier, X: SequenceData, y: pl.DataFrame, held_out: bool | None) -> Self:
         result, (heading, caution) = model.assess(X, y), _STANDING[held_out]
-        by_label = {
-            name: Outcomes.of(result.predictions, name, y, None).right.mean() for name in model.labels_
-        }
+        outcomes = [Outcomes.of(result.predictions, name, y, None) for name in model.labels_]
+        by_label = {own.label: own.right.mean() for own in outcomes}
         achieved = _achieves(result.metrics.global_accuracy, by_label)
         sentence = f"On {text.counted(len(X), 'sequence')}, the model {achieved}. {caution}"
         scores = asdict(result.metrics)
-        table = Table(heading, [METRICS[s] for s in _SCORES], [[f"{scores[s]:.3f}" for s in _SCORES]], 0)
-        pictures = _by_label(model.labels_, result.predictions, truth=y)
+        table = Table(
+            "All sequences together",
+            [METRICS[s] for s in _SCORES],
+            [[f"{scores[s]:.3f}" for s in _SCORES]],
+            0,
+        )
+        pictures = _by_label([replace(own, origin=f" ({_ORIGINS[held_out]})") for own in outcomes])
         return cls(
             Finding(f"{heading}.", sentence), Section(heading, caution + _limit(by_label), pictures, [table])
         )
@@ -90,18 +95,18 @@ class Performance:
 
 def _achieves(overall: float, by_label: dict[str, float]) -> str:
     if len(by_label) == 1:
-        return f"gets {next(iter(by_label))} right for {overall:.1%}"
-    each = text.listed([f"{name} {share:.1%}" for name, share in by_label.items()], _MOST_LABELS)
-    return f"gets every label right for {overall:.1%} (singly: {each})"
+        return f"gets {next(iter(by_label))} right for {text.percent(overall)}"
+    each = text.listed([f"{name} {text.percent(share)}" for name, share in by_label.items()], _MOST_LABELS)
+    return f"gets every label right for {text.percent(overall)} (singly: {each})"
 
 
 def _limit(by_label: dict[str, float]) -> str:
     return f" The figures are for the first {_MOST_LABELS} labels." * (len(by_label) > _MOST_LABELS)
 
 
-def _by_label(labels: list[str], results: Evaluation | pl.DataFrame, **keywords: object) -> list[Picture]:
+def _by_label(outcomes: list[Outcomes]) -> list[Picture]:
     return [
-        picture(f"{what} of {label}", plot, results, label, **keywords)
-        for what, plot in (("Confusion", plot_confusion), ("Calibration", plot_calibration))
-        for label in labels[:_MOST_LABELS]
+        picture(f"{what} of {own.label}", draw, own)
+        for what, draw in (("Confusion", draw_confusion), ("Calibration", draw_calibration))
+        for own in outcomes[:_MOST_LABELS]
     ]

@@ -27,7 +27,8 @@ from bayesdial.report.html.blocks import (
     shades,
 )
 from bayesdial.report.html.performance import Performance
-from bayesdial.report.rates import RateGrid, commonest, parent_states, plot_rates, time_unit
+from bayesdial.report.rates import RateGrid, commonest, commonest_rates, parent_states, plot_rates, time_unit
+from bayesdial.report.reliance import mean_support, sample_of
 from bayesdial.report.timeline import plot_timeline
 from bayesdial.sequences.classifier import CTBNClassifier
 from bayesdial.sequences.container import SequenceData
@@ -35,7 +36,7 @@ from bayesdial.sequences.labels import label_frame
 from bayesdial.sequences.model import SequenceModel
 from bayesdial.sequences.network import label_parents
 
-_MOST_ROWS, _MOST_COLUMNS, _MOST_HEAT_MAPS = 48, 12, 6
+_MOST_ROWS, _MOST_COLUMNS, _MOST_FEATURES, _MOST_HEAT_MAPS = 48, 12, 20, 6
 
 
 def sequence_chapter(
@@ -56,11 +57,14 @@ def sequence_chapter(
     labels = (
         label_frame(y, len(X), diagram.labels) if X is not None and y is not None and diagram.labels else None
     )
-    findings, cautions = (
-        sequence_findings.findings(model, diagram),
-        sequence_findings.cautions(model, diagram),
-    )
-    sections = [_rates(model, diagram)]
+    sections, support = [], None
+    if isinstance(model, CTBNClassifier) and X is not None:
+        sample = sample_of(X)
+        support = mean_support(model, sample)
+        sections.append(_reliance(model, support, len(sample)))
+    sections.append(_rates(model, diagram))
+    findings = sequence_findings.findings(model, diagram, support)
+    cautions = sequence_findings.cautions(model, diagram)
     if evaluation is not None:
         check_evaluation(evaluation)
         if set(evaluation.truth.columns) != set(diagram.labels):
@@ -85,7 +89,7 @@ def sequence_chapter(
         findings,
         cautions,
         graph_view(diagram, partial(_details, model)),
-        [section for section in sections if section.pictures],
+        [section for section in sections if section.pictures or section.tables],
         _facts(model, X, source),
     )
 
@@ -103,21 +107,46 @@ def read_labelled(model: SequenceModel, read: Callable[[list[str] | None], Any])
         return unlabelled
 
 
+def _reliance(model: CTBNClassifier, support: np.ndarray, count: int) -> Section:
+    support = support[:, :_MOST_COLUMNS]
+    relative = support / np.maximum(support.max(0), 1e-300)
+    used = np.flatnonzero(support.any(1))
+    nodes = used[np.argsort(-relative[used].max(1), kind="stable")][:_MOST_FEATURES]
+    table = Table(
+        "Mean log-odds for the predicted class",
+        ["feature", *map(text.short, model.labels_[:_MOST_COLUMNS])],
+        [[text.short(model.features_[n]), *(f"{v:z.2f}" if v else "–" for v in support[n])] for n in nodes],
+        shades=shades(relative[nodes], Normalize(0, 1)),
+        note=f"Shown: {len(nodes)} of the {len(used):,} features that count." * (len(nodes) < len(used)),
+    )
+    introduction = (
+        "The evidence that each feature gives for a label's predicted class against the runner-up, "
+        f"averaged over {text.counted(count, 'sequence')}. It describes the model, right or wrong. Features "
+        "that carry the same information share the credit."
+    )
+    return Section("What the predictions rest on", introduction, tables=[table] * bool(len(nodes)))
+
+
 def _rates(model: SequenceModel, diagram: Diagram) -> Section:
-    """Each label's strongest arc to a feature; with no labels, the strongest arcs of all."""
-    arcs = [arc for arc in diagram.arcs if arc.subgraph == "bridge"] or diagram.arcs
-    arcs = [a for a in arcs if a.subgraph != "class" and RateGrid.of(model, a.child, [], 1, 1).rates.size]
-    firsts = {arc.parent: arc for arc in reversed(arcs)}
-    chosen = [arc for arc in arcs if firsts[arc.parent] == arc][:_MOST_HEAT_MAPS]
+    """Each label's strongest arc to a feature and, if those are few, the next strongest arcs."""
+    changing = {name for node, name in enumerate(model.features_) if _changes(model, node)}
+    arcs = sorted((a for a in diagram.arcs if a.child in changing), key=lambda arc: arc.subgraph != "bridge")
+    firsts = {arc.parent: arc for arc in reversed(arcs) if arc.subgraph == "bridge"}
+    chosen = list(dict.fromkeys([*(arc for arc in arcs if firsts.get(arc.parent) == arc), *arcs]))
+    pictures = [
+        picture(f"Rates of {arc.child} by {arc.parent}", plot_rates, model, arc.child, by=arc.parent)
+        for arc in chosen[: min(max(len(firsts), 4), _MOST_HEAT_MAPS)]
+    ]
     return Section(
         "Rates of change",
-        "How fast a feature jumps from one state to another under each state of one parent, averaged over its "
-        "other parents. A grey cell was never seen in training.",
-        [
-            picture(f"Rates of {a.child} by {a.parent}", plot_rates, model, a.child, by=a.parent)
-            for a in chosen
-        ],
+        "How fast a feature jumps from one state to another under each state of one parent, averaged over "
+        "its other parents. A grey cell was never seen in training.",
+        pictures,
     )
+
+
+def _changes(model: SequenceModel, node: int) -> bool:
+    return bool((model._counts.moves[node].jumps if model._counts else model.network_.rates[node]).any())
 
 
 def _example(model: SequenceModel, X: SequenceData, y: pl.DataFrame | None, held_out: bool | None) -> Section:
@@ -127,7 +156,8 @@ def _example(model: SequenceModel, X: SequenceData, y: pl.DataFrame | None, held
     introduction = "A sequence of median length."
     if isinstance(model, CTBNClassifier):
         pictures.append(picture("Why it gets its labels", plot_explanation, model.explain(X, index)))
-        introduction += " The belief at each time uses only what came before. The bars say why the best labels beat the runner-up."
+        introduction += " The belief at each time uses only what came before."
+        introduction += " The bars say why the best labels beat the runner-up."
         if y is not None:
             truth = [f"{name} = {value}" for name, value in y.row(index, named=True).items()]
             introduction += f" In truth, {text.listed(truth, 12)}."
@@ -146,7 +176,7 @@ def _details(model: SequenceModel, name: str, cells: int) -> Details:
     kind = "sector" if variable.period else "bin" if variable.is_cut else "value" if is_label else "state"
     description = (
         f"A {'label' if is_label else 'feature'} with {text.counted(variable.size, kind)}: "
-        f"{text.listed([f'“{text.short(state)}”' for state in variable.states], _MOST_COLUMNS)}."
+        f"{text.listed([f'“{text.short(state)}”' for state in variable.states], 5)}."
     )
     if is_label:
         return Details(description, [_probabilities(model, node, "Probability of each value", cells)])
@@ -164,6 +194,25 @@ def _rate_table(model: SequenceModel, name: str, cells: int) -> Table:
     network = model.network_
     most_rows = _most_rows(cells, len(network.graph[network.schema.names.index(name)]))
     grid = RateGrid.of(model, name, None, most_rows, _MOST_COLUMNS)
+    if (
+        model._counts
+        and grid.omitted
+        and grid.rates.size
+        and (np.isnan(grid.rates).mean() > 0.2 or len(grid.cases) == most_rows)
+    ):
+        listed = commonest_rates(model, name, min(max(cells // (4 + 2 * len(grid.parents)), 2), _MOST_ROWS))
+        rates = network.rates[model.features_.index(name)]
+        return Table(
+            "The commonest jumps",
+            ["from", "to", "when", f"rate per {time_unit(model)}", "times seen"],
+            [
+                [a, b, when or "always", text.number(rate, 2), f"{seen:,}"]
+                for a, b, when, rate, seen in listed
+            ],
+            3,
+            note=f"Shown: {len(listed)} of {rates.size - rates[..., 0].size:,} rates.",
+            wraps=True,
+        )
     notes = [f"Shown: {grid.omitted}. bayesdial export gives all rates."] * bool(grid.omitted)
     notes += ["A dash: training never saw that state with those parents' states."] * bool(
         np.isnan(grid.rates).any()
@@ -172,9 +221,9 @@ def _rate_table(model: SequenceModel, name: str, cells: int) -> Table:
         f"Jumps per {time_unit(model)}",
         [*map(text.short, grid.parents), *(f"{text.short(a)} → {text.short(b)}" for a, b in grid.jumps)],
         [
-            [*map(text.short, case), *("–" if np.isnan(rate) else text.number(rate, 2) for rate in rates)]
-            for case, rates in zip(grid.cases, grid.rates, strict=True)
-            if len(rates)
+            [*map(text.short, case), *("–" if np.isnan(rate) else text.number(rate, 2) for rate in row)]
+            for case, row in zip(grid.cases, grid.rates, strict=True)
+            if len(row)
         ],
         len(grid.parents),
         shades(grid.rates, log_scale(grid.rates)),
@@ -212,7 +261,7 @@ def _facts(model: SequenceModel, X: SequenceData | None, source: str | None) -> 
         "unit of time": model.time_unit_,
         "independence tests": f"{model.n_tests_:,}",
         "families counted": f"{model.n_families_:,}",
-        **{f"read with {key}": value for key, value in model.reading_.items()},
+        **{f"read with {key}": value for key, value in model.reading_.items() if key != "features"},
     }
     tables = [facts_table("Settings", settings), facts_table("Training", training)]
     if X is not None:

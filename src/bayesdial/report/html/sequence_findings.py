@@ -19,20 +19,21 @@ _CLEAR = 10
 
 
 def summary(model: "SequenceModel", diagram: Diagram) -> str:
-    labels = f" and {text.counted(len(diagram.labels), 'label')}" * bool(diagram.labels)
-    origin = (
-        f"learned from {text.counted(model.n_sequences_, 'sequence')}"
-        if model._counts
-        else "not fitted to data"
-    )
+    features, arcs = text.counted(len(model.features_), "feature"), text.counted(len(diagram.arcs), "arc")
+    what = f"classifier of {features} and {text.counted(len(diagram.labels), 'label')}"
+    origin = f"learned from {text.counted(model.n_sequences_, 'sequence')}"
     return (
-        f"A continuous-time Bayesian network{' classifier' * bool(labels)} of "
-        f"{text.counted(len(model.features_), 'feature')}{labels}, with {text.counted(len(diagram.arcs), 'arc')}, {origin}."
+        f"A continuous-time Bayesian network {what if diagram.labels else f'of {features}'}, with {arcs}, "
+        f"{origin if model._counts else 'not fitted to data'}."
     )
 
 
-def findings(model: "SequenceModel", diagram: Diagram) -> list[Finding]:
-    found = [_of_label(model, diagram, label) for label in diagram.labels[:_MOST_LABELS]]
+def findings(model: "SequenceModel", diagram: Diagram, support: np.ndarray | None = None) -> list[Finding]:
+    """`support` is a result of `mean_support`."""
+    found = [
+        _of_label(model, diagram, label, None if support is None else support[:, number])
+        for number, label in enumerate(diagram.labels[:_MOST_LABELS])
+    ]
     if len(diagram.labels) > _MOST_LABELS:
         found.append(
             Finding(f"{len(diagram.labels) - _MOST_LABELS:,} more labels", "are not described here.")
@@ -40,14 +41,14 @@ def findings(model: "SequenceModel", diagram: Diagram) -> list[Finding]:
     among = [arc for arc in diagram.arcs if arc.subgraph == "feature"]
     if not among:
         return [*found, Finding("Among the features,", "the graph has no arcs.")]
-    pairs = text.listed([f"{arc.child} on {arc.parent}" for arc in among[: 3 if found else 6]])
-    sentence = f"the {'strongest ' * bool(diagram.measure)}dependences of one's rates on another's state"
-    sentence += f" {'are those' if diagram.measure else 'include those'} of {pairs}."
-    if len(among) == 1:
-        sentence = f"the only arc says that how {among[0].child} changes depends on {among[0].parent}."
-    if cyclic := list(dict.fromkeys(arc.child for arc in among if arc.on_cycle)):
-        sentence += f" There is feedback: {text.listed(cyclic)} lie on cycles."
-    return [*found, Finding("Among the features,", sentence)]
+    first, *others = among[: 3 if found else 6]
+    pairs = [f"{first.child}'s changes depend on {first.parent}"]
+    sentence = text.listed(pairs + [f"{arc.child}'s on {arc.parent}" for arc in others])
+    if len(among) > 1 + len(others):
+        sentence += f" ({'the strongest' if diagram.measure else 'some'} of {len(among):,} arcs)"
+    cyclic = list(dict.fromkeys(arc.child for arc in among if arc.on_cycle))
+    feedback = f" There is feedback: {text.listed(cyclic)} lie on cycles." * bool(cyclic)
+    return [*found, Finding("Among the features,", f"{sentence}.{feedback}")]
 
 
 def cautions(model: "SequenceModel", diagram: Diagram) -> list[str]:
@@ -68,14 +69,23 @@ def cautions(model: "SequenceModel", diagram: Diagram) -> list[str]:
     return [*notes, "An arc is a dependence in the model, which does not prove a cause."]
 
 
-def _of_label(model: "SequenceModel", diagram: Diagram, label: str) -> Finding:
-    children = [arc.child for arc in diagram.arcs_from(label) if arc.subgraph == "bridge"]
+def _of_label(model: "SequenceModel", diagram: Diagram, label: str, support: np.ndarray | None) -> Finding:
+    sentences, children = [], [arc.child for arc in diagram.arcs_from(label) if arc.subgraph == "bridge"]
+    if support is not None and support.max() > 0:
+        shares = np.maximum(support, 0) / np.maximum(support, 0).sum()
+        leading = [node for node in np.argsort(-shares)[:3].tolist() if shares[node] >= shares.max() / 10]
+        parts = [
+            f"{model.features_[n]} ({shares[n]:.0%}{' of the evidence' * (n == leading[0])})" for n in leading
+        ]
+        sentences.append(f"is predicted from {text.listed(parts)}. In the graph it")
     if children:
-        ranked = f", by falling {diagram.measure.name}" if diagram.measure and len(children) > 1 else ""
-        sentences = [f"shows in the behaviour of {text.listed(children)}{ranked}."]
-        sentences += [next(filter(None, (_contrast(model, label, child) for child in children[:3])), "")]
+        ranked = " (strongest first)" * bool(diagram.measure and len(children) > 1)
+        sentences.append(f"shows in the behaviour of {text.listed(children)}{ranked}.")
+        sentences.append(next(filter(None, (_contrast(model, label, child) for child in children[:3])), ""))
+    elif support is None and getattr(model, "refined_", False):
+        sentences.append("has no arc to any feature, but its prediction can still use their summaries.")
     else:
-        sentences = ["has no arc to any feature."]
+        sentences.append("has no arc to any feature.")
     linked = [
         a.child if a.parent == label else a.parent
         for a in diagram.arcs
@@ -109,8 +119,7 @@ def _contrast(model: "SequenceModel", label: str, feature: str) -> str:
     fast, slow = classes[usable[rates.argmax()]], classes[usable[rates.argmin()]]
     move = f"In training, {feature} went from “{states[source]}” to “{states[target]}”"
     if rates.min() == 0:
-        return (
-            f"{move} at a rate of {text.number(rates.max(), 2)} per {time_unit(model)} when {label} was {fast}, "
-            f"and never when it was {slow}."
-        )
-    return f"{move} at {text.number(rates.max() / rates.min(), 2)} times the rate when {label} was {fast} as when it was {slow}."
+        pace = f"{text.number(rates.max(), 2)} per {time_unit(model)}"
+        return f"{move} at a rate of {pace} when {label} was {fast}, and never when it was {slow}."
+    ratio = text.number(rates.max() / rates.min(), 2)
+    return f"{move} {ratio} times as readily when {label} was {fast} as when it was {slow}."
