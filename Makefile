@@ -8,6 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/bayesdial demo
 
 test: lint
+	sh scripts/install_chromium.sh
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
