@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from bayesdial.sequences.learning.markov_blanket import MBCTPC as MBCTPC
     from bayesdial.sequences.learning.score_based import HillClimbing as HillClimbing
     from bayesdial.sequences.learning.score_based import TabuSearch as TabuSearch
+    from bayesdial.sequences.on_disk import scan_sequences as scan_sequences
     from bayesdial.sequences.random_models import random_model as random_model
     from bayesdial.sequences.reading import read_sequences as read_sequences
 
@@ -35,6 +36,7 @@ _HOMES = {
     "MBCTPC": "sequences.learning.markov_blanket",
     "HillClimbing": "sequences.learning.score_based",
     "TabuSearch": "sequences.learning.score_based",
+    "scan_sequences": "sequences.on_disk",
     "random_model": "sequences.random_models",
     "evaluate": "evaluation.comparison",
     "load": "loading",

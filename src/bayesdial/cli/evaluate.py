@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from bayesdial.cli.reading import reading_flags
+from bayesdial.cli.report import ReportFile, check_report, save_report
 from bayesdial.cli.scheduler import Scheduler, connected
 from bayesdial.cli.sequence_flags import LEARNER_HELP, Data, Groups, model_flags
 from bayesdial.cli.sequence_input import open_sequences
@@ -28,10 +29,12 @@ def command(
     ] = None,
     groups: Groups = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    report: ReportFile = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Measure learners on held-out sequences, beside the majority baseline."""
     from bayesdial.evaluation.comparison import evaluate
+    from bayesdial.sequences.classifier import CTBNClassifier
     from bayesdial.sequences.learning.names import PAPER_LEARNERS, resolve_learner
 
     names = [
@@ -39,15 +42,20 @@ def command(
     ]
     for name in names:
         resolve_learner(name)
+    check_report(report, [data])
     with progress_bars(), connected(scheduler) as client:
-        X, y, units = open_sequences(data, reading, groups)
+        X, y, units = open_sequences(data, reading, groups, client)
         result = evaluate(
             X, y, names, folds=folds, test_size=test_size, groups=units, client=client, **settings
         )
+        # The report's graph is that of the first learner, on all the data.
+        model = CTBNClassifier(names[0], **settings).fit(X, y, units, client) if report else None
     if as_json:
         tables = {"summary": result.summary, "folds": result.folds, "by_label": result.by_label}
         show(json.dumps({"sequences": len(X), **{key: t.to_dicts() for key, t in tables.items()}}, indent=2))
-        return
-    method = f"{folds} folds" if test_size is None else f"{result.truth.height:,} held out"
-    show(f"{len(X):,} sequences, {method}" + (f", grouped by {groups}" if groups else "") + ".\n")
-    show_evaluation(result)
+    else:
+        method = f"{folds} folds" if test_size is None else f"{result.truth.height:,} held out"
+        show(f"{len(X):,} sequences, {method}" + (f", grouped by {groups}" if groups else "") + ".\n")
+        show_evaluation(result)
+    if report:
+        save_report(report, model, data, X, y, groups=groups, held_out=False, evaluation=result)

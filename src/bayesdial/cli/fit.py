@@ -8,6 +8,7 @@ import typer
 
 from bayesdial.atomic import check_writable
 from bayesdial.cli.reading import reading_flags
+from bayesdial.cli.report import ReportFile, check_report, save_report
 from bayesdial.cli.scheduler import Scheduler, connected
 from bayesdial.cli.sequence_flags import LEARNER_HELP, Data, Groups, model_flags
 from bayesdial.cli.sequence_input import open_sequences
@@ -24,6 +25,7 @@ def command(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Where to save the model.")] = None,
     learner: Annotated[str, typer.Option(help=LEARNER_HELP)] = "auto",
     groups: Groups = None,
+    report: ReportFile = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Learn a classifier from event sequences or, with no --labels, a network of the features."""
@@ -34,9 +36,10 @@ def command(
     resolve_learner(learner)
     if output:
         check_writable(output, inputs=[data])
+    check_report(report, [data], [output])
     model: CTBN | CTBNClassifier
     with progress_bars(), connected(scheduler) as client:
-        X, y, units = open_sequences(data, reading, groups)
+        X, y, units = open_sequences(data, reading, groups, client)
         start = time.perf_counter()
         if y is None:
             note("No --labels were named, so this is a network of the features and no classifier.")
@@ -55,3 +58,5 @@ def command(
         f"Learned in {seconds:.2f} s. "
         + (f"Saved {output}." if output else "To keep the model, add -o model.json.")
     )
+    if report:
+        save_report(report, model, data, X, y, groups=groups, held_out=False)

@@ -11,21 +11,33 @@ if TYPE_CHECKING:
 
 
 def open_sequences(
-    source: str, keywords: dict[str, Any], groups: str | None = None
+    source: str, keywords: dict[str, Any], groups: str | None = None, client: Any = None
 ) -> tuple["SequenceData", "pl.DataFrame | None", "pl.Series | None"]:
-    """Return the sequences, their labels and their groups. Parquet parts stay on disk."""
-    from bayesdial.sequences.reading import read_sequences
+    """Return the sequences, their labels and their groups. Large Parquet parts stay on disk."""
     from bayesdial.sequences.schema import find_column, match_name
 
     labels = list(keywords.get("labels") or [])
     extra = groups is not None and match_name(labels, groups) is None
     if extra:
         keywords = keywords | {"labels": [*labels, groups]}
-    X, y = read_sequences(source, **keywords)
+    X, y = _read_or_scan(source, keywords, client)
     if groups is None or y is None:
         return X, y, None
     units = find_column(y, groups, "group column")
     return X, (y.drop(units.name) if extra else y) if labels else None, units
+
+
+def _read_or_scan(
+    source: str, keywords: dict[str, Any], client: Any
+) -> tuple["SequenceData", "pl.DataFrame | None"]:
+    from bayesdial.sequences.on_disk import first_look, scan_sequences
+    from bayesdial.sequences.reading import read_sequences
+    from bayesdial.tables.parquet_parts import parts_to_leave_on_disk
+
+    files = parts_to_leave_on_disk(source, any_size=client is not None)
+    if files and first_look(files, keywords) is not None:
+        return scan_sequences(source, client=client, **keywords)
+    return read_sequences(source, **keywords)
 
 
 def open_model(path: str, *kinds: str) -> Any:

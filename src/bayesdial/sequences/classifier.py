@@ -116,7 +116,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
             )
         labels = label_forms.label_frame(y, self._checked_length(X))
         units = np.arange(len(X)) if groups is None else label_forms.group_numbers(groups, len(X))
-        variables, sample = self._variables(X, labels)
+        variables, sample = self._variables(X, labels, client)
         validation = None
         if (
             isinstance(resolve_learner(self.learner), Auto)

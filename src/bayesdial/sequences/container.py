@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ class Part:
     positions: np.ndarray
 
 
+@runtime_checkable
 class SequenceData(Protocol):
     """Sequences in memory or on disk, as the models see them."""
 

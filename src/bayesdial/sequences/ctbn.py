@@ -46,7 +46,7 @@ class CTBN(SequenceModel):
     def fit(self, X: SequenceData, y: None = None, client: Any = None) -> Self:
         """Learn the graph and the rates. With a Dask `client`, its workers do the counting."""
         no_labels = self._known_labels(None, self._checked_length(X))
-        variables, sample = self._variables(X, pl.DataFrame())
+        variables, sample = self._variables(X, pl.DataFrame(), client)
         self._learn(sample, variables.schema(), no_labels, client)
         return self
 

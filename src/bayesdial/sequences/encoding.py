@@ -18,7 +18,7 @@ MOST_WHOLE_NUMBER_STATES = 32
 DEFAULT_BINS = 4
 DEFAULT_SECTORS = 8
 MISSING = "(missing)"
-_HEAD = 20_000
+_HEAD = 5000
 
 
 @dataclass(frozen=True)
@@ -193,8 +193,7 @@ def _few_whole_numbers(column: pl.Series) -> pl.Series | None:
         # Codes with no gap are usually all seen early, which spares hashing every row.
         complete = False
         if column.dtype.is_integer() and not column.null_count():
-            numbers = column.to_numpy()
-            complete = len(found) == int(numbers.max()) - int(numbers.min()) + 1
+            complete = (column.min(), column.max()) == (found[0], found[0] + len(found) - 1)
         found = found if complete else _sorted_distinct(column.unique())
     present = found.drop_nulls()
     whole = present.dtype.is_integer() or (present.is_finite() & (present == present.round())).all()

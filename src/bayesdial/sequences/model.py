@@ -1,8 +1,7 @@
 """What `CTBN` and `CTBNClassifier` share: fitting, updating, likelihood, sampling and the model file."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from numbers import Integral
@@ -10,7 +9,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,6 +18,7 @@ from bayesdial.graphs import dag
 from bayesdial.graphs.constraints import Arcs, Constraints
 from bayesdial.graphs.dag import Graph
 from bayesdial.graphs.elimination import Product
+from bayesdial.notebook import DisplayedEstimator
 from bayesdial.sequences import readback, restrictions, sampling, unseen
 from bayesdial.sequences.container import SequenceData, Sequences
 from bayesdial.sequences.labels import group_numbers
@@ -27,6 +26,7 @@ from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.names import learner_from_plain, learner_to_plain, resolve_learner
 from bayesdial.sequences.learning.task import Task
 from bayesdial.sequences.network import Counts, Network
+from bayesdial.sequences.parameters import parameter_table
 from bayesdial.sequences.pieces import Pieces
 from bayesdial.sequences.priors import MAXIMUM_LIKELIHOOD, Prior
 from bayesdial.sequences.reading import read_sequences
@@ -53,7 +53,7 @@ def seed_of(random_state: RandomState) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
-class SequenceModel(BaseEstimator):
+class SequenceModel(DisplayedEstimator):
     """The base of the two estimators. See them for the settings."""
 
     kind: ClassVar[str]
@@ -114,6 +114,10 @@ class SequenceModel(BaseEstimator):
         """The probability of each first state of a feature, given its label parents."""
         return readback.table_frame(self._network, dag.node_index(self.features_, feature, "The call"))
 
+    def parameters(self) -> pl.DataFrame:
+        """Return a row for each rate and probability: variable, parameter, given, state, to and value."""
+        return parameter_table(self._network)
+
     def read(self, source: Any, **keywords: Any) -> tuple[Sequences, pl.DataFrame | None]:
         """Call `read_sequences` with the layout and columns of the training data."""
         return read_sequences(source, **self.reading_keywords(**keywords))
@@ -155,9 +159,9 @@ class SequenceModel(BaseEstimator):
                 rng.integers(units.max() + 1, size=units.max() + 1), minlength=units.max() + 1
             )
             chosen = np.repeat(np.arange(len(data)), draws[units])
-            with self._task(Sample(data[chosen], seed), schema, labels[chosen]) as task:
-                for child, parents in enumerate(self._graph(task)):
-                    found[list(parents), child] += 1
+            task = self._task(Sample(data[chosen], seed), schema, labels[chosen])
+            for child, parents in enumerate(self._graph(task)):
+                found[list(parents), child] += 1
             progress.report("Bootstrap samples", done, n_samples)
         return readback.strength_frame(self._network, found / n_samples)
 
@@ -207,7 +211,7 @@ class SequenceModel(BaseEstimator):
 
     @staticmethod
     def _checked_length(X: SequenceData) -> int:
-        if not hasattr(X, "parts"):
+        if not isinstance(X, SequenceData):
             raise DataError(
                 f"X is a {type(X).__name__}, not sequences. Pass it through read_sequences first."
             )
@@ -215,20 +219,20 @@ class SequenceModel(BaseEstimator):
             raise DataError("There are no sequences to learn from. Give at least one.")
         return len(X)
 
-    def _variables(self, X: SequenceData, labels: pl.DataFrame) -> tuple[Variables, Sample]:
+    def _variables(self, X: SequenceData, labels: pl.DataFrame, client: Any) -> tuple[Variables, Sample]:
         """Check the settings before any long work, and look at the columns."""
         resolve_learner(self.learner)
         self._prior()
         # Without a seed, one fixed seed: fitting twice should give one model.
         seed = seed_of(0 if self.random_state is None else self.random_state)
         mentioned = restrictions.mentioned_names(self.structure, self.required_arcs, self.forbidden_arcs)
-        return Variables.of(X, labels, self.bins, self.angles, mentioned, seed), Sample(X, seed)
+        return Variables.of(X, labels, self.bins, self.angles, mentioned, seed, client), Sample(X, seed)
 
     def _learn(self, sample: Sample, schema: Schema, labels: np.ndarray, client: Any) -> None:
-        with self._task(sample, schema, labels, client) as task:
-            graph = self._graph(task)
-            families = task.source.families
-            counts = Counts.of(task.source, schema, graph)
+        task = self._task(sample, schema, labels, client)
+        graph = self._graph(task)
+        families = task.source.families
+        counts = Counts.of(task.source, schema, graph)
         self.adopt(self._estimated(schema, graph, counts), counts)
         self.reading_, self.time_unit_ = dict(sample.data.reading), sample.data.time_unit
         self.n_sequences_, self.n_tests_, self.n_families_ = len(sample.data), task.tests, families
@@ -242,22 +246,19 @@ class SequenceModel(BaseEstimator):
         unseen.report(
             self._in_parts(data, schema.feature_nodes, lambda coded, _: [])[1], "Time in them is not counted"
         )
-        with statistics_of(data, schema, labels, self.n_jobs, client, roomy) as source:
-            self._counts += unseen.cropped(
-                Counts.of(source, schema, network.graph), schema, network.graph, roomy
-            )
+        source = statistics_of(data, schema, labels, self.n_jobs, client, roomy)
+        self._counts += unseen.cropped(Counts.of(source, schema, network.graph), schema, network.graph, roomy)
         self.network_ = self._estimated(schema, network.graph, self._counts)
         self.n_sequences_ += len(data)
         return self
 
-    @contextmanager
-    def _task(self, sample: Sample, schema: Schema, labels: np.ndarray, client: Any = None) -> Iterator[Task]:
+    def _task(self, sample: Sample, schema: Schema, labels: np.ndarray, client: Any = None) -> Task:
         constraints = self._constraints(schema)
         coded = cache(lambda: sample.coded(schema, labels, self.n_jobs))
-        with statistics_of(sample.data, schema, labels, self.n_jobs, client) as source:
-            yield Task(
-                schema, source, labels, coded, constraints, self._prior(), self.initial_state, sample.seed
-            )
+        source = statistics_of(sample.data, schema, labels, self.n_jobs, client)
+        return Task(
+            schema, source, labels, coded, constraints, self._prior(), self.initial_state, sample.seed
+        )
 
     def _constraints(self, schema: Schema) -> Constraints:
         return restrictions.constraints_for(schema, self.required_arcs, self.forbidden_arcs, self.max_parents)
@@ -287,7 +288,7 @@ class SequenceModel(BaseEstimator):
     def _data(self, X: Any) -> SequenceData:
         """Sequences in the model's unit of time; a file or a frame is read as the training data was."""
         check_is_fitted(self)
-        data = X if hasattr(X, "parts") else self.read(X)[0]
+        data = X if isinstance(X, SequenceData) else self.read(X)[0]
         if not len(data):
             raise DataError("There are no sequences in the data. Give at least one.")
         return in_unit(data, self.time_unit_)

@@ -14,7 +14,7 @@ def parameter_table(network: Network) -> pl.DataFrame:
     def add(node: int, parameter: str, parents: Parents, table: np.ndarray, wanted: np.ndarray) -> None:
         rows, *moves = cells = np.nonzero(np.broadcast_to(wanted, table.shape))
         own = pl.Series(schema.variables[node].states)
-        columns = {
+        columns: dict[str, pl.Expr | pl.Series] = {
             "variable": pl.lit(schema.names[node]),
             "parameter": pl.lit(parameter),
             "given": _conditions(schema, parents, rows),

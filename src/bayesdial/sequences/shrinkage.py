@@ -96,16 +96,21 @@ def _exit_evidence(jumps: np.ndarray, time: np.ndarray, exits: np.ndarray, stren
 def _jump_evidence(jumps: np.ndarray, shares: np.ndarray, strength: float) -> float:
     size = len(shares)
     total, imagined = 0.0, strength * (size - 1)
-    for configuration in range(len(jumps)):
-        for state in range(size):
+    # In a large table the same small counts recur, so their terms are looked up.
+    listed = min(len(jumps) // 2, 8 * jumps.sum() // jumps.size + 8)
+    logs = np.zeros((size + 1, listed + 1))
+    for state in range(size):
+        bases = np.append(imagined * shares[state], imagined)
+        for target in range(size + 1):
+            for count in range(listed if bases[target] > 0 else 0):
+                logs[target, count + 1] = logs[target, count] + math.log(bases[target] + count)
+        for configuration in range(len(jumps)):
             left = 0
             for target in range(size):
                 count = jumps[configuration, state, target]
-                if count > 0:
-                    left += count
-                    total += _log_rising(imagined * shares[state, target], count)
-            if left > 0:
-                total -= _log_rising(imagined, left)
+                left += count
+                total += logs[target, count] if count <= listed else _log_rising(bases[target], count)
+            total -= logs[size, left] if left <= listed else _log_rising(imagined, left)
     return total
 
 

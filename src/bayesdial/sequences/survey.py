@@ -1,53 +1,80 @@
-"""What can be learned about the columns, and from a sample, in bounded memory."""
+"""What a model needs to know about the columns, found in one pass and in bounded memory."""
+
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from bayesdial.errors import warn
-from bayesdial.sequences.container import SequenceData, Sequences
+from bayesdial.sequences.container import Part, SequenceData, Sequences
 from bayesdial.sequences.encoding import MOST_STATES, MOST_WHOLE_NUMBER_STATES, holds_states
 from bayesdial.sequences.reading.usable import unusable_features
+from bayesdial.workers import map_parts
 
-SURVEY_CELLS = 2**23
-
-
-def sample_positions(data: SequenceData, most_sequences: int, most_rows: int, seed: int) -> np.ndarray:
-    """All sequences if they are within the bounds, or else a seeded choice of them, in order."""
-    order = np.random.default_rng(seed).permutation(len(data))[:most_sequences]
-    return np.sort(order[: max(1, np.searchsorted(data.lengths[order].cumsum(), most_rows, "right"))])
+SAMPLED_CELLS = 2**22
 
 
-def survey(data: SequenceData, seed: int) -> tuple[dict[str, pl.Series], dict[str, str]]:
+def survey(data: SequenceData, seed: int, client: Any) -> tuple[dict[str, pl.Series], dict[str, str]]:
     """Return values to learn each feature's encoding from, and the unusable features with the reasons.
 
-    For data on disk these are every distinct value of a column of states, and a sample of other numbers.
+    For large data on disk, the values are all states of a column, or else a seeded sample of its numbers.
     """
-    rows = SURVEY_CELLS // max(1, len(data.features))
-    if isinstance(data, Sequences) or data.lengths.sum() <= rows:
-        whole = data.load()
-        return whole.frame.to_dict(), {} if data.features_named else unusable_features(whole)
-    sample = data[sample_positions(data, len(data), rows, seed)].load()
-    distinct: dict[str, pl.Series] = {}
-    for part in data.parts():
-        for column in part.load().frame:
-            distinct[column.name] = _some_distinct(column, distinct.get(column.name))
-    binned = [name for name, values in distinct.items() if not holds_states(values)]
+    if isinstance(data, Sequences):
+        return data.frame.to_dict(), {} if data.features_named else unusable_features(data)
+    share = min(1.0, SAMPLED_CELLS / (data.lengths.sum() * len(data.features)))
+    found = reduce(
+        _Findings.__add__, map_parts(partial(_look, share, seed), data.parts(), client, "Surveying parts")
+    )
+    sample = pl.concat(found.samples, how="vertical_relaxed")
+    unusable = {} if data.features_named else found.unusable
+    if share == 1:
+        return sample.to_dict(), unusable
+    binned = [
+        name for name, values in found.distinct.items() if not holds_states(values) and name not in unusable
+    ]
     if binned:
-        warn(f"The cuts of {', '.join(binned)} come from a seeded sample of {len(sample.times):,} rows.")
-    columns = distinct | {name: _joined(sample.frame[name], distinct[name]) for name in binned}
-    unusable = {} if data.features_named else unusable_features(sample)
-    only_rare = [name for name in unusable if sample.frame[name].n_unique() == 1 and len(distinct[name]) > 1]
-    return columns, {name: why for name, why in unusable.items() if name not in only_rare}
+        warn(f"The cuts of {', '.join(binned)} come from a seeded sample of {sample.height:,} rows.")
+    return found.distinct | {name: _joined(sample[name], found.distinct[name]) for name in binned}, unusable
 
 
-def _some_distinct(column: pl.Series, known: pl.Series | None) -> pl.Series:
-    """The distinct values, or enough of them to show that they are too many; a missing one is kept."""
+@dataclass(frozen=True, eq=False)
+class _Findings:
+    samples: list[pl.DataFrame]
+    distinct: dict[str, pl.Series]
+    unusable: dict[str, str]
+
+    def __add__(self, other: Self) -> Self:
+        distinct = {
+            name: _some_distinct(_joined(own, other.distinct[name])) for name, own in self.distinct.items()
+        }
+        # Constant in each part is not constant in all.
+        unusable = {
+            name: why
+            for name, why in self.unusable.items()
+            if name in other.unusable and (len(self.distinct[name]) > 1 or len(distinct[name]) == 1)
+        }
+        return type(self)(self.samples + other.samples, distinct, unusable)
+
+
+def _look(share: float, seed: int, part: Part) -> _Findings:
+    sequences = part.load()
+    chosen = np.random.default_rng([seed, part.positions[0]]).random(sequences.frame.height) < share
+    distinct = {column.name: _some_distinct(column) for column in sequences.frame}
+    return _Findings([sequences.frame.filter(chosen)], distinct, unusable_features(sequences))
+
+
+def _some_distinct(column: pl.Series) -> pl.Series:
+    """The distinct values, or enough of them to show that they are too many; a missing one comes first."""
+    if column.dtype.is_nested():
+        return column.head(1)
     values = column.fill_nan(None) if column.dtype.is_float() else column
-    enough = 2 + (MOST_WHOLE_NUMBER_STATES if column.dtype.is_numeric() else MOST_STATES)
-    if known is not None and len(known) >= enough:
-        values = values.filter(values.is_null())
-    found = values.unique() if known is None else _joined(known, values.unique()).unique()
-    return found.sort().head(enough)
+    return (
+        values.unique()
+        .sort()
+        .head(2 + (MOST_WHOLE_NUMBER_STATES if values.dtype.is_numeric() else MOST_STATES))
+    )
 
 
 def _joined(first: pl.Series, second: pl.Series) -> pl.Series:

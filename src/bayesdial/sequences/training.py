@@ -1,7 +1,6 @@
 """Training data under one schema, as a source of statistics and of a bounded sample."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,10 +9,10 @@ import numpy as np
 
 from bayesdial.errors import warn
 from bayesdial.sequences.container import SequenceData, Sequences
+from bayesdial.sequences.counting.cluster import ClusterCounter
 from bayesdial.sequences.counting.counters import LocalCounter, Recipe
 from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.schema import Coded, Schema
-from bayesdial.sequences.survey import sample_positions
 
 HELD_BYTES = 2**28
 SAMPLE_SEQUENCES = 20_000
@@ -30,7 +29,11 @@ class Sample:
     @cached_property
     def positions(self) -> np.ndarray:
         cells = SAMPLE_CELLS if isinstance(self.data, Sequences) else SAMPLE_CELLS // 4
-        return sample_positions(self.data, SAMPLE_SEQUENCES, cells // len(self.data.features), self.seed)
+        order = np.random.default_rng(self.seed).permutation(len(self.data))[:SAMPLE_SEQUENCES]
+        fitting = np.searchsorted(
+            self.data.lengths[order].cumsum(), cells // len(self.data.features), "right"
+        )
+        return np.sort(order[: max(1, fitting)])
 
     @cached_property
     def sequences(self) -> Sequences:
@@ -46,7 +49,6 @@ class Sample:
         return schema.encode(self.sequences, labels[self.positions], n_jobs=n_jobs)
 
 
-@contextmanager
 def statistics_of(
     data: SequenceData,
     schema: Schema,
@@ -54,16 +56,12 @@ def statistics_of(
     n_jobs: int | None,
     client: Any = None,
     sizes: Sequence[int] | None = None,
-) -> Iterator[StatisticsSource]:
+) -> StatisticsSource:
     """Count here or on a Dask cluster. Larger `sizes` than the schema's make room for unseen states."""
     sizes = sizes or schema.sizes
     recipes = [Recipe(part.load, schema, labels[part.positions], sizes) for part in data.parts()]
-    if client is None:
-        # Data that is in memory already may take a few times its size.
-        extra = 3 * (data.frame.estimated_size() + data.times.nbytes) if isinstance(data, Sequences) else 0
-        yield StatisticsSource(LocalCounter(recipes, HELD_BYTES + int(extra), n_jobs), sizes, n_jobs)
-        return
-    from bayesdial.sequences.counting.cluster import ClusterCounter
-
-    with ClusterCounter(client, recipes) as counter:
-        yield StatisticsSource(counter, sizes, n_jobs)
+    if client is not None:
+        return StatisticsSource(ClusterCounter(client, recipes), sizes, n_jobs)
+    # Data that is in memory already may take a few times its size.
+    extra = 3 * (data.frame.estimated_size() + data.times.nbytes) if isinstance(data, Sequences) else 0
+    return StatisticsSource(LocalCounter(recipes, HELD_BYTES + int(extra), n_jobs), sizes, n_jobs)

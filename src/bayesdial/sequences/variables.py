@@ -40,6 +40,7 @@ class Variables:
         angles: Mapping[str, AngleUnit] | None,
         mentioned: Collection[str],
         seed: int,
+        client: Any = None,
     ) -> Self:
         """Features that a setting mentions by name are kept even if they look unusable."""
         if shared := [name for name in labels.columns if name in data.features]:
@@ -48,7 +49,7 @@ class Variables:
             raise DataError(f'bins is {bins!r}. Give "auto", a number of bins, or a number for each column.')
         periods = {name: period_of(unit, name) for name, unit in _by_feature(angles, data, "angles").items()}
         fixed = _by_feature(bins, data, "bins") if isinstance(bins, Mapping) else {}
-        columns, unusable = survey(data, seed)
+        columns, unusable = survey(data, seed, client)
         named = {*periods, *fixed, *mentioned}
         if left_out := {name: why for name, why in unusable.items() if name not in named}:
             listed = "; ".join(f"{name!r} ({why})" for name, why in left_out.items())

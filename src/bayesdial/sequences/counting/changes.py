@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from bayesdial.sequences.schema import ROWS_WORTH_THREADS, Coded
 from bayesdial.threads import map_threads
 
 LARGEST_BLOCK_BYTES = 2**28
+_STRETCH = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,10 @@ class ChangeLists:
     def nbytes(self) -> int:
         tables = self.before.nbytes * (1 if self.in_turn is self.before else 2)
         return tables + self.targets.nbytes + self.ticks.nbytes + self.owners.nbytes
+
+    def __sizeof__(self) -> int:
+        """Dask weighs what to spill and to move by this."""
+        return self.nbytes
 
 
 def change_lists(data: Coded, sizes: Sequence[int], n_jobs: int | None = None) -> Iterator[ChangeLists]:
@@ -81,32 +87,35 @@ def _build(data: Coded, lists: list[np.ndarray], sizes: Sequence[int], n_jobs: i
     dtype = np.uint8 if max(sizes) < 256 else np.uint16
     before, targets = np.empty((len(sizes), len(rows)), dtype), np.zeros(len(rows), dtype)
     ticks, owners = np.empty(len(rows), np.int64), np.empty(len(rows), np.uint32)
-    times = _read_only(data.times)
-
-    def describe(number: int) -> None:
-        own = slice(starts[number], starts[number + 1])
-        arrivals = rows[own] + np.uint32(number < features)
-        kernels.locate(arrivals, times, data.offsets, 1 / tick, owners[own], ticks[own])
-        if number < features:
-            kernels.gather(_read_only(data.columns[number]), arrivals, targets[own])
-
-    def look_up(node: int) -> None:
-        if node < features:
-            kernels.gather(_read_only(data.columns[node]), rows, before[node])
-        else:
-            kernels.gather(_read_only(data.labels[:, node - features].astype(dtype)), owners, before[node])
-
-    map_threads(describe, range(features + 1), n_jobs)
-    map_threads(look_up, range(len(sizes)), n_jobs)
-
-    in_turn = before
     touched = np.zeros(len(data.times), bool)
-    touched[rows] = True
+    times, columns = _read_only(data.times), [_read_only(data.columns[node]) for node in range(features)]
+    labels = [_read_only(states.astype(dtype)) for states in data.labels.T]
+    # Stretch by stretch of rows, so that each is read from memory once and not once for every list.
+    borders = np.arange(0, len(times) + _STRETCH, _STRETCH, dtype=np.uint32)
+    bounds = np.array([np.searchsorted(own, borders) for own in [*lists, last_rows]]).T + starts[:-1]
+    stretches = list(pairwise(np.ascontiguousarray(bounds)))
+
+    def describe(stretch: tuple[np.ndarray, np.ndarray]) -> None:
+        lows, highs = stretch
+        kernels.locate(rows, lows, highs, times, data.offsets, 1 / tick, owners, ticks, touched)
+        for node, column in enumerate(columns):
+            kernels.gather(column, rows, lows, highs, before[node])
+            kernels.gather(column[1:], rows, lows[node : node + 1], highs[node : node + 1], targets)
+        for node, states in enumerate(labels, features):
+            kernels.gather(states, owners, lows, highs, before[node])
+
+    def take_turns(stretch: tuple[np.ndarray, np.ndarray]) -> None:
+        lows, highs = stretch
+        for node, column in enumerate(columns):
+            kernels.gather(
+                column[1:], rows, lows[node + 1 : features], highs[node + 1 : features], in_turn[node]
+            )
+
+    map_threads(describe, stretches, n_jobs)
+    in_turn = before
     if np.count_nonzero(touched) < len(rows):
         in_turn = before.copy()
-        for node in range(features):
-            later = slice(starts[node + 1], starts[features])
-            kernels.gather(_read_only(data.columns[node][1:]), rows[later], in_turn[node, later])
+        map_threads(take_turns, stretches, n_jobs)
 
     first = np.array([*(data.first_states(node) for node in range(features)), *data.labels.T], dtype)
     steps = len(data.times) - len(data)

@@ -36,12 +36,6 @@ class Recipe:
         return change_lists(self.schema.encode(self.load(), self.labels, n_jobs=n_jobs), self.sizes, n_jobs)
 
 
-def add_answers(totals: list[Any] | None, answers: list[Any]) -> list[Any]:
-    return (
-        answers if totals is None else [total + answer for total, answer in zip(totals, answers, strict=True)]
-    )
-
-
 def count_blocks(
     blocks: Iterable[ChangeLists], requests: Sequence[Request[Any]], n_jobs: int | None = 1
 ) -> list[Any]:

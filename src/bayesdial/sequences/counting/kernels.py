@@ -11,32 +11,45 @@ from bayesdial.compiled import kernel
 
 # Entries indexed at a time: enough to vectorise, few enough to stay in the first-level cache.
 _BATCH = 2048
+_CACHED_CELLS = 2**18
 
 
 @kernel
-def gather(source: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
-    """out = source[places], for unsigned places, without NumPy's bounds checks."""
-    for entry in range(len(places)):
-        out[entry] = source[places[entry]]
+def gather(
+    source: np.ndarray, places: np.ndarray, lows: np.ndarray, highs: np.ndarray, out: np.ndarray
+) -> None:
+    """out = source[places], within each run of entries from `lows` up to `highs`. Places are unsigned."""
+    for run in range(len(lows)):
+        wanted, found = places[lows[run] : highs[run]], out[lows[run] : highs[run]]
+        for entry in range(len(wanted)):
+            found[entry] = source[wanted[entry]]
 
 
 @kernel
 def locate(
     rows: np.ndarray,
+    lows: np.ndarray,
+    highs: np.ndarray,
     times: np.ndarray,
     offsets: np.ndarray,
     scale: float,
     owners: np.ndarray,
     ticks: np.ndarray,
+    touched: np.ndarray,
 ) -> None:
-    """For rising row numbers, fill in their sequences and their ticks since the sequence began."""
-    owner = 0
-    for entry in range(len(rows)):
-        row = rows[entry]
-        while offsets[owner + 1] <= row:
-            owner += 1
-        owners[entry] = owner
-        ticks[entry] = np.int64((times[row] - times[offsets[owner]]) * scale)
+    """Within runs of rising rows, mark the row, and fill in its sequence and the ticks up to the row's end."""
+    for run in range(len(lows)):
+        if lows[run] == highs[run]:
+            continue
+        owner = np.searchsorted(offsets, rows[lows[run]], side="right") - 1
+        for entry in range(lows[run], highs[run]):
+            row = rows[entry]
+            while offsets[owner + 1] <= row:
+                owner += 1
+            owners[entry], touched[row] = owner, True
+            ticks[entry] = np.int64(
+                (times[min(row + 1, offsets[owner + 1] - 1)] - times[offsets[owner]]) * scale
+            )
 
 
 @kernel
@@ -44,67 +57,104 @@ def _index(states: np.ndarray, nodes: np.ndarray, sizes: np.ndarray, start: int,
     """Fill `cells` with the flat position of the nodes' states, for the entries from `start`."""
     cells[:] = 0
     for node in nodes:
-        row, size = states[node, start : start + len(cells)], np.uint32(sizes[node])
-        for entry in range(len(cells)):
-            cells[entry] = cells[entry] * size + row[entry]
+        _refine(cells, states[node, start : start + len(cells)], sizes[node])
 
 
 @kernel
-def count_jumps(
+def _refine(cells: np.ndarray, states: np.ndarray, size: int) -> None:
+    """Append an axis to flat positions."""
+    width = np.uint32(size)
+    for entry in range(len(cells)):
+        cells[entry] = cells[entry] * width + states[entry]
+
+
+@kernel
+def count_family(
     before: np.ndarray,
-    targets: np.ndarray,
-    starts: np.ndarray,
-    nodes: np.ndarray,
-    sizes: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Add the jumps of the last of `nodes` to the flat table out[states of nodes, target]."""
-    own = nodes[-1]
-    size = np.uint32(sizes[own])
-    buffer = np.empty(_BATCH, np.uint32)
-    for start in range(starts[own], starts[own + 1], _BATCH):
-        cells = buffer[: min(_BATCH, starts[own + 1] - start)]
-        _index(before, nodes, sizes, start, cells)
-        target = targets[start : start + len(cells)]
-        for entry in range(len(cells)):
-            cells[entry] = cells[entry] * size + target[entry]
-        for entry in range(len(cells)):
-            out[cells[entry]] += 1
-
-
-@kernel
-def count_ticks(
-    states: np.ndarray,
+    in_turn: np.ndarray,
     targets: np.ndarray,
     ticks: np.ndarray,
     starts: np.ndarray,
     nodes: np.ndarray,
     sizes: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Add the ticks spent in each cell to the flat table out[states of nodes]."""
-    ends = len(starts) - 2
-    left_buffer, entered_buffer = np.empty(_BATCH, np.uint32), np.empty(_BATCH, np.uint32)
-    stride = len(out)
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the last node's jumps [states of nodes, target] and the ticks in each cell [states of nodes], flat."""
+    own, ends = nodes[-1], len(starts) - 2
+    time = np.zeros(sizes[nodes].prod(), np.int64)
+    jumps = np.zeros(len(time) * sizes[own], np.int64)
+    buffer = np.empty(_BATCH, np.uint32)
+    for start in range(starts[own], starts[own + 1], _BATCH):
+        cells = buffer[: min(_BATCH, starts[own + 1] - start)]
+        _index(before, nodes, sizes, start, cells)
+        _refine(cells, targets[start : start + len(cells)], sizes[own])
+        for entry in range(len(cells)):
+            jumps[cells[entry]] += 1
+    stride = len(time)
     for node in nodes:
         stride //= sizes[node]
-        if node >= ends:  # a label, which never changes
-            continue
-        step = np.uint32(stride)
-        for start in range(starts[node], starts[node + 1], _BATCH):
-            stop = min(start + _BATCH, starts[node + 1])
-            left, entered = left_buffer[: stop - start], entered_buffer[: stop - start]
-            _index(states, nodes, sizes, start, left)
-            source, target, moment = states[node, start:stop], targets[start:stop], ticks[start:stop]
-            for entry in range(len(left)):
-                entered[entry] = left[entry] + step * target[entry] - step * source[entry]
-            for entry in range(len(left)):
-                tick = moment[entry]
-                out[left[entry]] += tick
-                out[entered[entry]] -= tick
+        if node < ends:  # a label never changes
+            own_list = slice(starts[node], starts[node + 1])
+            if 4 * len(time) * sizes[node] < min(own_list.stop - own_list.start, _CACHED_CELLS):
+                _add_by_target(in_turn, targets, ticks, own_list, nodes, sizes, sizes[node], stride, time)
+            else:
+                _add_directly(in_turn, targets, ticks, own_list, nodes, sizes, node, stride, time)
     # A sequence enters its first cell at tick 0, which adds nothing, and leaves its last at its end.
     for start in range(starts[ends], starts[ends + 1], _BATCH):
-        left = left_buffer[: min(_BATCH, starts[ends + 1] - start)]
-        _index(states, nodes, sizes, start, left)
-        for entry in range(len(left)):
-            out[left[entry]] += ticks[start + entry]
+        cells = buffer[: min(_BATCH, starts[ends + 1] - start)]
+        _index(in_turn, nodes, sizes, start, cells)
+        for entry in range(len(cells)):
+            time[cells[entry]] += ticks[start + entry]
+    return jumps, time
+
+
+@kernel
+def _add_directly(
+    states: np.ndarray,
+    targets: np.ndarray,
+    ticks: np.ndarray,
+    entries: slice,
+    nodes: np.ndarray,
+    sizes: np.ndarray,
+    mover: int,
+    stride: int,
+    time: np.ndarray,
+) -> None:
+    """Add each change's moment to the cell that it leaves, and take it from the cell that it enters."""
+    buffer = np.empty(_BATCH, np.uint32)
+    for start in range(entries.start, entries.stop, _BATCH):
+        cells = buffer[: min(_BATCH, entries.stop - start)]
+        _index(states, nodes, sizes, start, cells)
+        source, target, moments = states[mover, start:], targets[start:], ticks[start:]
+        for entry in range(len(cells)):
+            time[cells[entry]] += moments[entry]
+            time[np.uint32(cells[entry] + stride * (np.int64(target[entry]) - source[entry]))] -= moments[
+                entry
+            ]
+
+
+@kernel
+def _add_by_target(
+    states: np.ndarray,
+    targets: np.ndarray,
+    ticks: np.ndarray,
+    entries: slice,
+    nodes: np.ndarray,
+    sizes: np.ndarray,
+    size: int,
+    stride: int,
+    time: np.ndarray,
+) -> None:
+    """The same for a small table, with one write a change: first sum the moments by cell and target."""
+    sums, buffer = np.zeros(len(time) * size, np.int64), np.empty(_BATCH, np.uint32)
+    for start in range(entries.start, entries.stop, _BATCH):
+        cells = buffer[: min(_BATCH, entries.stop - start)]
+        _index(states, nodes, sizes, start, cells)
+        _refine(cells, targets[start : start + len(cells)], size)
+        moments = ticks[start:]
+        for entry in range(len(cells)):
+            sums[cells[entry]] += moments[entry]
+    for cell in range(len(time)):
+        lowest = cell - cell // stride % size * stride
+        for target in range(size):
+            time[cell] += sums[cell * size + target]
+            time[lowest + target * stride] -= sums[cell * size + target]

@@ -45,16 +45,13 @@ class Family:
     parents: Parents
 
     def cells(self, sizes: Sequence[int]) -> int:
-        return math.prod(sizes[parent] for parent in self.parents) * sizes[self.node] ** 2
+        return math.prod(map(sizes.__getitem__, self.parents)) * sizes[self.node] ** 2
 
     def answer(self, block: ChangeLists) -> Statistics:
         nodes = np.array([*sorted(self.parents), self.node])
         size = int(block.sizes[self.node])
-        cells = int(block.sizes[nodes].prod())
-        jumps, ticks = np.zeros(cells * size, np.int64), np.zeros(cells, np.int64)
-        kernels.count_jumps(block.before, block.targets, block.starts, nodes, block.sizes, jumps)
-        kernels.count_ticks(
-            block.in_turn, block.targets, block.ticks, block.starts, nodes, block.sizes, ticks
+        jumps, ticks = kernels.count_family(
+            block.before, block.in_turn, block.targets, block.ticks, block.starts, nodes, block.sizes
         )
         return Statistics(jumps.reshape(-1, size, size), ticks.reshape(-1, size) * block.tick)
 

@@ -59,14 +59,23 @@ class RateTest:
 
 
 class ErlangTest(RateTest):
-    """For labels as parents. A stay of r phases counts as r exponential waits in the F test."""
+    """Where the parents are all labels, a stay of r phases counts as r exponential waits in the F test."""
 
     def anticipate(self, node: int, parent_sets: Iterable[Parents]) -> None:
         fitting = (p for p in parent_sets if self.task.fits(node, p))
-        self.task.source.anticipate(request(node, p) for p in fitting for request in (Family, Waits))
+        self.task.source.anticipate(
+            request(node, p)
+            for p in fitting
+            for request in ([Family, Waits] if self._are_labels(p) else [Family])
+        )
+
+    def _are_labels(self, parents: Parents) -> bool:
+        return parents.isdisjoint(self.task.schema.feature_nodes)
 
     def phases(self, node: int, parents: Parents) -> int:
         """The moment estimate, mean² / variance, pooled over the cells."""
+        if not self._are_labels(parents):
+            return 1
         count, total, squares = self.task.source.get(Waits(node, parents)).reshape(3, -1)
         usable = (count > 1) & (total > 0)
         count, total, squares = count[usable], total[usable], squares[usable]

@@ -36,7 +36,7 @@ class MBCTPC(Learner):
         level: The significance level of the features' tests.
         label_level: That of the labels' tests.
         largest_set: The largest separating set to try; None sets no bound.
-        erlang: Model waiting times as Erlang when finding the labels' descendants.
+        erlang: Model waiting times as Erlang in the tests on labels alone, which find their descendants.
         children_only: Leave a feature without parents once it is known not to be a label's child.
         use_label_graph: When finding descendants, condition only on labels that the label graph
             connects, and let a label's neighbours stand in for it in the rules.
@@ -55,8 +55,9 @@ class MBCTPC(Learner):
             raise DataError(
                 "MB-CTPC learns only what bears on labels, and there are none. Name some, or use ctpc."
             )
-        among_labels, test = label_graph(task, self.label_level), RateTest(task, self.level)
-        ancestors = self._label_ancestors(task, among_labels)
+        among_labels = label_graph(task, self.label_level)
+        test = (ErlangTest if self.erlang else RateTest)(task, self.level)
+        ancestors = self._label_ancestors(task, test, among_labels)
 
         def parents(node: int) -> Parents:
             own = ancestors[node]
@@ -73,9 +74,8 @@ class MBCTPC(Learner):
 
         return task.graph(task.each_feature(parents), among_labels)
 
-    def _label_ancestors(self, task: Task, among_labels: Graph) -> list[Parents]:
+    def _label_ancestors(self, task: Task, test: IndependenceTest, among_labels: Graph) -> list[Parents]:
         labels, constraints = Parents(task.schema.label_nodes), task.constraints
-        test: IndependenceTest = (ErlangTest if self.erlang else RateTest)(task, self.level)
         if self.use_label_graph:
             test = _WithinComponents(test, components([{v, *among_labels[v]} for v in labels]))
         # A label that may not be a feature's parent can still be its ancestor.

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -36,9 +35,8 @@ class Task:
     tests: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    @cached_property
-    def steps(self) -> int:
-        return int(self.source.get(Extent())[0])
+    def __post_init__(self) -> None:
+        self.steps = int(self.source.get(Extent())[0])
 
     def count_test(self) -> None:
         with self._lock:

@@ -7,7 +7,7 @@ log(1 + count), since the tenth repeat says less than the first.
 import numpy as np
 from scipy import sparse
 
-from bayesdial.sequences.pieces import Pieces
+from bayesdial.sequences.pieces import Pieces, PieceStatistics
 
 STATE_KINDS = ("time", "visits", "first state", "last state")
 
@@ -25,23 +25,28 @@ def describe(column: int, size: int) -> tuple[str, int, int | None]:
 def support(pieces: Pieces, node: int) -> np.ndarray:
     """For each column, roughly how many sequences it says something about."""
     size = pieces.sizes[node]
-    jumps = pieces.statistics(node).jumps
+    statistics = pieces.statistics(node)
+    states = _of_states(pieces, node, statistics)
+    jumps = statistics.jumps
     jumps.sum_duplicates()
-    states = summaries(pieces, node, np.arange(len(STATE_KINDS) * size))
     return np.concatenate([np.count_nonzero(states, axis=0), np.bincount(jumps.indices, minlength=size**2)])
 
 
 def summaries(pieces: Pieces, node: int, columns: np.ndarray) -> np.ndarray:
     """Values [case, column] of some columns, given in rising order."""
-    size, states = pieces.sizes[node], pieces.data.columns[node]
     statistics = pieces.statistics(node)
+    of_states = _of_states(pieces, node, statistics)
+    width = of_states.shape[1]
+    jumps = pieces.totals(statistics.jumps[:, columns[columns >= width] - width].toarray())
+    return np.hstack([of_states[:, columns[columns < width]], np.log1p(jumps)])
+
+
+def _of_states(pieces: Pieces, node: int, statistics: PieceStatistics) -> np.ndarray:
+    size, states = pieces.sizes[node], pieces.data.columns[node]
     first, last = (states[rows, None] == np.arange(size) for rows in (pieces.origins, pieces.lasts))
     time = pieces.totals(statistics.time.toarray())
     duration = time.sum(1, keepdims=True)
     shares = np.divide(time, duration, out=last.astype(float), where=duration > 0)
     into = sparse.csr_array((np.ones(size**2), np.arange(size**2) % size, np.arange(size**2 + 1)))
     visits = first + pieces.totals((statistics.jumps @ into).toarray())
-    of_states = np.hstack([shares, np.log1p(visits), first, last])
-    width = of_states.shape[1]
-    jumps = pieces.totals(statistics.jumps[:, columns[columns >= width] - width].toarray())
-    return np.hstack([of_states[:, columns[columns < width]], np.log1p(jumps)])
+    return np.hstack([shares, np.log1p(visits), first, last])

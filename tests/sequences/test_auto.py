@@ -1,0 +1,158 @@
+"""The default learner, and the questions that a fitted model answers."""
+
+import numpy as np
+import polars as pl
+import pytest
+from naive_sequences import readings
+from polars.testing import assert_frame_equal
+
+import bayesdial as bd
+from bayesdial.sequences import classifier, training
+from bayesdial.sequences.network import Term
+from bayesdial.sequences.pieces import Pieces
+from bayesdial.sequences.priors import Prior
+from bayesdial.sequences.refinement.folds import Folds, out_of_fold_factor
+from bayesdial.sequences.refinement.summaries import summaries
+
+ANGLES = {"wind": "degrees"}
+
+
+@pytest.fixture(scope="module", params=["auto", "hc-aic"])
+def model(request):
+    return bd.CTBNClassifier(request.param, angles=ANGLES).fit(*readings())
+
+
+@pytest.fixture(scope="module")
+def fresh():
+    return readings(400, seed=1)
+
+
+def test_markov_data_keeps_the_generative_model_and_nears_the_truth():
+    truth = bd.random_model(5, 8, 2, structure={"X1": ["X2", "C1"], "X3": ["X1", "C2"]}, random_state=0)
+    train, test = truth.sample(200, 20, 0), truth.sample(1000, 20, 1)
+    auto = bd.CTBNClassifier().fit(*train)
+    assert not auto.refined_ and auto.parents_["X1"] == ["X2", "C1"]
+    assert auto.score(*test) > truth.score(*test) - 0.05
+    assert auto.score(*test) > bd.CTBNClassifier("hc-bic").fit(*train).score(*test) + 0.05
+
+
+def test_other_data_is_refined_into_better_probabilities(fresh):
+    auto, plain = (
+        bd.CTBNClassifier(name, angles=ANGLES).fit(*readings()) for name in ("auto", "hc-shrinkage")
+    )
+    assert auto.refined_ and not plain.refined_
+    assert auto.assess(*fresh).metrics.global_brier < plain.assess(*fresh).metrics.global_brier - 0.03
+    table = auto.predict_table(fresh[0])
+    assert table["probability"].mean() == pytest.approx(auto.score(*fresh), abs=0.08)
+
+
+def test_groups_stop_inner_validation_from_trusting_copies():
+    X, y = readings(40)
+    noise = np.random.default_rng(0).integers(2, size=len(y))
+    copies, unseen = np.repeat(np.arange(40), 5), readings(100, seed=2)[0]
+    fooled, wary = (bd.CTBNClassifier(bins=4).fit(X[copies], noise[copies], groups=g) for g in (None, copies))
+    assert wary.predict_proba(unseen).max(1).mean() < 0.7 < fooled.predict_proba(unseen).max(1).mean()
+
+
+def test_bins_grow_finer_only_where_that_pays():
+    rng = np.random.default_rng(0)
+    level = rng.random(600)
+    table = pl.DataFrame({"id": np.arange(600), "t": 0, "level": level})
+    X = bd.read_sequences(table)[0]
+    sizes = [
+        len(bd.CTBNClassifier().fit(X, y).states_["level"])
+        for y in (level > np.median(level), level // (1 / 8) % 2)
+    ]
+    assert sizes[0] == 4 and sizes[1] >= 8
+
+
+def test_the_result_does_not_depend_on_threads():
+    one, two = (bd.CTBNClassifier(angles=ANGLES, n_jobs=n).fit(*readings()).to_dict() for n in (1, 2))
+    np.testing.assert_equal(one | {"settings": None}, two | {"settings": None})
+
+
+def test_a_large_training_set_is_sampled_with_a_warning(monkeypatch, fresh):
+    monkeypatch.setattr(training, "SAMPLE_SEQUENCES", 100)
+    with pytest.warns(bd.DataWarning, match="sample of 100 of the 150"):
+        sampled = bd.CTBNClassifier(angles=ANGLES).fit(*readings())
+    assert sampled.n_sequences_ == 150 and sampled.score(*fresh) > 0.6
+
+
+def test_out_of_fold_terms_equal_fitting_without_the_fold():
+    truth = bd.random_model(2, 3, 2, structure={"X1": ["X2", "C1", "C2"], "C1": ["C2"]}, random_state=0)
+    X, y = truth.sample(100, 3, 0)
+    whole, folds = bd.CTBNClassifier("hc-bic", truth.parents_).fit(X, y), Folds.deal(np.arange(100) // 2, 0)
+    schema, held = whole.network_.schema, folds.masks[0]
+    assert held.sum() == 20 and (held[::2] == held[1::2]).all()
+    rest = bd.CTBNClassifier("hc-bic", truth.parents_).fit(X[~held], y.filter(~held)).network_
+    pieces = Pieces(schema.encode(X, schema.encode_labels(y)), schema.sizes)
+    for term in (Term("moves", 0), Term("start", 0), Term("label", 2)):
+        found = out_of_fold_factor(
+            whole.network_, whole._counts, term, pieces, folds, Prior().rates, Prior().table
+        )
+        expected = np.broadcast_to(rest.factor(term, pieces).table, found.table.shape)
+        np.testing.assert_allclose(found.table[..., held], expected[..., held], rtol=1e-6)
+
+
+def test_summaries_by_hand():
+    X = bd.read_sequences({"id": [1] * 4, "t": [0, 1, 2, 4], "x": list("abab")})[0]
+    schema = bd.CTBN().fit(X).network_.schema
+    found = summaries(Pieces(schema.encode(X), schema.sizes), 0, np.arange(12))
+    np.testing.assert_allclose(found, [[0.75, 0.25, *np.log([3, 3]), 1, 0, 0, 1, *np.log([1, 3, 2, 1])]])
+
+
+def test_contributions_add_up_to_the_log_odds(model, fresh):
+    def chance(labels):
+        """By the chain rule, from predictions alone."""
+        fault = model.predict_table(one)[f"P(fault={labels['fault']})"][0]
+        return fault * model.predict_table(one, {"fault": labels["fault"]})[f"P(site={labels['site']})"][0]
+
+    for index, against in [(0, None), (1, None), (2, {"fault": "no", "site": 1})]:
+        one, explanation = fresh[0][index], model.explain(fresh[0], index, against)
+        assert list(explanation.best.values()) == model.predict(one)[0].tolist()
+        assert explanation.log_odds == pytest.approx(
+            np.log(chance(explanation.best) / chance(explanation.against))
+        )
+        assert explanation.prior + explanation.by_feature()["contribution"].sum() == pytest.approx(
+            explanation.log_odds
+        )
+        ranked = sorted(({"fault": f, "site": s} for f in ("no", "yes") for s in range(3)), key=chance)
+        assert explanation.against == (against or ranked[-2])
+
+
+def test_belief_over_time_is_the_prediction_from_the_rows_so_far(model, fresh, monkeypatch):
+    monkeypatch.setattr(classifier, "_RUNNING_ROWS_AT_ONCE", 50)
+    X = fresh[0][:6]
+    beliefs, rows = model.predict_proba_over_time(X), X.to_frame()
+    for time in (0, 7, 19):
+        so_far = model.predict_table(rows.filter(pl.col("t") <= time))
+        assert_frame_equal(beliefs.filter(time=time).drop("time"), so_far, rel_tol=1e-8)
+
+
+def test_known_labels_may_differ_by_sequence(model, fresh):
+    X = fresh[0][:3]
+    free, given = model.predict_proba(X)[1], model.predict_proba(X, {"site": [2, None, 0]})[1]
+    np.testing.assert_allclose(given, [[0, 0, 1], free[1], [1, 0, 0]])
+    with pytest.raises(bd.DataError, match="never saw"):
+        model.predict(X, {"site": 7})
+
+
+def test_a_saved_model_predicts_identically(model, fresh, tmp_path):
+    model.save(tmp_path / "model.json")
+    loaded = bd.load(tmp_path / "model.json")
+    assert loaded.get_params() == model.get_params()
+    assert_frame_equal(loaded.predict_table(fresh[0]), model.predict_table(fresh[0]), check_exact=True)
+
+
+def test_partial_fit_keeps_graph_cuts_and_refinement(fresh):
+    model = bd.CTBNClassifier(angles=ANGLES).fit(*readings())
+    before, after = model.to_dict(), model.partial_fit(*fresh).to_dict()
+    np.testing.assert_equal(before["refinement"], after["refinement"])
+    assert all(before["network"][key] == after["network"][key] for key in ("parents", "features"))
+    assert after["counts"]["time"][0].sum() == pytest.approx(550 * 19)
+
+
+def test_an_unusual_sequence_has_the_lowest_likelihood(model):
+    sampled = model.sample_table(30, random_state=0)
+    odd = sampled.with_columns(t=pl.when(pl.col("id") == 7).then(pl.col("t") * 20).otherwise("t"))
+    assert model.score_samples(odd).argmin() == 7

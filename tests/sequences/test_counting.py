@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from naive_sequences import coded_data, row_scan
+
+from bayesdial.sequences.counting import changes, source
+from bayesdial.sequences.counting.counters import count_blocks
+from bayesdial.sequences.counting.requests import Extent, Family, Waits
+from bayesdial.sequences.pieces import Pieces
+from bayesdial.sequences.schema import Coded
+
+
+def any_family(data, sizes, rng):
+    node = rng.randrange(len(data.columns))
+    return node, frozenset(v for v in range(len(sizes)) if v != node and rng.random() < 0.5)
+
+
+@settings(max_examples=100)
+@given(coded_data(), st.randoms(), st.sampled_from([(7, 500), (2**17, 2**28)]))
+def test_change_lists_count_as_the_row_scan_does(case, rng, bounds):
+    data, sizes = case
+    node, parents = any_family(data, sizes, rng)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(changes, "_STRETCH", bounds[0])
+        patch.setattr(changes, "LARGEST_BLOCK_BYTES", bounds[1])
+        counted, extent = count_blocks(changes.change_lists(data, sizes), [Family(node, parents), Extent()])
+    jumps, time = row_scan(data, sizes, node, parents)
+    np.testing.assert_array_equal(counted.jumps, jumps)
+    # No absolute tolerance: a cell that was never held must have exactly no time.
+    np.testing.assert_allclose(counted.time, time, rtol=1e-9, atol=0)
+    np.testing.assert_allclose(extent, [len(data.times) - len(data), time.sum()])
+
+
+@pytest.mark.parametrize("size", [3, 300])
+def test_long_lists_and_wide_states(size):
+    rng, rows = np.random.default_rng(0), 6000
+    columns = {
+        0: rng.integers(size, size=rows).astype(np.uint16),
+        1: rng.integers(2, size=rows).astype(np.uint16),
+    }
+    columns = {node: column.astype(np.uint8) if size < 256 else column for node, column in columns.items()}
+    data = Coded(columns, rng.random(rows).cumsum(), np.array([0, 2500, rows]), np.array([[0], [1]]))
+    (counted,) = count_blocks(changes.change_lists(data, [size, 2, 2]), [Family(1, frozenset({0, 2}))])
+    jumps, time = row_scan(data, [size, 2, 2], 1, {0, 2})
+    np.testing.assert_array_equal(counted.jumps, jumps)
+    np.testing.assert_allclose(counted.time, time, rtol=1e-9)
+
+
+@given(coded_data(most_rows=20), st.randoms())
+def test_each_sequence_and_each_of_its_beginnings_counts_as_the_row_scan_does(case, rng):
+    data, sizes = case
+    node, parents = any_family(data, sizes[: len(data.columns)], rng)
+    whole = Pieces(data, sizes).statistics(node, parents)
+    running = Pieces(data, sizes, running=True)
+    steps = running.statistics(node, parents)
+    for sequence in range(len(data)):
+        own = data.between(sequence, sequence + 1)
+        cut = rng.randrange(len(own.times))
+        beginning = Coded(own.columns, own.times, np.array([0, cut + 1]), own.labels)
+        for index, part in enumerate(["jumps", "time"]):
+            expected = row_scan(own, sizes, node, parents)[index].ravel()
+            np.testing.assert_allclose(getattr(whole, part).toarray()[sequence], expected)
+            so_far = running.totals(getattr(steps, part).toarray())[data.offsets[sequence] + cut]
+            np.testing.assert_allclose(so_far, row_scan(beginning, sizes, node, parents)[index].ravel())
+
+
+def test_waits_are_the_stays_that_began_and_ended_in_view():
+    states = np.array([0, 1, 1, 0, 1, 0, 1, 0], np.uint8)
+    data = Coded(
+        {0: states}, np.array([0, 1, 2, 4, 9, 0, 5, 7.0]), np.array([0, 5, 8]), np.zeros((2, 0), int)
+    )
+    (waits,) = count_blocks(changes.change_lists(data, [2]), [Waits(0, frozenset())])
+    np.testing.assert_allclose(waits[:, 0], [[1, 2], [5, 3 + 2], [25, 9 + 4]])
+
+
+def test_cache_is_bounded_and_keeps_what_was_used_last(monkeypatch):
+    class Recorder:
+        in_rounds, asked = False, ()
+
+        def count(self, requests):
+            self.asked += tuple(request.node for request in requests)
+            return requests
+
+    monkeypatch.setattr(source, "CACHE_CELLS", 250)
+    counter = Recorder()
+    cached = source.StatisticsSource(counter, [2, 2, 2], 1)
+    for node in [0, 1, 0, 2, 0, 1]:
+        assert cached.get(Family(node, frozenset())).node == node
+    assert counter.asked == (0, 1, 2, 1)
+    assert cached.families == 3

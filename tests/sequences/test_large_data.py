@@ -1,0 +1,160 @@
+"""Parquet parts, counting in rounds and Dask give what the table in memory gives."""
+
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import polars as pl
+import pytest
+from naive_sequences import readings
+from polars.testing import assert_frame_equal
+
+import bayesdial as bd
+from bayesdial.sequences import container, on_disk, survey, training
+from bayesdial.sequences.counting.cluster import ClusterCounter
+from bayesdial.sequences.counting.counters import LocalCounter
+
+LABELS = ["C1", "C2"]
+
+
+def write_parts(table, folder, count):
+    """Cut by rows, so that sequences go on from one file into the next."""
+    for number, part in enumerate(table.iter_slices(table.height // count + 1)):
+        part.write_parquet(folder / f"part{number}.parquet")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def table():
+    return bd.random_model(4, 3, 2, bridge_density=0.4, feature_density=0.3, random_state=0).sample_table(
+        200, 10, 0
+    )
+
+
+@pytest.fixture(scope="module")
+def parts(table, tmp_path_factory):
+    return write_parts(table, tmp_path_factory.mktemp("parts"), 3)
+
+
+def assert_same_model(found, expected):
+    assert found.parents_ == expected.parents_ and found.n_tests_ == expected.n_tests_
+    for name in expected.features_:
+        assert_frame_equal(found.rates(name), expected.rates(name), rel_tol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "learner", ["auto", "hc-bic", "ctpc", "mb-ctpc:erlang", "hybrid-1", "hiton", "hc-cll-bic"]
+)
+def test_every_learner_from_parts_that_are_read_again_each_round(table, parts, learner, monkeypatch):
+    expected = bd.CTBNClassifier(learner).fit(*bd.read_sequences(table, labels=LABELS))
+    monkeypatch.setattr(training, "HELD_BYTES", 0)
+    assert_same_model(bd.CTBNClassifier(learner).fit(*bd.scan_sequences(parts, labels=LABELS)), expected)
+
+
+def test_features_share_their_rounds(parts, monkeypatch):
+    monkeypatch.setattr(training, "HELD_BYTES", 0)
+    rounds, count = [], LocalCounter.count
+    monkeypatch.setattr(
+        LocalCounter, "count", lambda self, requests: rounds.append(1) or count(self, requests)
+    )
+    for learner in ("hc-bic", "ctpc"):
+        rounds.clear()
+        model = bd.CTBNClassifier(learner).fit(*bd.scan_sequences(parts, labels=LABELS))
+        assert len(rounds) <= 7 < model.n_families_ / 3
+
+
+def test_interleaved_and_oversized_parts_predict_and_evaluate_alike(table, tmp_path, monkeypatch):
+    monkeypatch.setattr(on_disk, "CELLS_A_PART", 20 * 8000)
+    monkeypatch.setattr(container, "ROWS_A_PART", 5000)
+    mixed = table.with_columns(id=pl.format("s{}", "id")).sort("t", maintain_order=True)
+    (X, y), (disk, disk_y) = (
+        bd.read_sequences(mixed, labels=LABELS),
+        bd.scan_sequences(write_parts(mixed, tmp_path, 2), labels=LABELS),
+    )
+    assert_frame_equal(disk_y, y)
+    assert len(disk.parts()) > 1 and len(X.parts()) > 1
+    model, chosen = bd.CTBNClassifier("ctpc").fit(X, y), [150, 3, 3, 77]
+    assert_frame_equal(disk[chosen].load().to_frame(), X[chosen].to_frame())
+    assert_frame_equal(model.predict_table(disk), model.predict_table(X))
+    assert_frame_equal(model.predict_proba_over_time(disk[chosen]), model.predict_proba_over_time(X[chosen]))
+    found, expected = (
+        bd.evaluate(data, y, "ctpc", folds=2).summary.select(pl.exclude("^.*seconds$")) for data in (disk, X)
+    )
+    assert_frame_equal(found, expected)
+
+
+def test_cuts_come_from_a_sample_and_rare_states_are_still_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLED_CELLS", 5000)
+    X, y = readings()
+    table = X.to_frame(y).with_columns(
+        alarm=pl.int_range(pl.len()) == 2999, fixed=1, batch=pl.col("id") // 76
+    )
+    with pytest.warns(bd.DataWarning) as caught:
+        model = bd.CTBNClassifier("hc-bic").fit(
+            *bd.scan_sequences(write_parts(table, tmp_path, 2), labels=y.columns)
+        )
+    assert "seeded sample" in str(caught[0].message) and "'fixed'" in str(caught[1].message)
+    assert model.states_["alarm"] == ["False", "True"] and "batch" in model.features_
+    np.testing.assert_allclose(
+        model.network_.schema.features[0].cuts, np.quantile(table["level"], [0.25, 0.5, 0.75]), atol=0.15
+    )
+
+
+def test_errors_name_the_part_and_its_row(table, tmp_path):
+    broken = table.with_columns(
+        t=pl.when(pl.int_range(pl.len()) == table.height - 1).then(0.0).otherwise("t")
+    )
+    last_row = table.height - (table.height // 2 + 1)
+    with pytest.raises(bd.DataError, match=f"part1.parquet, data row {last_row}: time runs backwards"):
+        bd.scan_sequences(write_parts(broken, tmp_path, 2), labels=LABELS)
+    (tmp_path / "part1.parquet").write_bytes(b"PAR1 cut short")
+    with pytest.raises(bd.DataError, match=r"Cannot read .*part1.parquet"):
+        bd.scan_sequences(tmp_path, labels=LABELS)
+
+
+def test_ctrl_c_stops_all_threads_of_a_round(parts, monkeypatch):
+    monkeypatch.setattr(training, "HELD_BYTES", 0)
+    data, count, threads = (
+        bd.scan_sequences(parts, labels=LABELS),
+        LocalCounter.count,
+        threading.active_count(),
+    )
+
+    def interrupted(self, requests):
+        monkeypatch.setattr(LocalCounter, "count", count)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.2)
+        return count(self, requests)
+
+    monkeypatch.setattr(LocalCounter, "count", interrupted)
+    model = bd.CTBNClassifier("hc-bic")
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(*data)
+    assert threading.active_count() <= threads and not hasattr(model, "network_")
+
+
+def test_two_dask_workers_agree_also_when_one_is_killed(
+    table, parts, dask_client, monkeypatch, cli, tmp_path
+):
+    memory = bd.read_sequences(table, labels=LABELS)
+    address = dask_client.scheduler.address
+    flags = "--labels", "C1,C2", "--learner", "ctpc", "--scheduler", address, "-o", tmp_path / "model.json"
+    assert cli("fit", parts, *flags).status == 0
+    assert_same_model(bd.load(tmp_path / "model.json"), bd.CTBNClassifier("ctpc").fit(*memory))
+
+    count, killed = ClusterCounter.count, []
+
+    def count_then_kill(self, requests):
+        answers = count(self, requests)
+        if not killed:
+            holder = next(iter(dask_client.who_has(self._parts[:1]).values()))[0]
+            killed.append(dask_client.run(os.getpid, workers=[holder])[holder])
+            os.kill(killed[0], signal.SIGKILL)
+        return answers
+
+    monkeypatch.setattr(ClusterCounter, "count", count_then_kill)
+    model = bd.CTBNClassifier("hc-bic").fit(*bd.scan_sequences(parts, labels=LABELS), client=dask_client)
+    assert killed
+    assert_same_model(model, bd.CTBNClassifier("hc-bic").fit(*memory))

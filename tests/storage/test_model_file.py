@@ -1,0 +1,81 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import bayesdial as bd
+from bayesdial.atomic import atomic_path
+from bayesdial.storage.model_file import read_model, write_model
+
+SAVED = Path(__file__).parents[1] / "saved_models"
+
+
+def test_format_1_classifier_opens_whole():
+    model, rows = bd.load(SAVED / "classifier-format-1.json"), SAVED / "sequences.csv"
+    assert model.refined_
+    assert_frame_equal(
+        model.predict_table(rows), pl.read_csv(SAVED / "classifier-format-1.csv"), rel_tol=1e-9
+    )
+    assert model.partial_fit(*model.read(rows, labels=model.labels_)).n_sequences_ == 153
+
+
+def test_format_1_network_opens_whole():
+    model = bd.load(SAVED / "network-format-1.json")
+    assert model.learner == bd.Hybrid(1) and model.parents_ == {"door": ["light"], "light": []}
+    assert model.rates("light").rows() == [("off", "on", 1 / 2), ("on", "off", 1 / 5)]
+
+
+def test_a_reformatted_file_opens(tmp_path):
+    document = json.loads((SAVED / "network-format-1.json").read_text())
+    (tmp_path / "m.json").write_text(json.dumps(document, indent=2, sort_keys=True), encoding="utf-8-sig")
+    assert bd.load(tmp_path / "m.json").features_ == ["door", "light"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data.pop("network"), "the entry 'network' is missing"),
+        (lambda data: data["network"]["rates"].pop(), "do not fit its graph"),
+        (lambda data: data["network"]["tables"][0][0].__setitem__(0, -1), "impossible numbers"),
+        (lambda data: data["settings"].update(learner={"class": "os.system"}), "os.system"),
+    ],
+)
+def test_inconsistent_content_is_refused_even_with_a_good_checksum(tmp_path, damage, message):
+    kind, data = read_model(SAVED / "network-format-1.json")
+    damage(data)
+    write_model(tmp_path / "m.json", kind, data)
+    with pytest.raises(bd.DataError, match=f"is damaged: .*{message}"):
+        bd.load(tmp_path / "m.json")
+
+
+def test_numpy_settings_and_generators_can_be_saved(tmp_path):
+    X, y = bd.random_model(2, 2, 1, random_state=0).sample(10, 5, 0)
+    settings = {
+        "max_parents": np.int64(1),
+        "random_state": np.random.default_rng(0),
+        "required_arcs": {("X1", "X2")},
+    }
+    bd.CTBNClassifier(**settings).fit(X, y).save(tmp_path / "m.json")
+    assert bd.load(tmp_path / "m.json").fit(X, y).parents_["X2"] == ["X1"]
+
+
+def test_an_interrupted_write_leaves_the_old_file_and_no_other(tmp_path):
+    target = tmp_path / "out.csv"
+    target.write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic_path(target) as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert target.read_text() == "old" and list(tmp_path.iterdir()) == [target]
+
+
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    with atomic_path(tmp_path / "pipe") as scratch:
+        scratch.write_text("whole")
+    assert os.read(reader, 10) == b"whole"
+    os.close(reader)
