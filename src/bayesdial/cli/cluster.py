@@ -80,7 +80,7 @@ def command(
     if spines:
         from bayesdial.morphology import spine_clustering_columns
 
-        features, units = spine_clustering_columns(table.frame.columns)
+        features, units = spine_clustering_columns(table.frame)
         names = [table.column_name(name) for name in names or features]
         angles = {name: unit for name, unit in units.items() if name in names} | angles
     with progress_bars():

@@ -49,7 +49,7 @@ def command(
         if type(fitted).__name__ == "DirectionalMixture":
             from bayesdial.cli.mixture_output import clustered_table
 
-            table = clustered_table(fitted, data)
+            table = clustered_table(fitted, data, output)
         else:
             table = _sequence_table(fitted, data, reading, known or [], over_time, likelihood)
     write_table(table, output)
