@@ -1,4 +1,4 @@
-"""Plain twins of the sequence code: loops over rows and over label combinations, straight from the formulas."""
+"""Plain twins of the sequence code: loops over rows and label combinations, from the formulas."""
 
 import itertools
 import math
@@ -48,7 +48,7 @@ def row_scan(data, sizes, node, parents):
 
 
 def joint_log_likelihoods(model, rows):
-    """For one sequence's long table, log P(sequence, labels) of each combination, from the read-back tables."""
+    """For one sequence's rows, log P(sequence, labels) of each combination, from the read-back tables."""
     labels, parents = getattr(model, "labels_", []), model.parents_
     rates = {f: {row[:-1]: row[-1] for row in model.rates(f).rows()} for f in model.features_}
     tables = {f: model.initial_table(f) for f in model.features_ if model.initial_state}

@@ -13,7 +13,9 @@ Result = TypeVar("Result")
 _FAN_IN = 8
 
 
-def map_parts(work: Callable[[Item], Result], parts: Sequence[Item], client: Any, task: str) -> Iterator[Result]:
+def map_parts(
+    work: Callable[[Item], Result], parts: Sequence[Item], client: Any, task: str
+) -> Iterator[Result]:
     """Yield `work(part)` in order: one part at a time here, or all at once on a Dask client's workers."""
     futures = None if client is None else submit_each(client, work, parts)
     for done, part in enumerate(parts):

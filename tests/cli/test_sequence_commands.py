@@ -76,7 +76,6 @@ def test_large_parquet_parts_stay_on_disk(cli, fitted, monkeypatch):
         part.write_parquet(f"parts/{number}.parquet")
     monkeypatch.setattr("bayesdial.sequences.reading.read_sequences", None)
     assert cli("fit", "parts", "--labels", "C1,C2").out == fitted.out
-    monkeypatch.undo()
 
 
 @pytest.mark.parametrize(

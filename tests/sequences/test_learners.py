@@ -117,7 +117,7 @@ def test_erlang_waits_reveal_a_small_shift_in_regular_stays():
 def test_children_only_predicts_the_same_with_fewer_tests():
     graph = {"X1": ["C1"], "X2": ["X1", "X5", "X6"], "X3": ["X1", "X5", "X6"]}
     truth = bd.random_model(6, 3, 1, structure=graph, random_state=3)
-    # The label decides where X1 rests, and X1 sets the pace of X2 and X3, so both are plainly its descendants.
+    # The label decides where X1 rests, and X1 sets the pace of X2 and X3: both are plain descendants.
     rates = truth.network_.rates
     truth.network_.tables[6][:] = 0.5
     rates[0][0, 0] /= 10
@@ -132,7 +132,7 @@ def test_children_only_predicts_the_same_with_fewer_tests():
 
 @pytest.fixture(scope="module")
 def twin_labels():
-    """C2 copies C1 in all but one sequence. X1 follows C1, and X2 follows X1 alone but is nudged by C2."""
+    """C2 nearly always equals C1, so the tests cannot tell that C1 too is an ancestor of X2."""
     truth = bd.random_model(
         2, 3, 2, structure={"X1": ["C1"], "X2": ["X1", "C2"], "C2": ["C1"]}, random_state=0
     )

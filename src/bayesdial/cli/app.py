@@ -1,5 +1,6 @@
 """The `bayesdial` command. Command modules import the library inside their functions, to start fast."""
 
+import io
 import os
 import sys
 import warnings
@@ -22,7 +23,8 @@ _COMMANDS: list[str] = [
     "evaluate",
     "explain",
     "arc_strength",
-    "simulate", "cluster",
+    "simulate",
+    "cluster",
     "report",
     "export",
     "morphology",
@@ -54,6 +56,9 @@ def _bayesdial(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, with 2 for bad input, or with 130 after Ctrl-C."""
     seen: set[str] = set()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that cannot show a name gets its escape, not a crash.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
     def show_warning(message: Any, *_: Any, **__: Any) -> None:
         if str(message) not in seen:

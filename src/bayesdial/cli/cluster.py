@@ -9,12 +9,15 @@ import typer
 from bayesdial.atomic import check_writable
 from bayesdial.cli import options
 from bayesdial.cli.report import ReportFile, check_report, save_report
+from bayesdial.cli.scheduler import Scheduler, connected
 from bayesdial.cli.terminal import note, progress_bars, show
 from bayesdial.errors import DataError
 
 
 def command(
-    data: Annotated[str, typer.Argument(help="A table with a row for each case; - is standard input.")],
+    data: Annotated[
+        str, typer.Argument(help="A table with a row for each case, or its parts; - is standard input.")
+    ],
     angle: options.Angles = None,
     columns: Annotated[
         str | None, typer.Option(help="Columns to cluster beside the angles; by default all measurements.")
@@ -52,17 +55,21 @@ def command(
     starts: Annotated[int, typer.Option(min=1, help="Starting points for each number of clusters.")] = 2,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Cluster the rows of a table with angles, and learn what depends on what."""
     _check_outputs(data, output, model)
     check_report(report, [data], [output, model])
     angles, names = options.parse_angles(angle) or {}, options.split_names(columns)
 
-    from bayesdial.cli.mixture_output import clustered_table
+    from bayesdial.cli.mixture_output import open_table, write_clusters
     from bayesdial.directional.mixture import DirectionalMixture
-    from bayesdial.tables.read import read_table
-    from bayesdial.tables.write import write_table
+    from bayesdial.directional.source import SAMPLE_ROWS
+    from bayesdial.tables.parquet_pieces import TableOnDisk
+    from bayesdial.tables.write import check_format, is_printed
 
+    if output:
+        check_format(output)
     mixture = DirectionalMixture(
         family=family,
         n_init=starts,
@@ -76,23 +83,34 @@ def command(
     )
     if clusters is not None:
         mixture.set_params(n_clusters=_parse_sizes(clusters))
-    table = read_table(data)
-    if spines:
-        from bayesdial.morphology import spine_clustering_columns
+    with progress_bars(), connected(scheduler) as client:
+        table = open_table(data, [output, model, report], client)
+        if not isinstance(table, TableOnDisk):
+            seen = table
+        else:
+            seen = table.sample(SAMPLE_ROWS, seed, client) if spines or report else table.header
+        if spines:
+            from bayesdial.morphology import spine_clustering_columns
 
-        features, units = spine_clustering_columns(table.frame)
-        names = [table.column_name(name) for name in names or features]
-        angles = {name: unit for name, unit in units.items() if name in names} | angles
-    with progress_bars():
-        mixture.set_params(angles=angles or None, columns=names).fit(table)
-        result = clustered_table(mixture, data, output, table)
+            features, units = spine_clustering_columns(seen.frame)
+            names = [seen.column_name(name) for name in names or features]
+            angles = {name: unit for name, unit in units.items() if name in names} | angles
+        mixture.set_params(angles=angles or None, columns=names).fit(table, client=client)
+    # A table that takes a cluster to hold is not printed unasked.
+    written = output is not None or scheduler is None
     # Without a file for the table, standard output holds the table alone.
-    (note if output is None else show)(str(mixture.summary()))
+    (note if written and is_printed(output) else show)(str(mixture.summary()))
     if model is not None:
         mixture.save(model)
-    write_table(result, output)
+    if written:
+        with progress_bars():
+            write_clusters(mixture, data, table, output)
+    else:
+        note("To write each row's cluster, add -o clusters.parquet.")
     if report:
-        save_report(report, mixture, data, table)
+        if isinstance(table, TableOnDisk) and seen.frame.height < table.n_rows:
+            note(f"The report plots a seeded sample of {seen.frame.height:,} rows.")
+        save_report(report, mixture, data, seen)
 
 
 def _check_outputs(data: str, output: Path | None, model: Path | None) -> None:

@@ -47,7 +47,8 @@ def command(
                 settings[cap] for cap in ("max_parents", "max_feature_parents") if settings[cap] is not None
             ]
             shared = {name: value for name, value in settings.items() if name in CTBN().get_params()}
-            model = CTBN(learner, **shared | {"max_parents": min(caps, default=None)}).fit(X, client=client)
+            shared["max_parents"] = min(caps, default=None)
+            model = CTBN(learner, **shared).fit(X, client=client)
         else:
             model = CTBNClassifier(learner, **settings).fit(X, y, units, client)
     seconds = time.perf_counter() - start

@@ -1,45 +1,61 @@
 """The table that `cluster` and `predict` write for a mixture."""
 
-import os
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from bayesdial.atomic import check_writable
 from bayesdial.directional.mixture import DirectionalMixture
 from bayesdial.errors import warn
+from bayesdial.tables.parquet_pieces import Piece, TableOnDisk, left_on_disk
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
+from bayesdial.tables.write import keeps_types, write_pieces
+from bayesdial.workers import map_parts
 
-_TYPED_OUTPUTS = (".parquet", ".pq", ".arrow", ".feather")
+
+def open_table(source: str, outputs: list[Path | None], client: Any = None) -> Table | TableOnDisk:
+    """Large Parquet parts stay on disk, and none of the `outputs` may replace one."""
+    parts = left_on_disk(source, client)
+    if parts is None:
+        return read_table(source)
+    for output in filter(None, outputs):
+        check_writable(output, inputs={piece.file for piece in parts.pieces})
+    return parts
 
 
-def clustered_table(
-    model: DirectionalMixture, source: Any, output: Path | None = None, table: Table | None = None
-) -> pl.DataFrame:
-    """Return the user's rows and columns, with each row's cluster and its probability.
+def write_clusters(
+    model: DirectionalMixture, source: str, table: Table | TableOnDisk, output: Path | None
+) -> None:
+    """Write the user's rows and columns, with each row's cluster and its probability.
 
-    If the `output` is text, cells stay exactly as they were written. Give `table` if it is read already.
+    If the `output` is text, cells stay exactly as they were written.
     """
-    table = table or read_table(source)
-    probabilities = model.predict_proba(table)
-    typed = output is not None and output.suffix.lower() in _TYPED_OUTPUTS
-    frame = table.frame if typed else _as_written(source, table)
-    cluster, probability = _free_names(frame.columns)
-    return frame.with_columns(
-        pl.Series(cluster, probabilities.argmax(axis=1)), pl.Series(probability, probabilities.max(axis=1))
-    )
+    write_pieces(_clustered(model, source, table, keeps_types(output)), output)
 
 
-def _as_written(source: Any, table: Table) -> pl.DataFrame:
+def _clustered(
+    model: DirectionalMixture, source: str, table: Table | TableOnDisk, typed: bool
+) -> Iterator[pl.DataFrame]:
+    if isinstance(table, TableOnDisk):
+        header, pieces = table.header, map_parts(Piece.read, table.pieces, None, "Writing clusters")
+    else:
+        header, pieces = table, iter([table])
+    cluster, probability = _free_names(header.frame.columns)
+    for piece in pieces:
+        shares = model.predict_proba(piece)
+        yield (piece.frame if typed else _as_written(source, piece)).with_columns(
+            pl.Series(cluster, shares.argmax(axis=1)), pl.Series(probability, shares.max(axis=1))
+        )
+
+
+def _as_written(source: str, table: Table) -> pl.DataFrame:
     if table.text_of is None:
         return table.frame
-    if isinstance(source, str | os.PathLike) and Path(source).is_file():
-        text = read_table(source, as_text=True).frame
-    else:
-        # A pipe cannot be read a second time.
-        text = pl.DataFrame({name: table.text_of(name) for name in table.frame.columns})
+    text = read_table(source, as_text=True).frame
     # The output has decimal points, and must not mix them with decimal commas.
     return text.with_columns(s for s in table.frame if table.decimal_comma and s.dtype.is_float())
 

@@ -47,11 +47,11 @@ def command(
     fitted = open_model(model, *kinds)
     with progress_bars():
         if type(fitted).__name__ == "DirectionalMixture":
-            from bayesdial.cli.mixture_output import clustered_table
+            from bayesdial.cli.mixture_output import open_table, write_clusters
 
-            table = clustered_table(fitted, data, output)
-        else:
-            table = _sequence_table(fitted, data, reading, known or [], over_time, likelihood)
+            write_clusters(fitted, data, open_table(data, [output]), output)
+            return
+        table = _sequence_table(fitted, data, reading, known or [], over_time, likelihood)
     write_table(table, output)
 
 

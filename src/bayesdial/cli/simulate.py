@@ -48,8 +48,8 @@ def command(
     import numpy as np
 
     from bayesdial.loading import load
-    from bayesdial.sequences.random_models import random_model
     from bayesdial.sequences.model import SequenceModel
+    from bayesdial.sequences.random_models import random_model
     from bayesdial.tables.write import write_table
 
     for path in filter(None, (output, save_model)):

@@ -31,7 +31,7 @@ def airport_weather() -> pl.DataFrame:
 
 
 def airport_days() -> tuple[Sequences, pl.DataFrame, pl.Series]:
-    """Return `airport_weather` with each airport-day as a sequence, the labels airport and season, and the dates.
+    """Return each airport-day of `airport_weather` as a sequence, its airport and season, and its date.
 
     The airports share their weather, so keep the three sequences of a date in one fold.
     """

@@ -3,9 +3,9 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,7 +25,30 @@ MOST_COLUMNS = 500
 _FEWEST_ROWS = 3
 _LARGEST = 1e150  # its square must still be a float
 _FARTHEST = 1e50  # standard deviations, likewise
+_ROW_NUMBER = re.compile(r"data row (\d+)(?!.*data row)")
 _ID_NAME = re.compile(r"|unnamed: 0|index|row|(.*[ _.])?id", re.IGNORECASE)
+
+
+class Wishes(NamedTuple):
+    """The estimator's settings that name columns."""
+
+    columns: Sequence[Key] | None
+    angles: Mapping[Key, AngleUnit] | None
+    rounding: Mapping[Key, float] | None
+    calm: Mapping[Key, Key] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The columns to cluster, and what the user said of them, in the table's own spelling."""
+
+    names: list[str]
+    periods: Mapping[str, float]
+    steps: Mapping[str, Any]
+    speeds: Mapping[str, str]
+
+    def values(self, table: Table) -> np.ndarray:
+        return _values(table, self.names, self.names, self.periods, self.speeds)
 
 
 def is_array(data: Any) -> bool:
@@ -46,16 +69,21 @@ def as_table(data: Any) -> Table:
     return replace(table, frame=table.frame.rename(names))
 
 
-def learn_encoding(
-    table: Table,
-    columns: Sequence[Key] | None,
-    angles: Mapping[Key, AngleUnit] | None,
-    rounding: Mapping[Key, float] | None,
-    calm: Mapping[Key, Key] | None,
-) -> tuple[Encoding, np.ndarray]:
+def learn_encoding(table: Table, wishes: Wishes) -> tuple[Encoding, np.ndarray]:
     """Return what a model must know of each column, and the values (rows, columns)."""
-    if table.frame.height < _FEWEST_ROWS:
-        raise DataError(f"{table.source} has {table.frame.height} rows. Give at least {_FEWEST_ROWS}.")
+    check_enough_rows(table.source, table.frame.height)
+    choice = choose(table, wishes)
+    values = choice.values(table)
+    return describe(table, choice, values), values
+
+
+def check_enough_rows(source: str, n_rows: int) -> None:
+    if n_rows < _FEWEST_ROWS:
+        raise DataError(f"{source} has {n_rows} rows. Give at least {_FEWEST_ROWS}.")
+
+
+def choose(table: Table, wishes: Wishes) -> Choice:
+    columns, angles, rounding, calm = wishes
     units = _by_name(table, angles, "angles", '{"wind_dir": "degrees"}')
     periods = {name: period_of(unit, name) for name, unit in units.items()}
     names = _chosen(table, columns, periods)
@@ -63,10 +91,13 @@ def learn_encoding(
     speeds = _by_name(table, calm, "calm", '{"wind_dir": "wind_speed"}')
     speeds = {name: column_name(table, speed) for name, speed in speeds.items()}
     _check_settings(names, periods, steps, speeds)
+    return Choice(names, periods, steps, speeds)
 
-    values = _values(table, names, names, periods, speeds)
-    described = []
-    for name, column in zip(names, values.T, strict=True):
+
+def describe(table: Table, choice: Choice, values: np.ndarray) -> Encoding:
+    """Check the columns' values, and find their centres, scales and rounding steps."""
+    periods, steps, speeds, described = choice.periods, choice.steps, choice.speeds, []
+    for name, column in zip(choice.names, values.T, strict=True):
         present, period = column[~np.isnan(column)], periods.get(name)
         checks.check_varies(table, name, present, period)
         step = float(steps[name]) if name in steps else rounding_step(present, period)
@@ -78,7 +109,7 @@ def learn_encoding(
             described.append(Column(name, 0.0, period / math.tau, step, period, signed, speeds.get(name)))
             checks.question_unit(name, present, period)
     checks.question_calms(described, values)
-    return Encoding(tuple(described)), values
+    return Encoding(tuple(described))
 
 
 def matching_columns(encoding: Encoding, table: Table) -> list[str]:
@@ -186,7 +217,13 @@ def _values(
 
 
 def _angles(table: Table, series: pl.Series, period: float) -> np.ndarray:
-    return _numbers(table, series) if series.dtype.is_numeric() else angle_values(series, period)
+    if series.dtype.is_numeric():
+        return _numbers(table, series)
+    try:
+        return angle_values(series, period)
+    except DataError as error:
+        # The series may be one piece of a table, and only the table knows where its rows are.
+        raise DataError(_ROW_NUMBER.sub(lambda row: table.place(int(row[1]) - 1), str(error))) from None
 
 
 def _numbers(table: Table, series: pl.Series) -> np.ndarray:

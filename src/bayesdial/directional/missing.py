@@ -47,15 +47,21 @@ class Gaps:
     patterns: np.ndarray  # (rows,)
     missing: np.ndarray  # (patterns, nodes)
     numbers: np.ndarray  # (patterns, most) the slots of the missing numbers, padded with zeros
+    turns: np.ndarray  # (rows,) consecutive numbers, by which rows take different draws
 
     @classmethod
-    def blocks(cls, rows: np.ndarray, layout: Layout, purpose: Purpose) -> list[Self]:
-        """Split rows into blocks whose completed points fit in memory."""
+    def blocks(cls, rows: np.ndarray, layout: Layout, purpose: Purpose, before: int = 0) -> list[Self]:
+        """Split rows into blocks whose completed points fit in memory.
+
+        With `before` incomplete rows in earlier pieces, each row gets the draws it has in the whole table.
+        """
         size = max(4, _BLOCK_CELLS // (layout.width * purpose.draws))
-        return [cls._of(rows[start : start + size], layout) for start in range(0, len(rows), size)]
+        turns = (before + np.arange(len(rows))) % size
+        blocks = [slice(start, start + size) for start in range(0, len(rows), size)]
+        return [cls._of(rows[block], turns[block], layout) for block in blocks]
 
     @classmethod
-    def _of(cls, rows: np.ndarray, layout: Layout) -> Self:
+    def _of(cls, rows: np.ndarray, turns: np.ndarray, layout: Layout) -> Self:
         missing, patterns = np.unique(np.isnan(rows[:, layout.slots]), axis=0, return_inverse=True)
         slots = np.where(missing & ~layout.circular, layout.slots, 0)
         numbers = -np.sort(-slots, axis=1)[:, : max(1, np.count_nonzero(slots, axis=1).max())]
@@ -64,7 +70,13 @@ class Gaps:
             patterns.ravel(),
             np.ascontiguousarray(missing),
             np.ascontiguousarray(numbers),
+            turns,
         )
+
+    def with_nans(self, layout: Layout) -> np.ndarray:
+        """The rows as they were given."""
+        slots = np.repeat(self.missing[self.patterns], 1 + layout.circular, axis=1)
+        return np.where(np.pad(slots, ((0, 0), (1, 0))), np.nan, self.rows)
 
 
 class Completion:
@@ -166,7 +178,7 @@ def _plan(network: Network, gaps: Gaps, purpose: Purpose) -> Plan:
     feeds_an_angle = purpose.draw_all | ((matters & (structure.kinds == PROJECTED)) @ structure.arcs)
     drawn = (angles.sum(axis=1) > 1) | (numbers & feeds_an_angle).any(axis=1)
     # With few draws each, rows take different ones, so that their errors cancel.
-    first_draws = np.arange(len(gaps.rows)) * purpose.draws % _DRAWS
+    first_draws = gaps.turns * purpose.draws % _DRAWS
     normals = _normals(network.layout.width) if drawn.any() else np.empty((0, 0))
     return Plan(gaps.patterns, missing, gaps.numbers, drawn, angles, structure.order, normals, first_draws)
 

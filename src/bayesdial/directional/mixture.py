@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, Self
 
@@ -13,15 +13,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from bayesdial.directional import divergences, inputs, missing, sampling, settings
+from bayesdial.directional import divergences, inputs, missing, sampling, scoring, settings, training_data
 from bayesdial.directional.em import Fit
 from bayesdial.directional.encoding import Encoding
-from bayesdial.directional.fitted import CLEAR_MEMBERSHIP, Fitted, Training
+from bayesdial.directional.fitted import Fitted, Training
 from bayesdial.directional.learning import Learner
-from bayesdial.directional.network import Network
 from bayesdial.directional.parameters import kind_names, parameter_table
 from bayesdial.directional.selection import learn
-from bayesdial.directional.source import Rows
+from bayesdial.directional.source import Source
 from bayesdial.directional.structure_step import Space
 from bayesdial.directional.summary import MixtureSummary, summarise
 from bayesdial.errors import DataError, warn
@@ -30,17 +29,17 @@ from bayesdial.graphs.dag import to_names
 from bayesdial.notebook import DisplayedEstimator
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.angles import AngleUnit
-from bayesdial.threads import checkpoint
+from bayesdial.tables.parquet_pieces import left_on_disk
 
 _DIVERGENCES = {"kl": divergences.kullback_leibler, "bhattacharyya": divergences.bhattacharyya}
-_SCORING_ROWS = 1 << 16
 
 
 class DirectionalMixture(DensityMixin, DisplayedEstimator):
     """Cluster rows of numbers and angles, and learn what depends on what within a cluster.
 
     Data is a pandas, polars or pyarrow frame, a path, or an array, whose columns are called x0, x1 and
-    so on. Missing values are integrated out. Results are in the data's own units.
+    so on. Missing values are integrated out. Results are in the data's own units. A large folder or glob
+    of Parquet parts stays on disk, and is read a piece at a time.
 
     Parameters
     ----------
@@ -109,18 +108,24 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         self.tol = tol
         self.max_iter = max_iter
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the clusters, their number and the graph. `y` is ignored."""
-        table = inputs.as_table(X)
-        encoding, values = inputs.learn_encoding(table, self.columns, self.angles, self.rounding, self.calm)
-        sizes = settings.cluster_counts(self.n_clusters, len(values))
+    def fit(self, X: Any, y: Any = None, *, client: Any = None) -> Self:
+        """Learn the clusters, their number and the graph. `y` is ignored.
+
+        With a Dask `client`, X is a path of Parquet parts, which its workers read and keep.
+        """
         n_init = settings.whole_number(self.n_init, "n_init", 1)
         seed = int(settings.generator(self.random_state).integers(2**63))
-        learner = self._learner(encoding, Rows(encoding.encode(values), encoding.layout, seed))
+        wishes = inputs.Wishes(self.columns, self.angles, self.rounding, self.calm)
+        if parts := left_on_disk(X, client):
+            data = training_data.on_disk(parts, wishes, seed, client, self.n_jobs)
+        else:
+            data = training_data.in_memory(inputs.as_table(X), wishes, seed)
+        sizes = settings.cluster_counts(self.n_clusters, data.source.n_rows)
+        learner = self._learner(data.encoding, data.source)
         # Threads inside BLAS would fight the restarts for cores, and could change the last digits.
         with _thread_pools().limit(limits=1, user_api="blas"):
             fits = learn(learner, sizes, n_init, seed, self.n_jobs)
-        self._adopt(_chosen(fits, sizes, encoding, values))
+        self._adopt(_chosen(fits, sizes, data))
         if self.n_clusters_ not in sizes:
             warn(
                 f"The model has {self.n_clusters_} clusters, fewer than were asked for, because the others "
@@ -132,31 +137,32 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
             warn(f"EM was still improving after {self.max_iter} iterations. Raise max_iter or tol.")
         return self
 
-    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_predict(self, X: Any, y: Any = None, *, client: Any = None) -> np.ndarray:
         """Fit, and return each row's cluster."""
-        table = inputs.as_table(X)
-        return self.fit(table).predict(table)
+        table = left_on_disk(X, client) or inputs.as_table(X)
+        return self.fit(table, client=client).predict(table)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable cluster, counted from 0."""
-        return self.predict_proba(X).argmax(axis=1)
+        return np.concatenate([shares.argmax(axis=1) for _, shares in self._posteriors(X)])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return (rows, clusters) probabilities of membership."""
-        return self._posterior(X)[1]
+        return np.concatenate([shares for _, shares in self._posteriors(X)])
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return the log density of what each row holds: per radian for angles, per unit for the rest."""
-        return self._posterior(X)[0]
+        return np.concatenate([scores for scores, _ in self._posteriors(X)])
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean log density a row."""
-        return float(self.score_samples(X).mean())
+        total, n_rows = self._log_likelihood(X)
+        return total / n_rows
 
     def bic(self, X: Any) -> float:
         """Return parameters × log(rows) − 2 × log-likelihood. Lower is better."""
-        scores = self.score_samples(X)
-        return self.n_parameters_ * math.log(len(scores)) - 2 * float(scores.sum())
+        total, n_rows = self._log_likelihood(X)
+        return self.n_parameters_ * math.log(n_rows) - 2 * total
 
     def impute(self, X: Any) -> Any:
         """Return the data with each gap in the model's columns filled, given the rest of its row.
@@ -235,7 +241,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         check_is_fitted(self)
         return self._fitted
 
-    def _learner(self, encoding: Encoding, source: Rows) -> Learner:
+    def _learner(self, encoding: Encoding, source: Source) -> Learner:
         family = settings.widest_family(self.family)
         constraints = settings.arc_constraints(
             encoding, family, self.structure, self.required_arcs, self.forbidden_arcs, self.max_parents
@@ -264,10 +270,13 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         self.n_features_in_ = len(names)
         self.feature_names_in_ = np.array(names, dtype=object)
 
-    def _posterior(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        network, encoding = self._model.network, self._model.encoding
-        table = inputs.as_table(X)
-        return _posterior(network, encoding, inputs.read_values(encoding, table))
+    def _posteriors(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return scoring.posteriors(self._model.network, self._model.encoding, X)
+
+    def _log_likelihood(self, X: Any) -> tuple[float, int]:
+        """Return the sum over the rows, and their number."""
+        totals, counts = zip(*((scores.sum(), len(scores)) for scores, _ in self._posteriors(X)), strict=True)
+        return math.fsum(totals), sum(counts)
 
 
 @cache
@@ -275,35 +284,22 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _posterior(network: Network, encoding: Encoding, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's log density in the user's units, and its probabilities of membership."""
-    scores, shares = np.empty(len(values)), np.empty((len(values), network.n_clusters))
-    for start in range(0, len(values), _SCORING_ROWS):
-        checkpoint()
-        block = slice(start, start + _SCORING_ROWS)
-        densities = missing.observed_log_densities(network, encoding.encode(values[block]))
-        encoded_scores, block_shares = missing.posterior(network, densities)
-        scores[block], shares[block] = encoded_scores - encoding.log_scales(values[block]), block_shares.T
-    return scores, shares
-
-
-def _chosen(fits: dict[int, Fit], sizes: list[int], encoding: Encoding, values: np.ndarray) -> Fitted:
+def _chosen(fits: dict[int, Fit], sizes: list[int], data: training_data.TrainingData) -> Fitted:
     """Choose by BIC, among the sizes that were asked for if any run kept one."""
     fits = {size: fit for size, fit in fits.items() if size in sizes} or fits
     best = min(fits.values(), key=lambda fit: fit.bic)
     order = np.argsort(-best.network.weights.round(9), kind="stable")
-    network = best.network.select(order)
-    scores, shares = _posterior(network, encoding, values)
+    network, encoding = best.network.select(order), data.encoding
+    tally = data.tally(network, encoding)
     training = Training(
-        n_rows=len(values),
-        n_incomplete=int(np.isnan(values).any(axis=1).sum()),
-        log_likelihood=float(scores.sum()),
-        clear_share=float((shares.max(axis=1) >= CLEAR_MEMBERSHIP).mean()),
+        n_rows=tally.n_rows,
+        n_incomplete=tally.n_incomplete,
+        log_likelihood=tally.log_likelihood,
+        clear_share=tally.n_clear / tally.n_rows,
         n_iter=best.n_iter,
         converged=best.converged,
     )
-    units = 2 * float(encoding.log_scales(values).sum())
-    bics = {size: fit.bic + units for size, fit in fits.items()}
+    bics = {size: fit.bic + 2 * tally.log_scales for size, fit in fits.items()}
     return Fitted(
         encoding, network, training, sizes, bics, *encoding.marginals(best.expectation.means[order])
     )

@@ -29,7 +29,8 @@ def learn(
         # A sample is enough to find the basins; only the best fit of each size is finished on all rows.
         rough = learn(replace(learner, source=sample), sizes, n_init, seed, n_jobs)
         finish = partial(_continued, learner)
-        return _best_of_each_size(map_threads(finish, reversed(rough.values()), n_jobs, "Fitting all rows"))
+        finished = learner.source.map_fits(finish, reversed(rough.values()), n_jobs, "Fitting all rows")
+        return _best_of_each_size(finished)
 
     cheap = replace(learner, space=learner.space.closed_form(learner.layout))
 

@@ -1,8 +1,9 @@
 """Where the learner gets its statistics. It never sees all the rows."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -11,7 +12,11 @@ from bayesdial.directional.layout import Layout
 from bayesdial.directional.missing import FITTING, SEARCHING, Completion, Gaps, posterior
 from bayesdial.directional.network import Network, spans_of
 from bayesdial.directional.projected_normal import WeightedPoints
-from bayesdial.threads import checkpoint
+from bayesdial.tables.parquet_pieces import sample_positions
+from bayesdial.threads import checkpoint, map_threads
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 SAMPLE_ROWS = 20_000
 _ROWS_BETWEEN_CHECKPOINTS = 1 << 16
@@ -51,24 +56,37 @@ class Source(Protocol):
     def expect(self, network: Network) -> Expectation:
         """Run an E-step over all rows."""
 
+    def map_fits(
+        self, work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None, task: str
+    ) -> list[Result]:
+        """Run fits that use this source side by side, in the way that suits it."""
+
 
 class Rows:
     """Encoded rows in memory, as a `Source`."""
 
-    def __init__(self, rows: np.ndarray, layout: Layout, seed: int = 0) -> None:
+    def __init__(self, rows: np.ndarray, layout: Layout, seed: int | None = 0, before: int = 0) -> None:
+        """A piece of a larger table has no `seed` for a sample, and has incomplete rows `before` it."""
         self.layout, self.n_rows = layout, len(rows)
         incomplete = np.isnan(rows).any(axis=1)
-        self.incomplete = rows[incomplete]
-        self.complete = np.ascontiguousarray(rows[~incomplete] if len(self.incomplete) else rows)
-        self._gaps = Gaps.blocks(self.incomplete, layout, FITTING)
+        self.complete = np.ascontiguousarray(rows[~incomplete] if incomplete.any() else rows)
+        self._gaps = Gaps.blocks(rows[incomplete], layout, FITTING, before)
         self._sample = None
-        if len(rows) > SAMPLE_ROWS:
-            chosen = np.random.default_rng(seed).choice(len(rows), SAMPLE_ROWS, replace=False)
-            self._sample = Rows(rows[np.sort(chosen)], layout)
+        if seed is not None and len(rows) > SAMPLE_ROWS:
+            self._sample = Rows(rows[sample_positions(len(rows), SAMPLE_ROWS, seed)], layout)
+
+    def __sizeof__(self) -> int:
+        """Dask goes by this, to leave rows where they are and to spill them to disk in time."""
+        return self.n_rows * self.layout.width * self.complete.itemsize
 
     @property
     def sample(self) -> "Rows":
         return self._sample or self
+
+    def map_fits(
+        self, work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None, task: str
+    ) -> list[Result]:
+        return map_threads(work, items, n_jobs, task)
 
     def expect(self, network: Network) -> Expectation:
         sums, log_weights = network.structure.empty_sums(network.n_clusters), np.log(network.weights)
@@ -85,7 +103,7 @@ class Rows:
     @cached_property
     def mean_filled(self) -> np.ndarray:
         """The rows with column means in the gaps, which is good enough for a starting point."""
-        rows = np.vstack([self.complete, self.incomplete])
+        rows = np.vstack([self.complete, *(gaps.with_nans(self.layout) for gaps in self._gaps)])
         missing = np.isnan(rows)
         return np.where(missing, np.nansum(rows, axis=0) / np.maximum((~missing).sum(axis=0), 1), rows)
 

@@ -15,6 +15,7 @@ from bayesdial.graphs.dag import to_names
 
 _OVERLAP_DRAWS = 10_000
 _LINE = 100
+_MANY_COLUMNS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,11 +77,16 @@ class MixtureSummary:
             return []
         others = self.overlap - 2 * np.eye(len(self.weights))
         first, second = sorted(divmod(int(others.argmax()), len(others)))
+        caution = (
+            f"With {self.means.width} columns, these cannot tell types from a continuum. "
+            "For that, cluster a few columns."
+        )
         return [
             f"Separation: {self.clear_share:.0%} of rows have a clear membership "
             f"(probability {CLEAR_MEMBERSHIP} or more).",
             f"Overlap (0 is apart, 1 is equal): largest {others.max():.2f}, between clusters {first} and "
             f"{second}; {others.max(axis=1).mean():.2f} on average with the nearest.",
+            *[caution] * (self.means.width > _MANY_COLUMNS),
         ]
 
     def _bics(self) -> list[str]:

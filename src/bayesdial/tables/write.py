@@ -3,6 +3,9 @@
 import gzip
 import os
 import sys
+import tempfile
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +14,8 @@ from bayesdial.atomic import atomic_path
 from bayesdial.errors import DataError
 from bayesdial.tables.formulas import escaped
 
+_PARQUET = (".parquet", ".pq")
+_GROUP_ROWS = 2**16
 _NOT_WRITTEN = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods", ".zip", ".bz2", ".xz")
 
 
@@ -19,23 +24,60 @@ def write_table(frame: pl.DataFrame, path: str | os.PathLike[str] | None) -> Non
 
     With no path, or "-", print CSV. No text in a CSV or TSV file can act as a spreadsheet formula.
     """
-    if path is None or os.fspath(path) == "-":
-        _print(_for_text(frame).write_csv())
+    write_pieces([frame], path)
+
+
+def write_pieces(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | None) -> None:
+    """Like `write_table`, for one or more frames with the same columns, which need not fit in memory."""
+    if path is None or is_printed(path):
+        for number, frame in enumerate(frames):
+            _print(_for_text(frame).write_csv(include_header=not number))
         return
+    check_format(path)
     name = Path(path).name.lower()
-    if name.endswith(_NOT_WRITTEN):
-        raise DataError(f"Cannot write {path} in that format. Name a .csv, .csv.gz, .tsv or .parquet file.")
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-    with atomic_path(path) as scratch, scratch.open("wb") as stream:
-        if name.endswith((".parquet", ".pq")):
-            frame.write_parquet(stream)
-        elif name.endswith((".arrow", ".feather")):
-            frame.write_ipc(stream)
-        elif name.endswith(".gz"):
-            text = _for_text(frame).write_csv(separator=separator)
-            stream.write(gzip.compress(text.encode(), compresslevel=6, mtime=0))
-        else:
-            _for_text(frame).write_csv(stream, separator=separator)
+    with atomic_path(path) as scratch:
+        if keeps_types(path):
+            _write_typed(frames, scratch, parquet=name.endswith(_PARQUET))
+            return
+        with scratch.open("wb") as stream:
+            for number, frame in enumerate(map(_for_text, frames)):
+                if name.endswith(".gz"):
+                    text = frame.write_csv(separator=separator, include_header=not number)
+                    stream.write(gzip.compress(text.encode(), compresslevel=6, mtime=0))
+                else:
+                    frame.write_csv(stream, separator=separator, include_header=not number)
+
+
+def is_printed(path: str | os.PathLike[str] | None) -> bool:
+    return path is None or os.fspath(path) == "-"
+
+
+def keeps_types(path: str | os.PathLike[str] | None) -> bool:
+    return path is not None and Path(path).name.lower().endswith((*_PARQUET, ".arrow", ".feather"))
+
+
+def check_format(path: str | os.PathLike[str]) -> None:
+    if Path(path).name.lower().endswith(_NOT_WRITTEN):
+        raise DataError(f"Cannot write {path} in that format. Name a .csv, .csv.gz, .tsv or .parquet file.")
+
+
+def _write_typed(frames: Iterable[pl.DataFrame], target: Path, parquet: bool) -> None:
+    """These formats cannot be appended to, so several frames wait in files of their own."""
+    pending = iter(frames)
+    first, second = next(pending), next(pending, None)
+    if second is None:
+        with target.open("wb") as stream:
+            (first.write_parquet if parquet else first.write_ipc)(stream)
+        return
+    with tempfile.TemporaryDirectory(prefix=".", suffix=".part", dir=target.parent) as folder:
+        files = []
+        for number, frame in enumerate(chain([first, second], pending)):
+            files.append(Path(folder, f"{number}.spool"))
+            frame.write_parquet(files[-1], compression="lz4", statistics=False, row_group_size=_GROUP_ROWS)
+        whole = pl.scan_parquet(files, glob=False, hive_partitioning=False)
+        with target.open("wb") as stream:
+            (whole.sink_parquet if parquet else whole.sink_ipc)(stream)
 
 
 def _print(text: str) -> None:

@@ -1,0 +1,58 @@
+"""Larger data: `tenfold` (the default), `huge` (100 million rows) and `wide` (200 features, 20 labels)."""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+from harness import timed
+from sequence_speed import fit
+from table3 import LABELS, run_command, table3, write_parts
+
+import bayesdial as bd
+
+
+def tenfold() -> None:
+    large = table3(40_000)
+    small = large.filter(pl.col("id") < 4000).rechunk()
+    for learner in ("ctpc", "hc-bic"):
+        (short, few), (long, many) = (timed(partial(fit, table, learner)) for table in (small, large))
+        print(
+            f"{learner}: {small.height:,} rows in {short:.2f} s ({few.n_families_:,} families), {large.height:,} in "
+            f"{long:.2f} s ({many.n_families_:,} families): {long / short:.1f} times the time; target at most 11",
+            flush=True,
+        )
+
+
+def huge() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = batch = 0
+        while rows < 100_000_000:
+            table = table3(seed=batch)
+            write_parts(table, Path(scratch), 7, f"batch{batch}")
+            rows, batch = rows + table.height, batch + 1
+        for learner in ("ctpc", "hc-bic"):
+            seconds, peak = run_command("fit", scratch, "--labels", ",".join(LABELS), "--learner", learner)
+            print(
+                f"{learner}: {rows:,} rows in {seconds:.0f} s, peak memory {peak:.2f} GB; target under 4",
+                flush=True,
+            )
+
+
+def wide() -> None:
+    model, rows = bd.random_model(200, 6, 20, 3, random_state=0), 0
+    with tempfile.TemporaryDirectory() as scratch:
+        for batch in range(40):
+            table = model.sample_table(100, 20, batch).with_columns(pl.col("id") + 100 * batch)
+            write_parts(table, Path(scratch), 1, f"batch{batch}")
+            rows += table.height
+        seconds, peak = run_command(
+            "fit", scratch, "--labels", ",".join(model.labels_), "--learner", "mb-ctpc"
+        )
+    print(f"mb-ctpc: 200 features, 20 labels, {rows:,} rows in {seconds:.0f} s, peak memory {peak:.2f} GB")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["tenfold"]:
+        {"tenfold": tenfold, "huge": huge, "wide": wide}[name]()

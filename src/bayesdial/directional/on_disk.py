@@ -1,0 +1,92 @@
+"""Statistics from a table that stays on disk, read here a piece at a time or kept by Dask workers."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+from bayesdial import progress
+from bayesdial.directional.encoding import Encoding
+from bayesdial.directional.inputs import read_values
+from bayesdial.directional.network import Network
+from bayesdial.directional.source import Expectation, Item, Result, Rows
+from bayesdial.rounds import Rounds
+from bayesdial.tables.parquet_pieces import Piece
+from bayesdial.threads import map_threads, thread_count
+from bayesdial.workers import submit_each, total_of
+
+HELD_BYTES = 2**28
+_MOST_PIECES_AT_ONCE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """How to make one piece's encoded rows, here or on another machine."""
+
+    piece: Piece
+    encoding: Encoding
+    incomplete_before: int
+
+    def rows(self) -> Rows:
+        values = read_values(self.encoding, self.piece.read(self.encoding.names))
+        return Rows(self.encoding.encode(values), self.encoding.layout, None, self.incomplete_before)
+
+
+class RowsOnDisk:
+    """A `Source` whose fits advance together, so that one pass is an E-step for them all."""
+
+    def __init__(self, recipes: Sequence[Recipe], sample: Rows, client: Any, n_jobs: int | None) -> None:
+        self.sample, self.n_rows = sample, sum(recipe.piece.n_rows for recipe in recipes)
+        passes = LocalPasses(recipes, n_jobs) if client is None else ClusterPasses(recipes, client)
+        self._rounds = Rounds(passes.expect)
+
+    def expect(self, network: Network) -> Expectation:
+        return self._rounds.ask([network])[0]
+
+    def map_fits(
+        self, work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None, task: str
+    ) -> list[Result]:
+        return self._rounds.map(work, items, task)
+
+
+class LocalPasses:
+    """Keeps the first pieces, within `HELD_BYTES`, and reads the others again for each pass."""
+
+    def __init__(self, recipes: Sequence[Recipe], n_jobs: int | None) -> None:
+        self._recipes, self._threads = recipes, min(thread_count(n_jobs), _MOST_PIECES_AT_ONCE)
+        self._room = HELD_BYTES // (8 * recipes[0].encoding.layout.width)
+        self._held: dict[Recipe, Rows] = {}
+
+    def expect(self, networks: Sequence[Network]) -> list[Expectation]:
+        def answer(recipe: Recipe) -> list[Expectation]:
+            rows = self._held.get(recipe) or recipe.rows()
+            if recipe.piece.first + recipe.piece.n_rows <= self._room:
+                self._held[recipe] = rows
+            return _expect_each(networks, rows)
+
+        total: list[list[Expectation]] = []
+        for start in range(0, len(self._recipes), self._threads):
+            progress.report("Passing over the parts", start, len(self._recipes))
+            answers = map_threads(answer, self._recipes[start : start + self._threads], self._threads)
+            total = [reduce(_add, total + answers)]
+        progress.report("Passing over the parts", len(self._recipes), len(self._recipes))
+        return total[0]
+
+
+class ClusterPasses:
+    """The workers let go of their rows when this object goes."""
+
+    def __init__(self, recipes: Sequence[Recipe], client: Any) -> None:
+        self._client, self.rows = client, submit_each(client, Recipe.rows, recipes)
+
+    def expect(self, networks: Sequence[Network]) -> list[Expectation]:
+        answers = submit_each(self._client, partial(_expect_each, networks), self.rows)
+        return total_of(self._client, answers, _add)
+
+
+def _expect_each(networks: Sequence[Network], rows: Rows) -> list[Expectation]:
+    return [rows.expect(network) for network in networks]
+
+
+def _add(first: list[Expectation], second: list[Expectation]) -> list[Expectation]:
+    return list(map(Expectation.__add__, first, second))
