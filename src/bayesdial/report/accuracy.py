@@ -131,7 +131,7 @@ def draw_calibration(outcomes: Outcomes, ax: Axes | None = None) -> Figure:
     half = _Z * np.sqrt(right * (1 - right) / counts + (_Z / counts / 2) ** 2) / (1 + _Z**2 / counts)
 
     ax = canvas.axes(ax, (3.6, 3.1))
-    (points,) = ax.plot(stated, right, "o-", color=palette.BLUE, markersize=4, linewidth=1.2, zorder=3)
+    (points,) = ax.plot(stated, right, "o", color=palette.BLUE, markersize=4.5, zorder=3, clip_on=False)
     ax.vlines(stated, centre - half, centre + half, color=palette.BLUE, linewidth=0.8)
     (ideal,) = ax.plot([0, 1], [0, 1], "--", color=canvas.MUTED, linewidth=0.8)
     bars = ax.bar((filled + 0.5) / _BINS, counts / counts.sum(), 0.92 / _BINS, color=canvas.FAINT, zorder=0)

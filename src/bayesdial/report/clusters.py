@@ -107,8 +107,7 @@ def plot_pair(
         own = clusters == k
         ax.scatter(xs[own], ys[own], 6, colour, marker=marker, alpha=0.65, linewidths=0, rasterized=True)
         handles.append(Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="none"))
-        badge = {"boxstyle": "circle,pad=0.22", "fc": "white", "ec": colour, "lw": 1.4}
-        ax.annotate(str(k), (x_means[k], y_means[k]), ha="center", va="center", size=canvas.SMALL, bbox=badge)
+    _mark_means(ax, np.column_stack([x_means, y_means]))
     keyed = range(min(len(handles), _MOST_IN_A_KEY))
     canvas.legend(ax, handles[: len(keyed)], [_cluster_name(mixture, k) for k in keyed])
     shown = f"{len(rows):,}{f' of {total:,}' * (total > len(rows))} rows"
@@ -152,6 +151,21 @@ def _cluster_name(mixture: "DirectionalMixture", k: int) -> str:
     return f"cluster {k}: {mixture.weights_[k]:.0%}"
 
 
+def _mark_means(ax: Axes, means: np.ndarray) -> None:
+    """Number each cluster's mean. Those that would cover each other share a mark."""
+    places = (means - (ax.get_xlim()[0], ax.get_ylim()[0])) / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
+    waiting = list(range(len(means)))
+    while waiting:
+        near = [k for k in waiting if np.linalg.norm(places[k] - places[waiting[0]]) < 0.06]
+        waiting = [k for k in waiting if k not in near]
+        shape, edge = (
+            ("circle", palette.category_colour(near[0])) if len(near) == 1 else ("round", canvas.MUTED)
+        )
+        badge = {"boxstyle": f"{shape},pad=0.22", "fc": "white", "ec": edge, "lw": 1.4}
+        numbers = ", ".join(map(str, near[:6])) + "…" * (len(near) > 6)
+        ax.annotate(numbers, means[near].mean(0), ha="center", va="center", size=canvas.SMALL, bbox=badge)
+
+
 def _petals(values: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray]:
     """The middles and the densities of equal sectors, each of which holds equally many rounded values."""
     assert column.period is not None
@@ -181,7 +195,7 @@ def _along(
         near = values[(low - reach <= values) & (values <= high + reach)]
         if len(near) < len(values):
             set_limits(near.min() - reach / 10, near.max() + reach / 10)
-            name += f" ({len(values) - len(near)} far out, not shown)"
+            name += f" ({len(values) - len(near)} off the scale)"
         return values, means, name
     dial, period = Dial.of(column), column.period
     closeness = np.exp(8 * np.cos(2 * np.pi * (values - dial.ticks[:, None]) / period)).sum(1)
@@ -189,6 +203,9 @@ def _along(
     start = dial.ticks[usual if closeness[usual] < 1.3 * closeness.min() else closeness.argmin()]
     ticks = start + np.append(dial.ticks, period)
     ticks = ticks[:: 2 if len(ticks) % 2 and len(ticks) > 7 and dial.face != "compass" else 1]
-    axis.set_ticks(ticks, [dial.tick(value) for value in ticks])
+    labels = [dial.tick(value) for value in ticks]
+    if dial.signed and dial.face != "compass" and np.isclose(start, period / 2):
+        labels[0] = f"−{labels[0]}"
+    axis.set_ticks(ticks, labels)
     set_limits(start, start + period)
     return start + (values - start) % period, start + (means - start) % period, name

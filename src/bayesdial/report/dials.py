@@ -59,7 +59,7 @@ class Dial:
             return "{:02}:{:02}".format(*divmod(round(value * 60) % 1440, 60))
         degrees = self.period in (360, 180)
         plain = f"{self._wrapped(round(value)):z.0f}°" if degrees else text.number(self._wrapped(value))
-        return f"{plain} ({self._point(value)})" if self.face == "compass" else plain
+        return f"{plain} ({self._point(value)})" if self.face == "compass" else plain.replace("-", "−")
 
     def _wrapped(self, value: float) -> float:
         value %= self.period

@@ -10,7 +10,7 @@ from bayesdial.report.diagram import BOOTSTRAP, Arc, Diagram
 from bayesdial.report.layout import FONT, Box, along, lay_out
 
 KEY_FONT = 11.0
-_FAINT = 0.06
+_FAINT = 0.07
 _MARGIN, _LEAST_WIDTH, _KEY_LINE = 8.0, 330.0, 19.0
 
 
@@ -160,4 +160,4 @@ def _arrow(arc: Arc | None, curve: np.ndarray, colour: str, weight: float, crowd
     back, aside = (5.5 + width) * ahead, (2.1 + 0.65 * width) * np.array([-ahead[1], ahead[0]])
     line = curve - np.outer([0, 0, 0.5, 1], back)
     head = np.array([tip, tip - back + aside, tip - back - aside])
-    return Arrow(arc, line, head, colour, width, min(1.0, (0.45 if crowded else 0.6) + 0.8 * weight))
+    return Arrow(arc, line, head, colour, width, min(1.0, (0.55 if crowded else 0.7) + 0.8 * weight))

@@ -1,6 +1,7 @@
 """A table of numbers as coloured cells."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -52,7 +53,7 @@ def heat_map(
         ax.text(
             column + 0.5, row + 0.5, content, ha="center", va="center", size=canvas.SMALL, color=ink
         ).set_in_layout(False)
-    slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     for axis, names, style in ((ax.xaxis, columns, slant), (ax.yaxis, rows, {})):
         step = -(-len(names) // _MOST_NAMED)
         axis.set_ticks(np.arange(len(names))[::step] + 0.5, names[::step], **style)
@@ -61,7 +62,11 @@ def heat_map(
     ax.spines[:].set_visible(False)
 
     bar = ax.figure.colorbar(
-        mesh, ax=ax, aspect=12 + len(rows), format=FuncFormatter(lambda v, _: text.number(v))
+        mesh,
+        ax=ax,
+        extend="min" if (values < shown).any() else "neither",
+        aspect=12 + len(rows),
+        format=FuncFormatter(lambda v, _: text.number(v)),
     )
     if isinstance(scale, LogNorm):
         span = (scale.vmax or 1) / (scale.vmin or 1)

@@ -17,7 +17,7 @@ FONT = 12.0
 _HEIGHT, _GAP, _PORT = 22.0, 7.0, 7.0
 # Boxes grow to keep their arrowheads apart, but only while a column stays about this tall.
 _COLUMN, _TALLEST = 760.0, 56.0
-_MOST_IN_A_RING = 8
+_MOST_IN_A_RING, _WIDEST_IN_A_RING = 8, 150.0
 _LEFT, _RIGHT = -1, 1
 
 
@@ -41,7 +41,8 @@ Routes = dict[Arc, np.ndarray]
 
 
 def lay_out(diagram: Diagram) -> tuple[dict[str, Box], Routes]:
-    if diagram.labels or len(diagram.kinds) > _MOST_IN_A_RING:
+    widest = max(map(_box_width, diagram.kinds))
+    if diagram.labels or len(diagram.kinds) > _MOST_IN_A_RING or widest > _WIDEST_IN_A_RING:
         return _columns(diagram)
     return _ring(diagram)
 
@@ -162,7 +163,7 @@ def _columns(diagram: Diagram) -> tuple[dict[str, Box], Routes]:
     ports = {}
     for (name, side), own in attached.items():
         box = boxes[name]
-        for place, (arc, _) in enumerate(sorted(own, key=lambda end: _port_order(name, *end, rank)), 1):
+        for place, (arc, _) in enumerate(sorted(own, key=lambda end: _port_order(name, end, rank)), 1):
             y = box.y + box.height * (place / (len(own) + 1) - 0.5)
             ports[arc, name] = np.array([box.x + side * box.width / 2, y])
 
@@ -184,8 +185,9 @@ def _columns(diagram: Diagram) -> tuple[dict[str, Box], Routes]:
     return boxes, routes
 
 
-def _port_order(name: str, arc: Arc, other: str, rank: dict[str, int]) -> tuple[int, ...]:
+def _port_order(name: str, end: tuple[Arc, str], rank: dict[str, int]) -> tuple[int, ...]:
     """From the top of a box's side, so that the arcs that share it nest and do not cross."""
+    arc, other = end
     if arc.subgraph == "bridge":
         return (rank[other],)
     return rank[other] > rank[name], -rank[other], arc.parent == name

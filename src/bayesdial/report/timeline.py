@@ -61,7 +61,7 @@ def plot_timeline(
     for feature in shown:
         lanes.add_states(feature, feature.encode(find_column(sequence.frame, feature.name, "feature"))[rows])
     if believed:
-        beliefs = model.predict_proba_over_time(sequence)  # type: ignore[attr-defined]
+        beliefs = model.predict_proba_over_time(sequence)
         for label in believed:
             lanes.add_belief(
                 label, beliefs[[marginal_name(label.name, s) for s in label.states]].to_numpy()[rows]

@@ -128,7 +128,7 @@ def _pairs(mixture: DirectionalMixture, rows: pl.DataFrame | None, telling: list
         "Columns in pairs",
         "The columns that differ most between clusters. A numbered ring is a cluster's mean. Rounded values "
         "are spread over their step, and the two ends of an angle's axis are the same direction.",
-        [picture(f"{y} against {x}", plot_pair, mixture, x, y, rows) for x, y in pairs],
+        [picture(f"{y} against {x}", plot_pair, mixture, x, y, rows) for x, y in pairs[:3]],
     )
 
 

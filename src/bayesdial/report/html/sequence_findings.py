@@ -54,7 +54,7 @@ def findings(model: "SequenceModel", diagram: Diagram, support: np.ndarray | Non
 def cautions(model: "SequenceModel", diagram: Diagram) -> list[str]:
     notes = []
     if getattr(model, "refined_", False):
-        columns = model._predictor.refinement.linear.columns  # type: ignore[attr-defined]
+        columns = model._predictor.refinement.linear.columns
         summarised = [model.features_[node] for node, own in columns.items() if len(own)]
         bridged = {arc.child for arc in diagram.arcs if arc.subgraph == "bridge"}
         outside = [name for name in summarised if name not in bridged]
@@ -71,21 +71,27 @@ def cautions(model: "SequenceModel", diagram: Diagram) -> list[str]:
 
 def _of_label(model: "SequenceModel", diagram: Diagram, label: str, support: np.ndarray | None) -> Finding:
     sentences, children = [], [arc.child for arc in diagram.arcs_from(label) if arc.subgraph == "bridge"]
+    named = set()
     if support is not None and support.max() > 0:
         shares = np.maximum(support, 0) / np.maximum(support, 0).sum()
         leading = [node for node in np.argsort(-shares)[:3].tolist() if shares[node] >= shares.max() / 10]
         parts = [
             f"{model.features_[n]} ({shares[n]:.0%}{' of the evidence' * (n == leading[0])})" for n in leading
         ]
-        sentences.append(f"is predicted from {text.listed(parts)}. In the graph it")
+        chiefly = "chiefly " * (len(leading) < int(np.count_nonzero(shares)))
+        sentences.append(f"is predicted {chiefly}from {text.listed(parts)}.")
+        named = {model.features_[node] for node in leading}
+    subject = "In the graph it " * bool(named)
     if children:
         ranked = " (strongest first)" * bool(diagram.measure and len(children) > 1)
-        sentences.append(f"shows in the behaviour of {text.listed(children)}{ranked}.")
+        sentences.append(
+            f"{subject}shows in the behaviour of {text.listed(children)}{ranked}." * (named != set(children))
+        )
         sentences.append(next(filter(None, (_contrast(model, label, child) for child in children[:3])), ""))
     elif support is None and getattr(model, "refined_", False):
         sentences.append("has no arc to any feature, but its prediction can still use their summaries.")
     else:
-        sentences.append("has no arc to any feature.")
+        sentences.append(f"{subject}has no arc to any feature.")
     linked = [
         a.child if a.parent == label else a.parent
         for a in diagram.arcs
@@ -117,9 +123,9 @@ def _contrast(model: "SequenceModel", label: str, feature: str) -> str:
     rates = counts[usable] / held[usable]
     states, classes = schema.features[node].states, schema.variables[parent].states
     fast, slow = classes[usable[rates.argmax()]], classes[usable[rates.argmin()]]
-    move = f"In training, {feature} went from “{states[source]}” to “{states[target]}”"
+    move = f"In training, {feature}'s rate from “{states[source]}” to “{states[target]}” was"
     if rates.min() == 0:
         pace = f"{text.number(rates.max(), 2)} per {time_unit(model)}"
-        return f"{move} at a rate of {pace} when {label} was {fast}, and never when it was {slow}."
+        return f"{move} {pace} when {label} was {fast}, and zero when it was {slow}."
     ratio = text.number(rates.max() / rates.min(), 2)
-    return f"{move} {ratio} times as readily when {label} was {fast} as when it was {slow}."
+    return f"{move} {ratio} times as high when {label} was {fast} as when it was {slow}."
