@@ -19,7 +19,7 @@ from bayesdial.loading import load
 from bayesdial.storage.model_file import write_model
 
 FRAME, TRUTH = two_winds(400)
-SAVED = Path(__file__).parents[1] / "saved_models" / "mixture_format_1.json"
+SAVED = Path(__file__).parents[1] / "saved_models" / "mixture-format-1.json"
 
 
 def quick(**settings):
