@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+SPEED := sequence_speed sequence_scale reading_speed mixture_speed morphology_speed start_up pyagrum_speed
+ACCURACY := auto_real auto_simulated open_problems mixture_accuracy morphology_accuracy morphology_clusters
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-accuracy bench-large
 
 demo: $(VENV)/.installed
 	$(BIN)/bayesdial demo
@@ -10,6 +12,17 @@ demo: $(VENV)/.installed
 test: lint
 	sh scripts/install_chromium.sh
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# Speed and memory, as ratios within one run. Use a quiet machine.
+bench: $(VENV)/.installed-bench
+	set -e; for name in $(SPEED); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
+
+bench-accuracy: $(VENV)/.installed-bench
+	set -e; for name in $(ACCURACY); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
+
+bench-large: $(VENV)/.installed-bench
+	$(BIN)/python benchmarks/sequence_scale.py huge wide
+	$(BIN)/python benchmarks/mixture_large.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -25,4 +38,8 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --disable-pip-version-check -e ".[dev]"
+	touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-bench: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check -e ".[bench]"
 	touch $@ $(VENV)/.installed

@@ -19,8 +19,9 @@ def tenfold() -> None:
     for learner in ("ctpc", "hc-bic"):
         (short, few), (long, many) = (timed(partial(fit, table, learner)) for table in (small, large))
         print(
-            f"{learner}: {small.height:,} rows in {short:.2f} s ({few.n_families_:,} families), {large.height:,} in "
-            f"{long:.2f} s ({many.n_families_:,} families): {long / short:.1f} times the time; target at most 11",
+            f"{learner}: {small.height:,} rows in {short:.2f} s ({few.n_families_:,} families), "
+            f"{large.height:,} in {long:.2f} s ({many.n_families_:,} families): "
+            f"{long / short:.1f} times the time; target at most 11",
             flush=True,
         )
 

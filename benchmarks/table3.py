@@ -14,7 +14,7 @@ LABELS = [f"C{number}" for number in range(1, 6)]
 
 
 def table3(sequences: int = 4000, seed: int = 0) -> pl.DataFrame:
-    """30 features of 6 states and 5 labels of 3, densities 10%, 20 time units: about 1,170 rows a sequence."""
+    """30 features of 6 states, 5 labels of 3, densities 10%, 20 time units: some 1,170 rows a sequence."""
     table = bd.random_model(30, 6, 5, 3, random_state=0).sample_table(sequences, 20, seed)
     return table.with_columns(pl.col("id") + seed * sequences)
 

@@ -103,8 +103,7 @@ def command(
     if model is not None:
         mixture.save(model)
     if written:
-        with progress_bars():
-            write_clusters(mixture, data, table, output)
+        write_clusters(mixture, data, table, output)
     else:
         note("To write each row's cluster, add -o clusters.parquet.")
     if report:

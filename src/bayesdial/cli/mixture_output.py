@@ -1,6 +1,8 @@
 """The table that `cluster` and `predict` write for a mixture."""
 
+import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -8,23 +10,21 @@ from typing import Any
 import polars as pl
 
 from bayesdial.atomic import check_writable
+from bayesdial.cli.terminal import progress_bars
 from bayesdial.directional.mixture import DirectionalMixture
 from bayesdial.errors import warn
 from bayesdial.tables.parquet_pieces import Piece, TableOnDisk, left_on_disk
-from bayesdial.tables.read import read_table
+from bayesdial.tables.read import list_parts, read_table
 from bayesdial.tables.table import Table
-from bayesdial.tables.write import keeps_types, write_pieces
+from bayesdial.tables.write import is_printed, keeps_types, write_pieces
 from bayesdial.workers import map_parts
 
 
 def open_table(source: str, outputs: list[Path | None], client: Any = None) -> Table | TableOnDisk:
     """Large Parquet parts stay on disk, and none of the `outputs` may replace one."""
-    parts = left_on_disk(source, client)
-    if parts is None:
-        return read_table(source)
     for output in filter(None, outputs):
-        check_writable(output, inputs={piece.file for piece in parts.pieces})
-    return parts
+        check_writable(output, inputs=list_parts(source))
+    return left_on_disk(source, client) or read_table(source)
 
 
 def write_clusters(
@@ -34,7 +34,9 @@ def write_clusters(
 
     If the `output` is text, cells stay exactly as they were written.
     """
-    write_pieces(_clustered(model, source, table, keeps_types(output)), output)
+    # Bars would overwrite rows that go to the same terminal.
+    with nullcontext() if is_printed(output) and sys.stdout.isatty() else progress_bars():
+        write_pieces(_clustered(model, source, table, keeps_types(output)), output)
 
 
 def _clustered(

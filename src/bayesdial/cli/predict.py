@@ -45,12 +45,12 @@ def command(
         + ["DirectionalMixture"] * (not sequence_flags)
     )
     fitted = open_model(model, *kinds)
-    with progress_bars():
-        if type(fitted).__name__ == "DirectionalMixture":
-            from bayesdial.cli.mixture_output import open_table, write_clusters
+    if type(fitted).__name__ == "DirectionalMixture":
+        from bayesdial.cli.mixture_output import open_table, write_clusters
 
-            write_clusters(fitted, data, open_table(data, [output]), output)
-            return
+        write_clusters(fitted, data, open_table(data, [output]), output)
+        return
+    with progress_bars():
         table = _sequence_table(fitted, data, reading, known or [], over_time, likelihood)
     write_table(table, output)
 

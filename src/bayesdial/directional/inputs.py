@@ -209,7 +209,8 @@ def _values(
                 f"{table.place(row)}: {own!r} is {value:g}, which is "
                 f"{'infinite' if np.isinf(value) else 'too large'}. Correct it, or leave the cell empty."
             )
-        if own in table.doubts:
+        # Text that has come this far was understood, as "calm" among directions is.
+        if own in table.doubts and series.dtype != pl.String:
             warn(table.doubts[own])
     for angle, speed in speeds.items():
         values[values[:, names.index(speed)] == 0, names.index(angle)] = np.nan

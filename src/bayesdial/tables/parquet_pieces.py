@@ -101,7 +101,8 @@ def left_on_disk(source: Any, client: Any = None) -> TableOnDisk | None:
 
 def _opened(files: Sequence[Path], source: str, client: Any) -> TableOnDisk:
     footers = list(map_parts(_footer, files, client, "Opening parts"))
-    names = list(map(display_name, files))
+    top = os.path.commonpath([file.parent for file in files])
+    names = [display_name(file.relative_to(top)) for file in files]
     # A blank row stands for each part, so that their columns are matched as they would be in memory.
     blanks = [
         Table(pl.DataFrame(schema=schema).clear(min(n_rows, 1)), name)
@@ -133,4 +134,5 @@ def _rows_and_rare_values(wanted: tuple[Piece, np.ndarray]) -> pl.DataFrame:
     firsts = [row for series in unseen for row in series.is_not_null().arg_true()[:1]]
     # Gathered text still holds on to the whole piece, until it is written out.
     taken = frame[np.union1d(rows, np.array(firsts, dtype=np.int64))]
-    return pl.read_ipc(taken.write_ipc(None, compat_level=pl.CompatLevel.oldest())).cast(piece.schema)
+    written = taken.write_ipc(None, compat_level=pl.CompatLevel.oldest())
+    return pl.read_ipc(written.getvalue()).cast(piece.schema)
