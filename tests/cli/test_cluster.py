@@ -1,5 +1,6 @@
 import io
 
+import numpy as np
 import polars as pl
 import pytest
 from mixture_models import two_winds
@@ -81,3 +82,24 @@ def test_standard_input_is_read_once(cli, winds, tmp_path, monkeypatch):
     expected = cli("cluster", *winds).out
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO((tmp_path / "winds.csv").read_bytes())))
     assert cli("cluster", "-", *winds[1:]).out == expected
+
+
+def test_predictions_from_text_keep_numbers_as_numbers_in_parquet(cli, winds):
+    cli("cluster", *winds, "--model", "model.json")
+    cli("predict", "model.json", "winds.csv", "-o", "out.parquet")
+    assert pl.read_parquet("out.parquet")["speed"].equals(FRAME["speed"])
+
+
+def test_only_a_wide_summary_doubts_its_separation(cli, winds):
+    noise = np.random.default_rng(0).normal(size=(120, 7))
+    FRAME.hstack(pl.DataFrame(noise)).write_csv("wide.csv")
+    assert "cannot tell types from a continuum" in cli("cluster", "wide.csv", *FLAGS).err
+    assert "continuum" not in cli("cluster", *winds).err
+
+
+def test_doubts_are_voiced_for_clustered_columns_only(cli, winds, tmp_path):
+    rows = [f'{"calm" if i == 7 else i * 9},{i * i % 17},"{i % 9 + 1},{100 + i}"' for i in range(40)]
+    (tmp_path / "commas.csv").write_text("\n".join(["wind,speed,load", *rows]))
+    assert "the comma of '1,100' in the column 'load'" in cli("cluster", "commas.csv", *FLAGS).err
+    outcome = cli("cluster", "commas.csv", "--columns", "speed", *FLAGS)
+    assert outcome.status == 0 and "Warning" not in outcome.err
