@@ -31,10 +31,15 @@ def main() -> None:
     slow, theirs = timed(lambda: ctbn.Learner(records).learnCTBN(), 1)
     fast, ours = timed(lambda: bd.CTBN("ctpc").fit(bd.read_sequences(table)[0]), 5)
     print(f"5 features of 3 states, {table.height:,} rows, {len(true_arcs)} true arcs")
-    results = ("pyAgrum", slow, {name: theirs.parentNames(name) for name in names}), ("bayesdial", fast, ours.parents_)
+    results = (
+        ("pyAgrum", slow, {name: theirs.parentNames(name) for name in names}),
+        ("bayesdial", fast, ours.parents_),
+    )
     for name, seconds, parents in results:
         found = arcs_of(parents)
-        print(f"{name:10}{seconds:9.3f} s  {len(found & true_arcs)} true and {len(found - true_arcs)} false arcs")
+        print(
+            f"{name:10}{seconds:9.3f} s  {len(found & true_arcs)} true and {len(found - true_arcs)} false arcs"
+        )
     print(f"{slow / fast:,.0f} times faster")
 
 

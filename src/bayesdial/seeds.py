@@ -1,0 +1,20 @@
+"""One seed from whatever scikit-learn's `random_state` may be."""
+
+from numbers import Integral
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from bayesdial.errors import DataError
+
+RandomState = int | np.random.RandomState | np.random.Generator | None
+
+
+def seed_of(random_state: RandomState) -> int:
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31))
+    if not isinstance(random_state, Integral) or random_state < 0:
+        raise DataError(f"The seed is {random_state!r}. Give a whole number from 0, or None.")
+    return int(random_state)

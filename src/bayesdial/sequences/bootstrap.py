@@ -1,0 +1,30 @@
+"""How often each arc is learned from bootstrap samples."""
+
+from collections.abc import Callable
+from numbers import Integral
+
+import numpy as np
+
+from bayesdial import progress
+from bayesdial.errors import DataError
+from bayesdial.graphs.dag import Graph
+
+
+def arc_shares(
+    learn: Callable[[np.ndarray], Graph], groups: np.ndarray, samples: int, seed: int
+) -> np.ndarray:
+    """Return shares [parent, child]. `learn` gets the positions of the sequences in the groups drawn."""
+    if not (isinstance(samples, Integral) and samples > 0):
+        raise DataError(f"n_samples is {samples!r}. Give a positive whole number.")
+    rng, count = np.random.default_rng(seed), groups.max() + 1
+    found = []
+    for done in range(1, samples + 1):
+        draws = np.bincount(rng.integers(count, size=count), minlength=count)
+        found.append(adjacency(learn(np.repeat(np.arange(len(groups)), draws[groups]))))
+        progress.report("Bootstrap samples", done, samples)
+    return np.mean(found, axis=0)
+
+
+def adjacency(graph: Graph) -> np.ndarray:
+    """Is there an arc [parent, child]?"""
+    return np.array([[parent in parents for parents in graph] for parent in range(len(graph))])
