@@ -1,0 +1,67 @@
+site_name: bayesdial
+site_description: Bayesian networks for event sequences in continuous time and for tables with angles
+# Pages link to files, so that the built manual also opens from a folder.
+use_directory_urls: false
+
+nav:
+  - Start: index.md
+  - Tutorials:
+      - Event sequences: sequences.md
+      - Tables with angles: angles.md
+      - Spine meshes: meshes.md
+  - Guides:
+      - Reading your data: your-data.md
+      - Choosing a learner: learners.md
+      - Plots and reports: plots-and-reports.md
+      - Large data: large-data.md
+      - Moving from the Java tool: from-java.md
+  - Methods and results:
+      - Methods for sequences: sequence-methods.md
+      - Methods for angles: angle-methods.md
+      - Reproducing the papers: reproduction.md
+      - Performance: performance.md
+  - Reference:
+      - Python API: api.md
+      - Commands: commands.md
+      - The model file: model-file.md
+      - Limits: limits.md
+  - Architecture: architecture.md
+
+theme:
+  name: readthedocs
+  highlightjs: false
+extra_css: [manual.css]
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            show_if_no_docstring: true
+            merge_init_into_class: true
+            inherited_members: true
+            filters: ["!^_", "!^(adopt|from_dict|to_dict|kind)$"]
+            docstring_options:
+              warn_missing_types: false
+
+hooks:
+  - scripts/manual_reference.py
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
