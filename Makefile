@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 SPEED := sequence_speed sequence_scale reading_speed mixture_speed morphology_speed start_up pyagrum_speed
 ACCURACY := auto_real auto_simulated open_problems mixture_accuracy morphology_accuracy morphology_clusters
 
-.PHONY: demo test lint bench bench-accuracy bench-large
+.PHONY: demo test lint docs dist-check lower-bounds bench bench-accuracy bench-large
 
 demo: $(VENV)/.installed
 	$(BIN)/bayesdial demo
@@ -29,17 +29,26 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: $(VENV)/.installed-dev
+	$(BIN)/mkdocs build --strict
+
+dist-check: $(VENV)/.installed-dev
+	$(BIN)/python scripts/check_distribution.py
+
+lower-bounds:
+	PYTHON=$(PYTHON) sh scripts/lower_bounds.sh -n 2 --dist loadfile
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check -e .
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -e .
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check -e ".[dev]"
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -e ".[dev]"
 	touch $@ $(VENV)/.installed
 
 $(VENV)/.installed-bench: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check -e ".[bench]"
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -e ".[bench]"
 	touch $@ $(VENV)/.installed
