@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 SPEED := sequence_speed sequence_scale reading_speed mixture_speed morphology_speed start_up pyagrum_speed
 ACCURACY := auto_real auto_simulated open_problems mixture_accuracy morphology_accuracy morphology_clusters
 
+# The dev install compiles nothing ahead, so Python must keep the bytecode of what it does import.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint docs dist-check lower-bounds bench bench-accuracy bench-large
 
 demo: $(VENV)/.installed
@@ -42,7 +45,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -e .
+	$(BIN)/pip install --quiet --disable-pip-version-check -e .
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
@@ -50,5 +53,5 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	touch $@ $(VENV)/.installed
 
 $(VENV)/.installed-bench: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -e ".[bench]"
+	$(BIN)/pip install --quiet --disable-pip-version-check -e ".[bench]"
 	touch $@ $(VENV)/.installed

@@ -15,7 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 REFERENCE = Path(os.environ.get("BAYESDIAL_REFERENCE", ROOT.parent / "shared"))
-CLEAN = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
+UNSET = ("PYTHONPATH", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE")
+CLEAN = {name: value for name, value in os.environ.items() if name not in UNSET}
 NEEDING_AN_EXTRA = [
     ("mesh", "example-meshes -o meshes"),
     ("mesh", "morphology spine.off"),

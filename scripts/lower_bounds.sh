@@ -1,6 +1,7 @@
 #!/bin/sh
 # Run the tests with every declared dependency at its lower bound. Arguments go to pytest.
 set -eu
+unset PYTHONDONTWRITEBYTECODE
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
