@@ -1,12 +1,11 @@
 """`bayesdial arc-strength`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from bayesdial.atomic import check_writable
-from bayesdial.cli.options import Seed
+from bayesdial.cli.options import Jobs, OutputTable, Seed
 from bayesdial.cli.reading import reading_flags
 from bayesdial.cli.sequence_flags import Data, Groups, ModelFile
 from bayesdial.cli.sequence_input import open_model, open_sequences
@@ -21,14 +20,16 @@ def command(
     samples: Annotated[int, typer.Option(min=1, help="The number of bootstrap samples.")] = 50,
     groups: Groups = None,
     seed: Seed = 0,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A CSV or Parquet file.")] = None,
+    jobs: Jobs = -1,
+    output: OutputTable = None,
 ) -> None:
     """Count how often each arc appears when a model is learned again on bootstrap samples of its data."""
-    from bayesdial.tables.write import write_table
+    from bayesdial.tables.write import check_format, write_table
 
     if output:
         check_writable(output, inputs=[data, model])
-    fitted = open_model(model, "CTBNClassifier", "CTBN")
+        check_format(output)
+    fitted = open_model(model, "CTBNClassifier", "CTBN").set_params(n_jobs=jobs)
     keywords = fitted.reading_keywords(**{"labels": getattr(fitted, "labels_", None)} | reading)
     with progress_bars():
         X, y, units = open_sequences(data, keywords, groups)

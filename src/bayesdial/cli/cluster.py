@@ -16,11 +16,17 @@ from bayesdial.errors import DataError
 
 def command(
     data: Annotated[
-        str, typer.Argument(help="A table with a row for each case, or its parts; - is standard input.")
+        str,
+        typer.Argument(
+            metavar="DATA", help="A table with a row for each case, its parts, or - for standard input."
+        ),
     ],
     angle: options.Angles = None,
     columns: Annotated[
-        str | None, typer.Option(help="Columns to cluster beside the angles; by default all measurements.")
+        str | None,
+        typer.Option(
+            metavar="A,B", help="Columns to cluster beside the angles; by default all measurements."
+        ),
     ] = None,
     clusters: Annotated[
         str | None,
@@ -29,10 +35,10 @@ def command(
         ),
     ] = None,
     family: Annotated[str, typer.Option(help="auto, independent, cylindrical or projected-normal.")] = "auto",
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the table here, not to standard output.")
+    output: options.OutputTable = None,
+    model: Annotated[
+        Path | None, typer.Option("--model", "--save-model", metavar="FILE", help="Save the model here.")
     ] = None,
-    model: Annotated[Path | None, typer.Option(help="Save the model here.")] = None,
     report: ReportFile = None,
     spines: Annotated[
         bool, typer.Option("--spines", help="Set up the columns and angles of a table of spine features.")
@@ -49,9 +55,7 @@ def command(
     ] = None,
     require: options.Required = None,
     forbid: options.Forbidden = None,
-    max_parents: Annotated[
-        int | None, typer.Option(min=0, help="The most parents a column may have.")
-    ] = None,
+    max_parents: Annotated[int | None, typer.Option(min=0, help="The most parents of any node.")] = None,
     starts: Annotated[int, typer.Option(min=1, help="Starting points for each number of clusters.")] = 2,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,

@@ -21,7 +21,8 @@ def command(
     reading: dict[str, Any],
     settings: dict[str, Any],
     learner: Annotated[
-        list[str] | None, typer.Option(help=f"{LEARNER_HELP} Repeatable; 'paper' is the paper's seven.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help=f"{LEARNER_HELP} Repeatable; 'paper' is the paper's seven."),
     ] = None,
     folds: Annotated[int, typer.Option(help="The number of folds.")] = 5,
     test_size: Annotated[

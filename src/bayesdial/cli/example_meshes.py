@@ -8,13 +8,15 @@ import typer
 from bayesdial.cli.options import Seed
 from bayesdial.cli.terminal import note, progress_bars
 
-Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write the meshes into.")]
+Folder = Annotated[
+    Path, typer.Option("--output", "-o", metavar="FOLDER", help="The folder to write the meshes into.")
+]
 Format = Annotated[str, typer.Option(help="ply, obj, off or stl.")]
 
 
 def command(
     output: Folder,
-    count: Annotated[int, typer.Option(min=1, max=10_000, help="How many spines of each kind.")] = 40,
+    count: Annotated[int, typer.Option(min=1, max=10_000, help="The number of spines of each kind.")] = 40,
     format: Format = "ply",
     seed: Seed = 0,
 ) -> None:

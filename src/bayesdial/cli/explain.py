@@ -19,13 +19,13 @@ def command(
     data: Data,
     reading: dict[str, Any],
     sequence: Annotated[
-        str | None, typer.Option(help="The id of the sequence; by default the first.")
+        str | None, typer.Option(metavar="ID", help="The id of the sequence; by default the first.")
     ] = None,
     against: Annotated[
         list[str] | None, typer.Option(metavar="LABEL=VALUE", help="Compare with these, not the runner-up.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write every contribution here.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write every contribution here.")
     ] = None,
 ) -> None:
     """Show which features and transitions drove one prediction."""

@@ -14,10 +14,12 @@ from bayesdial.errors import DataError
 def command(
     model: ModelFile,
     graph: Annotated[
-        Path | None, typer.Option(help="Write the graph: .dot, .gv or .graphml; - prints DOT.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the graph: .dot, .gv or .graphml; - prints DOT."),
     ] = None,
     parameters: Annotated[
-        Path | None, typer.Option(help="Write a row for each parameter: CSV or Parquet; - prints CSV.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a row for each parameter: CSV or Parquet; - prints CSV."),
     ] = None,
 ) -> None:
     """Write a saved model's graph or parameters for other tools."""

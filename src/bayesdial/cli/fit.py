@@ -22,8 +22,10 @@ def command(
     data: Data,
     reading: dict[str, Any],
     settings: dict[str, Any],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Where to save the model.")] = None,
-    learner: Annotated[str, typer.Option(help=LEARNER_HELP)] = "auto",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the model here.")
+    ] = None,
+    learner: Annotated[str, typer.Option(metavar="NAME", help=LEARNER_HELP)] = "auto",
     groups: Groups = None,
     report: ReportFile = None,
     scheduler: Scheduler = None,

@@ -5,11 +5,10 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from bayesdial.cli.reading import reading_flags
+from bayesdial.cli.sequence_flags import Data
 from bayesdial.cli.terminal import progress_bars, show
 from bayesdial.errors import DataError, DataWarning
 
@@ -28,7 +27,7 @@ _MOST_SUGGESTED_LABELS = 5
 
 @reading_flags
 def command(
-    data: Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder, a glob, or - for a pipe.")],
+    data: Data,
     reading: dict[str, Any],
 ) -> None:
     """Show how sequences are understood: layout, roles, states, gaps, lengths, and what to run next."""

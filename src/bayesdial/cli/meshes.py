@@ -16,12 +16,14 @@ _MOST_PICTURED = 5
 
 
 def command(
-    model: Annotated[Path, typer.Argument(help="A mixture saved by `cluster --spines --model`.")],
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A mixture saved by `cluster --spines --model`.")
+    ],
     output: Folder,
     samples: Annotated[int, typer.Option(min=0, help="New spines to draw from each cluster.")] = 0,
     format: Format = "ply",
     picture: Annotated[
-        Path | None, typer.Option(help="Also draw the clusters, in a PNG, SVG or PDF file.")
+        Path | None, typer.Option(metavar="FILE", help="Also draw the clusters, in a PNG, SVG or PDF file.")
     ] = None,
     seed: Seed = 0,
 ) -> None:

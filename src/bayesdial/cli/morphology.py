@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bayesdial.atomic import check_writable
-from bayesdial.cli.options import Jobs
+from bayesdial.cli.options import Jobs, OutputTable
 from bayesdial.cli.terminal import note, progress_bars
 from bayesdial.errors import DataError
 from bayesdial.morphology.columns import SEGMENTS
@@ -14,11 +14,9 @@ from bayesdial.morphology.columns import SEGMENTS
 
 def command(
     meshes: Annotated[
-        list[str], typer.Argument(help="OFF, PLY, OBJ or STL files, folders of them, or patterns.")
+        list[str], typer.Argument(metavar="MESHES", help="OFF, PLY, OBJ or STL files, folders or globs.")
     ],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The table to write; by default CSV is printed.")
-    ] = None,
+    output: OutputTable = None,
     base: Annotated[
         str | None,
         typer.Option(
@@ -27,16 +25,17 @@ def command(
             "point. By default the base is looked for.",
         ),
     ] = None,
-    segments: Annotated[int, typer.Option(help="How many rings to fit to each spine.")] = SEGMENTS,
+    segments: Annotated[int, typer.Option(help="The number of rings to fit to each spine.")] = SEGMENTS,
     jobs: Jobs = -1,
 ) -> None:
     """Measure the shapes of dendritic spines: a row of features for each mesh."""
     from bayesdial.morphology.batch import measure_all
     from bayesdial.morphology.files import SUFFIXES
-    from bayesdial.tables.write import write_table
+    from bayesdial.tables.write import check_format, write_table
 
     if output is not None:
         check_writable(output)
+        check_format(output)
         if output.suffix.lower() in SUFFIXES:
             raise DataError(f"The output is a table, but {output} names a mesh. Use a name such as out.csv.")
         if base is not None and output.resolve() == Path(base).resolve():

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +11,11 @@ import typer
 from bayesdial.errors import DataError
 
 Seed = Annotated[int, typer.Option(min=0, help="Seed for everything random.")]
-Jobs = Annotated[int, typer.Option("--jobs", help="Threads to use; -1 is every core.")]
+Jobs = Annotated[int, typer.Option("--jobs", help="Cores to use; -1 is all of them.")]
+OutputTable = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="A CSV or Parquet file; by default CSV is printed."),
+]
 Angles = Annotated[
     list[str] | None,
     typer.Option(

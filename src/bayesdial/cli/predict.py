@@ -1,11 +1,11 @@
 """`bayesdial predict`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bayesdial.atomic import check_writable
+from bayesdial.cli.options import Jobs, OutputTable
 from bayesdial.cli.reading import reading_flags
 from bayesdial.cli.sequence_flags import Data, ModelFile, parse_label_values
 from bayesdial.cli.sequence_input import open_model, open_sequences
@@ -21,7 +21,7 @@ def command(
     model: ModelFile,
     data: Data,
     reading: dict[str, Any],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A CSV or Parquet file.")] = None,
+    output: OutputTable = None,
     known: Annotated[
         list[str] | None,
         typer.Option(metavar="LABEL[=VALUE]", help="A known label: a column of DATA, or one value for all."),
@@ -30,12 +30,14 @@ def command(
     likelihood: Annotated[
         bool, typer.Option("--likelihood", help="Add each sequence's log-likelihood, to spot unusual ones.")
     ] = False,
+    jobs: Jobs = -1,
 ) -> None:
     """Predict the labels of sequences, or the clusters of a table's rows, with a saved model."""
-    from bayesdial.tables.write import write_table
+    from bayesdial.tables.write import check_format, write_table
 
     if output:
         check_writable(output, inputs=[data, model])
+        check_format(output)
     if over_time and likelihood:
         raise DataError("--likelihood is for whole sequences. Run it without --over-time.")
     sequence_flags = known or over_time or likelihood or reading
@@ -44,7 +46,7 @@ def command(
         + ["CTBN"] * (not known and not over_time)
         + ["DirectionalMixture"] * (not sequence_flags)
     )
-    fitted = open_model(model, *kinds)
+    fitted = open_model(model, *kinds).set_params(n_jobs=jobs)
     if type(fitted).__name__ == "DirectionalMixture":
         from bayesdial.cli.mixture_output import open_table, write_clusters
 

@@ -1,28 +1,33 @@
 """`bayesdial report`, and the `--report` flag of other commands."""
 
 from collections.abc import Iterable
+from copy import copy
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from bayesdial.atomic import check_writable
-from bayesdial.cli.options import Seed
+from bayesdial.cli.options import Jobs, Seed
 from bayesdial.cli.reading import reading_flags
 from bayesdial.cli.sequence_flags import Groups, ModelFile
 from bayesdial.cli.sequence_input import open_model, open_sequences
 from bayesdial.cli.terminal import note, progress_bars
 from bayesdial.errors import DataError
 
-ReportFile = Annotated[Path | None, typer.Option("--report", help="Also write an HTML report here.")]
+ReportFile = Annotated[
+    Path | None, typer.Option("--report", metavar="FILE", help="Also write an HTML report here.")
+]
 
 
 @reading_flags
 def command(
     model: ModelFile,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The HTML file to write.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The HTML file to write.")],
     reading: dict[str, Any],
-    data: Annotated[str | None, typer.Argument(help="Data for the figures that need it.")] = None,
+    data: Annotated[
+        str | None, typer.Argument(metavar="DATA", help="Data for the figures that need it.")
+    ] = None,
     held_out: Annotated[
         bool, typer.Option("--held-out", help="State that the model never saw DATA.")
     ] = False,
@@ -34,6 +39,7 @@ def command(
     ] = None,
     groups: Groups = None,
     seed: Seed = 0,
+    jobs: Jobs = -1,
     title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,
 ) -> None:
     """Write a model's findings, figures and settings as one HTML file."""
@@ -57,16 +63,18 @@ def command(
     def read(labels: list[str] | None) -> Any:
         return open_sequences(data, fitted.reading_keywords(**{"labels": labels} | reading), groups)
 
+    # A copy does the work, so that the page shows the settings that the model was fitted with.
+    working = copy(fitted).set_params(n_jobs=jobs)
     with progress_bars():
         # Standard input cannot be read a second time.
         strict = held_out or folds or bootstrap or data == "-"
         X, y, units = read(getattr(fitted, "labels_", None)) if strict else read_labelled(fitted, read)
         evaluation = strength = None
         if folds:
-            learners = {" ".join(str(fitted.learner).split()): fitted}
+            learners = {" ".join(str(fitted.learner).split()): working}
             evaluation = evaluate(X, y, learners, folds=folds, groups=units, random_state=seed)
         if bootstrap:
-            strength = fitted.arc_strength(X, y, bootstrap, units, seed)
+            strength = working.arc_strength(X, y, bootstrap, units, seed)
     extras = {"held_out": held_out or None, "evaluation": evaluation, "strength": strength, "title": title}
     save_report(output, fitted, data, X, y, groups=groups, **extras)
 

@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
-from bayesdial.cli.options import Seed
+from bayesdial.cli.options import Jobs, Seed
 from bayesdial.cli.terminal import note, progress_bars, show
 
 
 def command(
-    experiment: Annotated[str, typer.Argument(help="grid, cardinality, wide, hybrid or directional.")],
+    experiment: Annotated[
+        str, typer.Argument(metavar="EXPERIMENT", help="grid, cardinality, wide, hybrid or directional.")
+    ],
     output: Annotated[
         Path,
         typer.Option("--output", "-o", metavar="FOLDER", help="A new folder, or that of a run to continue."),
@@ -24,7 +26,7 @@ def command(
         bool, typer.Option("--report-only", help="Run nothing; report on the data sets finished so far.")
     ] = False,
     seed: Seed = 0,
-    jobs: Annotated[int, typer.Option("--jobs", help="Worker processes; -1 is one for every core.")] = -1,
+    jobs: Jobs = -1,
 ) -> None:
     """Run an experiment of the papers, and set our results beside the published ones."""
     from bayesdial.evaluation.experiments.designs import design_of

@@ -24,9 +24,13 @@ LEARNER_HELP = (
 )
 _PANEL = "Model"
 
-Data = Annotated[str, typer.Argument(help="A table, a folder, a glob, or - for standard input.")]
-ModelFile = Annotated[str, typer.Argument(help="A saved model.")]
-Groups = Annotated[str | None, typer.Option(help="A column whose equal values mark related sequences.")]
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="A table, a folder, a glob, or - for standard input.")
+]
+ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")]
+Groups = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="A column whose equal values mark related sequences.")
+]
 
 
 def _option(help: str, *names: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from bayesdial.atomic import check_writable
-from bayesdial.cli.options import Seed, flag_group
+from bayesdial.cli.options import OutputTable, Seed, flag_group
 from bayesdial.cli.terminal import note
 
 
@@ -20,8 +20,8 @@ def _shape(
     labels: Annotated[int, _option("The number of labels; 0 for a plain network.")] = 4,
     label_states: Annotated[int, _option("States of each label.")] = 2,
     class_density: Annotated[float, _option("The share of possible arcs between labels.")] = 0.3,
-    bridge_density: Annotated[float, _option("That of arcs from labels to features.")] = 0.1,
-    feature_density: Annotated[float, _option("That of arcs between features.")] = 0.1,
+    bridge_density: Annotated[float, _option("The share of possible arcs from labels to features.")] = 0.1,
+    feature_density: Annotated[float, _option("The share of possible arcs between features.")] = 0.1,
     max_parents: Annotated[int, _option("The most parents of any node.")] = 3,
 ) -> dict[str, Any]:
     """Return the keywords of `random_model`."""
@@ -31,9 +31,9 @@ def _shape(
 @flag_group("shape", _shape)
 def command(
     shape: dict[str, Any],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A CSV or Parquet file.")] = None,
+    output: OutputTable = None,
     model: Annotated[
-        Path | None, typer.Option(help="Sample from this saved model, not a random one.")
+        Path | None, typer.Option(metavar="FILE", help="Sample from this saved model, not a random one.")
     ] = None,
     count: Annotated[
         int, typer.Option("--sequences", "--rows", "-n", min=1, help="Sequences, or rows of a mixture.")
@@ -41,7 +41,9 @@ def command(
     duration: Annotated[
         float | None, typer.Option(help="Each sequence's length; by default 20, or a fitted model's mean.")
     ] = None,
-    save_model: Annotated[Path | None, typer.Option(help="Save the model that made the data.")] = None,
+    save_model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the model that made the data.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Sample data from a random sequence model, or from any saved model."""
