@@ -50,10 +50,12 @@ plugins:
             show_root_full_path: false
             show_source: false
             show_bases: false
-            show_if_no_docstring: true
             merge_init_into_class: true
             inherited_members: true
-            filters: ["!^_", "!^(adopt|from_dict|to_dict|kind)$"]
+            filters:
+              - "!^_"
+              # The package calls these itself; they are not promised to users.
+              - "!^(adopt|check|features_named|from_dict|kind|learn|load|parts|reading_keywords|rescaled|shrinks|to_dict)$"
             docstring_options:
               warn_missing_types: false
 

@@ -67,7 +67,7 @@ def _is_argument(parameter: Any) -> bool:
 
 def _spelling(parameter: Any) -> str:
     if _is_argument(parameter):
-        name = parameter.metavar or parameter.name.upper()
+        name = (parameter.metavar or parameter.name.upper()) + "..." * (parameter.nargs == -1)
         return name if parameter.required else f"[{name}]"
     flags = " / ".join(filter(None, (", ".join(parameter.opts), ", ".join(parameter.secondary_opts))))
     return f"{flags} {parameter.metavar or ''}".strip()

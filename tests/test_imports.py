@@ -22,7 +22,7 @@ LAYERS = [
     {"sequences", "directional"},
     {"graphs", "tables", "storage"},
     {"notebook", "rounds", "workers"},
-    {"atomic", "compiled", "threads"},
+    {"atomic", "compiled", "seeds", "threads"},
     {"errors", "progress"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

@@ -41,34 +41,40 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
     so on. Missing values are integrated out. Results are in the data's own units. A large folder or glob
     of Parquet parts stays on disk, and is read a piece at a time.
 
-    Parameters
-    ----------
-    angles : maps a column's name or position to "degrees", "radians" or a period, such as 24.
-    n_clusters : a number of clusters, or several for BIC to choose among.
-    family : "independent" (arcs between numbers only), "cylindrical" (also from angles to numbers),
-        "projected-normal" (any arc), or "auto", which leaves it to BIC.
-    n_init : random starting points for each number of clusters. Splitting and removing clusters adds more.
-    n_jobs : threads; -1 is every core. The result does not depend on it.
-    random_state : a seed, for a repeatable fit.
-    columns : the columns to cluster, beside the angles. By default all that hold measurements.
-    structure : a fixed graph, in the form of `parents_`.
-    required_arcs, forbidden_arcs : lists of (parent, child).
-    max_parents : the most parents that a column may have. By default BIC alone decides.
-    rounding : maps a column to the step between its possible values, or 0. By default it is estimated.
-    calm : maps a direction to a speed column. Where the speed is 0, the direction counts as missing.
-    rows_per_coefficient : a column gains a parent only if the smallest cluster has this many rows for
-        each of its coefficients.
-    tol, max_iter : EM stops when the log-likelihood a row rises by less than `tol`, or after `max_iter`.
+    Args:
+        angles: Maps a column's name or position to "degrees", "radians" or a period, such as 24.
+        n_clusters: A number of clusters, or several for BIC to choose among.
+        family: "independent" (arcs between numbers only), "cylindrical" (also from angles to numbers),
+            "projected-normal" (any arc), or "auto", which leaves it to BIC.
+        n_init: Random starting points for each number of clusters. Splitting and removing clusters adds more.
+        n_jobs: Threads; -1 is every core. The result does not depend on it.
+        random_state: A seed, for a repeatable fit.
+        columns: The columns to cluster, beside the angles. By default all that hold measurements.
+        structure: A fixed graph, in the form of `parents_`.
+        required_arcs: Pairs (parent, child) that the graph must have.
+        forbidden_arcs: Pairs that it must not have.
+        max_parents: The most parents that a column may have. By default BIC alone decides.
+        rounding: Maps a column to the step between its possible values, or 0. By default it is estimated.
+        calm: Maps a direction to a speed column. Where the speed is 0, the direction counts as missing.
+        rows_per_coefficient: A column gains a parent only if the smallest cluster has this many rows for
+            each of its coefficients.
+        tol: EM stops when the log-likelihood a row rises by less than this.
+        max_iter: EM also stops after so many iterations.
 
-    Attributes
-    ----------
-    n_clusters_, weights_ : the number of clusters and their weights, largest first.
-    parents_ : every column's parents. The cluster, which is a parent of all, is not listed.
-    node_kinds_ : "gaussian", "mardia-sutton", "von-mises" or "projected-normal", for every column.
-    family_ : the narrowest family that holds the model.
-    bic_by_k_ : the best BIC for each number of clusters; lower is better.
-    periods_, rounding_ : each angle's period, and each column's rounding step.
-    n_parameters_, n_iter_, converged_, n_features_in_, feature_names_in_ : as in scikit-learn.
+    Attributes:
+        n_clusters_: The number of clusters.
+        weights_: Their weights, largest first.
+        parents_: Every column's parents. The cluster, which is a parent of all, is not listed.
+        node_kinds_: "gaussian", "mardia-sutton", "von-mises" or "projected-normal", for every column.
+        family_: The narrowest family that holds the model.
+        bic_by_k_: The best BIC for each number of clusters; lower is better.
+        periods_: Each angle's period.
+        rounding_: Each column's rounding step.
+        n_parameters_: The number of free parameters.
+        n_iter_: The iterations that EM took.
+        converged_: Whether it converged.
+        n_features_in_: The number of columns, as in scikit-learn.
+        feature_names_in_: Their names, likewise.
     """
 
     def __init__(

@@ -81,10 +81,12 @@ class Sequences:
 
     @property
     def features(self) -> list[str]:
+        """The features' names."""
         return self.frame.columns
 
     @property
     def ids(self) -> np.ndarray:
+        """Each sequence's id, in order."""
         return self.id_column.to_numpy()
 
     @property
@@ -99,6 +101,7 @@ class Sequences:
 
     @property
     def durations(self) -> np.ndarray:
+        """Each sequence's length in time."""
         return self.times[self.offsets[1:] - 1] - self.times[self.offsets[:-1]]
 
     def __len__(self) -> int:
