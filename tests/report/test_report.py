@@ -219,8 +219,9 @@ def test_size_does_not_grow_with_the_rows(weather, tmp_path):
 
 
 def test_size_does_not_grow_with_the_tables_or_the_graph(tmp_path, monkeypatch):
-    source = bd.random_model(1, 145, 1, 5, random_state=0)
-    model = bd.CTBNClassifier("hc-bic", structure="naive").fit(*source.sample(200, 20, 0))
+    table = bd.random_model(1, 145, 1, 5, random_state=0).sample_table(200, 20, 0)
+    X, y = bd.read_sequences(table.with_columns(X1=pl.format("s{}", "X1")), labels=["C1"])
+    model = bd.CTBNClassifier("hc-bic", structure="naive").fit(X, y)
     assert size_of(tmp_path, model) < 100_000
     assert "the 12 commonest of 20,880 jumps" in words(tmp_path / "r.html")
     graph = {"X1": ["X2", "X3"]}

@@ -95,4 +95,5 @@ def _make_literal(label: Text) -> None:
     label.set_parse_math(False)
     label.set_usetex(False)
     if not label.get_text().isascii() and (others := text.fallback_families(label.get_text())):
-        label.set_fontfamily([*label.get_fontfamily(), *others])
+        # Fonts of other scripts often have no bold.
+        label.set(fontfamily=[*label.get_fontfamily(), *others], fontweight="normal")

@@ -31,7 +31,7 @@ def heat_map(
         if len(columns) <= _MOST_WRITTEN and len(rows) <= _MOST_NAMED
         else {}
     )
-    across = max(canvas.inches_for(cells.values()) + 0.08, 1.9 / len(columns), 0.17)
+    across = max(canvas.inches_for(cells.values()) + 0.13, 1.9 / len(columns), 0.17)
     if (upright := canvas.inches_for(columns) + 0.1) * len(columns) < 2.5:
         across = max(across, upright)
     down = max(0.2 if cells else 0.15, min(1.9 / len(rows), 0.5))

@@ -20,7 +20,9 @@ from bayesdial.sequences.schema import find_column
 if TYPE_CHECKING:
     from bayesdial.sequences.model import SequenceModel
 
-_FEATURES, _MOST_LABELS, _MOST_CLASSES, _MOST_LINES = 4, 8, 5, 8
+_FEATURES, _MOST_LABELS, _MOST_CLASSES = 4, 8, 5
+# A bin with no name can be read off its neighbours, but a plain state cannot.
+_MOST_NAMED_BINS, _MOST_NAMED_STATES = 8, 30
 _MOST_STEPS = 600
 _LINE_INCHES = 0.135
 
@@ -91,9 +93,10 @@ class _Lanes:
         visited, names = np.unique(codes), [*feature.states, "(never seen)"]
         # Bins have an order, so those in between keep their places.
         states = np.arange(visited[0], visited[-1] + 1) if feature.is_cut else visited
-        lines = min(len(states), _MOST_LINES)
+        most = _MOST_NAMED_BINS if feature.is_cut else _MOST_NAMED_STATES
+        lines = min(len(states), most)
         heights = self._open(text.short(feature.name), lines) - 0.5 - np.linspace(0, lines - 1, len(states))
-        step = -(-(len(states) - 1) // (_MOST_LINES - 1)) or 1
+        step = -(-(len(states) - 1) // (most - 1)) or 1
         self.ticks |= {heights[i]: text.short(names[states[i]]) for i in range(0, len(states), step)}
         self.levels += list(heights[::step])
         self.paths.append(heights[np.searchsorted(states, codes)])
