@@ -21,7 +21,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def fitted(cli):
-    shape = "--features", 3, "--states", 3, "--labels", 2, "--bridge-density", 0.5
+    shape = "--features", 3, "--states", 3, "--labels", 2, "--bridge-density", 0.5, "--seed", 1
     assert (
         cli(
             "simulate", *shape, "-n", 80, "--duration", 10, "-o", "data.csv", "--save-model", "true.json"

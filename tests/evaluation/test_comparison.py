@@ -55,6 +55,7 @@ def test_groups_stay_on_one_side(test_size):
         ({"folds": 500}, "500 folds of 120"),
         ({"groups": [0] * 120}, "of 1 groups"),
         ({"test_size": 1.5}, "hold out"),
+        ({"folds": np.arange(120) % 3, "groups": np.arange(120) // 10}, "split the group"),
     ],
 )
 def test_impossible_splits(data, settings, message):

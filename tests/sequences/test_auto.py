@@ -1,5 +1,7 @@
 """The default learner, and the questions that a fitted model answers."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pytest
@@ -156,3 +158,25 @@ def test_an_unusual_sequence_has_the_lowest_likelihood(model):
     sampled = model.sample_table(30, random_state=0)
     odd = sampled.with_columns(t=pl.when(pl.col("id") == 7).then(pl.col("t") * 20).otherwise("t"))
     assert model.score_samples(odd).argmin() == 7
+
+
+def test_a_wholly_unseen_feature_is_no_evidence_for_the_refinement():
+    X, y = readings()
+    table = X.to_frame(y).with_columns(
+        mode=pl.when(pl.col("level") > 0.4).then(pl.lit("high")).otherwise(pl.lit("low"))
+    )
+    model = bd.CTBNClassifier().fit(*bd.read_sequences(table, labels="fault", features=["mode", "wind"]))
+    assert model.refined_ and "mode" in model.explain(table).contributions["feature"]
+    with pytest.warns(bd.DataWarning, match="no evidence"):
+        assert "mode" not in model.explain(table.with_columns(mode=pl.lit("new"))).contributions["feature"]
+
+
+def test_an_explanation_tells_what_happened_from_what_did_not(model, fresh):
+    level = model.network_.schema.features[0]
+    path = [level.states[code] for code in level.encode(fresh[0][0].frame["level"])]
+    jumps = model.explain(fresh[0]).contributions.filter(pl.col("to").is_not_null(), feature="level")
+    assert jumps.height
+    for _, evidence, state, target, _ in jumps.rows():
+        assert evidence == ("jump" if (state, target) in pairwise(path) else "no jump")
+    with pytest.raises(bd.DataError, match="the prediction itself"):
+        model.explain(fresh[0], against=model.explain(fresh[0]).best)

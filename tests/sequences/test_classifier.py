@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from scipy.special import logsumexp
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 
 import bayesdial as bd
 
@@ -215,3 +215,19 @@ def test_partial_fit_skips_unseen_states_and_refuses_unseen_labels():
 def test_bad_labels(y, message):
     with pytest.raises(bd.DataError, match=message):
         bd.CTBNClassifier().fit(bd.read_sequences(DOORS, features="door")[0], y)
+
+
+def test_mixed_label_types_cross_validate_with_a_splitter(data):
+    X, y = data
+    model, mixed = bd.CTBNClassifier("hc-bic"), y.with_columns(pl.format("w{}", "C1").alias("C1"))
+    assert list(cross_val_score(model, X, mixed, cv=KFold(2))) == list(cross_val_score(model, X, y, cv=2))
+
+
+def test_a_model_of_another_layout_reads_its_own_samples():
+    wide = {"who": [1, 2, 3], "jan": list("aab"), "feb": list("abb"), "kind": list("xyy")}
+    model = bd.CTBNClassifier("hc-bic").fit(
+        *bd.read_sequences(wide, id="who", steps="jan:feb", labels="kind")
+    )
+    assert model.predict(model.sample_table(5, random_state=0)).shape == (5, 1)
+    with pytest.raises(bd.DataError, match="who"):
+        model.predict({"id": [1], "t": [0], "other": ["a"]})

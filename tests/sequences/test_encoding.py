@@ -85,3 +85,16 @@ def test_cuts_come_from_the_training_sequences_alone():
     )
     X = bd.read_sequences(table)[0]
     assert bd.CTBN(bins=2).fit(X[:1]).states_["x"] == ["up to 2.5", "over 2.5"]
+
+
+@pytest.mark.parametrize("trained_on", [pl.Float32, pl.Float64])
+def test_single_and_double_precision_fall_in_the_same_bins(trained_on):
+    values = pl.Series("x", [0.7, 0.9, 1.1, -0.3])
+    encoding = learn_encoding(values.cast(trained_on))
+    assert (
+        encoding.encode(values).tolist() == encoding.encode(values.cast(pl.Float32)).tolist() == [1, 2, 3, 0]
+    )
+
+
+def test_many_codes_can_be_kept_as_states():
+    assert learn_encoding(pl.Series("code", range(40)), "states").values == tuple(range(40))

@@ -181,6 +181,8 @@ def test_arc_strength_tells_sure_arcs_from_chance_ones(data):
         ({"structure": {"C1": ["C2"], "C2": ["C1"]}}, "cycle"),
         ({"structure": {"X1": ["X2"]}, "forbidden_arcs": [("X2", "X1")]}, "forbidden"),
         ({"required_arcs": [("X1", "C1")]}, "cannot have a feature"),
+        ({"required_arcs": iter([("X1", "X2")])}, "only once"),
+        ({"structure": {"X1": ["C1", "C2"]}, "max_component": 1}, "max_component"),
         ({"alpha": 0}, "positive"),
         ({"bins": {"X1": 1}}, "from 2"),
         ({"angles": {"wind": "degrees"}}, "not a feature"),
@@ -190,3 +192,9 @@ def test_arc_strength_tells_sure_arcs_from_chance_ones(data):
 def test_bad_settings_name_the_cause(data, settings, message):
     with pytest.raises(bd.DataError, match=message):
         bd.CTBNClassifier(**{"learner": "hc-bic"} | settings).fit(*data)
+
+
+def test_arc_strength_does_not_invent_arcs_for_the_shrinkage_score():
+    X, y = bd.random_model(4, 4, 1, structure={"X1": ["C1"]}, random_state=0).sample(500, 5, 0)
+    strengths = bd.CTBNClassifier("hc-shrinkage").fit(X, y).arc_strength(X, y, 10)
+    assert strengths.filter(pl.col("strength") > 0.5).select("parent", "child").rows() == [("C1", "X1")]

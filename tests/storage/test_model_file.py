@@ -79,3 +79,16 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
         scratch.write_text("whole")
     assert os.read(reader, 10) == b"whole"
     os.close(reader)
+
+
+def test_large_tables_are_packed_and_come_back_exactly(tmp_path):
+    truth = bd.random_model(3, 20, 1, structure={"X1": ["X2", "X3", "C1"]}, random_state=0)
+    model = bd.CTBNClassifier("hc-bic", truth.parents_).fit(*truth.sample(20, 5, 0))
+    model.save(tmp_path / "m.json")
+    assert (tmp_path / "m.json").stat().st_size < model.network_.rates[0].size
+    np.testing.assert_equal(bd.load(tmp_path / "m.json").to_dict(), model.to_dict())
+
+
+def test_format_1_packed_arrays_open():
+    rates = bd.load(SAVED / "packed-format-1.json").rates("step")
+    assert rates.filter(pl.col("rate") > 0).rows() == [(n, n + 1, 0.5) for n in range(129)]

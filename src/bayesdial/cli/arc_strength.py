@@ -8,7 +8,7 @@ from bayesdial.atomic import check_writable
 from bayesdial.cli.options import Jobs, OutputTable, Seed
 from bayesdial.cli.reading import reading_flags
 from bayesdial.cli.sequence_flags import Data, Groups, ModelFile
-from bayesdial.cli.sequence_input import open_model, open_sequences
+from bayesdial.cli.sequence_input import open_for_model, open_model
 from bayesdial.cli.terminal import progress_bars
 
 
@@ -30,8 +30,8 @@ def command(
         check_writable(output, inputs=[data, model])
         check_format(output)
     fitted = open_model(model, "CTBNClassifier", "CTBN").set_params(n_jobs=jobs)
-    keywords = fitted.reading_keywords(**{"labels": getattr(fitted, "labels_", None)} | reading)
+    keywords = {"labels": getattr(fitted, "labels_", None)} | reading
     with progress_bars():
-        X, y, units = open_sequences(data, keywords, groups)
+        X, y, units = open_for_model(fitted, data, keywords, groups)
         strengths = fitted.arc_strength(X, y, samples, units, seed)
     write_table(strengths, output)

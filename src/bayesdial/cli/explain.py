@@ -8,7 +8,7 @@ import typer
 from bayesdial.atomic import check_writable
 from bayesdial.cli.reading import reading_flags
 from bayesdial.cli.sequence_flags import Data, ModelFile, parse_label_values
-from bayesdial.cli.sequence_input import open_model, open_sequences
+from bayesdial.cli.sequence_input import open_for_model, open_model
 from bayesdial.cli.terminal import note, show
 from bayesdial.errors import DataError
 
@@ -34,7 +34,7 @@ def command(
     if output:
         check_writable(output, inputs=[data, model])
     fitted = open_model(model, "CTBNClassifier")
-    X, _, _ = open_sequences(data, fitted.reading_keywords(**reading))
+    X, _, _ = open_for_model(fitted, data, reading)
     ids = [str(id) for id in X.id_column]
     if sequence is None and len(ids) > 1:
         note(f"This is the first of {len(ids):,} sequences. Choose another with --sequence ID.")

@@ -52,7 +52,10 @@ def parse_angles(texts: list[str] | None) -> dict[str, str | float] | None:
 
 
 def parse_arcs(texts: list[str] | None, flag: str) -> list[tuple[str, str]] | None:
-    return parse_pairs(texts, ":", flag, "PARENT:CHILD") or None
+    """Names that hold a colon themselves are joined by an arrow: "a:b->c"."""
+    return [
+        parse_pairs([t], "->" if "->" in t else ":", flag, "PARENT:CHILD")[0] for t in texts or []
+    ] or None
 
 
 def flag_group(name: str, parse: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bayesdial.atomic import check_writable
-from bayesdial.cli.options import Jobs, OutputTable
+from bayesdial.cli.options import Jobs, OutputTable, split_names
 from bayesdial.cli.reading import reading_flags
 from bayesdial.cli.sequence_flags import Data, ModelFile, parse_label_values
-from bayesdial.cli.sequence_input import open_model, open_sequences
+from bayesdial.cli.sequence_input import open_for_model, open_model
 from bayesdial.cli.terminal import progress_bars
 from bayesdial.errors import DataError
 
@@ -64,8 +64,9 @@ def _sequence_table(
 
     from bayesdial.sequences.readback import distinct_columns
 
+    known = split_names(",".join(known)) or []
     columns = [name for name in known if "=" not in name]
-    X, y, _ = open_sequences(data, model.reading_keywords(**reading | {"labels": columns or None}))
+    X, y, _ = open_for_model(model, data, reading | {"labels": columns or None})
     given = (parse_label_values([text for text in known if "=" in text], "--known") or {}) | (
         {} if y is None else y.to_dict()
     )

@@ -11,7 +11,7 @@ from bayesdial.atomic import check_writable
 from bayesdial.cli.options import Jobs, Seed
 from bayesdial.cli.reading import reading_flags
 from bayesdial.cli.sequence_flags import Groups, ModelFile
-from bayesdial.cli.sequence_input import open_model, open_sequences
+from bayesdial.cli.sequence_input import open_for_model, open_model
 from bayesdial.cli.terminal import note, progress_bars
 from bayesdial.errors import DataError
 
@@ -61,7 +61,7 @@ def command(
     from bayesdial.report.html.sequence_chapter import read_labelled
 
     def read(labels: list[str] | None) -> Any:
-        return open_sequences(data, fitted.reading_keywords(**{"labels": labels} | reading), groups)
+        return open_for_model(fitted, data, {"labels": labels} | reading, groups)
 
     # A copy does the work, so that the page shows the settings that the model was fitted with.
     working = copy(fitted).set_params(n_jobs=jobs)

@@ -39,7 +39,7 @@ def _option(help: str, *names: str) -> Any:
 
 def _settings(
     angle: Angles = None,
-    bins: Annotated[str, _option("auto, a number of bins, or COLUMN=N,COLUMN=N.")] = "auto",
+    bins: Annotated[str, _option("auto, a number of bins, or by column: A=8,B=states.")] = "auto",
     naive: Annotated[
         bool, _option("Every label is a parent of every feature; no other arcs.", "--naive")
     ] = False,
@@ -80,10 +80,13 @@ def _settings(
     }
 
 
-def _parse_bins(text: str) -> int | str | dict[str, int]:
+def _parse_bins(text: str) -> int | str | dict[str, int | str]:
     try:
         if "=" in text:
-            return {name: int(n) for name, n in parse_pairs(split_names(text), "=", "--bins", "COLUMN=8")}
+            return {
+                name: n if n == "states" else int(n)
+                for name, n in parse_pairs(split_names(text), "=", "--bins", "COLUMN=8")
+            }
         return text if text == "auto" else int(text)
     except ValueError:
         raise DataError(f"Cannot read --bins {text!r}. Give auto, a whole number, or COLUMN=8.") from None

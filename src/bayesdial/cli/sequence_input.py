@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from bayesdial.sequences.container import SequenceData
+    from bayesdial.sequences.model import SequenceModel
 
 
 def open_sequences(
@@ -25,6 +26,13 @@ def open_sequences(
         return X, y, None
     units = find_column(y, groups, "group column")
     return X, (y.drop(units.name) if extra else y) if labels else None, units
+
+
+def open_for_model(
+    model: "SequenceModel", source: str, keywords: dict[str, Any], groups: str | None = None
+) -> tuple["SequenceData", "pl.DataFrame | None", "pl.Series | None"]:
+    """`open_sequences`, with the layout and columns that the model remembers."""
+    return model.read_with(lambda **remembered: open_sequences(source, remembered, groups), **keywords)
 
 
 def _read_or_scan(

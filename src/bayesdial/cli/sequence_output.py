@@ -17,13 +17,17 @@ def show_model(model: "SequenceModel") -> None:
     show(f"Learning counted {model.n_families_:,} families and ran {model.n_tests_:,} independence tests.")
     if getattr(model, "refined_", False):
         show("Predictions are refined beyond this graph: inner validation found that more accurate.")
+    kinds = {
+        v.name: "sectors" if v.period else "bins" if v.is_cut else "states"
+        for v in model.network_.schema.variables
+    }
     width = max(map(len, parents))
     for title, names in (("Labels", labels), ("Features", features)):
         if names:
             show(f"\n{title} and their parents")
         for name in names:
             show(
-                f"  {name:<{width}}  {len(states[name]):>3} states  <- {', '.join(parents[name]) or '(none)'}"
+                f"  {name:<{width}}  {len(states[name]):>3} {kinds[name]:<7} <- {', '.join(parents[name]) or '(none)'}"
             )
     if labels:
         show("\nFeatures that each label drives")

@@ -8,6 +8,7 @@ import typer
 from bayesdial.atomic import check_writable
 from bayesdial.cli.options import OutputTable, Seed, flag_group
 from bayesdial.cli.terminal import note
+from bayesdial.errors import DataError
 
 
 def _option(help: str) -> Any:
@@ -56,6 +57,10 @@ def command(
 
     for path in filter(None, (output, save_model)):
         check_writable(path, inputs=[model] if model else [])
+    if output and save_model and output.resolve() == save_model.resolve():
+        raise DataError(f"The data and the model would both go to {output}. Give two names.")
+    if model and shape != _shape():
+        raise DataError("A saved model has its own shape. Give either --model or a random model's flags.")
     rng = np.random.default_rng(seed)
     source: Any = load(model) if model else random_model(**shape, random_state=rng)
     if isinstance(source, SequenceModel):

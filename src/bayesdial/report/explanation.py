@@ -8,9 +8,7 @@ from matplotlib.patches import Patch
 
 from bayesdial.errors import DataError
 from bayesdial.report import canvas, palette, text
-from bayesdial.sequences.explanation import Explanation
-
-_EVIDENCE = {"time": "time at", "visits": "visits to", "first state": "starts at", "last state": "ends at"}
+from bayesdial.sequences.explanation import Explanation, spelled_evidence
 
 
 def plot_explanation(explanation: Explanation, *, top: int = 10, ax: Axes | None = None) -> Figure:
@@ -23,12 +21,7 @@ def plot_explanation(explanation: Explanation, *, top: int = 10, ax: Axes | None
         raise DataError(f"top is {top!r}. Give a positive whole number.")
     bars = []
     for feature, evidence, state, target, value in explanation.contributions.head(top).iter_rows():
-        own = text.short(state)
-        what = (
-            f"{own} → {text.short(target)}"
-            if evidence == "jump"
-            else f"{_EVIDENCE.get(evidence, evidence)} {own}"
-        )
+        what = spelled_evidence(evidence, text.short(state), target and text.short(target))
         bars.append((f"{text.short(feature)}: {what}", value))
     if len(rest := explanation.contributions["contribution"][top:]):
         bars.append((text.counted(len(rest), "smaller contribution"), rest.sum()))

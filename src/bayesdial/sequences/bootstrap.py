@@ -19,8 +19,9 @@ def arc_shares(
     rng, count = np.random.default_rng(seed), groups.max() + 1
     found = []
     for done in range(1, samples + 1):
-        draws = np.bincount(rng.integers(count, size=count), minlength=count)
-        found.append(adjacency(learn(np.repeat(np.arange(len(groups)), draws[groups]))))
+        # A sequence counts once however often it is drawn: copies would pass for real differences in rates.
+        drawn = np.isin(groups, rng.integers(count, size=count))
+        found.append(adjacency(learn(np.flatnonzero(drawn))))
         progress.report("Bootstrap samples", done, samples)
     return np.mean(found, axis=0)
 

@@ -1,18 +1,26 @@
 """Read and write the JSON model file."""
 
+import base64
 import hashlib
 import json
+import math
 import os
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from bayesdial import __version__
 from bayesdial.atomic import atomic_path
 from bayesdial.errors import DataError
 
 FORMAT_VERSION = 1
+# Larger arrays are packed. They are mostly one repeated value, and would take minutes as text.
+LARGEST_PLAIN_ARRAY = 2**14
+_LARGEST_ARRAY = 2**26
 _REMEDY = "Restore it from a copy, or fit the model again."
 
 
@@ -52,7 +60,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     with damage_reported(path):
         if document["sha256"] != _digest(document["model"]):
             raise ValueError("its content does not match its checksum")
-        return str(document["kind"]), dict(document["model"])
+        return str(document["kind"]), dict(_unpacked(document["model"]))
 
 
 @contextmanager
@@ -60,7 +68,7 @@ def damage_reported(path: str | os.PathLike[str]) -> Iterator[None]:
     """Turn any failure to rebuild a model from a file's data into a `DataError`."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, zlib.error) as error:
         cause = f"the entry {error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise DataError(f"{path} is damaged: {cause}. {_REMEDY}") from error
 
@@ -70,7 +78,24 @@ def _digest(model: Any) -> str:
     return hashlib.sha256(json.dumps(model, sort_keys=True).encode()).hexdigest()
 
 
+def _unpacked(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unpacked(item) for item in value] if any(isinstance(item, dict) for item in value) else value
+    if not isinstance(value, dict):
+        return value
+    if value.keys() != {"shape", "packed_float64"}:
+        return {key: _unpacked(item) for key, item in value.items()}
+    cells = math.prod(value["shape"])
+    if not 0 < cells <= _LARGEST_ARRAY:
+        raise ValueError(f"it claims a table of {cells:,} cells")
+    raw = zlib.decompressobj().decompress(base64.b64decode(value["packed_float64"]), 8 * cells)
+    return np.frombuffer(raw, "<f8").reshape(value["shape"])
+
+
 def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.size > LARGEST_PLAIN_ARRAY and np.isfinite(value).all():
+        packed = zlib.compress(value.astype("<f8").tobytes(), 1)
+        return {"shape": value.shape, "packed_float64": base64.b64encode(packed).decode()}
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"a model file cannot hold a value of type {type(value).__name__}")

@@ -18,7 +18,8 @@ from bayesdial.tables.sources import display_name
 from bayesdial.tables.table import Table, check_names
 from bayesdial.workers import map_parts
 
-CELLS_A_PIECE = 2**21
+# Larger pieces leave holes in the memory of threads; on Dask, smaller ones would swamp the scheduler.
+CELLS_A_PIECE, _DASK_FACTOR = 2**19, 8
 _FEWEST_ROWS_A_PIECE = 2**12
 
 
@@ -111,7 +112,8 @@ def _opened(files: Sequence[Path], source: str, client: Any) -> TableOnDisk:
     header = joined(blanks, names, source).frame.clear()
     check_columns(header.width, source)
     check_names(header.columns, source)
-    most = max(CELLS_A_PIECE // max(header.width, 1), _FEWEST_ROWS_A_PIECE)
+    cells = CELLS_A_PIECE * (1 if client is None else _DASK_FACTOR)
+    most = max(cells // max(header.width, 1), _FEWEST_ROWS_A_PIECE)
     pieces, first, make = [], 0, partial(Piece, schema=header.schema)
     for file, (_, n_rows) in zip(files, footers, strict=True):
         pieces += [make(file, at, min(most, n_rows - at), first + at) for at in range(0, n_rows, most)]
