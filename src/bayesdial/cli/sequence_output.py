@@ -26,9 +26,8 @@ def show_model(model: "SequenceModel") -> None:
         if names:
             show(f"\n{title} and their parents")
         for name in names:
-            show(
-                f"  {name:<{width}}  {len(states[name]):>3} {kinds[name]:<7} <- {', '.join(parents[name]) or '(none)'}"
-            )
+            listed = ", ".join(parents[name]) or "(none)"
+            show(f"  {name:<{width}}  {len(states[name]):>3} {kinds[name]:<7} <- {listed}")
     if labels:
         show("\nFeatures that each label drives")
     for label in labels:

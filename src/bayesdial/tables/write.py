@@ -3,19 +3,22 @@
 import gzip
 import os
 import sys
-import tempfile
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from queue import Full, Queue
+from typing import BinaryIO
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from bayesdial.atomic import atomic_path
 from bayesdial.errors import DataError
 from bayesdial.tables.formulas import escaped
 
 _PARQUET = (".parquet", ".pq")
-_GROUP_ROWS = 2**16
 _NOT_WRITTEN = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods", ".zip", ".bz2", ".xz")
 
 
@@ -36,17 +39,16 @@ def write_pieces(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | 
     check_format(path)
     name = Path(path).name.lower()
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-    with atomic_path(path) as scratch:
+    with atomic_path(path) as scratch, scratch.open("wb") as stream:
         if keeps_types(path):
-            _write_typed(frames, scratch, parquet=name.endswith(_PARQUET))
+            _write_typed(frames, stream, parquet=name.endswith(_PARQUET))
             return
-        with scratch.open("wb") as stream:
-            for number, frame in enumerate(map(_for_text, frames)):
-                if name.endswith(".gz"):
-                    text = frame.write_csv(separator=separator, include_header=not number)
-                    stream.write(gzip.compress(text.encode(), compresslevel=6, mtime=0))
-                else:
-                    frame.write_csv(stream, separator=separator, include_header=not number)
+        for number, frame in enumerate(map(_for_text, frames)):
+            if name.endswith(".gz"):
+                text = frame.write_csv(separator=separator, include_header=not number)
+                stream.write(gzip.compress(text.encode(), compresslevel=6, mtime=0))
+            else:
+                frame.write_csv(stream, separator=separator, include_header=not number)
 
 
 def is_printed(path: str | os.PathLike[str] | None) -> bool:
@@ -62,22 +64,34 @@ def check_format(path: str | os.PathLike[str]) -> None:
         raise DataError(f"Cannot write {path} in that format. Name a .csv, .csv.gz, .tsv or .parquet file.")
 
 
-def _write_typed(frames: Iterable[pl.DataFrame], target: Path, parquet: bool) -> None:
-    """These formats cannot be appended to, so several frames wait in files of their own."""
+def _write_typed(frames: Iterable[pl.DataFrame], stream: BinaryIO, parquet: bool) -> None:
+    """These formats cannot be appended to, so one writer is handed the frames as they come."""
     pending = iter(frames)
     first, second = next(pending), next(pending, None)
     if second is None:
-        with target.open("wb") as stream:
-            (first.write_parquet if parquet else first.write_ipc)(stream)
+        (first.write_parquet if parquet else first.write_ipc)(stream)
         return
-    with tempfile.TemporaryDirectory(prefix=".", suffix=".part", dir=target.parent) as folder:
-        files = []
-        for number, frame in enumerate(chain([first, second], pending)):
-            files.append(Path(folder, f"{number}.spool"))
-            frame.write_parquet(files[-1], compression="lz4", statistics=False, row_group_size=_GROUP_ROWS)
-        whole = pl.scan_parquet(files, glob=False, hive_partitioning=False)
-        with target.open("wb") as stream:
-            (whole.sink_parquet if parquet else whole.sink_ipc)(stream)
+    handed: Queue[pl.DataFrame | None] = Queue(maxsize=1)
+    whole = register_io_source(lambda *_: iter(handed.get, None), schema=first.schema)
+    # The writer has its own thread, so that after Ctrl-C or an error here it can be told to end.
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(lambda: (whole.sink_parquet if parquet else whole.sink_ipc)(stream))
+
+        def hand_over(frame: pl.DataFrame | None) -> None:
+            while not writing.done():
+                with suppress(Full):
+                    return handed.put(frame, timeout=0.1)
+            # Only a failure ends it early, and that may leave its reader waiting.
+            with suppress(Full):
+                handed.put_nowait(None)
+            writing.result()
+
+        try:
+            for frame in chain([first, second], pending):
+                hand_over(frame)
+        finally:
+            hand_over(None)
+    writing.result()
 
 
 def _print(text: str) -> None:
