@@ -55,7 +55,7 @@ plugins:
             filters:
               - "!^_"
               # The package calls these itself; they are not promised to users.
-              - "!^(adopt|check|features_named|from_dict|kind|learn|load|parts|reading_keywords|rescaled|shrinks|to_dict)$"
+              - "!^(adopt|check|features_named|from_dict|kind|learn|load|parts|read_with|rescaled|shrinks|to_dict)$"
             docstring_options:
               warn_missing_types: false
 
