@@ -30,7 +30,7 @@ def main(sizes: list[int]) -> None:
             found = pl.scan_parquet(output).select("cluster").slice(rows - len(truth)).collect()
             agreement = adjusted_rand_score(truth, found["cluster"])
             print(
-                f"{rows:>11,} rows by 6 columns: {seconds:4.0f} s, peak memory {peak:.2f} GB (target under 1); "
+                f"{rows:>11,} rows by 6 columns: {seconds:4.0f} s, peak {peak:.2f} GB (target under 1); "
                 f"ARI {agreement:.3f} on the last part",
                 flush=True,
             )

@@ -3,7 +3,7 @@
 import gzip
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
@@ -41,7 +41,14 @@ def write_pieces(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | 
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     with atomic_path(path) as scratch, scratch.open("wb") as stream:
         if keeps_types(path):
-            _write_typed(frames, stream, parquet=name.endswith(_PARQUET))
+            try:
+                _write_typed(frames, stream, parquet=name.endswith(_PARQUET))
+            except pl.exceptions.ComputeError as error:
+                # The Parquet writer disguises a full disk.
+                _, marked, cause = str(error).partition("underlying IO error: ")
+                if not marked:
+                    raise
+                raise OSError(cause) from error
             return
         for number, frame in enumerate(map(_for_text, frames)):
             if name.endswith(".gz"):
@@ -72,7 +79,12 @@ def _write_typed(frames: Iterable[pl.DataFrame], stream: BinaryIO, parquet: bool
         (first.write_parquet if parquet else first.write_ipc)(stream)
         return
     handed: Queue[pl.DataFrame | None] = Queue(maxsize=1)
-    whole = register_io_source(lambda *_: iter(handed.get, None), schema=first.schema)
+
+    def received(*_: object) -> Iterator[pl.DataFrame]:
+        while (frame := handed.get()) is not None:
+            yield frame
+
+    whole = register_io_source(received, schema=first.schema)
     # The writer has its own thread, so that after Ctrl-C or an error here it can be told to end.
     with ThreadPoolExecutor(1) as pool:
         writing = pool.submit(lambda: (whole.sink_parquet if parquet else whole.sink_ipc)(stream))
