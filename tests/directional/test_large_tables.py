@@ -153,6 +153,14 @@ def test_a_late_error_leaves_the_output_alone(table, cli, tmp_path, name):
     assert {path.name for path in tmp_path.iterdir()} == {"model.json", "parts", name}
 
 
+def test_the_report_of_parts_says_that_it_plots_a_sample(table, cli, monkeypatch):
+    reported = []
+    monkeypatch.setattr("bayesdial.cli.cluster.save_report", lambda *given: reported.append(given[-1].frame))
+    outcome = cli("cluster", saved(table), *FLAGS, "-o", "out.csv", "--report", "report.html")
+    assert SAMPLE <= reported[0].height < 2 * SAMPLE
+    assert f"plots a seeded sample of {reported[0].height} rows" in outcome.err
+
+
 def test_the_output_may_not_replace_a_part(table, cli):
     assert "also an input" in cli("cluster", saved(table), *FLAGS, "-o", "parts/part0.parquet").err
 

@@ -92,7 +92,8 @@ def _write_typed(frames: Iterable[pl.DataFrame], stream: BinaryIO, parquet: bool
         def hand_over(frame: pl.DataFrame | None) -> None:
             while not writing.done():
                 with suppress(Full):
-                    return handed.put(frame, timeout=0.1)
+                    handed.put(frame, timeout=0.1)
+                    return
             # Only a failure ends it early, and that may leave its reader waiting.
             with suppress(Full):
                 handed.put_nowait(None)
