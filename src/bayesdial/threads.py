@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from numbers import Integral
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from bayesdial import progress
@@ -73,10 +75,20 @@ def map_threads(
     with ThreadPoolExecutor(threads) as pool:
         try:
             futures = [pool.submit(copy_context().run, run, item) for item in pending]
-            for done, future in enumerate(as_completed(futures), 1):
-                future.result()
+            finished: SimpleQueue[Future[Result]] = SimpleQueue()
+            for future in futures:
+                future.add_done_callback(finished.put)
+            for done in range(1, len(futures) + 1):
+                _next_of(finished).result()
                 advance(done)
         except BaseException:
             stop.set()
             raise
     return [future.result() for future in futures]
+
+
+def _next_of(finished: "SimpleQueue[Result]") -> Result:
+    # A wait with no time limit would miss Ctrl-C, because polars has such waits resume after a signal.
+    while True:
+        with suppress(Empty):
+            return finished.get(timeout=0.1)

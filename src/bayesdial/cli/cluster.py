@@ -1,7 +1,6 @@
 """The `cluster` command."""
 
 import re
-import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -73,9 +72,6 @@ def command(
     from bayesdial.tables.parquet_pieces import TableOnDisk
     from bayesdial.tables.write import check_format, is_printed
 
-    if hasattr(signal, "siginterrupt"):
-        # Importing polars makes waits resume after Ctrl-C, so that it would go unseen until a fit ends.
-        signal.siginterrupt(signal.SIGINT, True)
     if output:
         check_format(output)
     mixture = DirectionalMixture(

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from bayesdial import progress
 from bayesdial.errors import DataError
 from bayesdial.evaluation.splits import Split, make_splits
+from bayesdial.seeds import RandomState, seed_of
 from bayesdial.sequences.classifier import CTBNClassifier
 from bayesdial.sequences.container import SequenceData
 from bayesdial.sequences.encoding import learn_states
@@ -19,7 +20,6 @@ from bayesdial.sequences.labels import group_numbers, label_frame
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.names import resolve_learner
 from bayesdial.sequences.metrics import Metrics
-from bayesdial.sequences.model import RandomState, seed_of
 from bayesdial.sequences.schema import Schema
 
 BASELINE = "majority"
@@ -79,7 +79,7 @@ def evaluate(
 
     Args:
         learners: Names, learner objects or whole classifiers; a mapping gives them your own names.
-        folds: The number of shuffled folds, or each sequence's fold.
+        folds: The number of shuffled folds, each sequence's fold, or a scikit-learn splitter.
         test_size: Hold out this share once, in place of folds.
         groups: Related sequences stay on one side, here and in a learner's inner validation.
         settings: Passed to each `CTBNClassifier`, such as `angles` or `bins`.
@@ -87,7 +87,7 @@ def evaluate(
     labels, seed = label_frame(y, len(X)), seed_of(random_state)
     models = _models(learners, seed, settings)
     units = None if groups is None else group_numbers(groups, len(X))
-    splits = make_splits(len(X), folds, test_size, units, seed)
+    splits = make_splits(len(X), folds, test_size, units, seed % 2**32)
     schema = Schema((), tuple(map(learn_states, labels)))
     truth = schema.encode_labels(labels)
 
@@ -133,7 +133,7 @@ def _models(
 
 
 def _majority(training: np.ndarray, held_out: np.ndarray) -> _Outcome:
-    """Predict each label's commonest state, with the training frequencies of the combinations as probabilities."""
+    """Predict each label's commonest state; the combinations' training frequencies are the probabilities."""
     commonest = [np.bincount(states).argmax() for states in training.T]
     combinations = np.unique(np.vstack([training, held_out]), axis=0, return_inverse=True)[1].ravel()
     shares = np.bincount(combinations[: len(training)], minlength=combinations.max() + 1) / len(training)

@@ -21,20 +21,31 @@ def make_splits(
     available, what = len(np.unique(units)), "sequences" if groups is None else "groups"
     if test_size is not None:
         if not 0 < test_size < 1 or np.ceil(test_size * available) >= available:
-            raise DataError(
-                f"Cannot hold out {test_size!r} of {available} {what}. Give a share that leaves some on each side."
-            )
+            raise DataError(f"Cannot hold out {test_size!r} of {available} {what}. Leave some on each side.")
         return list(
             GroupShuffleSplit(1, test_size=test_size, random_state=seed).split(positions, groups=units)
         )
+    if hasattr(folds, "split") and not isinstance(folds, str):
+        return _kept_together(list(folds.split(positions, groups=groups)), units)
     if not isinstance(folds, Integral):
-        given = group_numbers(folds, count)
-        if given.max() < 1:
-            raise DataError("All sequences are in one fold. Give at least two.")
-        return list(LeaveOneGroupOut().split(positions, groups=given))
+        if np.ndim(folds) != 1 or (given := group_numbers(folds, count)).max() < 1:
+            raise DataError(
+                "Cannot use these folds. Give their number, a splitter, or each sequence's fold of two or more."
+            )
+        return _kept_together(list(LeaveOneGroupOut().split(positions, groups=given)), units)
     if not 2 <= int(folds) <= available:
         raise DataError(
             f"Cannot make {folds} folds of {available} {what}. Give from 2 folds up to the number of {what}."
         )
     splitter = (KFold if groups is None else GroupKFold)(folds, shuffle=True, random_state=seed)
     return list(splitter.split(positions, groups=groups))
+
+
+def _kept_together(splits: list[Split], groups: np.ndarray) -> list[Split]:
+    for train, test in splits:
+        if len(parted := test[np.isin(groups[test], groups[train])]):
+            raise DataError(
+                f"The folds split the group of sequence number {parted[0] + 1}, so training would see its "
+                "relatives. Give folds that keep each group whole, or just their number."
+            )
+    return splits

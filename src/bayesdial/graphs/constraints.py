@@ -1,6 +1,6 @@
 """Which arcs a learner may and must use."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Self
@@ -8,7 +8,7 @@ from typing import Self
 from bayesdial.errors import DataError
 from bayesdial.graphs.dag import Graph, Parents, node_index
 
-Arcs = Iterable[tuple[str, str]]
+Arcs = Collection[tuple[str, str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,11 +86,18 @@ class Constraints:
         return replace(self, allowed=tuple(allowed))
 
 
+def listed_arcs(arcs: Arcs | None) -> list[tuple[str, str]]:
+    if arcs is not None and not isinstance(arcs, Collection):
+        raise DataError(f"The arcs are a {type(arcs).__name__}, which can be read only once. Give a list.")
+    for arc in () if arcs is None else arcs:
+        if isinstance(arc, str) or not isinstance(arc, Collection) or len(arc) != 2:
+            raise DataError(f"The arc {arc!r} is not a pair. Give a list of (parent, child) names.")
+    return [] if arcs is None else [(parent, child) for parent, child in arcs]
+
+
 def _numbered(arcs: Arcs | None, names: Sequence[str], kind: str) -> set[tuple[int, int]]:
     numbered = set()
-    for arc in arcs or ():
-        if isinstance(arc, str) or len(arc) != 2:
-            raise DataError(f"The {kind} arc {arc!r} is not a pair. Give a list of (parent, child) names.")
+    for arc in listed_arcs(arcs):
         parent, child = (node_index(names, name, f"A {kind} arc") for name in arc)
         numbered.add((parent, child))
     return numbered

@@ -44,7 +44,7 @@ def from_names(parents: Mapping[str, Iterable[str]], names: Sequence[str]) -> Gr
     """Number a graph given as child -> parents. A node that is not listed has no parents."""
     graph = [Parents()] * len(names)
     for child, listed in parents.items():
-        members = [listed] if isinstance(listed, str) else list(listed)
+        members = [listed] if isinstance(listed, str) else [] if listed is None else list(listed)
         if child in members:
             raise DataError(f"The graph makes {child!r} its own parent. Remove that arc.")
         numbered = Parents(node_index(names, name, "The graph") for name in members)

@@ -176,7 +176,7 @@ def _plan(scopes: Sequence[Scope], sizes: Sequence[int]) -> list[_Bucket]:
         scope = linked.pop(variable)
         if cells > LARGEST_TABLE:
             raise DataError(
-                f"Exact prediction needs a table of {cells:,} cells over {len(scope)} linked labels; the limit "
+                f"Exact prediction needs {cells:,} cells over {len(scope)} linked labels; the limit "
                 f"is {LARGEST_TABLE:,}. Fit again with a lower max_parents or max_component."
             )
         for other in scope - {variable}:

@@ -20,7 +20,7 @@ def prune_parents(
     test: IndependenceTest,
     node: int,
     candidates: Iterable[int],
-    required: Parents = Parents(),
+    required: Parents = frozenset(),
     largest_set: int | None = None,
     needs_one_of: Parents | None = None,
 ) -> Parents:
@@ -45,7 +45,7 @@ def interleave_parents(
     test: IndependenceTest,
     node: int,
     ranked: Sequence[int],
-    required: Parents = Parents(),
+    required: Parents = frozenset(),
     largest_set: int | None = None,
 ) -> Parents:
     """Semi-interleaved HITON (Aliferis and others, 2010), with candidates `ranked` strongest first.

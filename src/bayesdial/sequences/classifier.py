@@ -1,6 +1,6 @@
 """The multidimensional continuous-time Bayesian network classifier."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,9 +13,9 @@ from bayesdial.errors import DataError, warn
 from bayesdial.graphs import dag
 from bayesdial.graphs.constraints import Arcs, Constraints
 from bayesdial.graphs.dag import Graph
-from bayesdial.graphs.elimination import Product
+from bayesdial.seeds import RandomState
 from bayesdial.sequences import labels as label_forms
-from bayesdial.sequences import readback, restrictions, unseen
+from bayesdial.sequences import partwise, readback, restrictions, unseen
 from bayesdial.sequences.container import SequenceData, Sequences
 from bayesdial.sequences.explanation import Explanation, explain
 from bayesdial.sequences.learning.auto import Auto
@@ -24,18 +24,16 @@ from bayesdial.sequences.learning.decomposition import decompose, label_componen
 from bayesdial.sequences.learning.names import resolve_learner
 from bayesdial.sequences.learning.task import Task
 from bayesdial.sequences.metrics import Assessment, Metrics
-from bayesdial.sequences.model import RandomState, SequenceModel
+from bayesdial.sequences.model import SequenceModel
 from bayesdial.sequences.network import Counts, Network
 from bayesdial.sequences.pieces import Pieces
-from bayesdial.sequences.posterior import Predictor, brier_scores, label_marginals
+from bayesdial.sequences.posterior import Predictor, best_and_marginals, brier_scores, label_marginals
 from bayesdial.sequences.refinement.fitting import FEWEST_SEQUENCES, Validation
 from bayesdial.sequences.refinement.model import Refinement
 from bayesdial.sequences.restrictions import Structure
-from bayesdial.sequences.schema import Coded, Schema
+from bayesdial.sequences.schema import Schema
 from bayesdial.sequences.variables import Bins
 from bayesdial.tables.angles import AngleUnit
-
-_RUNNING_ROWS_AT_ONCE = 50_000
 
 
 class CTBNClassifier(ClassifierMixin, SequenceModel):
@@ -73,6 +71,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
     max_feature_parents: int | None
     label_arcs: bool
     max_component: int | None
+    _refinement: Refinement | None
 
     def __init__(
         self,
@@ -115,7 +114,9 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
                 f"max_component is {self.max_component!r}. Give a positive whole number, or None."
             )
         labels = label_forms.label_frame(y, self._checked_length(X))
-        units = np.arange(len(X)) if groups is None else label_forms.group_numbers(groups, len(X))
+        if label_forms.is_one_dimensional(y) and not getattr(y, "name", None) and "y" in X.features:
+            labels = labels.rename({"y": "label"})
+        units = label_forms.group_numbers(groups, len(X))
         variables, sample = self._variables(X, labels, client)
         validation = None
         if (
@@ -124,9 +125,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
             and len(X) >= FEWEST_SEQUENCES
         ):
             if np.ptp(units[sample.positions]) == 0:
-                warn(
-                    "All sequences are in one group, so inner validation cannot keep groups apart and ignores them."
-                )
+                warn("All sequences are in one group, so inner validation ignores the groups.")
                 units = np.arange(len(X))
             validation = Validation.choose(variables, sample, units, self.n_jobs)
         schema = validation.schema if validation else variables.schema()
@@ -137,11 +136,15 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
         return self
 
     def partial_fit(self, X: SequenceData, y: Any, client: Any = None) -> Self:
-        """Add sequences to the rates and tables; graph, cuts and refinement stay. The first call is `fit`."""
+        """Add sequences to the rates and tables; graph, cuts and refinement stay.
+
+        The first call is `fit`, so its data must show every class.
+        """
         return self._update(X, y, client) if self.__sklearn_is_fitted__() else self.fit(X, y, client=client)
 
     @property
     def labels_(self) -> list[str]:
+        """The labels' names."""
         return [label.name for label in self._network.schema.labels]
 
     @property
@@ -185,34 +188,19 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
     def predict_table(self, X: Any, known: Any = None) -> pl.DataFrame:
         """The id, the most probable labels, the probability of that combination, and the marginals."""
         data = self._data(X)
-        best, probability, *marginals = self._predicted(data, known, lambda posterior, _: _summary(posterior))
+        best, probability, *marginals = self._predicted(
+            data, known, lambda posterior, _: best_and_marginals(posterior)
+        )
         return readback.predictions_frame(
             self._network.schema, [data.id_column], best, probability, marginals
         )
 
     def predict_proba_over_time(self, X: Any, known: Any = None) -> pl.DataFrame:
         """`predict_table` after each row, from the sequence up to that row; with a column "time"."""
-        data, predictor = self._data(X), self._predictor
-        given = self._partly_known(known, len(data))
-
-        def beliefs(coded: Coded, positions: np.ndarray) -> list[np.ndarray]:
-            results = []
-            for start, stop in coded.runs(_RUNNING_ROWS_AT_ONCE):
-                run = coded.between(start, stop)
-                by_row = (
-                    None
-                    if given is None
-                    else np.repeat(given[positions[start:stop]], np.diff(run.offsets), axis=0)
-                )
-                results.append(
-                    _summary(predictor.posterior(Pieces(run, predictor.network.schema.sizes, True), by_row))
-                )
-            return [coded.times, *map(np.concatenate, zip(*results, strict=True))]
-
-        (times, best, probability, *marginals), new = self._in_parts(
-            data, predictor.features, beliefs, by_row=True
+        data = self._data(X)
+        times, best, probability, *marginals = partwise.beliefs_by_row(
+            self._predictor, data, self._partly_known(known, len(data)), self.n_jobs
         )
-        unseen.report(new, unseen.NO_EVIDENCE)
         keys = [
             data.id_column.gather(np.repeat(np.arange(len(data)), data.lengths)),
             pl.Series("time", times),
@@ -240,7 +228,10 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
         brier, best, probability, *marginals = self._predicted(
             data,
             None,
-            lambda posterior, positions: [brier_scores(posterior, truth[positions]), *_summary(posterior)],
+            lambda posterior, positions: [
+                brier_scores(posterior, truth[positions]),
+                *best_and_marginals(posterior),
+            ],
         )
         table = readback.predictions_frame(schema, [data.id_column], best, probability, marginals)
         return Assessment(table, brier, Metrics.of(truth, best, brier))
@@ -259,7 +250,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
     def sample(
         self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
     ) -> tuple[Sequences, pl.DataFrame]:
-        """Draw sequences and labels from the generative part, by default as long as the mean training sequence."""
+        """Draw sequences and labels from the generative part, by default of the mean training length."""
         return self._sample(n_sequences, duration, random_state)
 
     def to_dict(self) -> dict[str, Any]:
@@ -280,7 +271,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
 
     def adopt(self, network: Network, counts: Counts | None = None) -> Self:
         self._one_label = False
-        self._refinement: Refinement | None = None
+        self._refinement = None
         return super().adopt(network, counts)
 
     @property
@@ -299,7 +290,12 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
 
     def _graph(self, task: Task) -> Graph:
         graph = super()._graph(task)
-        return graph if self.max_component is None else decompose(task, graph, self.max_component)
+        capped = graph if self.max_component is None else decompose(task, graph, self.max_component)
+        if self.structure is not None and capped != graph:
+            raise DataError(
+                "The given structure connects more labels than max_component. Change one of the two."
+            )
+        return capped
 
     def _known_labels(self, y: Any, count: int) -> np.ndarray:
         return label_forms.label_states(self._network.schema, label_forms.label_frame(y, count, self.labels_))
@@ -314,23 +310,5 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
     def _per_label(self, arrays: list[np.ndarray]) -> Any:
         return arrays[0] if self._one_label else arrays
 
-    def _predicted(
-        self, data: SequenceData, known: Any, ask: Callable[[Product, np.ndarray], Sequence[np.ndarray]]
-    ) -> list[np.ndarray]:
-        predictor, given = self._predictor, self._partly_known(known, len(data))
-
-        def answers(coded: Coded, positions: np.ndarray) -> Sequence[np.ndarray]:
-            pieces = Pieces(coded, predictor.network.schema.sizes)
-            return ask(
-                predictor.posterior(pieces, None if given is None else given[positions], self.n_jobs),
-                positions,
-            )
-
-        arrays, new = self._in_parts(data, predictor.features, answers)
-        unseen.report(new, unseen.NO_EVIDENCE)
-        return arrays
-
-
-def _summary(posterior: Product) -> list[np.ndarray]:
-    best = posterior.best()
-    return [best, np.exp(posterior.log_probability(best)), *label_marginals(posterior)]
+    def _predicted(self, data: SequenceData, known: Any, ask: partwise.Question) -> list[np.ndarray]:
+        return partwise.answers(self._predictor, data, self._partly_known(known, len(data)), ask, self.n_jobs)

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from bayesdial.graphs.constraints import Arcs
+from bayesdial.seeds import RandomState
 from bayesdial.sequences.container import SequenceData, Sequences
 from bayesdial.sequences.learning.base import Learner
-from bayesdial.sequences.model import RandomState, SequenceModel
+from bayesdial.sequences.model import SequenceModel
 from bayesdial.sequences.restrictions import Structure
 from bayesdial.sequences.variables import Bins
 from bayesdial.tables.angles import AngleUnit

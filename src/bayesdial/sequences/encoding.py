@@ -17,6 +17,7 @@ MOST_STATES = 1000
 MOST_WHOLE_NUMBER_STATES = 32
 DEFAULT_BINS = 4
 DEFAULT_SECTORS = 8
+AS_STATES = "states"
 MISSING = "(missing)"
 _HEAD = 5000
 
@@ -134,11 +135,15 @@ def holds_states(column: pl.Series) -> bool:
     return not column.dtype.is_numeric() or _few_whole_numbers(column) is not None
 
 
-def learn_encoding(column: pl.Series, bins: int | None = None, period: float | None = None) -> Encoding:
+def learn_encoding(column: pl.Series, bins: int | str | None = None, period: float | None = None) -> Encoding:
     """Cut an angle into sectors and numbers into `bins`; with no `bins`, only what does not hold states."""
-    if bins is not None and not (isinstance(bins, Integral) and 2 <= bins < MOST_STATES):
+    if bins == AS_STATES:
+        return learn_states(column)
+    if isinstance(bins, str) or (
+        bins is not None and not (isinstance(bins, Integral) and 2 <= bins < MOST_STATES)
+    ):
         raise DataError(
-            f"bins is {bins!r} for {column.name!r}. Give a whole number from 2 to {MOST_STATES - 1}."
+            f"bins is {bins!r} for {column.name!r}. Give a whole number from 2 to {MOST_STATES - 1}, or states."
         )
     if period is not None:
         sectors = bins or DEFAULT_SECTORS
@@ -213,9 +218,11 @@ def _learn_bins(column: pl.Series, bins: int) -> Encoding:
         cuts = np.quantile(ordered, np.arange(1, bins) / bins)
         cuts = np.where(cuts >= distinct[-1], distinct[-2], cuts)
     ends, first = np.unique(np.searchsorted(ordered, cuts, side="right"), return_index=True)
+    # A cut often is a data value. A little slack keeps that value below it in single or double precision.
+    cuts = cuts[first] + np.minimum(np.abs(cuts[first]) * 2.0**-22, (ordered[ends] - cuts[first]) / 4)
     middles = [float(ordered[(low + high) // 2]) for low, high in pairwise([0, *ends, len(ordered)])]
     missing = (None,) * bool(np.isnan(numbers).any())
-    return Encoding(column.name, (*middles, *missing), cuts=tuple(cuts[first].tolist()))
+    return Encoding(column.name, (*middles, *missing), cuts=tuple(cuts.tolist()))
 
 
 def _numbers(column: pl.Series) -> np.ndarray:

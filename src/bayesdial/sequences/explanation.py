@@ -8,14 +8,31 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bayesdial.errors import DataError
 from bayesdial.sequences.network import Network, Term, rates_by_labels, safe_log
 from bayesdial.sequences.pieces import Pieces
 from bayesdial.sequences.posterior import Predictor
-from bayesdial.sequences.refinement.summaries import describe
+from bayesdial.sequences.refinement.model import Linear
+from bayesdial.sequences.refinement.summaries import describe, summaries
+from bayesdial.sequences.schema import Schema
 
 # A feature, a kind of evidence, a state and, for a jump, its target.
 Item = tuple[int, str, int, int | None]
+Parts = Iterator[tuple[Item | None, float]]
+_PRIOR = None
 _SHOWN = 10
+_PHRASES = {
+    "jump": "jumps from {state} to {target}",
+    "no jump": "never jumps from {state} to {target}",
+    "time": "time in {state}",
+    "no time": "no time in {state}",
+    "visits": "visits to {state}",
+    "no visits": "never visits {state}",
+    "first state": "starts in {state}",
+    "no first state": "does not start in {state}",
+    "last state": "ends in {state}",
+    "no last state": "does not end in {state}",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +44,7 @@ class Explanation:
         prior: The part that does not depend on the sequence.
         contributions: feature, evidence ("jump", "time", "visits", "first state" or "last state"), state,
             to (for a jump) and contribution, largest in size first. Positive ones speak for `best`.
+            Evidence that begins with "no" is an absence, which a refined model also weighs.
     """
 
     id: Any
@@ -51,48 +69,69 @@ class Explanation:
             f"  {self.prior:+8.2f}  before seeing the sequence",
         ]
         for feature, evidence, state, target, value in self.contributions.head(_SHOWN).iter_rows():
-            what = f"jumps ({state}) -> ({target})" if evidence == "jump" else f"{evidence} ({state})"
-            lines.append(f"  {value:+8.2f}  {feature}: {what}")
+            lines.append(f"  {value:+8.2f}  {feature}: {spelled_evidence(evidence, state, target)}")
         if len(rest := self.contributions["contribution"][_SHOWN:]):
             lines.append(f"  {rest.sum():+8.2f}  {len(rest)} smaller contributions")
         return "\n".join(lines)
+
+
+def spelled_evidence(evidence: str, state: str, target: str | None) -> str:
+    return _PHRASES[evidence].format(state=state, target=target)
 
 
 def explain(predictor: Predictor, pieces: Pieces, id: Any, against: np.ndarray | None) -> Explanation:
     """Explain the one sequence in `pieces`. Labels that `against` leaves open take their likeliest states."""
     schema, posterior = predictor.network.schema, predictor.posterior(pieces)
     best = posterior.best()
-    rival = (
-        posterior.best_other_than(best) if against is None else predictor.posterior(pieces, against).best()
-    )
+    if against is not None and (against == best).all():
+        raise DataError("The labels to explain against are the prediction itself. Give other values.")
+    rival = (posterior if against is None else predictor.posterior(pieces, against)).best_other_than(best)
 
-    prior, parts = 0.0, defaultdict[Item, float](float)
+    totals = defaultdict[Item | None, float](float)
     for term, weight in predictor.weights.items():
-        if term.kind == "moves":
-            for item, value in _moves(predictor.network, term, pieces, best[0], rival[0]):
-                parts[item] += weight * value
-            continue
-        factor = predictor.network.factor(term, pieces)
-        value = weight * float(factor.at(best)[0] - factor.at(rival)[0])
-        if term.kind == "label":
-            prior += value
-        else:
-            parts[term.node, "first state", int(pieces.data.first_states(term.node)[0]), None] += value
+        for item, value in (_moves if term.kind == "moves" else _table)(
+            predictor.network, term, pieces, best, rival
+        ):
+            totals[item] += weight * value
     if predictor.refinement:
-        linear = predictor.refinement.linear
-        signs = np.concatenate(
-            [
-                np.eye(size)[a] - np.eye(size)[b]
-                for size, a, b in zip(schema.label_sizes, *best, *rival, strict=True)
-            ]
-        )
-        prior += float(linear.intercepts @ signs)
-        for node, columns in linear.columns.items():
-            for column, value in zip(
-                columns, linear.centred(pieces, node)[0] * (linear.slopes[node] @ signs), strict=True
-            ):
-                parts[node, *describe(int(column), schema.sizes[node])] += float(value)
+        for item, value in _linear(predictor.refinement.linear, schema, pieces, best, rival):
+            totals[item] += value
 
+    def named(states: np.ndarray) -> dict[str, Any]:
+        return {
+            label.name: label.values[state] for label, state in zip(schema.labels, states[0], strict=True)
+        }
+
+    log_odds = float(posterior.log_weight(best)[0] - posterior.log_weight(rival)[0])
+    contributions = _frame(schema, {item: value for item, value in totals.items() if item and value != 0})
+    return Explanation(id, named(best), named(rival), log_odds, totals[_PRIOR], contributions)
+
+
+def _table(network: Network, term: Term, pieces: Pieces, best: np.ndarray, rival: np.ndarray) -> Parts:
+    """A label's table, or a feature's first state."""
+    factor, node = network.factor(term, pieces), term.node
+    item = (
+        _PRIOR
+        if term.kind == "label"
+        else (node, "first state", int(pieces.data.first_states(node)[0]), None)
+    )
+    yield item, float(factor.at(best)[0] - factor.at(rival)[0])
+
+
+def _linear(linear: Linear, schema: Schema, pieces: Pieces, best: np.ndarray, rival: np.ndarray) -> Parts:
+    """Each summary, by how far it lies from its training mean."""
+    pairs = zip(schema.label_sizes, best[0], rival[0], strict=True)
+    signs = np.concatenate([np.eye(size)[ours] - np.eye(size)[theirs] for size, ours, theirs in pairs])
+    yield _PRIOR, float(linear.intercepts @ signs)
+    for node, columns in linear.columns.items():
+        values = linear.centred(pieces, node)[0] * (linear.slopes[node] @ signs)
+        happened = summaries(pieces, node, columns)[0] > 0
+        for column, value, seen in zip(columns.tolist(), values.tolist(), happened, strict=True):
+            kind, state, target = describe(column, schema.sizes[node])
+            yield (node, kind if seen else f"no {kind}", state, target), value
+
+
+def _frame(schema: Schema, totals: dict[Item, float]) -> pl.DataFrame:
     states = [feature.states for feature in schema.features]
     rows = [
         (
@@ -102,30 +141,22 @@ def explain(predictor: Predictor, pieces: Pieces, id: Any, against: np.ndarray |
             None if target is None else states[node][target],
             value,
         )
-        for (node, evidence, state, target), value in parts.items()
-        if value != 0
+        for (node, evidence, state, target), value in totals.items()
     ]
     columns = pl.Schema(
         {**dict.fromkeys(["feature", "evidence", "state", "to"], pl.String), "contribution": pl.Float64}
     )
-    named = [
-        {label.name: label.values[code] for label, code in zip(schema.labels, codes[0], strict=True)}
-        for codes in (best, rival)
-    ]
-    log_odds = float(posterior.log_weight(best)[0] - posterior.log_weight(rival)[0])
-    return Explanation(
-        id, named[0], named[1], log_odds, prior, _largest_first(pl.DataFrame(rows, columns, orient="row"))
-    )
+    return _largest_first(pl.DataFrame(rows, columns, orient="row"))
 
 
-def _moves(
-    network: Network, term: Term, pieces: Pieces, best: np.ndarray, rival: np.ndarray
-) -> Iterator[tuple[Item, float]]:
+def _moves(network: Network, term: Term, pieces: Pieces, best: np.ndarray, rival: np.ndarray) -> Parts:
     """A feature's jumps and stays, each summed over its feature parents' states."""
     node, schema, scope = term.node, network.schema, list(network.scope(term.node))
     size, shape = schema.sizes[node], [schema.label_sizes[label] for label in scope]
     rates = rates_by_labels(schema, network.graph[node], network.rates[node])
-    ours, theirs = (rates[..., np.ravel_multi_index(tuple(labels[scope]), shape)] for labels in (best, rival))
+    ours, theirs = (
+        rates[..., np.ravel_multi_index(tuple(labels[0, scope]), shape)] for labels in (best, rival)
+    )
     statistics = pieces.statistics(node, network.feature_parents(node))
     jumps = (
         (statistics.jumps.toarray().reshape(-1, size) * (safe_log(ours) - safe_log(theirs)))

@@ -16,7 +16,7 @@ def is_one_dimensional(y: Any) -> bool:
 
 
 def label_frame(y: Any, count: int, names: list[str] | None = None, complete: bool = True) -> pl.DataFrame:
-    """Return a frame with a row for each of `count` sequences. Columns with no name take `names`, or y0, y1…"""
+    """Return a frame of `count` rows. Columns with no name take `names`, or y0, y1…"""
     if y is None:
         raise DataError("There are no labels. Name them with labels= or --labels; without any, use CTBN.")
     if isinstance(y, Mapping):
@@ -56,7 +56,13 @@ def as_series(name: str, values: Any, count: int) -> pl.Series:
     if isinstance(values, pl.Series):
         column = values.alias(name)
     else:
-        listed = [values] * count if np.ndim(values) == 0 else list(values)
+        listed = (
+            [values] * count
+            if np.ndim(values) == 0
+            else values.to_pylist()
+            if hasattr(values, "to_pylist")
+            else list(values)
+        )
         plain = [value.item() if isinstance(value, np.generic) else value for value in listed]
         column = pl.Series(name, [None if _is_missing(value) else value for value in plain], strict=False)
     if len(column) != count:
@@ -93,7 +99,9 @@ def partly_known(schema: Schema, labels: pl.DataFrame) -> np.ndarray:
 
 
 def group_numbers(groups: Any, count: int) -> np.ndarray:
-    """Number the groups of related sequences, given one column or several."""
+    """Number the groups of related sequences, given one column or several; with none, each is its own."""
+    if groups is None:
+        return np.arange(count)
     frame = label_frame(groups, count, ["groups"] if is_one_dimensional(groups) else None)
     return frame.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy().astype(np.intp) - 1
 

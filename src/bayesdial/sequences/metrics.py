@@ -10,11 +10,13 @@ from sklearn.metrics import f1_score
 
 @dataclass(frozen=True)
 class Metrics:
-    """Attributes:
-    global_accuracy: The share of sequences with every label right.
-    mean_accuracy: The accuracy, averaged over labels.
-    macro_f1: F1, averaged over each label's true or predicted states and then over labels.
-    global_brier: The mean Brier score over joint combinations, from 0 (best) to 2.
+    """How good the predictions of some sequences are.
+
+    Attributes:
+        global_accuracy: The share of sequences with every label right.
+        mean_accuracy: The accuracy, averaged over labels.
+        macro_f1: F1, averaged over each label's true or predicted states and then over labels.
+        global_brier: The mean Brier score over joint combinations, from 0 (best) to 2.
     """
 
     global_accuracy: float
@@ -35,7 +37,7 @@ class Metrics:
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """Predictions, as `predict_table` gives them, with each sequence's Brier score and the overall metrics."""
+    """The `predict_table`, each sequence's Brier score, and the overall metrics."""
 
     predictions: pl.DataFrame
     brier: np.ndarray

@@ -1,25 +1,25 @@
 """What `CTBN` and `CTBNClassifier` share: fitting, updating, likelihood, sampling and the model file."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import polars as pl
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bayesdial import progress
 from bayesdial.errors import DataError
 from bayesdial.graphs import dag
-from bayesdial.graphs.constraints import Arcs, Constraints
+from bayesdial.graphs.constraints import Arcs, Constraints, listed_arcs
 from bayesdial.graphs.dag import Graph
-from bayesdial.graphs.elimination import Product
 from bayesdial.notebook import DisplayedEstimator
-from bayesdial.sequences import readback, restrictions, sampling, unseen
+from bayesdial.seeds import RandomState, seed_of
+from bayesdial.sequences import partwise, readback, restrictions, sampling, unseen
+from bayesdial.sequences.bootstrap import arc_shares
 from bayesdial.sequences.container import SequenceData, Sequences
 from bayesdial.sequences.labels import group_numbers
 from bayesdial.sequences.learning.base import Learner
@@ -27,30 +27,18 @@ from bayesdial.sequences.learning.names import learner_from_plain, learner_to_pl
 from bayesdial.sequences.learning.task import Task
 from bayesdial.sequences.network import Counts, Network
 from bayesdial.sequences.parameters import parameter_table
-from bayesdial.sequences.pieces import Pieces
 from bayesdial.sequences.priors import MAXIMUM_LIKELIHOOD, Prior
 from bayesdial.sequences.reading import read_sequences
 from bayesdial.sequences.restrictions import Structure
-from bayesdial.sequences.schema import Coded, Schema
+from bayesdial.sequences.schema import Schema
 from bayesdial.sequences.shrinkage import shrunk_rates, shrunk_table
 from bayesdial.sequences.time_units import in_unit
 from bayesdial.sequences.training import Sample, statistics_of
 from bayesdial.sequences.variables import Bins, Variables
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.angles import AngleUnit
-from bayesdial.threads import map_threads
 
-RandomState = int | np.random.RandomState | np.random.Generator | None
-
-
-def seed_of(random_state: RandomState) -> int:
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    if isinstance(random_state, Integral):
-        if random_state < 0:
-            raise DataError(f"The seed is {random_state}. Give a whole number from 0.")
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31))
+Result = TypeVar("Result")
 
 
 class SequenceModel(DisplayedEstimator):
@@ -120,12 +108,23 @@ class SequenceModel(DisplayedEstimator):
 
     def read(self, source: Any, **keywords: Any) -> tuple[Sequences, pl.DataFrame | None]:
         """Call `read_sequences` with the layout and columns of the training data."""
-        return read_sequences(source, **self.reading_keywords(**keywords))
+        return self.read_with(partial(read_sequences, source), **keywords)
 
-    def reading_keywords(self, **keywords: Any) -> dict[str, Any]:
-        """The keywords of `read_sequences` for more data like the training data."""
-        check_is_fitted(self)
-        return {**self.reading_, "features": self.features_, **keywords}
+    def read_with(self, reader: Callable[..., Result], **keywords: Any) -> Result:
+        """Call a reader with the training data's keywords or, failing that, with those of `sample_table`."""
+        own = {"features": self.features_, **keywords}
+        try:
+            return reader(**self.reading_ | own)
+        except DataError as error:
+            simulated = {"layout": "long", "id": "id", "time": "t"}
+            if simulated.items() <= self.reading_.items():
+                raise
+            try:
+                return reader(
+                    **simulated | {"missing": "state", "time_unit": self.time_unit_ or "plain"} | own
+                )
+            except DataError:
+                raise error from None
 
     def sample_table(
         self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
@@ -147,23 +146,15 @@ class SequenceModel(DisplayedEstimator):
         Returns parent, child, the share of samples with that arc (strength), and whether the model has it.
         """
         schema, seed = self._network.schema, seed_of(random_state)
-        if not (isinstance(n_samples, Integral) and n_samples > 0):
-            raise DataError(f"n_samples is {n_samples!r}. Give a positive whole number.")
         data = self._data(X)
-        labels, rng = self._known_labels(y, len(data)), np.random.default_rng(seed)
-        unseen.refuse(self._in_parts(data, schema.feature_nodes, lambda coded, _: [])[1])
-        units = np.arange(len(data)) if groups is None else group_numbers(groups, len(data))
-        found = np.zeros((len(schema.names),) * 2)
-        for done in range(1, n_samples + 1):
-            draws = np.bincount(
-                rng.integers(units.max() + 1, size=units.max() + 1), minlength=units.max() + 1
-            )
-            chosen = np.repeat(np.arange(len(data)), draws[units])
-            task = self._task(Sample(data[chosen], seed), schema, labels[chosen])
-            for child, parents in enumerate(self._graph(task)):
-                found[list(parents), child] += 1
-            progress.report("Bootstrap samples", done, n_samples)
-        return readback.strength_frame(self._network, found / n_samples)
+        labels = self._known_labels(y, len(data))
+        unseen.refuse(partwise.unseen_states(schema, data, self.n_jobs))
+
+        def learn(chosen: np.ndarray) -> Graph:
+            return self._graph(self._task(Sample(data[chosen], seed), schema, labels[chosen]))
+
+        shares = arc_shares(learn, group_numbers(groups, len(data)), n_samples, seed)
+        return readback.strength_frame(self._network, shares)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all. `bayesdial.load` opens it."""
@@ -176,7 +167,7 @@ class SequenceModel(DisplayedEstimator):
         if isinstance(self.structure, Mapping):
             settings["structure"] = self.parents_
         for arcs in ("required_arcs", "forbidden_arcs"):
-            settings[arcs] = settings[arcs] and sorted(map(list, settings[arcs]))
+            settings[arcs] = None if settings[arcs] is None else sorted(listed_arcs(settings[arcs]))
         return {
             "settings": settings,
             "network": self._network.to_dict(),
@@ -243,9 +234,7 @@ class SequenceModel(DisplayedEstimator):
             raise DataError("This model was not fitted to data, so it has no counts to update. Use fit.")
         schema, labels = network.schema, self._known_labels(y, len(data))
         roomy = [size + (node in schema.feature_nodes) for node, size in enumerate(schema.sizes)]
-        unseen.report(
-            self._in_parts(data, schema.feature_nodes, lambda coded, _: [])[1], "Time in them is not counted"
-        )
+        unseen.report(partwise.unseen_states(schema, data, self.n_jobs), "Time in them is not counted")
         source = statistics_of(data, schema, labels, self.n_jobs, client, roomy)
         self._counts += unseen.cropped(Counts.of(source, schema, network.graph), schema, network.graph, roomy)
         self.network_ = self._estimated(schema, network.graph, self._counts)
@@ -293,43 +282,10 @@ class SequenceModel(DisplayedEstimator):
             raise DataError("There are no sequences in the data. Give at least one.")
         return in_unit(data, self.time_unit_)
 
-    def _in_parts(
-        self,
-        data: SequenceData,
-        features: Iterable[int],
-        work: Callable[[Coded, np.ndarray], Sequence[np.ndarray]],
-        by_row: bool = False,
-    ) -> tuple[list[np.ndarray], dict[str, list[Any]]]:
-        """Join the arrays, by sequence or by row, of `work(part, its positions)`; also return the unseen states."""
-        schema, nodes, parts = self._network.schema, sorted(features), data.parts()
-        results, new = [], {}
-        for part in parts:
-            sequences = part.load()
-            coded = schema.encode(sequences, features=nodes, n_jobs=self.n_jobs)
-            new |= unseen.states_in(schema, sequences, coded)
-            results.append(work(coded, part.positions))
-            progress.report("Parts", len(results), len(parts))
-        positions = np.concatenate([part.positions for part in parts])
-        order = np.argsort(
-            np.repeat(positions, data.lengths[positions]) if by_row else positions, kind="stable"
-        )
-        return [np.concatenate(arrays)[order] for arrays in zip(*results, strict=True)], new
-
     def _log_likelihoods(self, X: Any, y: Any) -> np.ndarray:
-        network, data = self._network, self._data(X)
-        schema, terms = network.schema, network.terms(self.initial_state, whole=True)
+        data = self._data(X)
         labels = None if y is None else self._known_labels(y, len(data))
-
-        def likelihoods(coded: Coded, positions: np.ndarray) -> list[np.ndarray]:
-            pieces = Pieces(coded, schema.sizes)
-            factors = map_threads(lambda term: network.factor(term, pieces), terms, self.n_jobs)
-            joint = Product(factors, schema.label_sizes, len(coded))
-            seen = joint.log_total() if labels is None else joint.log_weight(labels[positions])
-            return [seen + unseen.penalty(network, coded)]
-
-        (values,), new = self._in_parts(data, schema.feature_nodes, likelihoods)
-        unseen.report(new, "Each visit counts as the feature's rarest jump")
-        return values
+        return partwise.log_likelihoods(self._network, self.initial_state, data, labels, self.n_jobs)
 
     def _sample(
         self, count: int, duration: float | None, random_state: RandomState

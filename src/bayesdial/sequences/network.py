@@ -1,6 +1,6 @@
 """A continuous-time Bayesian network with labels: its graph, its parameters and its likelihood."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -200,7 +200,7 @@ def moves_likelihood(
     ) - statistics.time @ arranged.sum(1)
 
 
-def _arrays(saved: list[Any], shapes: list[tuple[int, ...]]) -> tuple[np.ndarray, ...]:
+def _arrays(saved: list[Any], shapes: Sequence[tuple[int, ...]]) -> tuple[np.ndarray, ...]:
     arrays = tuple(np.array(values, float) for values in saved)
     if [array.shape for array in arrays] != shapes or not all(
         (np.isfinite(a) & (a >= 0)).all() for a in arrays

@@ -157,7 +157,7 @@ def first_look(files: Sequence[Path], keywords: Mapping[str, Any]) -> Sequences 
     roles = {head.find_column(keywords[role]) for role in ("id", "time") if keywords.get(role)}
     head = replace(head, frame=head.frame.drop(name for name in labels if name and name not in roles))
     try:
-        X, _ = read_sequences(head, **{**keywords, "labels": None})
+        X, _ = read_sequences(head, **{key: value for key, value in keywords.items() if key != "labels"})
     except DataError:
         if keywords.get("id") is None and keywords.get("layout", "auto") in ("auto", "folder"):
             return None

@@ -12,7 +12,7 @@ from bayesdial.sequences.schema import Coded
 
 @dataclass(frozen=True, eq=False)
 class PieceStatistics:
-    """Jumps [piece, (cell, target)] and time [piece, cell]; a cell is the parents' states, then the feature's."""
+    """Jumps [piece, (cell, target)] and time [piece, cell]; a cell is (parents' states, own state)."""
 
     jumps: sparse.csr_array
     time: sparse.csr_array

@@ -55,6 +55,12 @@ def label_marginals(posterior: Product) -> list[np.ndarray]:
     return [table.T for table in posterior.marginals([(label,) for label in range(len(posterior.sizes))])]
 
 
+def best_and_marginals(posterior: Product) -> list[np.ndarray]:
+    """The best states [case, label], their probability, and then each label's marginals."""
+    best = posterior.best()
+    return [best, np.exp(posterior.log_probability(best)), *label_marginals(posterior)]
+
+
 def brier_scores(posterior: Product, truth: np.ndarray) -> np.ndarray:
     """Σ (p(c) − [c is true])² over all combinations c. A state that training lacked has probability zero."""
     seen = truth < np.array(posterior.sizes)

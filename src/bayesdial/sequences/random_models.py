@@ -6,10 +6,10 @@ import numpy as np
 
 from bayesdial.errors import DataError
 from bayesdial.graphs.dag import Graph, Parents
+from bayesdial.seeds import RandomState, seed_of
 from bayesdial.sequences.classifier import CTBNClassifier
 from bayesdial.sequences.ctbn import CTBN
 from bayesdial.sequences.encoding import MOST_STATES, Encoding
-from bayesdial.sequences.model import RandomState, seed_of
 from bayesdial.sequences.network import Network, check_graph, label_parents
 from bayesdial.sequences.restrictions import Structure, constraints_for, fixed_graph
 from bayesdial.sequences.schema import Schema

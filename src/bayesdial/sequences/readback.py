@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.graphs.dag import Parents
+from bayesdial.sequences.bootstrap import adjacency
 from bayesdial.sequences.network import Network, label_parents
 from bayesdial.sequences.schema import Schema
 
@@ -80,9 +81,7 @@ def predictions_frame(
 
 def strength_frame(network: Network, shares: np.ndarray) -> pl.DataFrame:
     """The model's arcs and those with a share [parent, child] above zero, strongest first."""
-    held = np.zeros(shares.shape, bool)
-    for child, members in enumerate(network.graph):
-        held[list(members), child] = True
+    held = adjacency(network.graph)
     parents, children = np.nonzero(held | (shares > 0))
     names = pl.Series(network.schema.names)
     arcs = {"parent": names.gather(parents), "child": names.gather(children)}

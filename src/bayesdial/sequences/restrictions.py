@@ -1,15 +1,15 @@
 """Turn a model's settings into constraints on its graph, or into the fixed graph."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from bayesdial.errors import DataError
 from bayesdial.graphs import dag
-from bayesdial.graphs.constraints import Arcs, Cap, Constraints
+from bayesdial.graphs.constraints import Arcs, Cap, Constraints, listed_arcs
 from bayesdial.graphs.dag import Graph, Parents
 from bayesdial.sequences.network import check_graph, label_parents
 from bayesdial.sequences.schema import Schema
 
-Structure = str | Mapping[str, Iterable[str]] | None
+Structure = str | Mapping[str, Collection[str]] | None
 
 
 def constraints_for(
@@ -67,7 +67,9 @@ def fixed_graph(schema: Schema, structure: Structure, constraints: Constraints) 
 
 
 def mentioned_names(structure: Structure, *arc_lists: Arcs | None) -> set[str]:
-    names = {name for arcs in arc_lists for arc in arcs or () for name in arc}
+    names = {name for arcs in arc_lists for arc in listed_arcs(arcs) for name in arc}
     if isinstance(structure, Mapping):
-        names.update(structure, *structure.values())
+        names.update(
+            structure, *([p] if isinstance(p, str) else p for p in structure.values() if p is not None)
+        )
     return names

@@ -40,7 +40,7 @@ class Sample:
         if len(self.positions) == len(self.data):
             return self.data.load()
         warn(
-            f"What needs more than sums (the choice of bins, the refinement, a conditional score) uses a seeded "
+            f"Inner validation and conditional scores need more than sums, and use a seeded "
             f"sample of {len(self.positions):,} of the {len(self.data):,} sequences."
         )
         return self.data[self.positions].load()

@@ -13,7 +13,7 @@ from bayesdial.sequences.schema import Schema, match_name
 from bayesdial.sequences.survey import survey
 from bayesdial.tables.angles import AngleUnit, period_of
 
-Bins = int | str | Mapping[str, int]
+Bins = int | str | Mapping[str, int | str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Variables:
     columns: dict[str, pl.Series]
     labels: pl.DataFrame
     periods: dict[str, float]
-    bins: dict[str, int]
+    bins: dict[str, int | str]
     tunable: list[str]
 
     @classmethod
@@ -69,9 +69,9 @@ class Variables:
     def schema(self, bins: int | None = None) -> Schema:
         """Cut the tunable numbers into `bins`, and the tunable angles into twice as many sectors."""
         counts = {name: bins * (2 if name in self.periods else 1) for name in self.tunable} if bins else {}
-        counts |= self.bins
+        chosen = {**counts, **self.bins}
         features = (
-            learn_encoding(c, counts.get(name), self.periods.get(name)) for name, c in self.columns.items()
+            learn_encoding(c, chosen.get(name), self.periods.get(name)) for name, c in self.columns.items()
         )
         return Schema(tuple(features), tuple(map(learn_states, self.labels)))
 

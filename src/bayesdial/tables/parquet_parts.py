@@ -52,8 +52,8 @@ def _count_cells(files: Sequence[Path]) -> int:
     """Rows times columns, from the files' footers."""
     cells = 0
     for file in files:
-        with _reported(file):
-            scan = _scan(file)
+        with damage_named(file):
+            scan = scan_part(file)
             cells += scan.select(pl.len()).collect().item() * len(scan.collect_schema())
     return cells
 
@@ -76,8 +76,8 @@ def read_rows(
 
 def _read(file: Path, wanted: pl.Expr | None, columns: Sequence[str] | None, first: int | None) -> Table:
     name = display_name(file)
-    with _reported(file):
-        scan = _scan(file)
+    with damage_named(file):
+        scan = scan_part(file)
         if columns is not None:
             header = Table(pl.DataFrame(schema=scan.collect_schema()), name)
             scan = scan.select(map(header.column_name, columns))
@@ -92,12 +92,12 @@ def _read(file: Path, wanted: pl.Expr | None, columns: Sequence[str] | None, fir
     return Table(frame, name, locate=locate)
 
 
-def _scan(file: Path) -> pl.LazyFrame:
+def scan_part(file: Path) -> pl.LazyFrame:
     return pl.scan_parquet(file, glob=False, hive_partitioning=False)
 
 
 @contextmanager
-def _reported(file: Path) -> Iterator[None]:
+def damage_named(file: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:

@@ -12,7 +12,7 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.tables.limits import check_columns
-from bayesdial.tables.parquet_parts import _reported, _scan, parquet_parts, parts_to_leave_on_disk
+from bayesdial.tables.parquet_parts import damage_named, parquet_parts, parts_to_leave_on_disk, scan_part
 from bayesdial.tables.parts import joined
 from bayesdial.tables.sources import display_name
 from bayesdial.tables.table import Table, check_names
@@ -40,8 +40,8 @@ class Piece:
     def read(self, columns: Sequence[str] | None = None) -> Table:
         """Read these columns or all, with the names and the types that they have in the whole table."""
         names = list(columns or self.schema)
-        with _reported(self.file):
-            scan = _scan(self.file)
+        with damage_named(self.file):
+            scan = scan_part(self.file)
             own = Table(pl.DataFrame(schema=scan.collect_schema()), display_name(self.file))
             wanted = [pl.col(own.column_name(name)).cast(self.schema[name]).alias(name) for name in names]
             frame = scan.slice(self.start, self.n_rows).select(wanted).collect()
@@ -124,8 +124,8 @@ def _opened(files: Sequence[Path], source: str, client: Any) -> TableOnDisk:
 
 
 def _footer(file: Path) -> tuple[pl.Schema, int]:
-    with _reported(file):
-        scan = _scan(file)
+    with damage_named(file):
+        scan = scan_part(file)
         return scan.collect_schema(), scan.select(pl.len()).collect().item()
 
 

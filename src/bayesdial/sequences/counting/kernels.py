@@ -37,7 +37,7 @@ def locate(
     ticks: np.ndarray,
     touched: np.ndarray,
 ) -> None:
-    """Within runs of rising rows, mark the row, and fill in its sequence and the ticks up to the row's end."""
+    """Within runs of rising rows, mark each, and fill in its sequence and the ticks up to its end."""
     for run in range(len(lows)):
         if lows[run] == highs[run]:
             continue
@@ -78,7 +78,7 @@ def count_family(
     nodes: np.ndarray,
     sizes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the last node's jumps [states of nodes, target] and the ticks in each cell [states of nodes], flat."""
+    """Return the last node's jumps [cell, target] and the ticks [cell], flat; a cell is the nodes' states."""
     own, ends = nodes[-1], len(starts) - 2
     time = np.zeros(sizes[nodes].prod(), np.int64)
     jumps = np.zeros(len(time) * sizes[own], np.int64)

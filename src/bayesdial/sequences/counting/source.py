@@ -3,12 +3,12 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from bayesdial.rounds import Rounds
 from bayesdial.sequences.counting.counters import Counter
 from bayesdial.sequences.counting.requests import Family, Request
-from bayesdial.threads import map_threads, wait_for
+from bayesdial.threads import map_threads
 
 Answer = TypeVar("Answer")
 Result = TypeVar("Result")
@@ -26,7 +26,7 @@ class StatisticsSource:
         self._cache: OrderedDict[Request[Any], Any] = OrderedDict()
         self._cached_cells = 0
         self._lock = threading.Lock()
-        self._rounds: _Rounds | None = None
+        self._rounds: Rounds | None = None
         self._families: set[Family] = set()
 
     @property
@@ -52,16 +52,9 @@ class StatisticsSource:
         """Run `work` for each node in parallel. In rounds, all nodes advance together and share each pass."""
         if not self._counter.in_rounds:
             return map_threads(work, nodes, self._n_jobs, task)
-        rounds = self._rounds = _Rounds(self._counter, len(nodes))
-
-        def take_part(node: int) -> Result:
-            try:
-                return work(node)
-            finally:
-                rounds.leave()
-
+        self._rounds = Rounds(self._counter.count)
         try:
-            return map_threads(take_part, nodes, max(1, len(nodes)), task)
+            return self._rounds.map(work, nodes, task)
         finally:
             self._rounds = None
 
@@ -87,7 +80,8 @@ class StatisticsSource:
             for request in found:
                 self._cache.move_to_end(request)
         if missing := [request for request in batch if request not in found]:
-            counted = dict(zip(missing, (self._rounds or self._counter).count(missing), strict=True))
+            count = self._rounds.ask if self._rounds else self._counter.count
+            counted = dict(zip(missing, count(missing), strict=True))
             self._remember(counted)
             found |= counted
         return [found[request] for request in batch]
@@ -100,37 +94,3 @@ class StatisticsSource:
             self._cache.update(answers)
             while self._cached_cells > CACHE_CELLS:
                 self._cached_cells -= self._cells(self._cache.popitem(last=False)[0])
-
-
-class _Rounds:
-    """Holds each thread's requests until every thread waits or has left, then counts them in one call."""
-
-    def __init__(self, counter: Counter, members: int) -> None:
-        self._counter, self.members = counter, members
-        self._waiting: list[tuple[Sequence[Request[Any]], Future[list[Any]]]] = []
-        self._lock = threading.Lock()
-
-    def count(self, requests: Sequence[Request[Any]]) -> list[Any]:
-        answers: Future[list[Any]] = Future()
-        with self._lock:
-            self._waiting.append((requests, answers))
-            self._count_if_complete()
-        return wait_for(answers)
-
-    def leave(self) -> None:
-        with self._lock:
-            self.members -= 1
-            self._count_if_complete()
-
-    def _count_if_complete(self) -> None:
-        if not self._waiting or len(self._waiting) < self.members:
-            return
-        waiting, self._waiting = self._waiting, []
-        try:
-            counted = iter(self._counter.count([request for requests, _ in waiting for request in requests]))
-        except BaseException as error:
-            for _, answers in waiting:
-                answers.set_exception(error)
-        else:
-            for requests, answers in waiting:
-                answers.set_result([next(counted) for _ in requests])

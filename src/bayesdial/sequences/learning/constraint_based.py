@@ -37,12 +37,12 @@ def ctpc_parents(
 
 
 def within_limits(task: Task, node: int, parents: Parents) -> Parents:
-    """Tests set no bound on the number of parents. Past a cap or the size limit, a score picks among them."""
+    """Tests may leave any number of parents. Past a cap or the size limit, a score picks among them."""
     if task.constraints.within_caps(parents):
         if task.fits(node, parents):
             return parents
         warn(
-            f"The tests left {task.schema.names[node]!r} with {len(parents)} parents, too many for one table, "
+            f"{task.schema.names[node]!r} kept {len(parents)} parents in the tests, too many for one table, "
             "so a score chose among them. Set max_parents, or use a score-based learner."
         )
     return search_parents(Score(task, "shrinkage"), task.constraints.narrowed({node: parents}), node)

@@ -49,7 +49,8 @@ def decompose(task: Task, graph: Graph, largest: int) -> Graph:
 
 def _arc_worth(task: Task, graph: Graph) -> dict[tuple[int, int], float]:
     """The score that each arc out of a label earns; always a little, since the learner wanted it."""
-    score, worth = Score(task, "shrinkage", any_size=True), {}
+    score = Score(task, "shrinkage", any_size=True)
+    worth: dict[tuple[int, int], float] = {}
     for node, parents in enumerate(graph):
         labels = sorted(label_parents(task.schema, parents))
         whole, *without = score.local(node, [parents, *(parents - {label} for label in labels)])

@@ -1,14 +1,16 @@
 """Conditional independence tests for features and for labels."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc, chdtri, fdtr
 
 from bayesdial.compiled import kernel
 from bayesdial.graphs.dag import Parents
-from bayesdial.sequences.counting.requests import Family, Waits
+from bayesdial.sequences.counting.requests import Family, Request, Waits
 from bayesdial.sequences.learning.scores import free_rates, log_likelihood
 from bayesdial.sequences.learning.task import Task
 
@@ -62,12 +64,13 @@ class ErlangTest(RateTest):
     """Where the parents are all labels, a stay of r phases counts as r exponential waits in the F test."""
 
     def anticipate(self, node: int, parent_sets: Iterable[Parents]) -> None:
-        fitting = (p for p in parent_sets if self.task.fits(node, p))
-        self.task.source.anticipate(
-            request(node, p)
-            for p in fitting
-            for request in ([Family, Waits] if self._are_labels(p) else [Family])
-        )
+        def requests() -> Iterator[Request[Any]]:
+            for parents in filter(partial(self.task.fits, node), parent_sets):
+                yield Family(node, parents)
+                if self._are_labels(parents):
+                    yield Waits(node, parents)
+
+        self.task.source.anticipate(requests())
 
     def _are_labels(self, parents: Parents) -> bool:
         return parents.isdisjoint(self.task.schema.feature_nodes)

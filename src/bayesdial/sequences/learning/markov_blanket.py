@@ -13,7 +13,7 @@ from bayesdial.sequences.learning.task import Task
 
 
 def candidate_features(
-    node: int, label_ancestors: Sequence[Parents], stand_ins: Parents = Parents()
+    node: int, label_ancestors: Sequence[Parents], stand_ins: Parents = frozenset()
 ) -> list[int]:
     """The features that may be parents of `node` under the paper's three rules.
 

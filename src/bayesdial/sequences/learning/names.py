@@ -12,9 +12,8 @@ from bayesdial.sequences.learning.score_based import ALL_CRITERIA, HillClimbing,
 
 PAPER_LEARNERS = ("hc-bic", "hc-bde", "tabu-bic", "ctpc", "mb-ctpc", "hybrid-0", "hybrid-1")
 _PLAIN: dict[str, type[Learner]] = {"auto": Auto, "ctpc": CTPC, "mb-ctpc": MBCTPC, "hiton": Hiton}
-_CLASSES: dict[str, type[Learner]] = {
-    kind.__name__: kind for kind in (*_PLAIN.values(), HillClimbing, TabuSearch, Hybrid)
-}
+_KINDS: list[type[Learner]] = [*_PLAIN.values(), HillClimbing, TabuSearch, Hybrid]
+_CLASSES = {kind.__name__: kind for kind in _KINDS}
 
 
 def resolve_learner(learner: str | Learner) -> Learner:

@@ -25,7 +25,7 @@ class Folds:
 
     @classmethod
     def deal(cls, groups: np.ndarray, seed: int) -> Self:
-        """Give the groups, largest first and otherwise at random, each to the fold that is smallest so far."""
+        """Give each group, largest first and else at random, to the fold that is smallest so far."""
         _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         shuffled = np.random.default_rng(seed).permutation(len(sizes))
         loads, fold_of = [0] * FOLDS, np.empty(len(sizes), np.intp)

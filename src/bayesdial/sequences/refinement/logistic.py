@@ -26,13 +26,13 @@ _PENALTIES = 4.0 ** np.arange(2, -6, -1)
 _VARIANCE_FLOOR = 0.01
 # Keeps the intercept finite for a state that a fold lacks.
 _INTERCEPT_PENALTY = 0.1
-# A label leaves the path when its held-out loss is this share above its best, or after two steps with no gain.
+# A label leaves the path at this multiple of its best held-out loss, or after two steps with no gain.
 _CLEARLY_WORSE = 1.02
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """The mean of the folds' models, and their log-probabilities [sequence, label state] for held-out sequences."""
+    """The mean of the folds' models, and their held-out log-probabilities [sequence, label state]."""
 
     linear: Linear
     held_out: np.ndarray
@@ -114,7 +114,7 @@ def _log_probabilities(rows: np.ndarray, weights: np.ndarray, sizes: np.ndarray)
 
 
 def _prior_variances(design: _Design, weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Each summary's freedom [summary, label state], in proportion to its last coefficients; one on average."""
+    """Each summary's freedom [summary, label state]: as its last coefficients, and one on average."""
     squares = np.add.reduceat(weights[1:] ** 2, np.cumsum(sizes) - sizes, axis=1)
     relevance = np.sqrt(squares / design.variances) if squares.any() else np.ones_like(squares)
     mean = np.maximum((relevance * design.variances).sum(0), 1e-12)

@@ -8,7 +8,7 @@ import numpy as np
 from bayesdial.graphs.elimination import Factor
 from bayesdial.sequences.network import Term
 from bayesdial.sequences.pieces import Pieces
-from bayesdial.sequences.refinement.summaries import STATE_KINDS, summaries
+from bayesdial.sequences.refinement.summaries import STATE_KINDS, coverage, summaries
 from bayesdial.sequences.schema import Schema
 
 
@@ -28,7 +28,9 @@ class Linear:
     intercepts: np.ndarray
 
     def centred(self, pieces: Pieces, node: int) -> np.ndarray:
-        return summaries(pieces, node, self.columns[node]) - self.centres[node]
+        """Summaries less their means. Unseen states pull them to zero, where they say nothing."""
+        columns = self.columns[node]
+        return (summaries(pieces, node, columns) - self.centres[node]) * coverage(pieces, node, columns)
 
     def logits(self, pieces: Pieces) -> np.ndarray:
         start = np.tile(self.intercepts, (len(pieces), 1))
@@ -70,7 +72,7 @@ class Refinement:
         columns, centres, slopes = {}, {}, {}
         for saved in data["features"]:
             node, size = saved["node"], schema.features[saved["node"]].size
-            columns[node] = np.arange(size * (len(STATE_KINDS) + size))[saved["columns"]]
+            columns[node] = np.arange(size * (len(STATE_KINDS) + size))[np.array(saved["columns"], int)]
             centres[node] = np.array(saved["centres"], float).reshape(len(columns[node]))
             slopes[node] = np.array(saved["slopes"], float).reshape(len(columns[node]), states)
         if set(weights) != set(terms):

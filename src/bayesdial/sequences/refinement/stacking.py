@@ -21,7 +21,7 @@ def fit_weights(
     sizes: list[int],
     truth: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return a positive weight for each of `factors`, and each case's log-probability of the truth under them."""
+    """Return a positive weight for each of `factors`, and each case's log-probability of the truth."""
     kind_of = np.unique(kinds, return_inverse=True)[1]
     count = kind_of.max() + 1
     spreads = np.array([_KIND_SPREAD] * count + [_OWN_SPREAD] * len(factors))

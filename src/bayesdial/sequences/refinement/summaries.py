@@ -50,3 +50,16 @@ def _of_states(pieces: Pieces, node: int, statistics: PieceStatistics) -> np.nda
     into = sparse.csr_array((np.ones(size**2), np.arange(size**2) % size, np.arange(size**2 + 1)))
     visits = first + pieces.totals((statistics.jumps @ into).toarray())
     return np.hstack([shares, np.log1p(visits), first, last])
+
+
+def coverage(pieces: Pieces, node: int, columns: np.ndarray) -> np.ndarray | float:
+    """How much of what a column describes lies in states that training saw [case, column]."""
+    size, states, times = pieces.sizes[node], pieces.data.columns[node], pieces.data.times
+    if states.max() < size:
+        return 1.0
+    first, last = states[pieces.origins] < size, states[pieces.lasts] < size
+    seen = pieces.totals(pieces.statistics(node).time.sum(1)[:, None])[:, 0]
+    duration = times[pieces.lasts] - times[pieces.origins]
+    share = np.divide(seen, duration, out=last.astype(float), where=duration > 0)
+    by_kind = {"first state": first, "last state": last}
+    return np.column_stack([by_kind.get(describe(column, size)[0], share) for column in columns])
