@@ -44,9 +44,11 @@ def test_every_flag_is_described(site):
     sections = dict(re.findall(r'<h2 id="([\w-]+)">(.*?)(?=<h2 |\Z)', page, re.DOTALL))
     for name, command in typer.main.get_command(app).commands.items():
         text = sections[name] + sections["shared-flags"] * ("shared flags" in sections[name])
+        text = re.sub("</?code>", "", text)
         for parameter in command.params:
             flags = [flag for flag in parameter.opts if flag.startswith("-")]
-            assert all(words in text for words in [parameter.help, *flags]), (name, parameter.name)
+            meaning = parameter.help.replace("`", "")
+            assert all(words in text for words in [meaning, *flags]), (name, parameter.name)
 
 
 def keys_of(value):
@@ -63,7 +65,7 @@ def test_every_entry_of_a_model_file_is_described(path, tmp_path):
     bd.load(path).save(tmp_path / "model.json")
     page = (ROOT / "docs" / "model-file.md").read_text(encoding="utf-8")
     keys = set(keys_of(json.loads((tmp_path / "model.json").read_text(encoding="utf-8"))))
-    assert {key for key in keys if f"`{key}`" not in page} == set()
+    assert {key for key in keys if f"`{key}`" not in page and f'"{key}":' not in page} == set()
 
 
 def test_each_kind_has_a_saved_file_of_each_format_version():

@@ -170,7 +170,7 @@ def test_two_dask_workers_agree_also_when_one_is_killed(table, dask_client, monk
     assert cli("cluster", parts, *FLAGS, *flags, "-o", "out.parquet").status == 0
     expected = mixture().fit(table)
     assert_same_model(bd.load("model.json"), expected)
-    assert (pl.read_parquet("out.parquet")["cluster"] == expected.predict(table)).all()
+    assert (pl.read_parquet("out.parquet")["cluster"].to_numpy() == expected.predict(table)).all()
 
     expect, killed, passes = on_disk.ClusterPasses.expect, [], []
 
