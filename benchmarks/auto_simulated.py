@@ -46,7 +46,7 @@ def accuracies(group: str, seed: list[int], learners: list[str]) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=20)
+    parser.add_argument("--sets", type=int, default=12)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", bd.DataWarning)

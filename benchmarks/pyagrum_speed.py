@@ -38,7 +38,7 @@ def main() -> None:
     for name, seconds, parents in results:
         found = arcs_of(parents)
         print(
-            f"{name:10}{seconds:9.3f} s  {len(found & true_arcs)} true and {len(found - true_arcs)} false arcs"
+            f"{name:10}{seconds:9.3f} s  arcs: {len(found & true_arcs)} true, {len(found - true_arcs)} false"
         )
     print(f"{slow / fast:,.0f} times faster")
 

@@ -30,7 +30,7 @@ def make_splits(
     if not isinstance(folds, Integral):
         if np.ndim(folds) != 1 or (given := group_numbers(folds, count)).max() < 1:
             raise DataError(
-                "Cannot use these folds. Give their number, a splitter, or each sequence's fold of two or more."
+                "There must be two folds or more. Give their number, a splitter, or each sequence's fold."
             )
         return _kept_together(list(LeaveOneGroupOut().split(positions, groups=given)), units)
     if not 2 <= int(folds) <= available:

@@ -143,7 +143,7 @@ def learn_encoding(column: pl.Series, bins: int | str | None = None, period: flo
         bins is not None and not (isinstance(bins, Integral) and 2 <= bins < MOST_STATES)
     ):
         raise DataError(
-            f"bins is {bins!r} for {column.name!r}. Give a whole number from 2 to {MOST_STATES - 1}, or states."
+            f"bins is {bins!r} for {column.name!r}. Give a count from 2 to {MOST_STATES - 1}, or states."
         )
     if period is not None:
         sectors = bins or DEFAULT_SECTORS

@@ -49,7 +49,7 @@ def within_limits(task: Task, node: int, parents: Parents) -> Parents:
 
 
 def _largest_set(task: Task, node: int, wanted: int | None) -> int | None:
-    """A set of parents separates all the rest, so none needs to exceed the cap on parents or the size limit."""
+    """The parents separate all the rest, so no set need exceed the cap on parents or the size limit."""
     bounds = [cap.most for cap in task.constraints.caps if cap.among is None]
     smallest_first = sorted(task.constraints.allowed[node], key=task.schema.sizes.__getitem__)
     bounds += [
