@@ -6,6 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from harness import reference_folder, timed
 from table3 import LABELS, run_command, table3, write_parts
@@ -28,7 +29,9 @@ def against_the_baseline(table: pl.DataFrame) -> dict[str, float]:
     for learner in ("ctpc", "hc-bic"):
         baseline[learner], parents = row_scan(table, learner)
         row(f"row scan, {learner}", baseline[learner], "", "")
-        ours[learner], model = timed(partial(fit, table, learner), 5)
+        # One and two threads take turns, so that a drift in the machine's speed hits both.
+        pairs = [[timed(partial(fit, table, learner, n), 1)[0] for n in (1, 2)] for _ in range(9)]
+        (alone, ours[learner]), model = np.median(pairs, axis=0), fit(table, learner)
         if any(model.parents_[name] != listed for name, listed in parents.items()):
             sys.exit(f"The parents of {learner} differ from the baseline's.")
         row(
@@ -37,7 +40,6 @@ def against_the_baseline(table: pl.DataFrame) -> dict[str, float]:
             f"{baseline[learner] / ours[learner]:.1f} times faster, same parents",
             "20",
         )
-        alone = timed(partial(fit, table, learner, 1))[0]
         row(
             f"{learner}, one thread",
             alone,
@@ -46,7 +48,7 @@ def against_the_baseline(table: pl.DataFrame) -> dict[str, float]:
         )
     seconds = timed(partial(fit, table, "mb-ctpc"), 5)[0]
     row("mb-ctpc", seconds, f"{ours['ctpc'] / seconds:.2f} times faster than ctpc", "over 1")
-    seconds, model = timed(partial(fit, table, "auto"))
+    seconds, model = timed(partial(fit, table, "auto"), 1)
     row("auto", seconds, f"{baseline['hc-bic'] / seconds:.1f} times faster than the row scan's hc-bic", "3")
     seconds = timed(partial(model.predict_table, table))[0]
     row(

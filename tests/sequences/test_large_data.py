@@ -67,7 +67,7 @@ def test_features_share_their_rounds(parts, monkeypatch):
 
 def test_interleaved_and_oversized_parts_predict_and_evaluate_alike(table, tmp_path, monkeypatch):
     monkeypatch.setattr(on_disk, "CELLS_A_PART", 20 * 8000)
-    monkeypatch.setattr(container, "ROWS_A_PART", 5000)
+    monkeypatch.setattr(container, "CELLS_A_PART", 28 * 5000)
     mixed = table.with_columns(id=pl.format("s{}", "id")).sort("t", maintain_order=True)
     (X, y), (disk, disk_y) = (
         bd.read_sequences(mixed, labels=LABELS),

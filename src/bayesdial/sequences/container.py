@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 import numpy as np
 import polars as pl
 
-ROWS_A_PART = 2**23
+CELLS_A_PART = 2**28
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +130,9 @@ class Sequences:
 
     def parts(self) -> list[Part]:
         """Split into runs of sequences of bounded size, without copying rows."""
-        return [
-            Part(self._between(a, b).load, np.arange(a, b)) for a, b in runs_of(self.offsets, ROWS_A_PART)
-        ]
+        # The 24 more columns stand for times and labels, so that a part's change lists make one block.
+        rows = CELLS_A_PART // (self.frame.width + 24)
+        return [Part(self._between(a, b).load, np.arange(a, b)) for a, b in runs_of(self.offsets, rows)]
 
     def _between(self, start: int, stop: int) -> Self:
         rows = slice(int(self.offsets[start]), int(self.offsets[stop]))

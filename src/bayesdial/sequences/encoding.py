@@ -193,13 +193,16 @@ def _sorted_distinct(column: pl.Series) -> pl.Series:
 
 def _few_whole_numbers(column: pl.Series) -> pl.Series | None:
     """The sorted distinct values of a numeric column that holds states, or None."""
+    if column.dtype.is_integer() and len(column) and not column.null_count():
+        # Codes with no gap are usually all seen early, which spares hashing every row.
+        early = np.unique(column.head(_HEAD).to_numpy())
+        if len(early) > MOST_WHOLE_NUMBER_STATES:
+            return None
+        if (column.min(), column.max()) == (int(early[0]), int(early[0]) + len(early) - 1):
+            return pl.Series(column.name, early)
     found = _sorted_distinct(column.head(_HEAD))
     if len(column) > _HEAD and len(found) <= MOST_WHOLE_NUMBER_STATES + 1:
-        # Codes with no gap are usually all seen early, which spares hashing every row.
-        complete = False
-        if column.dtype.is_integer() and not column.null_count():
-            complete = (column.min(), column.max()) == (found[0], found[0] + len(found) - 1)
-        found = found if complete else _sorted_distinct(column.unique())
+        found = _sorted_distinct(column.unique())
     present = found.drop_nulls()
     whole = present.dtype.is_integer() or (present.is_finite() & (present == present.round())).all()
     return found if whole and len(present) <= MOST_WHOLE_NUMBER_STATES else None

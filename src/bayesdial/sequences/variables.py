@@ -8,7 +8,7 @@ import polars as pl
 
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.container import SequenceData
-from bayesdial.sequences.encoding import holds_states, learn_encoding, learn_states
+from bayesdial.sequences.encoding import AS_STATES, holds_states, learn_encoding, learn_states
 from bayesdial.sequences.schema import Schema, match_name
 from bayesdial.sequences.survey import survey
 from bayesdial.tables.angles import AngleUnit, period_of
@@ -21,8 +21,8 @@ class Variables:
     """The training values of the features that are kept, and what the user said about cutting them.
 
     Attributes:
-        bins: The number of bins or sectors, for the columns where the user fixed it.
-        tunable: The numbers and angles where they did not.
+        bins: The number of bins or sectors, or "states", for the columns where that is settled.
+        tunable: The other numbers and angles.
     """
 
     columns: dict[str, pl.Series]
@@ -62,9 +62,10 @@ class Variables:
             for name, c in columns.items()
             if name not in fixed and (name in periods or not holds_states(c))
         ]
+        fixed = {name: AS_STATES for name in columns if name not in cut} | fixed
         if isinstance(bins, str | Mapping):
             return cls(columns, labels, periods, fixed, cut)
-        return cls(columns, labels, periods, dict.fromkeys(cut, bins), [])
+        return cls(columns, labels, periods, fixed | dict.fromkeys(cut, bins), [])
 
     def schema(self, bins: int | None = None) -> Schema:
         """Cut the tunable numbers into `bins`, and the tunable angles into twice as many sectors."""

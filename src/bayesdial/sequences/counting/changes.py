@@ -78,8 +78,13 @@ def changed_rows(data: Coded, feature: int) -> np.ndarray:
 def _build(data: Coded, lists: list[np.ndarray], sizes: Sequence[int], n_jobs: int | None) -> ChangeLists:
     features = len(lists)
     last_rows = (data.offsets[1:] - 1).astype(np.uint32)
-    rows = np.concatenate([*lists, last_rows])
     starts = np.cumsum([0, *map(len, lists), len(last_rows)])
+    rows = np.empty(starts[-1], np.uint32)
+    map_threads(
+        lambda pair: np.copyto(*pair),
+        zip(np.split(rows, starts[1:-1]), [*lists, last_rows], strict=True),
+        n_jobs,
+    )
     duration = float((data.times[last_rows] - data.times[data.offsets[:-1]]).sum())
     # A power of two, so that the block's whole time just fits 62 bits.
     tick = 2.0 ** max(math.frexp(duration)[1] - 62, -1000)

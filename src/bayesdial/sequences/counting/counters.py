@@ -10,9 +10,11 @@ import numpy as np
 from bayesdial import progress
 from bayesdial.sequences.container import Sequences
 from bayesdial.sequences.counting.changes import ChangeLists, change_lists
-from bayesdial.sequences.counting.requests import Request
+from bayesdial.sequences.counting.requests import Family, FamilyTally, Request
 from bayesdial.sequences.schema import Schema
 from bayesdial.threads import checkpoint, map_threads
+
+_FAMILIES_A_CALL = 64
 
 
 class Counter(Protocol):
@@ -40,15 +42,20 @@ def count_blocks(
     blocks: Iterable[ChangeLists], requests: Sequence[Request[Any]], n_jobs: int | None = 1
 ) -> list[Any]:
     """Add up the answers of the blocks, in order."""
-    totals: list[Any] = [None] * len(requests)
-
-    def add(block: ChangeLists, number: int) -> None:
-        answer = requests[number].answer(block)
-        totals[number] = answer if totals[number] is None else totals[number] + answer
-
+    families = [request for request in requests if isinstance(request, Family)]
+    tallies: list[FamilyTally] = []
+    totals: dict[Request[Any], Any] = {}
     for block in blocks:
-        map_threads(partial(add, block), range(len(requests)), n_jobs)
-    return totals
+        tallies = tallies or [
+            FamilyTally(families[start : start + _FAMILIES_A_CALL], block.sizes.tolist())
+            for start in range(0, len(families), _FAMILIES_A_CALL)
+        ]
+        map_threads(partial(FamilyTally.add, block=block), tallies, n_jobs)
+        for request in {request for request in requests if not isinstance(request, Family)}:
+            answer = request.answer(block)
+            totals[request] = totals[request] + answer if request in totals else answer
+    totals.update(zip(families, (found for tally in tallies for found in tally.statistics()), strict=True))
+    return [totals[request] for request in requests]
 
 
 class LocalCounter:

@@ -13,6 +13,9 @@ from bayesdial.compiled import kernel
 _BATCH = 2048
 _CACHED_CELLS = 2**18
 
+# The arrays before, in_turn, targets, ticks and starts of `ChangeLists`.
+Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
 
 @kernel
 def gather(
@@ -69,19 +72,34 @@ def _refine(cells: np.ndarray, states: np.ndarray, size: int) -> None:
 
 
 @kernel
-def count_family(
-    before: np.ndarray,
-    in_turn: np.ndarray,
-    targets: np.ndarray,
-    ticks: np.ndarray,
-    starts: np.ndarray,
-    nodes: np.ndarray,
+def count_families(
+    lists: Lists,
+    tick: float,
     sizes: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the last node's jumps [cell, target] and the ticks [cell], flat; a cell is the nodes' states."""
+    members: np.ndarray,
+    bounds: np.ndarray,
+    jumps: np.ndarray,
+    time: np.ndarray,
+) -> None:
+    """Add several families' statistics to flat tables that lie end to end.
+
+    A row of `bounds` says where a family begins in `members`, `jumps` and `time`; the next, where it ends.
+    """
+    for family in range(len(bounds) - 1):
+        low, high = bounds[family], bounds[family + 1]
+        ticks = np.zeros(high[2] - low[2], np.int64)
+        _count_family(lists, members[low[0] : high[0]], sizes, jumps[low[1] : high[1]], ticks)
+        for cell in range(len(ticks)):
+            time[low[2] + cell] += ticks[cell] * tick
+
+
+@kernel
+def _count_family(
+    lists: Lists, nodes: np.ndarray, sizes: np.ndarray, jumps: np.ndarray, time: np.ndarray
+) -> None:
+    """Add the last node's jumps [cell, target] and the ticks [cell], flat; a cell is the nodes' states."""
+    before, in_turn, targets, ticks, starts = lists
     own, ends = nodes[-1], len(starts) - 2
-    time = np.zeros(sizes[nodes].prod(), np.int64)
-    jumps = np.zeros(len(time) * sizes[own], np.int64)
     buffer = np.empty(_BATCH, np.uint32)
     for start in range(starts[own], starts[own + 1], _BATCH):
         cells = buffer[: min(_BATCH, starts[own + 1] - start)]
@@ -94,7 +112,7 @@ def count_family(
         stride //= sizes[node]
         if node < ends:  # a label never changes
             own_list = slice(starts[node], starts[node + 1])
-            if 4 * len(time) * sizes[node] < min(own_list.stop - own_list.start, _CACHED_CELLS):
+            if 2 * len(time) * sizes[node] < min(own_list.stop - own_list.start, _CACHED_CELLS):
                 _add_by_target(in_turn, targets, ticks, own_list, nodes, sizes, sizes[node], stride, time)
             else:
                 _add_directly(in_turn, targets, ticks, own_list, nodes, sizes, node, stride, time)
@@ -104,7 +122,6 @@ def count_family(
         _index(in_turn, nodes, sizes, start, cells)
         for entry in range(len(cells)):
             time[cells[entry]] += ticks[start + entry]
-    return jumps, time
 
 
 @kernel

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self, TypeVar
+from itertools import pairwise
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -37,8 +38,7 @@ class Statistics:
         return type(self)(self.jumps - other.jumps, np.maximum(self.time - other.time, 0.0))
 
 
-@dataclass(frozen=True, slots=True)
-class Family:
+class Family(NamedTuple):
     """Asks for a feature's `Statistics` under some parents."""
 
     node: int
@@ -48,12 +48,34 @@ class Family:
         return math.prod(map(sizes.__getitem__, self.parents)) * sizes[self.node] ** 2
 
     def answer(self, block: ChangeLists) -> Statistics:
-        nodes = np.array([*sorted(self.parents), self.node])
-        size = int(block.sizes[self.node])
-        jumps, ticks = kernels.count_family(
-            block.before, block.in_turn, block.targets, block.ticks, block.starts, nodes, block.sizes
+        tally = FamilyTally([self], block.sizes.tolist())
+        tally.add(block)
+        return tally.statistics()[0]
+
+
+class FamilyTally:
+    """Several families' running totals. One call counts them all, while their shared lists are in the cache."""
+
+    def __init__(self, families: Sequence[Family], sizes: Sequence[int]) -> None:
+        self._states = [sizes[family.node] for family in families]
+        self._members = np.array([v for family in families for v in (*sorted(family.parents), family.node)])
+        extents = [(len(f.parents) + 1, cells := f.cells(sizes), cells // sizes[f.node]) for f in families]
+        self._bounds = np.cumsum([(0, 0, 0), *extents], axis=0)
+        self._jumps, self._time = np.zeros(self._bounds[-1, 1], np.int64), np.zeros(self._bounds[-1, 2])
+
+    def add(self, block: ChangeLists) -> None:
+        lists = block.before, block.in_turn, block.targets, block.ticks, block.starts
+        kernels.count_families(
+            lists, block.tick, block.sizes, self._members, self._bounds, self._jumps, self._time
         )
-        return Statistics(jumps.reshape(-1, size, size), ticks.reshape(-1, size) * block.tick)
+
+    def statistics(self) -> list[Statistics]:
+        return [
+            Statistics(
+                self._jumps[low[1] : high[1]].reshape(-1, k, k), self._time[low[2] : high[2]].reshape(-1, k)
+            )
+            for k, (low, high) in zip(self._states, pairwise(self._bounds.tolist()), strict=True)
+        ]
 
 
 @dataclass(frozen=True, slots=True)

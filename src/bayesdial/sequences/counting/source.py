@@ -14,6 +14,7 @@ Answer = TypeVar("Answer")
 Result = TypeVar("Result")
 
 CACHE_CELLS = 2**24
+_BATCH_CELLS = 2**20
 # Stands for the bookkeeping of one cached answer, so that tiny tables are bounded too.
 _OVERHEAD_CELLS = 100
 
@@ -34,8 +35,15 @@ class StatisticsSource:
         """How many different families have been asked for."""
         return len(self._families)
 
+    @property
+    def in_rounds(self) -> bool:
+        return self._counter.in_rounds
+
     def get(self, request: Request[Answer]) -> Answer:
-        return next(self.each([request]))
+        if isinstance(request, Family):
+            self._families.add(request)
+        answer: Answer = self._answers([request])[0]
+        return answer
 
     def each(self, requests: Iterable[Request[Answer]]) -> Iterator[Answer]:
         """Yield the answers in order, with only a bounded batch of them in memory."""
@@ -44,9 +52,8 @@ class StatisticsSource:
             yield from self._answers(batch)
 
     def anticipate(self, requests: Iterable[Request[Any]]) -> None:
-        """When counting goes in rounds, fetch the first batch of these ahead of need."""
-        if self._counter.in_rounds:
-            self._answers(next(self._batches(requests), []))
+        """Fetch the first batch of these ahead of need."""
+        self._answers(next(self._batches(requests), []))
 
     def map_nodes(self, work: Callable[[int], Result], nodes: Sequence[int], task: str) -> list[Result]:
         """Run `work` for each node in parallel. In rounds, all nodes advance together and share each pass."""
@@ -62,7 +69,9 @@ class StatisticsSource:
         return request.cells(self._sizes) + _OVERHEAD_CELLS
 
     def _batches(self, requests: Iterable[Request[Any]]) -> Iterator[list[Request[Any]]]:
-        room = CACHE_CELLS // (self._rounds.members if self._rounds else 1) if self._counter.in_rounds else 0
+        room = (
+            CACHE_CELLS // (self._rounds.members if self._rounds else 1) if self.in_rounds else _BATCH_CELLS
+        )
         batch: list[Request[Any]] = []
         cells = 0
         for request in requests:

@@ -1,8 +1,8 @@
 """Conditional independence tests for features and for labels."""
 
 import math
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -27,14 +27,22 @@ class RateTest:
         }
 
     def anticipate(self, node: int, parent_sets: Iterable[Parents]) -> None:
-        self.task.source.anticipate(Family(node, p) for p in parent_sets if self.task.fits(node, p))
+        source = self.task.source
+        # Single parents are sure to be tested. Guessing further pays only if it saves a round.
+        likely = parent_sets if source.in_rounds else takewhile(lambda parents: len(parents) < 2, parent_sets)
+        source.anticipate(
+            request for p in likely if self.task.fits(node, p) for request in self.needs(node, p)
+        )
+
+    def needs(self, node: int, parents: Parents) -> list[Request[Any]]:
+        return [Family(node, parents)]
 
     def independent(self, node: int, other: int, given: Parents) -> bool:
         task, sizes = self.task, self.task.schema.sizes
         if not task.fits(node, given | {other}):
             return False
         task.count_test()
-        narrow, wide = task.source.each([Family(node, given), Family(node, given | {other})])
+        narrow, wide = task.source.get(Family(node, given)), task.source.get(Family(node, given | {other}))
         stride = task.schema.configurations(v for v in given if v > other)
         chi2, left, wide_left, ratio = _compare(
             (narrow.jumps, narrow.time, *task.prior.per_cell(narrow)),
@@ -46,7 +54,7 @@ class RateTest:
             return False
         phases = self.phases(node, given | {other})
         below = fdtr(phases * wide_left, phases * left, ratio)
-        return not len(below) or bool(min(below.min(), 1 - below.max()) >= self._level / 2)
+        return bool(np.abs(below - 0.5).max(initial=0) <= (1 - self._level) / 2)
 
     def phases(self, node: int, parents: Parents) -> int:
         """Waiting times are exponential: one phase."""
@@ -63,14 +71,12 @@ class RateTest:
 class ErlangTest(RateTest):
     """Where the parents are all labels, a stay of r phases counts as r exponential waits in the F test."""
 
-    def anticipate(self, node: int, parent_sets: Iterable[Parents]) -> None:
-        def requests() -> Iterator[Request[Any]]:
-            for parents in filter(partial(self.task.fits, node), parent_sets):
-                yield Family(node, parents)
-                if self._are_labels(parents):
-                    yield Waits(node, parents)
-
-        self.task.source.anticipate(requests())
+    def needs(self, node: int, parents: Parents) -> list[Request[Any]]:
+        return (
+            [Family(node, parents), Waits(node, parents)]
+            if self._are_labels(parents)
+            else [Family(node, parents)]
+        )
 
     def _are_labels(self, parents: Parents) -> bool:
         return parents.isdisjoint(self.task.schema.feature_nodes)
