@@ -44,7 +44,8 @@ def huge() -> None:
 def wide() -> None:
     model, rows = bd.random_model(200, 6, 20, 3, random_state=0), 0
     with tempfile.TemporaryDirectory() as scratch:
-        for batch in range(40):
+        # With so many features, 600 sequences have as many rows as Table 3 size.
+        for batch in range(6):
             table = model.sample_table(100, 20, batch).with_columns(pl.col("id") + 100 * batch)
             write_parts(table, Path(scratch), 1, f"batch{batch}")
             rows += table.height

@@ -54,7 +54,7 @@ class Family(NamedTuple):
 
 
 class FamilyTally:
-    """Several families' running totals. One call counts them all, while their shared lists are in the cache."""
+    """Several families' running totals. One call counts them all, while their lists are in the cache."""
 
     def __init__(self, families: Sequence[Family], sizes: Sequence[int]) -> None:
         self._states = [sizes[family.node] for family in families]
