@@ -16,10 +16,12 @@ import bayesdial as bd
 def tenfold() -> None:
     large = table3(40_000)
     small = large.filter(pl.col("id") < 4000).rechunk()
-    for learner in ("ctpc", "hc-bic"):
-        (short, few), (long, many) = (timed(partial(fit, table, learner)) for table in (small, large))
+    # More rows let BIC afford more parents. The cap shows the growth for like work.
+    for learner, cap in (("ctpc", None), ("hc-bic", None), ("hc-bic", 2)):
+        work = partial(fit, learner=learner, max_parents=cap)
+        (short, few), (long, many) = timed(partial(work, small), 5), timed(partial(work, large), 1)
         print(
-            f"{learner}: {small.height:,} rows in {short:.2f} s ({few.n_families_:,} families), "
+            f"{learner}, max_parents={cap}: {small.height:,} rows in {short:.2f} s ({few.n_families_:,} families), "
             f"{large.height:,} in {long:.2f} s ({many.n_families_:,} families): "
             f"{long / short:.1f} times the time; target at most 11",
             flush=True,

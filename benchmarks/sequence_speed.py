@@ -15,8 +15,8 @@ import bayesdial as bd
 from bayesdial.sequences.learning.names import PAPER_LEARNERS
 
 
-def fit(table: pl.DataFrame, learner: str, n_jobs: int = 2) -> bd.CTBNClassifier:
-    return bd.CTBNClassifier(learner, n_jobs=n_jobs).fit(*bd.read_sequences(table, labels=LABELS))
+def fit(table: pl.DataFrame, learner: str, n_jobs: int = 2, **settings: object) -> bd.CTBNClassifier:
+    return bd.CTBNClassifier(learner, n_jobs=n_jobs, **settings).fit(*bd.read_sequences(table, labels=LABELS))
 
 
 def row(work: str, seconds: float, figure: str, target: str) -> None:
