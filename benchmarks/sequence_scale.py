@@ -21,7 +21,8 @@ def tenfold() -> None:
         work = partial(fit, learner=learner, max_parents=cap)
         (short, few), (long, many) = timed(partial(work, small), 5), timed(partial(work, large), 1)
         print(
-            f"{learner}, max_parents={cap}: {small.height:,} rows in {short:.2f} s ({few.n_families_:,} families), "
+            f"{learner}, max_parents={cap}: "
+            f"{small.height:,} rows in {short:.2f} s ({few.n_families_:,} families), "
             f"{large.height:,} in {long:.2f} s ({many.n_families_:,} families): "
             f"{long / short:.1f} times the time; target at most 11",
             flush=True,

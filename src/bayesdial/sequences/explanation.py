@@ -22,8 +22,8 @@ Parts = Iterator[tuple[Item | None, float]]
 _PRIOR = None
 _SHOWN = 10
 _PHRASES = {
-    "jump": "jumps from {state} to {target}",
-    "no jump": "never jumps from {state} to {target}",
+    "jump": "jumps {state} → {target}",
+    "no jump": "never jumps {state} → {target}",
     "time": "time in {state}",
     "no time": "no time in {state}",
     "visits": "visits to {state}",
