@@ -19,7 +19,7 @@ def tenfold() -> None:
     # More rows let BIC afford more parents. The cap shows the growth for like work.
     for learner, cap in (("ctpc", None), ("hc-bic", None), ("hc-bic", 2)):
         work = partial(fit, learner=learner, max_parents=cap)
-        (short, few), (long, many) = timed(partial(work, small), 5), timed(partial(work, large), 1)
+        (short, few), (long, many) = timed(partial(work, small), 5), timed(partial(work, large))
         print(
             f"{learner}, max_parents={cap}: "
             f"{small.height:,} rows in {short:.2f} s ({few.n_families_:,} families), "
