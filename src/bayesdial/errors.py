@@ -28,6 +28,11 @@ def warn(message: str) -> None:
     warnings.warn(message, DataWarning, stacklevel=level)
 
 
+def cause_of(error: BaseException) -> str:
+    """The first line of a library's error. The rest is usually a query plan or a backtrace."""
+    return str(error).partition("\n")[0]
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -1,4 +1,4 @@
-"""One seed from whatever scikit-learn's `random_state` may be."""
+"""A seed or a generator from whatever scikit-learn's `random_state` may be."""
 
 from numbers import Integral
 
@@ -16,5 +16,11 @@ def seed_of(random_state: RandomState) -> int:
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return int(check_random_state(random_state).randint(2**31))
     if not isinstance(random_state, Integral) or random_state < 0:
-        raise DataError(f"The seed is {random_state!r}. Give a whole number from 0, or None.")
+        raise DataError(f"random_state is {random_state!r}. Give a whole number from 0, or None.")
     return int(random_state)
+
+
+def generator_of(random_state: RandomState) -> np.random.Generator:
+    """A generator that is given is used as it is, and None draws on the system's entropy."""
+    as_given = random_state is None or isinstance(random_state, np.random.Generator)
+    return np.random.default_rng(random_state if as_given else seed_of(random_state))

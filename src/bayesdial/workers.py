@@ -17,28 +17,38 @@ def map_parts(
     work: Callable[[Item], Result], parts: Sequence[Item], client: Any, task: str
 ) -> Iterator[Result]:
     """Yield `work(part)` in order: one part at a time here, or all at once on a Dask client's workers."""
-    futures = None if client is None else submit_each(client, work, parts)
+    futures = None if client is None else _submit_each(client, work, parts)
     for done, part in enumerate(parts):
         checkpoint()
         progress.report(task, done, len(parts))
-        yield work(part) if futures is None else result_of(futures[done])
+        yield work(part) if futures is None else _result_of(futures[done])
     progress.report(task, len(parts), len(parts))
 
 
-def submit_each(client: Any, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    """Start `work(item)` on the workers. Dask keeps the results there, and remakes those of a lost worker."""
+class HeldParts:
+    """Parts that the workers build and keep until this object goes. Dask remakes those of a lost worker."""
+
+    def __init__(self, client: Any, build: Callable[[Item], Any], recipes: Sequence[Item]) -> None:
+        self._client, self.futures = client, _submit_each(client, build, recipes)
+
+    def totals(self, answer: Callable[[Any], list[Result]]) -> list[Result]:
+        """Add up each part's answers on the workers, in a fixed order, and fetch only the sums."""
+        futures = _submit_each(self._client, answer, self.futures)
+        while len(futures) > 1:
+            groups = [futures[start : start + _FAN_IN] for start in range(0, len(futures), _FAN_IN)]
+            futures = [self._client.submit(reduce, add_answers, group, pure=False) for group in groups]
+        return _result_of(futures[0])
+
+
+def add_answers(first: list[Any], second: list[Any]) -> list[Any]:
+    return [a + b for a, b in zip(first, second, strict=True)]
+
+
+def _submit_each(client: Any, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     return list(client.map(_Sealed(work), list(items), pure=False))
 
 
-def total_of(client: Any, futures: list[Any], add: Callable[[Result, Result], Result]) -> Result:
-    """Add up results on the workers, in a fixed order, and fetch only the sum."""
-    while len(futures) > 1:
-        groups = [futures[start : start + _FAN_IN] for start in range(0, len(futures), _FAN_IN)]
-        futures = [client.submit(reduce, add, group, pure=False) for group in groups]
-    return result_of(futures[0])
-
-
-def result_of(future: Any) -> Any:
+def _result_of(future: Any) -> Any:
     """Wait for a Dask future, passing a checkpoint now and then."""
     while True:
         try:

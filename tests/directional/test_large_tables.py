@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 
 import bayesdial as bd
 from bayesdial.directional import on_disk
+from bayesdial.workers import HeldParts
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesdial.DataWarning")
 
@@ -172,17 +173,17 @@ def test_two_dask_workers_agree_also_when_one_is_killed(table, dask_client, monk
     assert_same_model(bd.load("model.json"), expected)
     assert (pl.read_parquet("out.parquet")["cluster"].to_numpy() == expected.predict(table)).all()
 
-    expect, killed, passes = on_disk.ClusterPasses.expect, [], []
+    expect, killed, passes = HeldParts.totals, [], []
 
-    def expect_then_kill(self, networks):
-        passes.append(expect(self, networks))
+    def expect_then_kill(self, answer):
+        passes.append(expect(self, answer))
         if not killed:
-            holder = next(iter(dask_client.who_has(self.rows[:1]).values()))[0]
+            holder = next(iter(dask_client.who_has(self.futures[:1]).values()))[0]
             killed.append(dask_client.run(os.getpid, workers=[holder])[holder])
             os.kill(killed[0], signal.SIGKILL)
         return passes[-1]
 
-    monkeypatch.setattr(on_disk.ClusterPasses, "expect", expect_then_kill)
+    monkeypatch.setattr(HeldParts, "totals", expect_then_kill)
     found = mixture().fit(parts, client=dask_client)
     assert killed and len(passes) > 1
     assert_same_model(found, expected)

@@ -6,7 +6,7 @@ from naive_sequences import coded_data, row_scan
 
 from bayesdial.sequences.counting import changes, source
 from bayesdial.sequences.counting.counters import count_blocks
-from bayesdial.sequences.counting.requests import Extent, Family, Waits
+from bayesdial.sequences.counting.requests import Family, Steps, Waits
 from bayesdial.sequences.pieces import Pieces
 from bayesdial.sequences.schema import Coded
 
@@ -24,12 +24,12 @@ def test_change_lists_count_as_the_row_scan_does(case, rng, bounds):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(changes, "_STRETCH", bounds[0])
         patch.setattr(changes, "LARGEST_BLOCK_BYTES", bounds[1])
-        counted, extent = count_blocks(changes.change_lists(data, sizes), [Family(node, parents), Extent()])
+        counted, steps = count_blocks(changes.change_lists(data, sizes), [Family(node, parents), Steps()])
     jumps, time = row_scan(data, sizes, node, parents)
     np.testing.assert_array_equal(counted.jumps, jumps)
     # No absolute tolerance: a cell that was never held must have exactly no time.
     np.testing.assert_allclose(counted.time, time, rtol=1e-9, atol=0)
-    np.testing.assert_allclose(extent, [len(data.times) - len(data), time.sum()])
+    assert steps == len(data.times) - len(data)
 
 
 @pytest.mark.parametrize("size", [3, 300])

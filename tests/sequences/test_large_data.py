@@ -149,7 +149,7 @@ def test_two_dask_workers_agree_also_when_one_is_killed(
     def count_then_kill(self, requests):
         answers = count(self, requests)
         if not killed:
-            holder = next(iter(dask_client.who_has(self._parts[:1]).values()))[0]
+            holder = next(iter(dask_client.who_has(self._parts.futures[:1]).values()))[0]
             killed.append(dask_client.run(os.getpid, workers=[holder])[holder])
             os.kill(killed[0], signal.SIGKILL)
         return answers

@@ -15,10 +15,11 @@ def open_sequences(
     source: str, keywords: dict[str, Any], groups: str | None = None, client: Any = None
 ) -> tuple["SequenceData", "pl.DataFrame | None", "pl.Series | None"]:
     """Return the sequences, their labels and their groups. Large Parquet parts stay on disk."""
-    from bayesdial.sequences.schema import find_column, match_name
+    from bayesdial.sequences.schema import find_column
+    from bayesdial.tables.table import match_name
 
     labels = list(keywords.get("labels") or [])
-    extra = groups is not None and match_name(labels, groups) is None
+    extra = groups is not None and match_name(labels, groups, "--labels") is None
     if extra:
         keywords = keywords | {"labels": [*labels, groups]}
     X, y = _read_or_scan(source, keywords, client)

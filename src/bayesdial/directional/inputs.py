@@ -25,7 +25,6 @@ MOST_COLUMNS = 500
 _FEWEST_ROWS = 3
 _LARGEST = 1e150  # its square must still be a float
 _FARTHEST = 1e50  # standard deviations, likewise
-_ROW_NUMBER = re.compile(r"data row (\d+)(?!.*data row)")
 _ID_NAME = re.compile(r"|unnamed: 0|index|row|(.*[ _.])?id", re.IGNORECASE)
 
 
@@ -201,7 +200,7 @@ def _values(
     for node, (name, own) in enumerate(zip(names, spelt, strict=True)):
         series = table.frame[own]
         values[:, node] = (
-            _angles(table, series, periods[name]) if name in periods else _numbers(table, series)
+            angle_values(series, periods[name], table.place) if name in periods else _numbers(table, series)
         )
         for row in np.flatnonzero(np.abs(values[:, node]) > _LARGEST)[:1].tolist():
             value = values[row, node]
@@ -215,16 +214,6 @@ def _values(
     for angle, speed in speeds.items():
         values[values[:, names.index(speed)] == 0, names.index(angle)] = np.nan
     return values
-
-
-def _angles(table: Table, series: pl.Series, period: float) -> np.ndarray:
-    if series.dtype.is_numeric():
-        return _numbers(table, series)
-    try:
-        return angle_values(series, period)
-    except DataError as error:
-        # The series may be one piece of a table, and only the table knows where its rows are.
-        raise DataError(_ROW_NUMBER.sub(lambda row: table.place(int(row[1]) - 1), str(error))) from None
 
 
 def _numbers(table: Table, series: pl.Series) -> np.ndarray:

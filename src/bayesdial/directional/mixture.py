@@ -27,6 +27,7 @@ from bayesdial.errors import DataError, warn
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.graphs.dag import to_names
 from bayesdial.notebook import DisplayedEstimator
+from bayesdial.seeds import RandomState, generator_of
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.angles import AngleUnit
 from bayesdial.tables.parquet_pieces import left_on_disk
@@ -84,7 +85,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         family: str = "auto",
         n_init: int = 2,
         n_jobs: int | None = -1,
-        random_state: int | np.random.Generator | np.random.RandomState | None = None,
+        random_state: RandomState = None,
         *,
         columns: Sequence[inputs.Key] | None = None,
         structure: Mapping[str, Iterable[str]] | None = None,
@@ -120,7 +121,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         With a Dask `client`, X is a path of Parquet parts, which its workers read and keep.
         """
         n_init = settings.whole_number(self.n_init, "n_init", 1)
-        seed = int(settings.generator(self.random_state).integers(2**63))
+        seed = int(generator_of(self.random_state).integers(2**63))
         wishes = inputs.Wishes(self.columns, self.angles, self.rounding, self.calm)
         if parts := left_on_disk(X, client):
             data = training_data.on_disk(parts, wishes, seed, client, self.n_jobs)
@@ -185,12 +186,12 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         return frame.cast(pl.Float64, strict=False).to_numpy() if inputs.is_array(X) else frame
 
     def sample(
-        self, n_samples: int = 1, random_state: Any = None, *, cluster: int | None = None
+        self, n_samples: int = 1, random_state: RandomState = None, *, cluster: int | None = None
     ) -> pl.DataFrame:
         """Draw rows from the mixture, or from one `cluster`. The seed defaults to the model's own."""
         network, encoding = self._model.network, self._model.encoding
         count = settings.whole_number(n_samples, "The number of rows to draw", 0)
-        rng = settings.generator(self.random_state if random_state is None else random_state)
+        rng = generator_of(self.random_state if random_state is None else random_state)
         if cluster is None:
             clusters = rng.choice(network.n_clusters, count, p=network.weights)
         elif cluster in range(network.n_clusters):
@@ -201,7 +202,12 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         return pl.DataFrame(dict(zip(encoding.names, values.T, strict=True)))
 
     def divergences(
-        self, kind: str = "kl", *, return_error: bool = False, n_draws: int = 20_000, random_state: Any = 0
+        self,
+        kind: str = "kl",
+        *,
+        return_error: bool = False,
+        n_draws: int = 20_000,
+        random_state: RandomState = 0,
     ) -> Any:
         """Return the (clusters, clusters) matrix of "kl", where [p, q] is KL(p‖q), or "bhattacharyya".
 
@@ -211,7 +217,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         if kind not in _DIVERGENCES:
             raise DataError(f"The divergence {kind!r} is unknown. Use: {', '.join(_DIVERGENCES)}.")
         draws = settings.whole_number(n_draws, "n_draws", 2)
-        values, errors = _DIVERGENCES[kind](self._model.network, draws, settings.generator(random_state))
+        values, errors = _DIVERGENCES[kind](self._model.network, draws, generator_of(random_state))
         return (values, errors) if return_error else values
 
     def summary(self) -> MixtureSummary:

@@ -9,7 +9,7 @@ import numpy as np
 from bayesdial.directional import von_mises
 from bayesdial.directional.kernels import GAUSSIAN, PROJECTED, VON_MISES, Nodes, Sums, visit_points
 from bayesdial.directional.layout import Layout
-from bayesdial.graphs.dag import Graph, topological_order
+from bayesdial.graphs.dag import Graph, adjacency, topological_order
 
 FAMILIES = ("independent", "cylindrical", "projected-normal")
 
@@ -47,10 +47,7 @@ class Structure:
     @cached_property
     def arcs(self) -> np.ndarray:
         """[child, parent] is true for an arc."""
-        arcs = np.zeros((len(self.graph),) * 2, dtype=bool)
-        for child, parents in enumerate(self.graph):
-            arcs[child, list(parents)] = True
-        return arcs
+        return adjacency(self.graph).T
 
     @cached_property
     def ancestry(self) -> np.ndarray:

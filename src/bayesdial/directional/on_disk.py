@@ -13,7 +13,7 @@ from bayesdial.directional.source import Expectation, Item, Result, Rows
 from bayesdial.rounds import Rounds
 from bayesdial.tables.parquet_pieces import Piece
 from bayesdial.threads import map_threads, thread_count
-from bayesdial.workers import submit_each, total_of
+from bayesdial.workers import HeldParts, add_answers
 
 HELD_BYTES = 2**28
 _MOST_PIECES_AT_ONCE = 8
@@ -37,8 +37,11 @@ class RowsOnDisk:
 
     def __init__(self, recipes: Sequence[Recipe], sample: Rows, client: Any, n_jobs: int | None) -> None:
         self.sample, self.n_rows = sample, sum(recipe.piece.n_rows for recipe in recipes)
-        passes = LocalPasses(recipes, n_jobs) if client is None else ClusterPasses(recipes, client)
-        self._rounds = Rounds(passes.expect)
+        if client is None:
+            self._rounds = Rounds(LocalPasses(recipes, n_jobs).expect)
+        else:
+            held = HeldParts(client, Recipe.rows, recipes)
+            self._rounds = Rounds(lambda networks: held.totals(partial(_expect_each, networks)))
 
     def expect(self, network: Network) -> Expectation:
         return self._rounds.ask([network])[0]
@@ -68,25 +71,10 @@ class LocalPasses:
         for start in range(0, len(self._recipes), self._threads):
             progress.report("Passing over the parts", start, len(self._recipes))
             answers = map_threads(answer, self._recipes[start : start + self._threads], self._threads)
-            total = [reduce(_add, total + answers)]
+            total = [reduce(add_answers, total + answers)]
         progress.report("Passing over the parts", len(self._recipes), len(self._recipes))
         return total[0]
 
 
-class ClusterPasses:
-    """The workers let go of their rows when this object goes."""
-
-    def __init__(self, recipes: Sequence[Recipe], client: Any) -> None:
-        self._client, self.rows = client, submit_each(client, Recipe.rows, recipes)
-
-    def expect(self, networks: Sequence[Network]) -> list[Expectation]:
-        answers = submit_each(self._client, partial(_expect_each, networks), self.rows)
-        return total_of(self._client, answers, _add)
-
-
 def _expect_each(networks: Sequence[Network], rows: Rows) -> list[Expectation]:
     return [rows.expect(network) for network in networks]
-
-
-def _add(first: list[Expectation], second: list[Expectation]) -> list[Expectation]:
-    return list(map(Expectation.__add__, first, second))

@@ -29,14 +29,6 @@ def amount(value: Any, name: str) -> float:
     return float(value)
 
 
-def generator(random_state: Any) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    if random_state is not None and not isinstance(random_state, np.random.Generator):
-        whole_number(random_state, "random_state", 0)
-    return np.random.default_rng(random_state)
-
-
 def cluster_counts(n_clusters: int | Iterable[int], n_rows: int) -> list[int]:
     """The numbers of clusters to try. Only the default is cut down to suit a short table."""
     if isinstance(n_clusters, range) and n_clusters == DEFAULT_SIZES:

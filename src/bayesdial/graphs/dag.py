@@ -3,10 +3,20 @@
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
+import numpy as np
+
 from bayesdial.errors import DataError
 
 Parents = frozenset[int]
 Graph = tuple[Parents, ...]
+
+
+def adjacency(graph: Sequence[Parents]) -> np.ndarray:
+    """Is there an arc [parent, child]?"""
+    arcs = np.zeros((len(graph), len(graph)), bool)
+    for child, parents in enumerate(graph):
+        arcs[list(parents), child] = True
+    return arcs
 
 
 def ancestors(graph: Sequence[Parents], nodes: Iterable[int]) -> set[int]:

@@ -11,6 +11,7 @@ from bayesdial.morphology.angles import from_angles, to_angles
 from bayesdial.morphology.columns import feature_kinds
 from bayesdial.morphology.mesh import Mesh
 from bayesdial.morphology.rebuild import count_rings, spine_mesh
+from bayesdial.seeds import generator_of
 
 if TYPE_CHECKING:
     from bayesdial.directional.mixture import DirectionalMixture
@@ -36,7 +37,7 @@ def sampled_spines(
     _check(mixture)
     if not isinstance(count, Integral) or count < 0:
         raise DataError(f"count is {count!r}. Give how many spines to draw from each cluster, 0 or more.")
-    generators = np.random.default_rng(random_state).spawn(mixture.n_clusters_)
+    generators = generator_of(random_state).spawn(mixture.n_clusters_)
     draws = (mixture.sample(count, rng, cluster=cluster) for cluster, rng in enumerate(generators))
     return [[spine_mesh(row) for row in rows.iter_rows(named=True)] for rows in draws]
 

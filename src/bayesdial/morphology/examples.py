@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from bayesdial.errors import DataError
 from bayesdial.morphology.mesh import Mesh, tube
+from bayesdial.seeds import generator_of
 
 _RINGS, _RING_POINTS = 24, 16
 _SPREAD = 0.1
@@ -39,7 +40,7 @@ def example_spines(count: int = 40, *, random_state: int | None = 0) -> dict[str
     """
     if not isinstance(count, Integral) or count < 1:
         raise DataError(f"count is {count!r}. Give how many spines of each kind to make, 1 or more.")
-    generators = np.random.default_rng(random_state).spawn(len(KINDS))
+    generators = generator_of(random_state).spawn(len(KINDS))
     return {
         f"{name}_{number:0{len(str(count))}}": made_up_spine(kind, rng)
         for (name, kind), rng in zip(KINDS.items(), generators, strict=True)

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from bayesdial.errors import DataError, warn
 from bayesdial.morphology.files import SUFFIXES
 from bayesdial.morphology.mesh import Mesh
-from bayesdial.tables.sources import is_pattern
+from bayesdial.tables.sources import is_pattern, natural_key
 from bayesdial.tables.table import listing
 
 _OTHER_MESH_SUFFIXES = (
@@ -69,7 +68,7 @@ def _files_of(item: str | os.PathLike[str]) -> list[Path]:
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207, it may be absolute
         found = [file for match in matches for file in (_walk(match) if match.is_dir() else [match])]
 
-    found.sort(key=_natural_order)
+    found.sort(key=lambda file: (natural_key(file.as_posix()), str(file)))
     meshes = [file for file in found if file.suffix.lower() in SUFFIXES]
     unread = [file.name for file in found if file.suffix.lower() in _OTHER_MESH_SUFFIXES]
     formats = "OFF, PLY, OBJ or STL"
@@ -95,8 +94,3 @@ def _walk(folder: Path) -> Iterator[Path]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         yield from (Path(parent, name) for name in files if not name.startswith("."))
-
-
-def _natural_order(path: Path) -> tuple[list[Any], str]:
-    parts = re.split(r"(\d+)", path.as_posix().casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)], str(path)

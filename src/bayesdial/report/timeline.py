@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesdial.errors import DataError
 from bayesdial.graphs.dag import node_index
 from bayesdial.report import canvas, palette, text
 from bayesdial.report.diagram import Diagram, require_family
+from bayesdial.sequences.container import sequence_at
 from bayesdial.sequences.encoding import Encoding
 from bayesdial.sequences.readback import marginal_name
 from bayesdial.sequences.schema import find_column
@@ -41,10 +40,7 @@ def plot_timeline(
     By default it shows the four features with the strongest arcs from labels, and up to eight labels.
     """
     require_family(model, mixture=False)
-    data, schema = model._data(X), model.network_.schema
-    if not (isinstance(index, Integral) and -len(data) <= index < len(data)):
-        raise DataError(f"index is {index!r}, and there are {len(data)} sequences. Give a position from 0.")
-    sequence, diagram = data[index].load(), Diagram.of(model)
+    sequence, schema, diagram = sequence_at(model._data(X), index), model.network_.schema, Diagram.of(model)
     if features is None:
         features = [name for name in diagram.by_relevance() if diagram.kinds[name] == "feature"][:_FEATURES]
     labels = diagram.labels[:_MOST_LABELS] if labels is None else labels

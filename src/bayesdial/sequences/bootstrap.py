@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesdial import progress
 from bayesdial.errors import DataError
-from bayesdial.graphs.dag import Graph
+from bayesdial.graphs.dag import Graph, adjacency
 
 
 def arc_shares(
@@ -24,8 +24,3 @@ def arc_shares(
         found.append(adjacency(learn(np.flatnonzero(drawn))))
         progress.report("Bootstrap samples", done, samples)
     return np.mean(found, axis=0)
-
-
-def adjacency(graph: Graph) -> np.ndarray:
-    """Is there an arc [parent, child]?"""
-    return np.array([[parent in parents for parents in graph] for parent in range(len(graph))])

@@ -16,7 +16,7 @@ from bayesdial.graphs.dag import Graph
 from bayesdial.seeds import RandomState
 from bayesdial.sequences import labels as label_forms
 from bayesdial.sequences import partwise, readback, restrictions, unseen
-from bayesdial.sequences.container import SequenceData, Sequences
+from bayesdial.sequences.container import SequenceData, Sequences, sequence_at
 from bayesdial.sequences.explanation import Explanation, explain
 from bayesdial.sequences.learning.auto import Auto
 from bayesdial.sequences.learning.base import Learner
@@ -209,12 +209,8 @@ class CTBNClassifier(ClassifierMixin, SequenceModel):
 
     def explain(self, X: Any, index: int = 0, against: Mapping[str, Any] | None = None) -> Explanation:
         """Split the log-odds of sequence `index`'s best labels against others, by default the runner-up."""
-        data, predictor = self._data(X), self._predictor
-        if not (isinstance(index, Integral) and -len(data) <= index < len(data)):
-            raise DataError(
-                f"index is {index!r}, and there are {len(data)} sequences. Give a position from 0."
-            )
-        schema, sequence = predictor.network.schema, data[index].load()
+        sequence, predictor = sequence_at(self._data(X), index), self._predictor
+        schema = predictor.network.schema
         coded = schema.encode(sequence, features=predictor.features)
         unseen.report(unseen.states_in(schema, sequence, coded), unseen.NO_EVIDENCE)
         return explain(

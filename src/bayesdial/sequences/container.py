@@ -3,10 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from numbers import Integral
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 import polars as pl
+
+from bayesdial.errors import DataError
 
 CELLS_A_PART = 2**28
 
@@ -42,6 +45,16 @@ class SequenceData(Protocol):
     def rescaled(self, factor: float, unit: str) -> Self: ...
 
 
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where runs of these lengths start, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def owners(offsets: np.ndarray) -> np.ndarray:
+    """The run that each row belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
 def runs_of(offsets: np.ndarray, rows: int) -> list[tuple[int, int]]:
     """Split sequences into runs (start, stop) of about so many rows."""
     starts = np.unique(np.searchsorted(offsets, np.arange(0, offsets[-1], rows), "right") - 1)
@@ -51,6 +64,13 @@ def runs_of(offsets: np.ndarray, rows: int) -> list[tuple[int, int]]:
 def positions_of(key: Any, count: int) -> np.ndarray:
     """Resolve an index. scikit-learn's is the tuple (integer array, Ellipsis)."""
     return np.atleast_1d(np.arange(count)[key])
+
+
+def sequence_at(data: SequenceData, index: int) -> "Sequences":
+    """The one sequence that a user names by its position."""
+    if not (isinstance(index, Integral) and -len(data) <= index < len(data)):
+        raise DataError(f"index is {index!r}, and there are {len(data)} sequences. Give a position from 0.")
+    return data[index].load()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,7 +130,7 @@ class Sequences:
     def __getitem__(self, key: Any) -> Self:
         chosen = positions_of(key, len(self))
         lengths = self.lengths[chosen]
-        offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+        offsets = offsets_of(lengths)
         rows = np.repeat(self.offsets[chosen] - offsets[:-1], lengths) + np.arange(offsets[-1])
         return replace(
             self,
@@ -149,7 +169,7 @@ class Sequences:
 
     def to_frame(self, labels: pl.DataFrame | None = None) -> pl.DataFrame:
         """Return the long table: id, time, the features and, if given, the labels."""
-        owner = np.repeat(np.arange(len(self)), self.lengths)
+        owner = owners(self.offsets)
         others = [*self.frame, *(labels[owner] if labels is not None else [])]
         taken = {column.name for column in others}
         keys = [self.id_column.gather(owner), pl.Series(self.reading.get("time") or "t", self.times)]

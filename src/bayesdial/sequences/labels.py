@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.schema import UNKNOWN, Schema, find_column, match_name
+from bayesdial.sequences.schema import UNKNOWN, Schema, find_column
+from bayesdial.tables.numbers import nan_as_null
 from bayesdial.tables.read import read_table
+from bayesdial.tables.table import match_name
 
 
 def is_one_dimensional(y: Any) -> bool:
@@ -42,7 +44,7 @@ def label_frame(y: Any, count: int, names: list[str] | None = None, complete: bo
             f"There are {count} sequences but {frame.height} rows of labels. Give one row for each."
         )
     for column in frame:
-        missing = _missing(column)
+        missing = nan_as_null(column).is_null()
         if complete and missing.any():
             raise DataError(
                 f"The label {column.name!r} is missing for sequence number {missing.arg_true()[0] + 1}. "
@@ -84,10 +86,10 @@ def partly_known(schema: Schema, labels: pl.DataFrame) -> np.ndarray:
     names = [label.name for label in schema.labels]
     states = np.full((labels.height, len(names)), UNKNOWN)
     for column in labels:
-        name = match_name(names, column.name)
+        name = match_name(names, column.name, "the model")
         if name is None:
             raise DataError(f"{column.name!r} is not a label of the model. Use: {', '.join(names)}.")
-        label, given = schema.labels[names.index(name)], ~_missing(column).to_numpy()
+        label, given = schema.labels[names.index(name)], nan_as_null(column).is_not_null().to_numpy()
         codes = label.encode(column)
         if (new := given & (codes == label.size)).any():
             raise DataError(
@@ -104,10 +106,6 @@ def group_numbers(groups: Any, count: int) -> np.ndarray:
         return np.arange(count)
     frame = label_frame(groups, count, ["groups"] if is_one_dimensional(groups) else None)
     return frame.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy().astype(np.intp) - 1
-
-
-def _missing(column: pl.Series) -> pl.Series:
-    return (column.fill_nan(None) if column.dtype.is_float() else column).is_null()
 
 
 def _is_missing(value: Any) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.container import Part, Sequences, positions_of, runs_of
+from bayesdial.sequences.container import Part, Sequences, offsets_of, positions_of, runs_of
 from bayesdial.sequences.reading import read_sequences
 from bayesdial.tables.parquet_parts import parquet_parts, read_rows
 from bayesdial.workers import map_parts
@@ -108,7 +108,7 @@ class SequencesOnDisk:
             loaded[0],
             frame=pl.concat([part.frame for part in loaded], how="vertical_relaxed"),
             times=np.concatenate([part.times for part in loaded]),
-            offsets=np.cumsum(np.concatenate([[0], *(part.lengths for part in loaded)])),
+            offsets=offsets_of(np.concatenate([part.lengths for part in loaded])),
             id_column=pl.concat([part.id_column for part in loaded]),
             features_named=self.features_named,
         )
@@ -176,7 +176,7 @@ def _plan(files: Sequence[Path], keywords: Mapping[str, Any], client: Any) -> li
     most_rows = CELLS_A_PART // (len(keywords["features"]) + 16)
     sources = []
     for own in sequences.partition_by("home"):
-        for start, stop in runs_of(np.cumsum([0, *own["rows"]]), most_rows):
+        for start, stop in runs_of(offsets_of(own["rows"].to_numpy()), most_rows):
             run = own[start:stop]
             numbers = sorted({number for listed in run["file"].to_list() for number in listed})
             sources.append(_Source(tuple(files[number] for number in numbers), run["id"].alias(id), keywords))

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from bayesdial.graphs.dag import Parents
-from bayesdial.sequences.bootstrap import adjacency
+from bayesdial.graphs.dag import Parents, adjacency
 from bayesdial.sequences.network import Network, label_parents
 from bayesdial.sequences.schema import Schema
 

@@ -1,7 +1,7 @@
 """A model's variables, and sequences encoded under them."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,6 +12,7 @@ import polars as pl
 from bayesdial.errors import DataError
 from bayesdial.sequences.container import Sequences, runs_of
 from bayesdial.sequences.encoding import Encoding
+from bayesdial.tables.table import match_name
 from bayesdial.threads import map_threads
 
 # Below this many rows, starting threads costs more than it saves.
@@ -132,16 +133,8 @@ class Schema:
         return cls(*(tuple(map(Encoding.from_dict, data[role])) for role in ("features", "labels")))
 
 
-def match_name(names: Sequence[str], wanted: str) -> str | None:
-    """The name itself, or else the only one that differs in letter case alone."""
-    if wanted in names:
-        return wanted
-    alike = [name for name in names if name.casefold() == str(wanted).casefold()]
-    return alike[0] if len(alike) == 1 else None
-
-
 def find_column(frame: pl.DataFrame, wanted: str, role: str) -> pl.Series:
-    name = match_name(frame.columns, wanted)
+    name = match_name(frame.columns, wanted, "the data")
     if name is None:
         raise DataError(
             f"The model needs the {role} {wanted!r}, but the data has only: {', '.join(frame.columns)}. "

@@ -11,6 +11,7 @@ from bayesdial.errors import warn
 from bayesdial.sequences.container import Part, SequenceData, Sequences
 from bayesdial.sequences.encoding import MOST_STATES, MOST_WHOLE_NUMBER_STATES, holds_states
 from bayesdial.sequences.reading.usable import unusable_features
+from bayesdial.tables.numbers import nan_as_null
 from bayesdial.workers import map_parts
 
 SAMPLED_CELLS = 2**22
@@ -69,7 +70,7 @@ def _some_distinct(column: pl.Series) -> pl.Series:
     """The distinct values, or enough of them to show that they are too many; a missing one comes first."""
     if column.dtype.is_nested():
         return column.head(1)
-    values = column.fill_nan(None) if column.dtype.is_float() else column
+    values = nan_as_null(column)
     return (
         values.unique()
         .sort()

@@ -9,9 +9,10 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.container import SequenceData
 from bayesdial.sequences.encoding import AS_STATES, holds_states, learn_encoding, learn_states
-from bayesdial.sequences.schema import Schema, match_name
+from bayesdial.sequences.schema import Schema
 from bayesdial.sequences.survey import survey
 from bayesdial.tables.angles import AngleUnit, period_of
+from bayesdial.tables.table import match_name
 
 Bins = int | str | Mapping[str, int | str]
 
@@ -84,7 +85,7 @@ def _by_feature(settings: Mapping[str, Any] | None, data: SequenceData, what: st
         )
     matched = {}
     for wanted, value in (settings or {}).items():
-        name = match_name(data.features, wanted)
+        name = match_name(data.features, wanted, "the data")
         if name is None:
             raise DataError(
                 f"{what} names {wanted!r}, which is not a feature. Use: {', '.join(data.features)}."

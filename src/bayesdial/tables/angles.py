@@ -1,6 +1,7 @@
 """Angle units, and angles written as compass points or clock times."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -40,7 +41,7 @@ def period_of(unit: AngleUnit, column: str) -> float:
     return period
 
 
-def angle_values(column: pl.Series, period: float) -> np.ndarray:
+def angle_values(column: pl.Series, period: float, place: Callable[[int], str] | None = None) -> np.ndarray:
     """Return a column of angles as floats in its own unit, with NaN where one is missing.
 
     Compass points run clockwise from north, and clock times from midnight. A calm has no direction.
@@ -63,8 +64,9 @@ def angle_values(column: pl.Series, period: float) -> np.ndarray:
     days = days.set((days > 1).fill_null(False), None)
     values = to_floats(text).fill_null(turns * per_turn).fill_null(days * per_day)
     for row in (values.is_null() & ~text.is_in(_NO_DIRECTION)).arg_true().head(1):
+        where = place(row) if place else f"data row {row + 1}"
         raise DataError(
-            f"The angle {column.name!r} holds {shown(written[row])} in data row {row + 1}. Write a number, "
+            f"The angle {column.name!r} holds {shown(written[row])} in {where}. Write a number, "
             "a compass point such as NNE or a clock time such as 14:30, or leave the cell empty."
         )
     return values.to_numpy()

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from bayesdial.errors import DataError, warn
+from bayesdial.errors import DataError, cause_of, warn
 from bayesdial.tables.body import data_rows
 from bayesdial.tables.header import column_names, find_header
 from bayesdial.tables.limits import MOST_FILLED_IN_CELLS, unpacking_limit
@@ -32,9 +32,9 @@ def read_sheet(data: bytes, source: str, sheet: str | None) -> Table:
         # A panic in the parser is no Exception.
         if isinstance(error, KeyboardInterrupt | SystemExit | MemoryError):
             raise
-        cause = str(error).partition("\n")[0]
         raise DataError(
-            f"{source} is not a workbook that we can read ({cause}). Save it again, with no password."
+            f"{source} is not a workbook that we can read ({cause_of(error)}). "
+            "Save it again, with no password."
         ) from error
     first_rows = [[cell or "" for cell in row] for row in cells.head(_SAMPLE_ROWS).rows()]
     at = find_header(first_rows, source)

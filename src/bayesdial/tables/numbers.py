@@ -41,3 +41,8 @@ def to_floats(text: pl.Series) -> pl.Series:
     comma = is_number(bare, True).sum() > is_number(bare, False).sum()
     numbers = plain_numbers(bare, comma).cast(pl.Float64, strict=False)
     return pl.select(pl.when(is_number(bare, comma)).then(numbers)).to_series().alias(text.name)
+
+
+def nan_as_null(column: pl.Series) -> pl.Series:
+    """The column with null as its only mark of a missing value. One with no NaN is not copied."""
+    return column.fill_nan(None) if column.dtype.is_float() and column.is_nan().any() else column

@@ -7,17 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, cause_of
 from bayesdial.tables.parts import joined
-from bayesdial.tables.sources import display_name, list_parts
+from bayesdial.tables.sources import display_name, is_parquet, list_parts
 from bayesdial.tables.table import Table
 
 CELLS_READ_AT_ONCE = 2**25
 _ROW = "\0row"
-
-
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
 
 
 def parquet_parts(source: str | os.PathLike[str]) -> list[Path]:
@@ -101,7 +97,7 @@ def damage_named(file: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = str(error).partition("\n")[0]
         raise DataError(
-            f"Cannot read {display_name(file)} as a Parquet part: {cause}. Check it, or write it again."
+            f"Cannot read {display_name(file)} as a Parquet part: {cause_of(error)}. "
+            "Check it, or write it again."
         ) from error

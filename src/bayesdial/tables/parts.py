@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError, warn
+from bayesdial.errors import DataError, cause_of, warn
 from bayesdial.tables.table import Table, listing
 
 
@@ -21,9 +21,8 @@ def joined(tables: Sequence[Table], names: Sequence[str], source: str) -> Table:
     try:
         frame = pl.concat(frames, how="vertical_relaxed", rechunk=len(frames) > 8)
     except pl.exceptions.PolarsError as error:
-        cause = str(error).partition("\n")[0]
         raise DataError(
-            f"The parts of {source} hold different types in one column ({cause}). Save them alike."
+            f"The parts of {source} hold different types in one column ({cause_of(error)}). Save them alike."
         ) from error
     starts = np.cumsum([0] + [part.height for part in frames])
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from bayesdial import progress
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, cause_of
 from bayesdial.tables.body import typed
 from bayesdial.tables.delimited import POLARS_ERRORS, read_delimited
 from bayesdial.tables.excel import WORKBOOK_MARKS, read_sheet
@@ -100,8 +100,9 @@ def _parse(data: bytes, source: str, as_text: bool, sheet: str | None) -> Table:
     try:
         frame = pl.read_parquet(data) if is_parquet else pl.read_ipc(io.BytesIO(data))
     except (*POLARS_ERRORS, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise DataError(f"{source} is damaged or cut short ({cause}). Copy or export it again.") from error
+        raise DataError(
+            f"{source} is damaged or cut short ({cause_of(error)}). Copy or export it again."
+        ) from error
     return Table(frame, source, notes=("Parquet" if is_parquet else "Arrow",))
 
 

@@ -53,11 +53,21 @@ def list_parts(source: str | os.PathLike[str]) -> list[Path]:
     if not found:
         cause = f"No file matches {text}" if is_pattern(text) else f"The file {text} does not exist"
         raise DataError(f"{cause}. Check the path.")
-    return sorted(found, key=_natural_key)
+    return sorted(found, key=lambda file: (natural_key(bare_name(str(file))), str(file)))
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts part2 before part10, in any letter case."""
+    pieces = re.split(r"([0-9]+)", name.casefold())
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
 
 
 def is_pattern(source: str | os.PathLike[str]) -> bool:
     return bool(re.search(r"[*?[]", os.fspath(source))) and not os.path.lexists(source)
+
+
+def is_parquet(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in (".parquet", ".pq")
 
 
 def bare_name(name: str) -> str:
@@ -145,11 +155,6 @@ def _tables_in(folder: Path, pattern: str) -> list[Path]:
     files = [path for path in folder.glob(pattern) if _is_data(path.relative_to(folder)) and path.is_file()]
     tables = [path for path in files if _TABLE_SUFFIX.search(path.name)]
     return tables or [path for path in files if _TEXT_SUFFIX.search(path.name)]
-
-
-def _natural_key(path: Path) -> tuple[list[str | int], str]:
-    pieces = re.split(r"([0-9]+)", bare_name(str(path)).casefold())
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], str(path)
 
 
 def _unreadable(name: str, error: OSError) -> DataError:

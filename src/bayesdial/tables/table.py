@@ -79,6 +79,11 @@ class Names:
         return alike[0] if alike else None
 
 
+def match_name(names: Sequence[str], wanted: str, source: str) -> str | None:
+    """`Names.find`, for one name."""
+    return wanted if wanted in names else Names(names, source).find(wanted)
+
+
 def folded(name: object) -> str:
     """A name without what people do not notice: letter case, spacing and the encoding of accents."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())

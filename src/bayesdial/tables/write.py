@@ -17,8 +17,8 @@ from polars.io.plugins import register_io_source
 from bayesdial.atomic import atomic_path
 from bayesdial.errors import DataError
 from bayesdial.tables.formulas import escaped
+from bayesdial.tables.sources import is_parquet
 
-_PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods", ".zip", ".bz2", ".xz")
 
 
@@ -42,7 +42,7 @@ def write_pieces(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | 
     with atomic_path(path) as scratch, scratch.open("wb") as stream:
         if keeps_types(path):
             try:
-                _write_typed(frames, stream, parquet=name.endswith(_PARQUET))
+                _write_typed(frames, stream, parquet=is_parquet(path))
             except pl.exceptions.ComputeError as error:
                 # The Parquet writer disguises a full disk.
                 _, marked, cause = str(error).partition("underlying IO error: ")
@@ -63,7 +63,7 @@ def is_printed(path: str | os.PathLike[str] | None) -> bool:
 
 
 def keeps_types(path: str | os.PathLike[str] | None) -> bool:
-    return path is not None and Path(path).name.lower().endswith((*_PARQUET, ".arrow", ".feather"))
+    return path is not None and (is_parquet(path) or Path(path).suffix.lower() in (".arrow", ".feather"))
 
 
 def check_format(path: str | os.PathLike[str]) -> None:

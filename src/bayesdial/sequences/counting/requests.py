@@ -112,14 +112,14 @@ class Waits:
 
 
 @dataclass(frozen=True, slots=True)
-class Extent:
-    """Asks for the number of steps between rows and the total time."""
+class Steps:
+    """Asks for the number of steps between rows."""
 
     def cells(self, sizes: Sequence[int]) -> int:
-        return 2
+        return 1
 
-    def answer(self, block: ChangeLists) -> np.ndarray:
-        return np.array([block.steps, block.ticks[block.starts[-2] :].sum() * block.tick])
+    def answer(self, block: ChangeLists) -> int:
+        return block.steps
 
 
 def tabulate(

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesdial.graphs.constraints import Constraints
 from bayesdial.graphs.dag import Graph, Parents
-from bayesdial.sequences.counting.requests import LARGEST_FAMILY, Extent, Family
+from bayesdial.sequences.counting.requests import LARGEST_FAMILY, Family, Steps
 from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.priors import Prior
 from bayesdial.sequences.schema import Coded, Schema
@@ -36,7 +36,7 @@ class Task:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
-        self.steps = int(self.source.get(Extent())[0])
+        self.steps = self.source.get(Steps())
 
     def count_test(self) -> None:
         with self._lock:

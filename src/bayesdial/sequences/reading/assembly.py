@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.container import Sequences
+from bayesdial.sequences.container import Sequences, owners
 from bayesdial.sequences.reading.clock import Clock
 from bayesdial.sequences.reading.events import read_events
-from bayesdial.sequences.reading.grouping import Groups, group_by_file, group_by_id, owners
+from bayesdial.sequences.reading.grouping import Groups, group_by_file, group_by_id
 from bayesdial.sequences.reading.histories import Histories
 from bayesdial.sequences.reading.labels import LabelTable, check_complete, label_column, per_sequence
 from bayesdial.sequences.reading.long import read_long

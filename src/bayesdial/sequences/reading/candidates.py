@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from bayesdial.sequences.container import Sequences
-from bayesdial.sequences.reading.grouping import owners
+from bayesdial.sequences.container import Sequences, owners
 from bayesdial.tables.table import Table
 
 _MOST_CLASSES = 12

@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
+from bayesdial.sequences.container import offsets_of, owners
 from bayesdial.tables.cells import exact_integers
+from bayesdial.tables.numbers import nan_as_null
 from bayesdial.tables.table import Table, shown
 
 Rows = TypeVar("Rows", pl.Series, pl.DataFrame, np.ndarray)
@@ -52,14 +54,6 @@ class Groups:
         return owners(self.offsets)
 
 
-def owners(offsets: np.ndarray) -> np.ndarray:
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-
-
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
-
-
 def changes(column: pl.Series) -> np.ndarray:
     """The positions whose value differs from the one before."""
     differs = column.slice(1).ne_missing(column.slice(0, len(column) - 1))
@@ -80,7 +74,7 @@ def as_written(table: Table, name: str) -> pl.Series:
     column = table.frame[name]
     check_plain_values(column, table)
     if table.text_of is None or column.dtype == pl.String or name in table.verbatim:
-        return column.fill_nan(None) if column.dtype.is_float() else column
+        return nan_as_null(column)
     return exact_integers(table.text_of(name))
 
 

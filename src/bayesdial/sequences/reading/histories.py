@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.reading.grouping import offsets_of
+from bayesdial.sequences.container import offsets_of
 from bayesdial.sequences.reading.request import option
 from bayesdial.tables.limits import MOST_FILLED_IN_CELLS
+from bayesdial.tables.numbers import nan_as_null
 from bayesdial.tables.table import shown
 
 
@@ -24,8 +25,7 @@ class Histories:
 
     def with_missing(self, policy: str, source: str) -> Self:
         """Deal with empty cells: carry the last value into them, keep them as a state, or refuse them."""
-        without_nan = [c.fill_nan(None) for c in self.frame if c.dtype.is_float() and c.is_nan().any()]
-        frame = self.frame.with_columns(without_nan) if without_nan else self.frame
+        frame = self.frame.with_columns(nan_as_null(c) for c in self.frame if c.dtype.is_float())
         holed = [column for column in frame if column.null_count()]
         if holed and policy == "error":
             row = holed[0].is_null().arg_true()[0]
@@ -42,7 +42,7 @@ class Histories:
     def closed_at(self, ends: pl.Series, source: str) -> Self:
         """Repeat each sequence's last states at its end time, if it has one that is later."""
         last = self.offsets[1:] - 1
-        known = (ends.fill_nan(None) if ends.dtype.is_float() else ends).is_not_null().to_numpy()
+        known = nan_as_null(ends).is_not_null().to_numpy()
         times = np.where(known, ends.fill_null(0).to_numpy(), self.times[last])
         for sequence in np.flatnonzero((times < self.times[last]) | np.isinf(times))[:1]:
             fault = "infinite" if np.isinf(times[sequence]) else "before its last row"

@@ -10,6 +10,7 @@ from bayesdial.sequences.reading.grouping import Groups, as_written, changes, ch
 from bayesdial.sequences.reading.request import option
 from bayesdial.tables.cells import NOT_AVAILABLE, exact_integers
 from bayesdial.tables.header import UNNAMED
+from bayesdial.tables.numbers import nan_as_null
 from bayesdial.tables.sources import bare_name
 from bayesdial.tables.table import Table, listing, shown
 
@@ -23,7 +24,7 @@ def label_column(table: Table, name: str) -> pl.Series:
     if table.text_of is None or name in table.verbatim:
         if column.dtype == pl.String and (column == "").any():
             return column.replace("", None)
-        return column.fill_nan(None) if column.dtype.is_float() and column.is_nan().any() else column
+        return nan_as_null(column)
     if column.dtype == pl.String:
         return column
     text = table.text_of(name).set(column.is_null(), None)

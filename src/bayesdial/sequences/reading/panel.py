@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.reading.grouping import offsets_of
+from bayesdial.sequences.container import offsets_of
 from bayesdial.sequences.reading.histories import Histories
 from bayesdial.sequences.reading.request import Request, option
 from bayesdial.sequences.reading.wide import lengths_without_padding

@@ -13,6 +13,7 @@ from bayesdial.sequences.reading.request import option
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.cells import type_columns
 from bayesdial.tables.limits import MOST_COLUMNS
+from bayesdial.tables.numbers import nan_as_null
 from bayesdial.tables.table import Names, check_names, folded, listing
 
 
@@ -172,7 +173,7 @@ def extra_column(roles: Roles, name: str) -> str | None:
 
 def held(values: pl.Series, records: np.ndarray, rows: Rows, carry: bool) -> pl.Series:
     """A variable's value in every row. With `carry`, a record with no value changes nothing."""
-    values = values.fill_nan(None) if values.dtype.is_float() else values
+    values = nan_as_null(values)
     if carry and values.null_count():
         values, records = values.drop_nulls(), records[values.is_not_null().to_numpy()]
     if values.is_empty():

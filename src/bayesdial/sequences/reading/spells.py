@@ -14,6 +14,7 @@ from bayesdial.sequences.reading.histories import Histories, carried
 from bayesdial.sequences.reading.records import Rows, Variables, extra_column, form_rows, wanted_variables
 from bayesdial.sequences.reading.request import option
 from bayesdial.sequences.reading.roles import Roles
+from bayesdial.tables.numbers import nan_as_null
 from bayesdial.tables.table import Names, shown
 
 GAP = "(gap)"
@@ -191,7 +192,7 @@ def _states(
     latest = rows.latest(records)
     spell = pl.Series(np.append(shows, _NO_SPELL)).gather(latest.fill_null(len(shows)))
     outside = spell == _NO_SPELL
-    values = values.fill_nan(None) if values.dtype.is_float() else values
+    values = nan_as_null(values)
     states = values.extend_constant(None, 1).gather(spell.set(outside, len(values)))
     if carry and values.null_count():
         states = carried(states, rows.offsets).zip_with(~outside, states)

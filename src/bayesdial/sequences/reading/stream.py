@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.reading.grouping import changes, offsets_of, owners
+from bayesdial.sequences.container import offsets_of, owners
+from bayesdial.sequences.reading.grouping import changes
 from bayesdial.sequences.reading.histories import Histories, carried, check_size
 from bayesdial.sequences.reading.request import option
 from bayesdial.tables.table import listing

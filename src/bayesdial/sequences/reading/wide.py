@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.reading.grouping import Groups, group_by_id, offsets_of
+from bayesdial.sequences.container import offsets_of
+from bayesdial.sequences.reading.grouping import Groups, group_by_id
 from bayesdial.sequences.reading.histories import Histories
 from bayesdial.sequences.reading.request import name_list, option
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.cells import type_columns
+from bayesdial.tables.numbers import nan_as_null
 from bayesdial.tables.table import Names, Table, listing
 
 
@@ -49,7 +51,7 @@ def read_wide(roles: Roles, groups: Groups) -> Histories:
     # Empty cells at the end of a row mean that its sequence is shorter.
     filled = np.zeros(count * sequences, bool)
     for column in stacked.values():
-        filled |= (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null().to_numpy()
+        filled |= nan_as_null(column).is_not_null().to_numpy()
     lengths = lengths_without_padding(filled.reshape(count, sequences).T)
     owner, step = np.nonzero(np.arange(count) < lengths[:, None])
     columns = [
@@ -113,7 +115,7 @@ def _stacked(table: Table, names: list[str]) -> pl.Series:
         common = pl.Int64() if all(dtype.is_integer() for dtype in used) else pl.Float64()
     else:
         common = pl.String()
-    return pl.concat([(c.fill_nan(None) if c.dtype.is_float() else c).cast(common) for c in columns])
+    return pl.concat([nan_as_null(c).cast(common) for c in columns])
 
 
 def _any_empty(columns: list[pl.Series]) -> bool:
