@@ -3,6 +3,7 @@ import io
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from mixture_models import two_winds
 
 from bayesdial.loading import load
@@ -103,3 +104,15 @@ def test_doubts_are_voiced_for_clustered_columns_only(cli, winds, tmp_path):
     assert "the comma of '1,100' in the column 'load'" in cli("cluster", "commas.csv", *FLAGS).err
     outcome = cli("cluster", "commas.csv", "--columns", "speed", *FLAGS)
     assert outcome.status == 0 and "Warning" not in outcome.err
+
+
+def test_every_command_of_a_mixture_reads_the_chosen_sheet(cli, winds):
+    with xlsxwriter.Workbook("book.xlsx") as book:
+        FRAME.head(30).write_excel(book, "trial")
+        FRAME.write_excel(book, "all")
+    chosen = ["book.xlsx", "--sheet", "all"]
+    clustered = cli("cluster", *chosen, *FLAGS, "--model", "model.json")
+    assert pl.read_csv(io.StringIO(clustered.out))["cluster"].to_list() == TRUTH.tolist()
+    assert cli("predict", "model.json", *chosen).out == clustered.out
+    reported = cli("report", "model.json", *chosen, "-o", "report.html")
+    assert reported.status == 0 and "Warning" not in clustered.err + reported.err

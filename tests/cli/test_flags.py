@@ -12,7 +12,9 @@ def uses_of(flag):
     return [p for command in COMMANDS.values() for p in command.params if flag in p.opts]
 
 
-@pytest.mark.parametrize("flag", ["--seed", "--jobs", "--report", "--groups", "--angle", "--scheduler"])
+@pytest.mark.parametrize(
+    "flag", ["--seed", "--jobs", "--report", "--groups", "--angle", "--scheduler", "--sheet", "--format"]
+)
 def test_a_shared_flag_has_one_wording_and_default(flag):
     assert len({(p.help, p.default, p.metavar) for p in uses_of(flag)}) == 1
 
@@ -24,7 +26,7 @@ def test_every_output_has_the_short_flag_and_says_what_it_is():
     }
 
 
-@pytest.mark.parametrize("command", ["predict", "arc-strength"])
+@pytest.mark.parametrize("command", ["predict", "explain", "arc-strength"])
 def test_an_unwritable_format_is_refused_before_the_work(cli, tmp_path, command):
     outcome = cli(command, tmp_path / "absent.json", tmp_path / "absent.csv", "-o", tmp_path / "out.xlsx")
     assert outcome.status == 2 and "out.xlsx" in outcome.err

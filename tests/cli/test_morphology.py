@@ -56,7 +56,7 @@ def test_a_base_is_guessed_unless_it_is_given(cli):
     ("arguments", "message"),
     [
         (["morphology", "spines", "--base", "1,2"], "neither a file nor a point"),
-        (["morphology", "spines", "--base", "b.csv", "-o", "b.csv"], "holds the base points"),
+        (["morphology", "spines", "--base", "b.csv", "-o", "b.csv"], "also an input"),
         (["morphology", "spines", "-o", "spines/thin_1.off"], "names a mesh"),
         (["morphology", "spines", "-o", "absent/out.csv"], "does not exist"),
         (["morphology", "spines", "--segments", 0], "segments is 0"),

@@ -135,3 +135,24 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "evaluate" in run.stdout and "typer" in imported
     assert not imported & {"numba", "sklearn", "polars", "numpy", "matplotlib"}
+
+
+@pytest.mark.parametrize(
+    "command", ["fit", "predict m.json", "explain m.json", "arc-strength m.json", "report m.json"]
+)
+@pytest.mark.parametrize(
+    "data", ["parts", "parts/*.csv", "data.csv --label-table parts/a.csv", "data.csv --label-table parts"]
+)
+def test_no_output_replaces_a_part_or_the_label_table(cli, command, data):
+    Path("parts").mkdir()
+    Path("parts/a.csv").write_text(GOOD)
+    outcome = cli(*command.split(), *data.split(), "-o", "parts/a.csv")
+    assert outcome.status == 2 and "also an input" in outcome.err
+    assert Path("parts/a.csv").read_text() == GOOD
+
+
+def test_a_report_takes_unlabelled_standard_input(cli, fitted, monkeypatch):
+    text = pl.read_csv("data.csv").drop("C1", "C2").write_csv()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    outcome = cli("report", "model.json", "-", "-o", "report.html")
+    assert outcome.status == 0 and "has no accuracy" in outcome.err

@@ -12,6 +12,7 @@ from pytest import approx
 from bayesdial import DataError, DirectionalMixture
 from bayesdial.morphology import measure_spine
 from bayesdial.report import plot_spine, plot_typical_spines
+from bayesdial.report.canvas import detached
 
 
 def drawn(ax, kind):
@@ -44,6 +45,12 @@ def test_a_title_is_never_read_as_mathematics():
     figure.savefig(io.BytesIO())
     assert figure.axes[0].get_title() == "$a^$ <script>"
     pyplot.close(figure)
+
+
+def test_a_picture_for_a_page_opens_no_window():
+    with detached():
+        plot_spine(shapes.y_shape())
+    assert not pyplot.get_fignums()
 
 
 @pytest.mark.parametrize("samples", [0, 2])

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from bayesdial.atomic import check_writable
 from bayesdial.cli import options
-from bayesdial.cli.report import ReportFile, check_report, save_report
+from bayesdial.cli.outputs import check_outputs
+from bayesdial.cli.report_output import save_report
 from bayesdial.cli.scheduler import Scheduler, connected
 from bayesdial.cli.terminal import note, progress_bars, show
 from bayesdial.errors import DataError
@@ -28,6 +28,7 @@ def command(
             metavar="A,B", help="Columns to cluster beside the angles; by default all measurements."
         ),
     ] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help=options.SHEET_HELP)] = None,
     clusters: Annotated[
         str | None,
         typer.Option(
@@ -39,7 +40,7 @@ def command(
     model: Annotated[
         Path | None, typer.Option("--model", "--save-model", metavar="FILE", help="Save the model here.")
     ] = None,
-    report: ReportFile = None,
+    report: options.ReportFile = None,
     spines: Annotated[
         bool, typer.Option("--spines", help="Set up the columns and angles of a table of spine features.")
     ] = False,
@@ -62,18 +63,15 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Cluster the rows of a table with angles, and learn what depends on what."""
-    _check_outputs(data, output, model)
-    check_report(report, [data], [output, model])
+    check_outputs([data], output, [model, report])
     angles, names = options.parse_angles(angle) or {}, options.split_names(columns)
 
     from bayesdial.cli.mixture_output import open_table, write_clusters
     from bayesdial.directional.mixture import DirectionalMixture
     from bayesdial.directional.source import SAMPLE_ROWS
     from bayesdial.tables.parquet_pieces import TableOnDisk
-    from bayesdial.tables.write import check_format, is_printed
+    from bayesdial.tables.write import is_printed
 
-    if output:
-        check_format(output)
     mixture = DirectionalMixture(
         family=family,
         n_init=starts,
@@ -88,7 +86,7 @@ def command(
     if clusters is not None:
         mixture.set_params(n_clusters=_parse_sizes(clusters))
     with progress_bars(), connected(scheduler) as client:
-        table = open_table(data, [output, model, report], client)
+        table = open_table(data, sheet, client)
         if not isinstance(table, TableOnDisk):
             seen = table
         else:
@@ -107,20 +105,13 @@ def command(
     if model is not None:
         mixture.save(model)
     if written:
-        write_clusters(mixture, data, table, output)
+        write_clusters(mixture, data, sheet, table, output)
     else:
         note("To write each row's cluster, add -o clusters.parquet.")
     if report:
         if isinstance(table, TableOnDisk) and seen.frame.height < table.n_rows:
             note(f"The report plots a seeded sample of {seen.frame.height:,} rows.")
         save_report(report, mixture, data, seen)
-
-
-def _check_outputs(data: str, output: Path | None, model: Path | None) -> None:
-    for path in filter(None, (output, model)):
-        check_writable(path, inputs=[data])
-    if model and output and model.resolve() == output.resolve():
-        raise DataError(f"--model and -o both name {model}. Give each its own file.")
 
 
 def _parse_sizes(text: str) -> list[int]:

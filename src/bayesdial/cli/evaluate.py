@@ -5,8 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesdial.cli.reading import reading_flags
-from bayesdial.cli.report import ReportFile, check_report, save_report
+from bayesdial.cli.options import ReportFile
+from bayesdial.cli.outputs import check_outputs
+from bayesdial.cli.reading import reading_flags, tables_read
+from bayesdial.cli.report_output import save_report
 from bayesdial.cli.scheduler import Scheduler, connected
 from bayesdial.cli.sequence_flags import LEARNER_HELP, Data, Groups, model_flags
 from bayesdial.cli.sequence_input import open_sequences
@@ -43,7 +45,7 @@ def command(
     ]
     for name in names:
         resolve_learner(name)
-    check_report(report, [data])
+    check_outputs(tables_read(data, reading), files=[report])
     with progress_bars(), connected(scheduler) as client:
         X, y, units = open_sequences(data, reading, groups, client)
         result = evaluate(

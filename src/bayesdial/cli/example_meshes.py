@@ -1,23 +1,19 @@
 """`bayesdial example-meshes`: made-up spines to try the other commands on."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bayesdial.cli.options import Seed
+from bayesdial.cli.options import MeshFolder, MeshFormat, Seed
 from bayesdial.cli.terminal import note, progress_bars
-
-Folder = Annotated[
-    Path, typer.Option("--output", "-o", metavar="FOLDER", help="The folder to write the meshes into.")
-]
-Format = Annotated[str, typer.Option(help="ply, obj, off or stl.")]
 
 
 def command(
-    output: Folder,
-    count: Annotated[int, typer.Option(min=1, max=10_000, help="The number of spines of each kind.")] = 40,
-    format: Format = "ply",
+    output: MeshFolder,
+    count: Annotated[
+        int, typer.Option("--count", "-n", min=1, max=10_000, help="The number of spines of each kind.")
+    ] = 40,
+    format: MeshFormat = "ply",
     seed: Seed = 0,
 ) -> None:
     """Write made-up stubby, thin and mushroom spines as mesh files."""

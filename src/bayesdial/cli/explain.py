@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesdial.atomic import check_writable
-from bayesdial.cli.reading import reading_flags
-from bayesdial.cli.sequence_flags import Data, ModelFile, parse_label_values
+from bayesdial.cli.options import ModelFile
+from bayesdial.cli.outputs import check_outputs
+from bayesdial.cli.reading import reading_flags, tables_read
+from bayesdial.cli.sequence_flags import Data, parse_label_values
 from bayesdial.cli.sequence_input import open_for_model, open_model
 from bayesdial.cli.terminal import note, show
 from bayesdial.errors import DataError
@@ -31,8 +32,7 @@ def command(
     """Show which features and transitions drove one prediction."""
     from bayesdial.tables.write import write_table
 
-    if output:
-        check_writable(output, inputs=[data, model])
+    check_outputs([model, *tables_read(data, reading)], output)
     fitted = open_model(model, "CTBNClassifier")
     X, _, _ = open_for_model(fitted, data, reading)
     ids = [str(id) for id in X.id_column]

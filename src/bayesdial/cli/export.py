@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from bayesdial.atomic import check_writable
-from bayesdial.cli.sequence_flags import ModelFile
+from bayesdial.cli.options import ModelFile
+from bayesdial.cli.outputs import check_outputs
 from bayesdial.cli.terminal import show
 from bayesdial.errors import DataError
 
@@ -25,10 +25,7 @@ def command(
     """Write a saved model's graph or parameters for other tools."""
     if not graph and not parameters:
         raise DataError("There is nothing to export. Add --graph graph.dot or --parameters parameters.csv.")
-    if graph and parameters and graph.resolve() == parameters.resolve():
-        raise DataError(f"--graph and --parameters both name {graph}. Give each its own file.")
-    for path in filter(None, (graph, parameters)):
-        check_writable(path, inputs=[model])
+    check_outputs([model], parameters, [graph])
 
     from bayesdial.loading import load
     from bayesdial.report.export import to_dot, write_graph

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesdial.atomic import check_writable
-from bayesdial.cli.reading import reading_flags
-from bayesdial.cli.report import ReportFile, check_report, save_report
+from bayesdial.cli.options import ReportFile
+from bayesdial.cli.outputs import check_outputs
+from bayesdial.cli.reading import reading_flags, tables_read
+from bayesdial.cli.report_output import save_report
 from bayesdial.cli.scheduler import Scheduler, connected
 from bayesdial.cli.sequence_flags import LEARNER_HELP, Data, Groups, model_flags
 from bayesdial.cli.sequence_input import open_sequences
@@ -36,9 +37,7 @@ def command(
     from bayesdial.sequences.learning.names import resolve_learner
 
     resolve_learner(learner)
-    if output:
-        check_writable(output, inputs=[data])
-    check_report(report, [data], [output])
+    check_outputs(tables_read(data, reading), files=[output, report])
     model: CTBN | CTBNClassifier
     with progress_bars(), connected(scheduler) as client:
         X, y, units = open_sequences(data, reading, groups, client)

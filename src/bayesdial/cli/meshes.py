@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesdial.atomic import atomic_path, check_writable
-from bayesdial.cli.example_meshes import Folder, Format
-from bayesdial.cli.options import Seed
+from bayesdial.atomic import atomic_path
+from bayesdial.cli.options import MeshFolder, MeshFormat, Seed
+from bayesdial.cli.outputs import check_outputs
 from bayesdial.cli.terminal import note, progress_bars
 from bayesdial.errors import DataError
 
@@ -19,9 +19,9 @@ def command(
     model: Annotated[
         Path, typer.Argument(metavar="MODEL", help="A mixture saved by `cluster --spines --model`.")
     ],
-    output: Folder,
+    output: MeshFolder,
     samples: Annotated[int, typer.Option(min=0, help="New spines to draw from each cluster.")] = 0,
-    format: Format = "ply",
+    format: MeshFormat = "ply",
     picture: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw the clusters, in a PNG, SVG or PDF file.")
     ] = None,
@@ -37,7 +37,7 @@ def command(
         if picture.suffix.lower() not in _PICTURE_SUFFIXES:
             raise DataError(f"Cannot draw {picture}. End its name with {', '.join(_PICTURE_SUFFIXES)}.")
         if output.is_dir() or picture.parent.resolve() != output.resolve():
-            check_writable(picture)
+            check_outputs([model], files=[picture])
     mixture = load(model)
     try:
         typical = typical_spines(mixture)
@@ -56,15 +56,8 @@ def command(
 
 
 def _draw(mixture: Any, samples: int, seed: int, path: Path) -> None:
-    from matplotlib import pyplot
-
+    from bayesdial.report.canvas import detached
     from bayesdial.report.meshes import plot_typical_spines
 
-    # The file needs no window, and a machine without a screen could not open one.
-    pyplot.switch_backend("agg")
-    figure = plot_typical_spines(mixture, samples=samples, random_state=seed)
-    try:
-        with atomic_path(path) as scratch:
-            figure.savefig(scratch, dpi=150)
-    finally:
-        pyplot.close(figure)
+    with detached(), atomic_path(path) as scratch:
+        plot_typical_spines(mixture, samples=samples, random_state=seed).savefig(scratch, dpi=150)

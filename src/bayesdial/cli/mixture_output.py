@@ -9,26 +9,23 @@ from typing import Any
 
 import polars as pl
 
-from bayesdial.atomic import check_writable
 from bayesdial.cli.terminal import progress_bars
 from bayesdial.directional.mixture import DirectionalMixture
 from bayesdial.errors import warn
 from bayesdial.tables.parquet_pieces import Piece, TableOnDisk, left_on_disk
-from bayesdial.tables.read import list_parts, read_table
+from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
 from bayesdial.tables.write import is_printed, keeps_types, write_pieces
 from bayesdial.workers import map_parts
 
 
-def open_table(source: str, outputs: list[Path | None], client: Any = None) -> Table | TableOnDisk:
-    """Large Parquet parts stay on disk, and none of the `outputs` may replace one."""
-    for output in filter(None, outputs):
-        check_writable(output, inputs=list_parts(source))
-    return left_on_disk(source, client) or read_table(source)
+def open_table(source: str, sheet: str | None, client: Any = None) -> Table | TableOnDisk:
+    """Large Parquet parts stay on disk."""
+    return left_on_disk(source, client) or read_table(source, sheet=sheet)
 
 
 def write_clusters(
-    model: DirectionalMixture, source: str, table: Table | TableOnDisk, output: Path | None
+    model: DirectionalMixture, source: str, sheet: str | None, table: Table | TableOnDisk, output: Path | None
 ) -> None:
     """Write the user's rows and columns, with each row's cluster and its probability.
 
@@ -36,11 +33,11 @@ def write_clusters(
     """
     # Bars would overwrite rows that go to the same terminal.
     with nullcontext() if is_printed(output) and sys.stdout.isatty() else progress_bars():
-        write_pieces(_clustered(model, source, table, keeps_types(output)), output)
+        write_pieces(_clustered(model, source, sheet, table, keeps_types(output)), output)
 
 
 def _clustered(
-    model: DirectionalMixture, source: str, table: Table | TableOnDisk, typed: bool
+    model: DirectionalMixture, source: str, sheet: str | None, table: Table | TableOnDisk, typed: bool
 ) -> Iterator[pl.DataFrame]:
     if isinstance(table, TableOnDisk):
         header, pieces = table.header, map_parts(Piece.read, table.pieces, None, "Writing clusters")
@@ -49,15 +46,15 @@ def _clustered(
     cluster, probability = _free_names(header.frame.columns)
     for piece in pieces:
         shares = model.predict_proba(piece)
-        yield (piece.frame if typed else _as_written(source, piece)).with_columns(
+        yield (piece.frame if typed else _as_written(source, sheet, piece)).with_columns(
             pl.Series(cluster, shares.argmax(axis=1)), pl.Series(probability, shares.max(axis=1))
         )
 
 
-def _as_written(source: str, table: Table) -> pl.DataFrame:
+def _as_written(source: str, sheet: str | None, table: Table) -> pl.DataFrame:
     if table.text_of is None:
         return table.frame
-    text = read_table(source, as_text=True).frame
+    text = read_table(source, as_text=True, sheet=sheet).frame
     # The output has decimal points, and must not mix them with decimal commas.
     return text.with_columns(s for s in table.frame if table.decimal_comma and s.dtype.is_float())
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from bayesdial.atomic import check_writable
 from bayesdial.cli.options import Jobs, OutputTable
+from bayesdial.cli.outputs import check_outputs
 from bayesdial.cli.terminal import note, progress_bars
 from bayesdial.errors import DataError
 from bayesdial.morphology.columns import SEGMENTS
@@ -31,15 +31,11 @@ def command(
     """Measure the shapes of dendritic spines: a row of features for each mesh."""
     from bayesdial.morphology.batch import measure_all
     from bayesdial.morphology.files import SUFFIXES
-    from bayesdial.tables.write import check_format, write_table
+    from bayesdial.tables.write import write_table
 
-    if output is not None:
-        check_writable(output)
-        check_format(output)
-        if output.suffix.lower() in SUFFIXES:
-            raise DataError(f"The output is a table, but {output} names a mesh. Use a name such as out.csv.")
-        if base is not None and output.resolve() == Path(base).resolve():
-            raise DataError(f"{output} holds the base points. Write the features to another file.")
+    check_outputs([base], output)
+    if output is not None and output.suffix.lower() in SUFFIXES:
+        raise DataError(f"The output is a table, but {output} names a mesh. Use a name such as out.csv.")
     with progress_bars():
         batch = measure_all(meshes, _point_or_table(base), segments, jobs)
 

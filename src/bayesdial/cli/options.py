@@ -10,12 +10,22 @@ import typer
 
 from bayesdial.errors import DataError
 
+SHEET_HELP = "The sheet of a workbook; by default the first."
+
+ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed for everything random.")]
 Jobs = Annotated[int, typer.Option("--jobs", help="Cores to use; -1 is all of them.")]
 OutputTable = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="FILE", help="A CSV or Parquet file; by default CSV is printed."),
 ]
+ReportFile = Annotated[
+    Path | None, typer.Option("--report", metavar="FILE", help="Also write an HTML report here.")
+]
+MeshFolder = Annotated[
+    Path, typer.Option("--output", "-o", metavar="FOLDER", help="The folder to write the meshes into.")
+]
+MeshFormat = Annotated[str, typer.Option(help="ply, obj, off or stl.")]
 Angles = Annotated[
     list[str] | None,
     typer.Option(

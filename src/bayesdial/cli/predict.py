@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bayesdial.atomic import check_writable
-from bayesdial.cli.options import Jobs, OutputTable, split_names
-from bayesdial.cli.reading import reading_flags
-from bayesdial.cli.sequence_flags import Data, ModelFile, parse_label_values
+from bayesdial.cli.options import Jobs, ModelFile, OutputTable, split_names
+from bayesdial.cli.outputs import check_outputs
+from bayesdial.cli.reading import only_for_sequences, reading_flags, tables_read
+from bayesdial.cli.sequence_flags import Data, parse_label_values
 from bayesdial.cli.sequence_input import open_for_model, open_model
 from bayesdial.cli.terminal import progress_bars
 from bayesdial.errors import DataError
@@ -33,14 +33,12 @@ def command(
     jobs: Jobs = -1,
 ) -> None:
     """Predict the labels of sequences, or the clusters of a table's rows, with a saved model."""
-    from bayesdial.tables.write import check_format, write_table
+    from bayesdial.tables.write import write_table
 
-    if output:
-        check_writable(output, inputs=[data, model])
-        check_format(output)
+    check_outputs([model, *tables_read(data, reading)], output)
     if over_time and likelihood:
         raise DataError("--likelihood is for whole sequences. Run it without --over-time.")
-    sequence_flags = known or over_time or likelihood or reading
+    sequence_flags = known or over_time or likelihood or only_for_sequences(reading)
     kinds = (
         ["CTBNClassifier"]
         + ["CTBN"] * (not known and not over_time)
@@ -50,7 +48,8 @@ def command(
     if type(fitted).__name__ == "DirectionalMixture":
         from bayesdial.cli.mixture_output import open_table, write_clusters
 
-        write_clusters(fitted, data, open_table(data, [output]), output)
+        sheet = reading.get("sheet")
+        write_clusters(fitted, data, sheet, open_table(data, sheet), output)
         return
     with progress_bars():
         table = _sequence_table(fitted, data, reading, known or [], over_time, likelihood)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesdial.cli.options import flag_group, split_names
+from bayesdial.cli.options import SHEET_HELP, flag_group, split_names
 from bayesdial.errors import DataError
 
 _DATA, _LAYOUTS, _TIME = "Reading the data", "Other layouts than a long table", "Reading time"
@@ -27,7 +27,7 @@ def _keywords(
     missing: Annotated[
         Text, _flag(_DATA, "HOW", "For empty cells: carry (the default), state or error.")
     ] = None,
-    sheet: Annotated[Text, _flag(_DATA, "NAME", "The sheet of a workbook; by default the first.")] = None,
+    sheet: Annotated[Text, _flag(_DATA, "NAME", SHEET_HELP)] = None,
     layout: Annotated[
         Text, _flag(_LAYOUTS, "NAME", "long, folder, events, spells, wide, stream or panel.")
     ] = None,
@@ -79,6 +79,15 @@ def _steps(texts: list[str]) -> Any:
     if len(named) < len(texts):
         raise DataError("Some --steps name their feature and some do not. Write each as NAME=FIRST:LAST.")
     return {name.strip(): split_names(columns) for name, _, columns in named}
+
+
+def tables_read(data: str | None, reading: dict[str, Any]) -> list[str | None]:
+    return [data, reading.get("label_table")]
+
+
+def only_for_sequences(reading: dict[str, Any]) -> bool:
+    """Was a flag given that a mixture's table has no use for?"""
+    return bool(reading.keys() - {"sheet"})
 
 
 reading_flags = flag_group("reading", _keywords)

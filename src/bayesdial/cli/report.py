@@ -1,23 +1,19 @@
-"""`bayesdial report`, and the `--report` flag of other commands."""
+"""`bayesdial report`."""
 
-from collections.abc import Iterable
 from copy import copy
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from bayesdial.atomic import check_writable
-from bayesdial.cli.options import Jobs, Seed
-from bayesdial.cli.reading import reading_flags
-from bayesdial.cli.sequence_flags import Groups, ModelFile
+from bayesdial.cli.options import Jobs, ModelFile, Seed
+from bayesdial.cli.outputs import check_outputs
+from bayesdial.cli.reading import only_for_sequences, reading_flags, tables_read
+from bayesdial.cli.report_output import save_report
+from bayesdial.cli.sequence_flags import Groups
 from bayesdial.cli.sequence_input import open_for_model, open_model
-from bayesdial.cli.terminal import note, progress_bars
+from bayesdial.cli.terminal import progress_bars
 from bayesdial.errors import DataError
-
-ReportFile = Annotated[
-    Path | None, typer.Option("--report", metavar="FILE", help="Also write an HTML report here.")
-]
 
 
 @reading_flags
@@ -43,9 +39,9 @@ def command(
     title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,
 ) -> None:
     """Write a model's findings, figures and settings as one HTML file."""
-    check_report(output, inputs=[model, data])
-    for_sequences = held_out or folds or bootstrap or reading
-    if data is None and for_sequences:
+    check_outputs([model, *tables_read(data, reading)], files=[output])
+    for_sequences = held_out or folds or bootstrap or only_for_sequences(reading)
+    if data is None and (for_sequences or reading):
         raise DataError(
             "--held-out, --folds, --bootstrap and the reading flags need DATA. Name it after the model."
         )
@@ -54,10 +50,13 @@ def command(
     unlabelled = ["CTBN"] * (not folds and not held_out) + ["DirectionalMixture"] * (not for_sequences)
     fitted = open_model(model, "CTBNClassifier", *unlabelled)
     if data is None or hasattr(fitted, "n_clusters_"):
-        save_report(output, fitted, data, data, title=title)
+        from bayesdial.tables.read import read_table
+
+        table = read_table(data, sheet=reading["sheet"]) if data and reading else data
+        save_report(output, fitted, data, table, title=title)
         return
 
-    from bayesdial.evaluation.comparison import evaluate
+    from bayesdial.evaluation.comparison import evaluate, name_of
     from bayesdial.report.html.sequence_chapter import read_labelled
 
     def read(labels: list[str] | None) -> Any:
@@ -66,36 +65,13 @@ def command(
     # A copy does the work, so that the page shows the settings that the model was fitted with.
     working = copy(fitted).set_params(n_jobs=jobs)
     with progress_bars():
-        # Standard input cannot be read a second time.
-        strict = held_out or folds or bootstrap or data == "-"
+        strict = held_out or folds or bootstrap
         X, y, units = read(getattr(fitted, "labels_", None)) if strict else read_labelled(fitted, read)
         evaluation = strength = None
         if folds:
-            learners = {" ".join(str(fitted.learner).split()): working}
+            learners = {name_of(fitted.learner): working}
             evaluation = evaluate(X, y, learners, folds=folds, groups=units, random_state=seed)
         if bootstrap:
             strength = working.arc_strength(X, y, bootstrap, units, seed)
     extras = {"held_out": held_out or None, "evaluation": evaluation, "strength": strength, "title": title}
     save_report(output, fitted, data, X, y, groups=groups, **extras)
-
-
-def check_report(
-    path: Path | None, inputs: Iterable[str | None] = (), outputs: Iterable[Path | None] = ()
-) -> None:
-    """Refuse a report's path before any long work."""
-    if path is None:
-        return
-    check_writable(path, filter(None, inputs))
-    if any(other.resolve() == path.resolve() for other in filter(None, outputs)):
-        raise DataError(f"{path} is named for the report and for another output. Give each its own file.")
-
-
-def save_report(
-    path: Path, model: Any, source: str | None, *data: Any, groups: str | None = None, **keywords: Any
-) -> None:
-    """A report is passed around, so it names the data's file and not its folder."""
-    from bayesdial.report import write_report
-
-    name = source and ("standard input" if source == "-" else Path(source).name)
-    write_report(model, path, *data, source=f"{name}, grouped by {groups}" if groups else name, **keywords)
-    note(f"Wrote {path}.")

@@ -27,7 +27,6 @@ _PANEL = "Model"
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A table, a folder, a glob, or - for standard input.")
 ]
-ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")]
 Groups = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="A column whose equal values mark related sequences.")
 ]

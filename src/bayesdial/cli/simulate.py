@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesdial.atomic import check_writable
 from bayesdial.cli.options import OutputTable, Seed, flag_group
+from bayesdial.cli.outputs import check_outputs
 from bayesdial.cli.terminal import note
 from bayesdial.errors import DataError
 
@@ -55,10 +55,7 @@ def command(
     from bayesdial.sequences.random_models import random_model
     from bayesdial.tables.write import write_table
 
-    for path in filter(None, (output, save_model)):
-        check_writable(path, inputs=[model] if model else [])
-    if output and save_model and output.resolve() == save_model.resolve():
-        raise DataError(f"The data and the model would both go to {output}. Give two names.")
+    check_outputs([model], output, [save_model])
     if model and shape != _shape():
         raise DataError("A saved model has its own shape. Give either --model or a random model's flags.")
     rng = np.random.default_rng(seed)

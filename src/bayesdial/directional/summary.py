@@ -76,7 +76,7 @@ class MixtureSummary:
         if len(self.weights) == 1:
             return []
         others = self.overlap - 2 * np.eye(len(self.weights))
-        first, second = sorted(divmod(int(others.argmax()), len(others)))
+        first, second = closest_pair(self.overlap)
         caution = (
             f"With {self.means.width} columns, these cannot tell types from a continuum. "
             "For that, cluster a few columns."
@@ -134,3 +134,9 @@ def _aligned(columns: Sequence[Sequence[str]]) -> list[str]:
         "".join(" " * (2 + width - cell_len(cell)) + cell for cell, width in zip(line, widths, strict=True))
         for line in zip(*columns, strict=True)
     ]
+
+
+def closest_pair(overlap: np.ndarray) -> tuple[int, int]:
+    """The two clusters that overlap most, the lower number first."""
+    first, second = sorted(divmod(int((overlap - 2 * np.eye(len(overlap))).argmax()), len(overlap)))
+    return first, second

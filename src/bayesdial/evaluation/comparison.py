@@ -63,6 +63,11 @@ class _Outcome:
     table: pl.DataFrame | None = None
 
 
+def name_of(candidate: Candidate) -> str:
+    """What an evaluation calls a learner that was given no name."""
+    return " ".join(str(candidate).split())
+
+
 def evaluate(
     X: SequenceData,
     y: Any,
@@ -120,7 +125,7 @@ def _models(
 ) -> dict[str, CTBNClassifier]:
     if not isinstance(learners, Mapping):
         listed = [learners] if isinstance(learners, Candidate) else learners
-        learners = {" ".join(str(candidate).split()): candidate for candidate in listed}
+        learners = {name_of(candidate): candidate for candidate in listed}
     if not learners or BASELINE in learners:
         raise DataError(f"Give at least one learner, and not {BASELINE!r}: that baseline is always included.")
     models = {

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from bayesdial.report.clusters import plot_pair as plot_pair
     from bayesdial.report.clusters import plot_rose as plot_rose
     from bayesdial.report.explanation import plot_explanation as plot_explanation
-    from bayesdial.report.export import evaluation_table as evaluation_table
     from bayesdial.report.export import to_dot as to_dot
     from bayesdial.report.export import to_networkx as to_networkx
     from bayesdial.report.export import write_graph as write_graph
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
     from bayesdial.report.meshes import plot_spine as plot_spine
     from bayesdial.report.meshes import plot_typical_spines as plot_typical_spines
     from bayesdial.report.rates import plot_rates as plot_rates
+    from bayesdial.report.results import evaluation_table as evaluation_table
     from bayesdial.report.selection import plot_bic as plot_bic
     from bayesdial.report.selection import plot_divergences as plot_divergences
     from bayesdial.report.timeline import plot_timeline as plot_timeline
@@ -31,7 +31,7 @@ _HOMES = {
     "plot_pair": "clusters",
     "plot_rose": "clusters",
     "plot_explanation": "explanation",
-    "evaluation_table": "export",
+    "evaluation_table": "results",
     "to_dot": "export",
     "to_networkx": "export",
     "write_graph": "export",

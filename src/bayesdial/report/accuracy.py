@@ -13,18 +13,15 @@ from matplotlib.lines import Line2D
 from bayesdial.errors import DataError
 from bayesdial.evaluation.comparison import BASELINE, Evaluation
 from bayesdial.report import canvas, palette, text
-from bayesdial.report.export import check_evaluation
 from bayesdial.report.heat_map import heat_map
+from bayesdial.report.results import check_evaluation
 from bayesdial.sequences.encoding import learn_states
 from bayesdial.sequences.labels import label_frame
+from bayesdial.sequences.metrics import METRIC_TITLES
 from bayesdial.sequences.readback import marginal_name
 from bayesdial.sequences.schema import find_column
 
-METRICS = {
-    "global_accuracy": "global accuracy",
-    "mean_accuracy": "mean accuracy",
-    "macro_f1": "macro F1",
-    "global_brier": "global Brier score",
+METRICS = METRIC_TITLES | {
     "seconds": "seconds to learn",
     "tests": "independence tests",
     "families": "families counted",

@@ -9,11 +9,10 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.projections.polar import PolarAxes
-from scipy.special import i0e, ndtr
 
 from bayesdial.directional import inputs
 from bayesdial.directional.encoding import Column
-from bayesdial.directional.sampling import draw_cluster
+from bayesdial.directional.marginals import angle_densities
 from bayesdial.errors import DataError
 from bayesdial.graphs.dag import node_index
 from bayesdial.report import canvas, palette, text
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from bayesdial.directional.mixture import DirectionalMixture
 
 MOST_POINTS = 2000
-_DRAWS, _MOST_PETALS, _MOST_IN_A_KEY = 1000, 36, 16
+_MOST_PETALS, _MOST_IN_A_KEY = 36, 16
 _MARKERS = "os^Dv"
 
 
@@ -57,7 +56,7 @@ def plot_rose(
             middles, np.sqrt(density), 2 * np.pi / len(middles), fc="#DADADA", ec="white", lw=0.5
         )[:1]
     turn = np.linspace(0, 2 * np.pi, 241)
-    parts = mixture.weights_[:, None] * angle_densities(mixture, node, turn)
+    parts = mixture.weights_[:, None] * angle_densities(mixture._model.network, node, turn)
     handles += polar.plot(turn, np.sqrt(parts.sum(0)), color=canvas.INK, linewidth=1.5, zorder=3)
     names = ["data"] * bool(values.size) + ["mixture"]
     for k, part in enumerate(parts if len(parts) > 1 else ()):
@@ -119,26 +118,6 @@ def plot_pair(
 def model_values(mixture: "DirectionalMixture", data: Any) -> np.ndarray:
     """The model's columns of any table, as (rows, columns) with NaN for a gap."""
     return inputs.read_values(mixture._model.encoding, inputs.as_table(data))
-
-
-def angle_densities(mixture: "DirectionalMixture", node: int, turn: np.ndarray) -> np.ndarray:
-    """Each cluster's density of an angle, per radian: exact, or averaged over draws of its parents."""
-    network, rng = mixture._model.network, np.random.default_rng(0)
-    slots, directions = network.layout.slots_of[node], np.array([np.cos(turn), np.sin(turn)])
-    densities = []
-    for k in range(network.n_clusters):
-        rows = draw_cluster(network, k, _DRAWS if network.structure.graph[node] else 1, rng)
-        means = rows @ network.coefficients[k, slots].T
-        ahead = means @ directions
-        if node in network.structure.von_mises:
-            kappa = network.precisions[k, node]
-            density = np.exp(kappa * (ahead - 1)) / (2 * np.pi * i0e(kappa))
-        else:
-            squares = (means**2).sum(1, keepdims=True)
-            spike = ahead * ndtr(ahead) * np.exp((ahead**2 - squares) / 2) / np.sqrt(2 * np.pi)
-            density = np.maximum(np.exp(-squares / 2) / (2 * np.pi) + spike, 0)
-        densities.append(density.mean(0))
-    return np.array(densities)
 
 
 def _column(mixture: "DirectionalMixture", name: str) -> tuple[int, Column]:

@@ -1,8 +1,8 @@
-"""Graphs and results in forms that other tools read."""
+"""Graphs in forms that other tools read."""
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import networkx as nx
 import polars as pl
@@ -12,9 +12,6 @@ from bayesdial.errors import DataError
 from bayesdial.report.diagram import Diagram
 from bayesdial.report.drawing import NODE_STYLES, arc_colour
 from bayesdial.report.text import spelled
-
-if TYPE_CHECKING:
-    from bayesdial.evaluation.comparison import Evaluation
 
 
 def to_networkx(model: Any, *, strength: pl.DataFrame | None = None) -> nx.DiGraph:
@@ -66,26 +63,6 @@ def write_graph(model: Any, path: str | os.PathLike[str], *, strength: pl.DataFr
             nx.write_graphml_xml(nx.relabel_nodes(to_networkx(model, strength=strength), spelled), scratch)
         else:
             scratch.write_text(to_dot(model, strength=strength), encoding="utf-8")
-
-
-def evaluation_table(evaluation: "Evaluation") -> pl.DataFrame:
-    """Return all of an evaluation's figures as learner, fold, label, metric and value.
-
-    `fold` is null for a figure over all held-out sequences, and `label` for one over all labels.
-    """
-    check_evaluation(evaluation)
-    keyed = [(evaluation.summary, []), (evaluation.folds, ["fold"]), (evaluation.by_label, ["label"])]
-    parts = [table.unpivot(index=["learner", *keys], variable_name="metric") for table, keys in keyed]
-    return pl.concat(parts, how="diagonal_relaxed").select("learner", "fold", "label", "metric", "value")
-
-
-def check_evaluation(evaluation: Any) -> None:
-    from bayesdial.evaluation.comparison import Evaluation
-
-    if not isinstance(evaluation, Evaluation):
-        raise DataError(
-            f"This {type(evaluation).__name__} is no evaluation. Give what bayesdial.evaluate returns."
-        )
 
 
 def _quoted(name: str) -> str:

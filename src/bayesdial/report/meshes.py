@@ -15,7 +15,7 @@ from bayesdial.morphology.clusters import sampled_spines, typical_spines
 from bayesdial.morphology.mesh import Mesh
 from bayesdial.morphology.reeb import ReebGraph
 from bayesdial.morphology.spine import Spine, measure_spine
-from bayesdial.report import palette
+from bayesdial.report import canvas, palette
 
 if TYPE_CHECKING:
     from bayesdial.directional.mixture import DirectionalMixture
@@ -45,7 +45,7 @@ def plot_spine(
     vertices = seen(spine.mesh.vertices)
     width, height = np.ptp(vertices, axis=0)[:2]
     shift = np.array([width + 0.15 * max(width, height), 0, 0])
-    ax = _canvas(ax, (6, 5))
+    ax = canvas.axes(ax, (6, 5))
     _draw_surface(ax, Mesh(vertices, spine.mesh.faces), "#DDDDDD")
     _draw_surface(ax, Mesh(vertices + shift, spine.mesh.faces), "#F2F2F2")
 
@@ -97,7 +97,7 @@ def plot_typical_spines(
 
     size = np.array([cell * per_row * (1 + samples), sum(e[1] + label_room for e in extents)])
     inches = size * min(1.5 / cell, 2.4 / tallest)
-    ax = _canvas(ax, (max(inches[0], 3), inches[1] + 0.7))
+    ax = canvas.axes(ax, (max(inches[0], 3), inches[1] + 0.7))
     floor = 0.0
     for number, (row, extent) in enumerate(zip(rows, extents, strict=True)):
         floor -= extent[1] + label_room
@@ -119,14 +119,6 @@ def plot_typical_spines(
 
 def _corners(mesh: Mesh) -> np.ndarray:
     return np.array([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)])
-
-
-def _canvas(ax: Axes | None, inches: tuple[float, float]) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(figsize=inches, layout="constrained")[1]
 
 
 def _draw_surface(ax: Axes, mesh: Mesh, colour: Any) -> None:

@@ -7,6 +7,13 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import f1_score
 
+METRIC_TITLES = {
+    "global_accuracy": "global accuracy",
+    "mean_accuracy": "mean accuracy",
+    "macro_f1": "macro F1",
+    "global_brier": "global Brier score",
+}
+
 
 @dataclass(frozen=True)
 class Metrics:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesdial.directional.fitted import CLEAR_MEMBERSHIP
+from bayesdial.directional.summary import closest_pair
 from bayesdial.report import text
 from bayesdial.report.diagram import Diagram
 from bayesdial.report.dials import Dial
@@ -71,13 +72,13 @@ def cautions(mixture: "DirectionalMixture") -> list[str]:
 
 def _separation(mixture: "DirectionalMixture") -> str:
     told = mixture.summary()
-    overlap = told.overlap - 2 * np.eye(mixture.n_clusters_)
-    first, second = sorted(divmod(int(overlap.argmax()), len(overlap)))
-    closest = f"Clusters {first} and {second} are most alike, with an overlap of {overlap.max():.2f}"
+    first, second = closest_pair(told.overlap)
+    overlap = told.overlap[first, second]
+    closest = f"Clusters {first} and {second} are most alike, with an overlap of {overlap:.2f}"
     return (
         f"{told.clear_share:.0%} of the training rows belong to one cluster with probability "
         f"{CLEAR_MEMBERSHIP} or more. "
-        f"{closest if overlap.max() >= 0.01 else 'No two clusters overlap by 0.01'} (0 is apart, 1 is equal)."
+        f"{closest if overlap >= 0.01 else 'No two clusters overlap by 0.01'} (0 is apart, 1 is equal)."
     )
 
 

@@ -5,15 +5,16 @@ from typing import Self
 
 import polars as pl
 
-from bayesdial.evaluation.comparison import BASELINE, Evaluation
+from bayesdial.evaluation.comparison import BASELINE, Evaluation, name_of
 from bayesdial.report import text
 from bayesdial.report.accuracy import METRICS, Outcomes, draw_calibration, draw_confusion, plot_learners
 from bayesdial.report.html.blocks import Finding, Picture, Section, Table, picture
 from bayesdial.sequences.classifier import CTBNClassifier
 from bayesdial.sequences.container import SequenceData
+from bayesdial.sequences.metrics import METRIC_TITLES
 
 _MOST_LABELS = 8
-_SCORES = ["global_accuracy", "mean_accuracy", "macro_f1", "global_brier"]
+_SCORES = list(METRIC_TITLES)
 # By `held_out`: a heading, and what the reader must know.
 _STANDING = {
     True: (
@@ -42,7 +43,7 @@ class Performance:
     @classmethod
     def evaluated(cls, model: CTBNClassifier, evaluation: Evaluation) -> Self:
         """Lead with the model's own learner, or with the first if the evaluation lacks it."""
-        own = " ".join(str(model.learner).split())
+        own = name_of(model.learner)
         learner = own if own in evaluation.predictions else next(iter(evaluation.predictions))
         scores = dict(evaluation.summary["learner", "global_accuracy"].iter_rows())
         by_label = dict(evaluation.by_label.filter(learner=learner)["label", "accuracy"].iter_rows())

@@ -13,7 +13,6 @@ from bayesdial.evaluation.comparison import Evaluation
 from bayesdial.report import text
 from bayesdial.report.diagram import Diagram
 from bayesdial.report.explanation import plot_explanation
-from bayesdial.report.export import check_evaluation
 from bayesdial.report.heat_map import log_scale
 from bayesdial.report.html import sequence_findings
 from bayesdial.report.html.blocks import (
@@ -29,6 +28,7 @@ from bayesdial.report.html.blocks import (
 from bayesdial.report.html.performance import Performance
 from bayesdial.report.rates import RateGrid, commonest, commonest_rates, parent_states, plot_rates, time_unit
 from bayesdial.report.reliance import mean_support, sample_of
+from bayesdial.report.results import check_evaluation
 from bayesdial.report.timeline import plot_timeline
 from bayesdial.sequences.classifier import CTBNClassifier
 from bayesdial.sequences.container import SequenceData

@@ -10,16 +10,13 @@ import polars as pl
 from scipy.stats import rankdata, wilcoxon
 
 from bayesdial.evaluation.experiments.analysis.findings import NO_VALUE, Check, Claim, shown
+from bayesdial.sequences.metrics import METRIC_TITLES
 
 LEVEL = 0.05
 FEWEST_PAIRS = 6  # with fewer, the two-sided test cannot reach the level
 TIME = "cpu_seconds"
-METRICS = ("global_accuracy", "mean_accuracy", "macro_f1", "global_brier")
-NAMES = {
-    "global_accuracy": "global accuracy",
-    "mean_accuracy": "mean accuracy",
-    "macro_f1": "macro F1",
-    "global_brier": "global Brier score",
+METRICS = tuple(METRIC_TITLES)
+NAMES = METRIC_TITLES | {
     TIME: "learning time",
     "tests": "tests",
     "families": "families",
