@@ -67,6 +67,7 @@ def test_a_base_is_guessed_unless_it_is_given(cli):
     ],
 )
 def test_bad_arguments_are_refused_before_anything_is_written(cli, spines, arguments, message):
+    Path("b.csv").write_text("file,x,y,z\nthin_1.off,0,0,0\n")
     outcome = cli(*arguments)
     assert outcome.status == 2 and message in outcome.err and not Path("new").exists()
 
