@@ -52,7 +52,7 @@ def command(
     if data is None or hasattr(fitted, "n_clusters_"):
         from bayesdial.tables.read import read_table
 
-        table = read_table(data, sheet=reading["sheet"]) if data and reading else data
+        table = None if data is None else read_table(data, sheet=reading.get("sheet"))
         save_report(output, fitted, data, table, title=title)
         return
 

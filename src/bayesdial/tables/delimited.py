@@ -16,6 +16,7 @@ from bayesdial.tables.decoding import to_utf8
 from bayesdial.tables.dialect import SEPARATORS, Dialect, records, sniff
 from bayesdial.tables.header import UNNAMED
 from bayesdial.tables.limits import MOST_FILLED_IN_CELLS
+from bayesdial.tables.numbers import nan_as_null
 from bayesdial.tables.table import Table
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
@@ -50,7 +51,7 @@ def read_delimited(data: bytes, source: str, as_text: bool) -> Table:
     table = Table(frame, source, locate, text_of, notes=notes, decimal_comma=separator != ",")
     if as_text:
         return table
-    floats = [c.fill_nan(None) for c in frame if c.dtype == pl.Float64 and c.is_nan().any()]
+    floats = [nan_as_null(column) for column in frame if column.dtype == pl.Float64]
     integers = frozenset(column.name for column in frame if column.dtype == pl.Int64)
     return typed(replace(table, frame=frame.with_columns(floats), verbatim=integers), text.is_tidy())
 
