@@ -13,8 +13,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import KFold
 
 import bayesdial as bd
-from bayesdial.directional.baseline import gaussian_mixture_score
 from bayesdial.evaluation.experiments.directional_job import ANGLES, TRUE_ARCS, simulate
+from bayesdial.evaluation.gaussian_baseline import gaussian_mixture_score
 
 JFK_STEPS = {"wind_dir": 10, "wind_speed": 1.15078, "temp": 1, "humid": 0, "pressure": 0.1}
 

@@ -9,8 +9,8 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 import bayesdial as bd
-from bayesdial.directional.em import maximise
-from bayesdial.directional.source import Rows
+from bayesdial.directional.learning.em import maximise
+from bayesdial.directional.learning.source import RowsInMemory
 
 CLUSTERS, REPEATS = 8, 21
 
@@ -18,7 +18,7 @@ CLUSTERS, REPEATS = 8, 21
 def our_iteration(model, values):
     """An E-step and an M-step, with the graph that the model learned."""
     network, encoding = model._fitted.network, model._fitted.encoding
-    source = Rows(encoding.encode(values), encoding.layout)
+    source = RowsInMemory(encoding.encode(values), encoding.layout)
     return timed(lambda: maximise(network, source.expect(network)).nodes, REPEATS)[0]
 
 

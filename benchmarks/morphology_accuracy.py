@@ -10,9 +10,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from bayesdial import DataWarning, morphology
-from bayesdial.morphology.base import thinner_end
-from bayesdial.morphology.geodesic import geodesic_distances
-from bayesdial.morphology.mesh import Edges
+from bayesdial.morphology.measuring.base import thinner_end
+from bayesdial.morphology.surface.geodesic import geodesic_distances
+from bayesdial.morphology.surface.mesh import Edges
 
 
 def forest_accuracy(table: pl.DataFrame) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from harness import reference_folder, timed
 
 from bayesdial import DataWarning, morphology
-from bayesdial.morphology.mesh import tube
+from bayesdial.morphology.surface.mesh import tube
 
 
 def bumpy_tube(faces: int) -> morphology.Mesh:

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import typer
@@ -22,7 +23,10 @@ def on_page_markdown(markdown: str, **_: Any) -> str:
 
 
 def _public_names(module: str) -> str:
-    return "\n\n".join(f"::: {module}.{name}" for name in import_module(module).__all__)
+    """Subpackages are left out: each has a section of its own."""
+    home = import_module(module)
+    names = [name for name in home.__all__ if not isinstance(getattr(home, name), ModuleType)]
+    return "\n\n".join(f"::: {module}.{name}" for name in names)
 
 
 def _commands() -> Iterator[str]:

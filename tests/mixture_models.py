@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from bayesdial.directional.layout import Layout
-from bayesdial.directional.network import Network, Structure
+from bayesdial.directional.model.layout import Layout
+from bayesdial.directional.model.network import MixtureNetwork, Structure
 
 ANGLES = {"wind": "degrees"}
 
@@ -26,7 +26,7 @@ def random_network(kinds, graph, seed=0, clusters=2):
         if kind == "p":
             precisions[:, j] = 1
         coefficients[:, np.array(slots)[:, None], design] = own
-    return Network(structure, rng.dirichlet(np.full(clusters, 10)), coefficients, precisions)
+    return MixtureNetwork(structure, rng.dirichlet(np.full(clusters, 10)), coefficients, precisions)
 
 
 def plain_log_densities(network, values):

@@ -8,7 +8,7 @@ import polars as pl
 from hypothesis import strategies as st
 
 import bayesdial as bd
-from bayesdial.sequences.schema import Coded
+from bayesdial.sequences.states.schema import Coded
 
 
 @st.composite

@@ -21,13 +21,16 @@ LAYERS = [
     {"datasets", "loading"},
     {"sequences", "directional"},
     {"graphs", "tables", "storage"},
-    {"notebook", "rounds", "workers"},
-    {"atomic", "compiled", "seeds", "threads"},
-    {"errors", "progress"},
+    {"notebook", "runtime"},
+    {"errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 NOTEBOOK_DISPLAY = ("notebook", "report")
-DISTRIBUTIONS = {"sklearn": "scikit-learn"}
+DISTRIBUTIONS = {
+    "sklearn": "scikit-learn",
+    "lazy_loader": "lazy-loader",
+    "charset_normalizer": "charset-normalizer",
+}
 
 
 def imports_of(source, eager_only=False):

@@ -1,6 +1,7 @@
 """The manual builds in strict mode, and its reference pages cover the code."""
 
 import html
+import inspect
 import json
 import re
 import subprocess
@@ -35,7 +36,8 @@ def site(tmp_path_factory):
 )
 def test_every_public_name_is_described(site, module):
     page, home = (site / "api.html").read_text(encoding="utf-8"), import_module(module)
-    assert [name for name in home.__all__ if f'id="{module}.{name}"' not in page] == []
+    names = [name for name in home.__all__ if not inspect.ismodule(getattr(home, name))]
+    assert [name for name in names if f'id="{module}.{name}"' not in page] == []
     assert [name for name in home.__all__ if not getattr(home, name).__doc__] == []
 
 

@@ -5,8 +5,8 @@ import time
 import polars  # noqa: F401 - it changes how waits respond to Ctrl-C.
 import pytest
 
-from bayesdial import progress
-from bayesdial.threads import checkpoint, map_threads
+from bayesdial.runtime import progress
+from bayesdial.runtime.threads import checkpoint, map_threads
 
 
 def test_results_keep_their_order_and_progress_is_reported():

@@ -8,9 +8,9 @@ from bayesdial.storage.model_file import damage_reported, read_model
 
 # A file chooses among these classes and nothing else, so loading never runs its code.
 _HOMES = {
-    "CTBN": "bayesdial.sequences.ctbn",
-    "CTBNClassifier": "bayesdial.sequences.classifier",
-    "DirectionalMixture": "bayesdial.directional.mixture",
+    "CTBN": "bayesdial.sequences.estimators.ctbn",
+    "CTBNClassifier": "bayesdial.sequences.estimators.classifier",
+    "DirectionalMixture": "bayesdial.directional.estimators.mixture",
 }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bayesdial as bd
-from bayesdial.cli import reading
+from bayesdial.cli.flags import reading
 
 
 @pytest.fixture

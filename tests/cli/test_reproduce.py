@@ -5,10 +5,10 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from bayesdial import progress
 from bayesdial.evaluation.experiments.designs import design_of
 from bayesdial.evaluation.experiments.folder import Folder
 from bayesdial.evaluation.experiments.runner import measure
+from bayesdial.runtime import progress
 
 
 def begun(path, name):

@@ -12,8 +12,8 @@ from mixture_models import ANGLES, two_winds, with_gaps
 from polars.testing import assert_frame_equal
 
 import bayesdial as bd
-from bayesdial.directional import on_disk
-from bayesdial.workers import HeldParts
+from bayesdial.directional.learning import on_disk
+from bayesdial.runtime.workers import HeldParts
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesdial.DataWarning")
 
@@ -26,12 +26,12 @@ def small_limits(monkeypatch, tmp_path):
     """Make 1,200 rows large: several pieces to a file, of which only the first are held."""
     monkeypatch.chdir(tmp_path)
     for name, value in {
-        "tables.parquet_parts.CELLS_READ_AT_ONCE": 0,
-        "tables.parquet_pieces.CELLS_A_PIECE": 0,
-        "tables.parquet_pieces._FEWEST_ROWS_A_PIECE": 290,
-        "directional.on_disk.HELD_BYTES": 25_000,
-        "directional.source.SAMPLE_ROWS": SAMPLE,
-        "directional.training_data.SAMPLE_ROWS": SAMPLE,
+        "tables.formats.parquet_parts.CELLS_READ_AT_ONCE": 0,
+        "tables.formats.parquet_pieces.CELLS_A_PIECE": 0,
+        "tables.formats.parquet_pieces._FEWEST_ROWS_A_PIECE": 290,
+        "directional.learning.on_disk.HELD_BYTES": 25_000,
+        "directional.learning.source.SAMPLE_ROWS": SAMPLE,
+        "directional.learning.training_data.SAMPLE_ROWS": SAMPLE,
     }.items():
         monkeypatch.setattr(f"bayesdial.{name}", value)
 
@@ -156,7 +156,9 @@ def test_a_late_error_leaves_the_output_alone(table, cli, tmp_path, name):
 
 def test_the_report_of_parts_says_that_it_plots_a_sample(table, cli, monkeypatch):
     reported = []
-    monkeypatch.setattr("bayesdial.cli.cluster.save_report", lambda *given: reported.append(given[-1].frame))
+    monkeypatch.setattr(
+        "bayesdial.cli.commands.cluster.save_report", lambda *given: reported.append(given[-1].frame)
+    )
     outcome = cli("cluster", saved(table), *FLAGS, "-o", "out.csv", "--report", "report.html")
     assert SAMPLE <= reported[0].height < 2 * SAMPLE
     assert f"plots a seeded sample of {reported[0].height} rows" in outcome.err

@@ -10,13 +10,13 @@ from mixture_models import ANGLES, random_network, two_winds, with_gaps
 from scipy import optimize, stats
 
 import bayesdial as bd
-from bayesdial.directional import source as sources
-from bayesdial.directional.em import maximise, run_em
-from bayesdial.directional.learning import Learner
-from bayesdial.directional.rounding import rounding_step
-from bayesdial.directional.sampling import draw
-from bayesdial.directional.source import Rows
-from bayesdial.directional.structure_step import Space, structure_step
+from bayesdial.directional.data.rounding import rounding_step
+from bayesdial.directional.learning import source as sources
+from bayesdial.directional.learning.em import maximise, run_em
+from bayesdial.directional.learning.source import RowsInMemory
+from bayesdial.directional.learning.structural_em import StructuralEM
+from bayesdial.directional.learning.structure_step import Space, structure_step
+from bayesdial.directional.model.sampling import draw
 from bayesdial.graphs.constraints import Constraints
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesdial.DataWarning")
@@ -29,7 +29,7 @@ def drawn_rows(network, seed, gaps=False):
     values = network.layout.values(draw(network, rng.integers(2, size=300), rng))
     if gaps:
         values[::9, 0] = values[::7, 3] = np.nan
-    return Rows(network.layout.embed(values), network.layout)
+    return RowsInMemory(network.layout.embed(values), network.layout)
 
 
 def mixture(**settings):
@@ -69,7 +69,9 @@ def test_every_iteration_with_projected_normals_gains(seed):
 def test_no_structure_step_worsens_bic(seed, projected):
     truth = random_network("vgpg", GRAPH, seed)
     rows, space = drawn_rows(truth, seed), Space(Constraints.from_names(list("abcd")), True, 5)
-    learner = Learner(rows, truth.layout, space if projected else space.closed_form(truth.layout), 1e-4, 30)
+    learner = StructuralEM(
+        rows, truth.layout, space if projected else space.closed_form(truth.layout), 1e-4, 30
+    )
     fit = run_em(rows, learner.start(2, np.random.default_rng(seed)), 1e-4, 30)
     for _ in range(3):
         before, fit = fit, run_em(rows, structure_step(rows, fit, learner.space), 1e-4, 30)
@@ -79,7 +81,7 @@ def test_no_structure_step_worsens_bic(seed, projected):
 def test_em_reaches_the_maximum_that_a_general_optimiser_finds():
     truth = random_network("gp", [[], [0]], clusters=1)
     rows = draw(truth, np.zeros(300), np.random.default_rng(0))
-    fit = run_em(Rows(rows, truth.layout), random_network("gp", [[], [0]], 1, clusters=1), 1e-12, 50)
+    fit = run_em(RowsInMemory(rows, truth.layout), random_network("gp", [[], [0]], 1, clusters=1), 1e-12, 50)
 
     def loss(flat):
         coefficients = truth.coefficients.copy()

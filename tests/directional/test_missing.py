@@ -6,8 +6,8 @@ from mixture_models import ANGLES, plain_log_densities, quadrature, random_netwo
 from scipy import stats
 
 import bayesdial as bd
-from bayesdial.directional.missing import imputed, observed_log_densities
-from bayesdial.directional.source import Rows
+from bayesdial.directional.learning.source import RowsInMemory
+from bayesdial.directional.model.missing import imputed, observed_log_densities
 
 SHAPES = [
     ("vggg", [[], [0], [0, 1], [2]]),
@@ -37,7 +37,7 @@ def test_gaps_are_integrated_out(shape, gaps):
     found = observed_log_densities(network, encoded)[:, 0]
     assert found == pytest.approx(np.log(masses.sum(axis=1)), abs=tolerance)
     assert imputed(network, encoded)[0] == pytest.approx(shares.sum(axis=0) @ points, abs=tolerance)
-    moments = Rows(np.repeat(encoded, 32, axis=0), network.layout).expect(network).sums.moments / 32
+    moments = RowsInMemory(np.repeat(encoded, 32, axis=0), network.layout).expect(network).sums.moments / 32
     assert moments == pytest.approx(np.einsum("ki,ia,ib->kab", shares, points, points), abs=2 * tolerance)
 
 

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from mixture_models import plain_log_densities, quadrature, random_network
 from scipy import integrate, special
 
-from bayesdial.directional import divergences, regression, von_mises
-from bayesdial.directional.kernels import radial_terms
-from bayesdial.directional.sampling import draw_cluster
-from bayesdial.directional.source import Rows
+from bayesdial.directional.learning.source import RowsInMemory
+from bayesdial.directional.model.kernels import radial_terms
+from bayesdial.directional.model.sampling import draw_cluster
+from bayesdial.directional.nodes import regression, von_mises
+from bayesdial.directional.results import divergences
 
 PAIRS = [("gg", [[], [0]]), ("vg", [[], []]), ("vg", [[], [0]]), ("gp", [[], [0]]), ("pp", [[], [0]])]
 WIDE = ("vgpgpg", [[], [0], [0, 1], [0, 1, 2], [], [0, 1, 2, 3, 4]])
@@ -54,7 +55,7 @@ def test_the_fused_pass_matches_its_plain_twin():
     rows, densities = network.layout.embed(values), plain_log_densities(network, values)
     joint = densities + np.log(network.weights)[:, None]
     shares = special.softmax(joint, axis=0)
-    found = Rows(rows, network.layout).expect(network)
+    found = RowsInMemory(rows, network.layout).expect(network)
     assert network.log_densities(rows) == pytest.approx(densities)
     assert found.log_likelihood == pytest.approx(special.logsumexp(joint, axis=0).sum())
     assert found.sums.moments == pytest.approx(np.einsum("ki,ia,ib->kab", shares, rows, rows), abs=1e-4)
@@ -76,7 +77,7 @@ def test_statistics_of_blocks_add_up():
     values[::7, 3] = values[::11, 0] = np.nan
     rows = network.layout.embed(values)
     whole, first, second = (
-        Rows(part, network.layout).expect(network) for part in (rows, rows[:77], rows[77:])
+        RowsInMemory(part, network.layout).expect(network) for part in (rows, rows[:77], rows[77:])
     )
     assert (first + second).log_likelihood == pytest.approx(whole.log_likelihood)
     for added, expected in zip((first + second).sums, whole.sums, strict=True):

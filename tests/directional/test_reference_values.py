@@ -5,12 +5,13 @@ import json
 import numpy as np
 import pytest
 
-from bayesdial.directional import divergences, projected_normal, regression, von_mises
-from bayesdial.directional.em import estimate
-from bayesdial.directional.kernels import radial_terms
-from bayesdial.directional.layout import Layout
-from bayesdial.directional.missing import observed_log_densities
-from bayesdial.directional.network import Network, Structure
+from bayesdial.directional.learning.em import estimate
+from bayesdial.directional.model.kernels import radial_terms
+from bayesdial.directional.model.layout import Layout
+from bayesdial.directional.model.missing import observed_log_densities
+from bayesdial.directional.model.network import MixtureNetwork, Structure
+from bayesdial.directional.nodes import projected_normal, regression, von_mises
+from bayesdial.directional.results import divergences
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,9 @@ def one_angle(means, precisions, projected=False):
     coefficients = np.zeros((len(means), 3, 3))
     coefficients[:, 1:, 0] = means
     structure = Structure(layout_of(True), (frozenset(),), frozenset([0] if projected else []))
-    return Network(structure, np.ones(len(means)), coefficients, np.array(precisions, dtype=float)[:, None])
+    return MixtureNetwork(
+        structure, np.ones(len(means)), coefficients, np.array(precisions, dtype=float)[:, None]
+    )
 
 
 def unit(angle):
@@ -87,7 +90,9 @@ def gaussian_network(nodes):
         coefficients[0, slot] = [nodes[name]["intercept"], *slopes]
     graph = tuple(frozenset(map(names.index, nodes[name]["coefficients"])) for name in names)
     precisions = np.array([[1 / nodes[name]["variance"] for name in names]])
-    return Network(Structure(layout_of(*[False] * len(names)), graph), np.ones(1), coefficients, precisions)
+    return MixtureNetwork(
+        Structure(layout_of(*[False] * len(names)), graph), np.ones(1), coefficients, precisions
+    )
 
 
 def test_gaussian_divergences(reference):
@@ -109,7 +114,7 @@ def test_mardia_sutton_divergences_and_marginal(reference):
         coefficients[k, 3, :3] = side["intercept"], side["cos"], side["sin"]
         precisions[k] = side["kappa"], 1 / side["variance"]
     structure = Structure(layout_of(True, False), (frozenset(), frozenset([0])))
-    network = Network(structure, np.ones(2), coefficients, precisions)
+    network = MixtureNetwork(structure, np.ones(2), coefficients, precisions)
     assert divergences.kullback_leibler(network, 0, None)[0][0, 1] == close(block["kl_pq"], block["tol"])
     for case in block["marginal"]:
         assert density_at(network, np.nan, case["x"]) == close(case["log_density"], block["tol"])

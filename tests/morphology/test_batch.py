@@ -4,8 +4,9 @@ import pytest
 import spine_shapes as shapes
 from pytest import approx
 
-from bayesdial import DataError, DataWarning, progress
+from bayesdial import DataError, DataWarning
 from bayesdial.morphology import Mesh, measure_spine, spine_features, spine_mesh, write_mesh
+from bayesdial.runtime import progress
 
 pytestmark = pytest.mark.filterwarnings("error::bayesdial.DataWarning")
 OPEN = [Mesh(*shapes.without_base(shapes.lumpy(seed))) for seed in range(3)]

@@ -10,9 +10,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import Delaunay
 
-from bayesdial.morphology.geodesic import geodesic_distances
-from bayesdial.morphology.groups import connected_groups
-from bayesdial.morphology.mesh import Edges, Mesh
+from bayesdial.morphology.surface.geodesic import geodesic_distances
+from bayesdial.morphology.surface.groups import connected_groups
+from bayesdial.morphology.surface.mesh import Edges, Mesh
 
 
 def plain_distances(vertices, faces, sources, extra):

@@ -8,7 +8,7 @@ from pytest import approx
 
 from bayesdial import DataError
 from bayesdial.morphology import measure_spine, spine_mesh
-from bayesdial.morphology.rings import fit_ring
+from bayesdial.morphology.surface.rings import fit_ring
 
 STRAIGHT = {"height_0": 2, "height_1": 3, "major_0": 2, "major_1": 2, "minor_0": 1, "minor_1": 1}
 

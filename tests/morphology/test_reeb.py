@@ -7,8 +7,8 @@ import spine_shapes as shapes
 from pytest import approx
 
 from bayesdial.morphology import measure_spine
-from bayesdial.morphology.mesh import Edges, Mesh
-from bayesdial.morphology.reeb import reeb_graphs
+from bayesdial.morphology.surface.mesh import Edges, Mesh
+from bayesdial.morphology.surface.reeb import reeb_graphs
 
 
 def share_below(level, a, b, c):

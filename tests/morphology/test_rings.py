@@ -2,7 +2,7 @@ import numpy as np
 from pytest import approx
 from scipy.spatial.transform import Rotation
 
-from bayesdial.morphology.rings import fit_ring
+from bayesdial.morphology.surface.rings import fit_ring
 
 UP = np.array([0, 0, 1.0])
 

@@ -15,9 +15,9 @@ from pytest import approx
 
 import bayesdial as bd
 from bayesdial import report
-from bayesdial.report.diagram import Diagram
-from bayesdial.report.drawing import Drawing
-from bayesdial.report.layout import along, lay_out
+from bayesdial.report.graph.diagram import Diagram
+from bayesdial.report.graph.drawing import Drawing
+from bayesdial.report.graph.layout import along, lay_out
 
 
 def test_networkx_has_the_kinds_the_subgraphs_and_the_cycle(machine):

@@ -12,7 +12,7 @@ from pytest import approx
 from bayesdial import DataError, DirectionalMixture
 from bayesdial.morphology import measure_spine
 from bayesdial.report import plot_spine, plot_typical_spines
-from bayesdial.report.canvas import detached
+from bayesdial.report.style.canvas import detached
 
 
 def drawn(ax, kind):

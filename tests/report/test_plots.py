@@ -12,8 +12,8 @@ from sklearn.metrics import confusion_matrix
 
 import bayesdial as bd
 from bayesdial import report
-from bayesdial.directional.marginals import angle_densities
-from bayesdial.report import text
+from bayesdial.directional.results.marginals import angle_densities
+from bayesdial.report.style import text
 
 
 def cells(figure):
@@ -103,7 +103,7 @@ def test_a_rose_points_the_right_way_and_area_is_probability(weather, angle, dia
 def test_densities_match_scipy_and_the_models_own_draws(weather):
     turn = np.linspace(0, 2 * np.pi, 361)
     for node, (name, period) in enumerate(weather.model.periods_.items()):
-        density = angle_densities(weather.model._model.network, node, turn)[0]
+        density = angle_densities(weather.model.fitted_.network, node, turn)[0]
         drawn = weather.model.sample(20_000, 0, cluster=0)[name].to_numpy() / period * 2 * np.pi
         cumulative = np.cumsum(np.append(0, density[1:] + density[:-1])) * turn[1] / 2
         assert stats.kstest(drawn, lambda x, c=cumulative: np.interp(x, turn, c)).statistic < 0.015

@@ -13,9 +13,9 @@ from pytest import approx
 
 import bayesdial as bd
 from bayesdial.report import write_report
-from bayesdial.report.diagram import Diagram
+from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.html import blocks, mixture_findings, sequence_findings
-from bayesdial.report.reliance import mean_support
+from bayesdial.sequences.inference.reliance import mean_support
 
 
 def words(path):

@@ -9,10 +9,11 @@ from naive_sequences import readings
 from polars.testing import assert_frame_equal
 
 import bayesdial as bd
-from bayesdial.sequences import partwise, training
-from bayesdial.sequences.network import Term
-from bayesdial.sequences.pieces import Pieces
-from bayesdial.sequences.priors import Prior
+from bayesdial.sequences.counting import training
+from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.inference import partwise
+from bayesdial.sequences.model.network import Term
+from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.refinement.folds import Folds, out_of_fold_factor
 from bayesdial.sequences.refinement.summaries import summaries
 

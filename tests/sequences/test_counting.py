@@ -6,9 +6,9 @@ from naive_sequences import coded_data, row_scan
 
 from bayesdial.sequences.counting import changes, source
 from bayesdial.sequences.counting.counters import count_blocks
+from bayesdial.sequences.counting.pieces import Pieces
 from bayesdial.sequences.counting.requests import Family, Steps, Waits
-from bayesdial.sequences.pieces import Pieces
-from bayesdial.sequences.schema import Coded
+from bayesdial.sequences.states.schema import Coded
 
 
 def any_family(data, sizes, rng):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayesdial as bd
-from bayesdial.sequences.encoding import Encoding, learn_encoding
+from bayesdial.sequences.states.encoding import StateEncoding, learn_encoding
 
 
 @pytest.mark.parametrize(
@@ -61,16 +61,18 @@ def test_north_is_one_sector_in_any_unit():
     st.lists(st.floats(-1e6, 1e6) | st.none(), min_size=1), st.integers(2, 9), st.sampled_from([None, 360.0])
 )
 def test_decoding_and_saving_keep_every_code(values, bins, period):
-    encoding = Encoding.from_dict(learn_encoding(pl.Series("x", values, pl.Float64), bins, period).to_dict())
+    encoding = StateEncoding.from_dict(
+        learn_encoding(pl.Series("x", values, pl.Float64), bins, period).to_dict()
+    )
     codes = np.arange(encoding.size)
     assert encoding.encode(encoding.decode(codes)).tolist() == codes.tolist()
     assert len(set(encoding.states)) == encoding.size
 
 
 def test_states_are_recognised_when_a_file_changes_their_type():
-    assert Encoding("x", ("1", "2", "n")).encode(pl.Series([2, 1, 5])).tolist() == [1, 0, 3]
-    assert Encoding("x", (False, True)).encode(pl.Series(["TRUE", "false"])).tolist() == [1, 0]
-    assert Encoding("x", (-100, 100)).encode(pl.Series([100, -100], dtype=pl.Int8)).tolist() == [1, 0]
+    assert StateEncoding("x", ("1", "2", "n")).encode(pl.Series([2, 1, 5])).tolist() == [1, 0, 3]
+    assert StateEncoding("x", (False, True)).encode(pl.Series(["TRUE", "false"])).tolist() == [1, 0]
+    assert StateEncoding("x", (-100, 100)).encode(pl.Series([100, -100], dtype=pl.Int8)).tolist() == [1, 0]
 
 
 def test_too_many_states_are_refused():

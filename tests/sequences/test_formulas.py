@@ -10,24 +10,24 @@ from naive_sequences import coded_data, row_scan
 from scipy import integrate, stats
 from scipy.special import gammaln, xlogy
 
-from bayesdial.sequences import shrinkage
 from bayesdial.sequences.counting.changes import change_lists
 from bayesdial.sequences.counting.counters import count_blocks
 from bayesdial.sequences.counting.requests import Statistics
 from bayesdial.sequences.counting.source import StatisticsSource
-from bayesdial.sequences.encoding import Encoding
 from bayesdial.sequences.learning.independence import LabelTest, RateTest
 from bayesdial.sequences.learning.scores import Score
 from bayesdial.sequences.learning.task import Task
-from bayesdial.sequences.priors import Prior
-from bayesdial.sequences.schema import Coded, Schema
+from bayesdial.sequences.model import shrinkage
+from bayesdial.sequences.model.priors import Prior
+from bayesdial.sequences.states.encoding import StateEncoding
+from bayesdial.sequences.states.schema import Coded, Schema
 
 ALPHA, TAU = 2.0, 0.01
 CASES = coded_data().filter(lambda case: case[1][0] > 1 and len(case[1]) > 1 and len(case[0].times) > 20)
 
 
 def task_of(data, sizes):
-    variables = tuple(Encoding(str(node), tuple(range(size))) for node, size in enumerate(sizes))
+    variables = tuple(StateEncoding(str(node), tuple(range(size))) for node, size in enumerate(sizes))
     blocks = list(change_lists(data, sizes))
     counter = SimpleNamespace(in_rounds=False, count=lambda requests: count_blocks(blocks, requests))
     schema = Schema(variables[: len(data.columns)], variables[len(data.columns) :])

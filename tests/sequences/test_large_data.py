@@ -12,9 +12,12 @@ from naive_sequences import readings
 from polars.testing import assert_frame_equal
 
 import bayesdial as bd
-from bayesdial.sequences import container, on_disk, survey, training
+from bayesdial.sequences.counting import training
 from bayesdial.sequences.counting.cluster import ClusterCounter
 from bayesdial.sequences.counting.counters import LocalCounter
+from bayesdial.sequences.data import container
+from bayesdial.sequences.reading import on_disk
+from bayesdial.sequences.states import survey
 
 LABELS = ["C1", "C2"]
 

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import bayesdial as bd
-from bayesdial.atomic import atomic_path
+from bayesdial.runtime.atomic import atomic_path
 from bayesdial.storage.model_file import read_model, write_model
 
 SAVED = Path(__file__).parents[1] / "saved_models"

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from bayesdial import DataError
-from bayesdial.tables.angles import angle_values, period_of
+from bayesdial.tables.columns.angles import angle_values, period_of
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from bayesdial import DataError
-from bayesdial.tables.dates import parse_dates
-from bayesdial.tables.durations import duration_seconds
+from bayesdial.tables.columns.dates import parse_dates
+from bayesdial.tables.columns.durations import duration_seconds
 
 MOMENTS = [dt.datetime(2024, 1, 31, 0, 5), dt.datetime(1999, 2, 3, 12, 30), dt.datetime(2024, 2, 29, 23, 59)]
 

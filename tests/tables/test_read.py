@@ -16,7 +16,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from bayesdial import DataError, DataWarning
-from bayesdial.tables import delimited
+from bayesdial.tables.formats import delimited
 from bayesdial.tables.read import list_parts, read_table
 
 pytestmark = pytest.mark.filterwarnings("error::bayesdial.DataWarning")

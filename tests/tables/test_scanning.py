@@ -1,7 +1,7 @@
 import random
 import re
 
-from bayesdial.tables import scanning
+from bayesdial.tables.formats import scanning
 
 
 def test_scans_agree_with_regular_expressions(monkeypatch):

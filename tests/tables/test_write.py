@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from bayesdial import DataError
-from bayesdial.tables.formulas import escaped, unescaped
+from bayesdial.tables.columns.formulas import escaped, unescaped
 from bayesdial.tables.read import read_table
 from bayesdial.tables.write import write_table
 

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import typer
 
 from bayesdial import __version__
-from bayesdial.cli.terminal import note, show
+from bayesdial.cli.io.terminal import note, show
 from bayesdial.errors import DataError, DataWarning, MissingExtraError
 
-# Each is a module here with a function `command`.
+# Each is a module in `commands` with a function `command`.
 _COMMANDS: list[str] = [
     "demo",
     "inspect",
@@ -35,7 +35,7 @@ _COMMANDS: list[str] = [
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for _name in _COMMANDS:
-    app.command(_name.replace("_", "-"))(import_module(f"bayesdial.cli.{_name}").command)
+    app.command(_name.replace("_", "-"))(import_module(f"bayesdial.cli.commands.{_name}").command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import polars as pl
 
-from bayesdial.sequences.container import Sequences
+from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.reading import read_sequences
 
 __all__ = ["airport_days", "airport_weather"]

@@ -9,18 +9,18 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from bayesdial import progress
 from bayesdial.errors import DataError
 from bayesdial.evaluation.splits import Split, make_splits
-from bayesdial.seeds import RandomState, seed_of
-from bayesdial.sequences.classifier import CTBNClassifier
-from bayesdial.sequences.container import SequenceData
-from bayesdial.sequences.encoding import learn_states
-from bayesdial.sequences.labels import group_numbers, label_frame
+from bayesdial.runtime import progress
+from bayesdial.runtime.seeds import RandomState, seed_of
+from bayesdial.sequences.data.container import SequenceData
+from bayesdial.sequences.estimators.classifier import CTBNClassifier
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.names import resolve_learner
-from bayesdial.sequences.metrics import Metrics
-from bayesdial.sequences.schema import Schema
+from bayesdial.sequences.results.metrics import Metrics
+from bayesdial.sequences.states.encoding import learn_states
+from bayesdial.sequences.states.labels import group_numbers, label_frame
+from bayesdial.sequences.states.schema import Schema
 
 BASELINE = "majority"
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit, KFold, LeaveOneGroupOut
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.labels import group_numbers
+from bayesdial.sequences.states.labels import group_numbers
 
 Split = tuple[np.ndarray, np.ndarray]
 

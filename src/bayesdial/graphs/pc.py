@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 from bayesdial.graphs.constraints import Constraints
 from bayesdial.graphs.dag import Graph, Parents, ancestors
 from bayesdial.graphs.separation import IndependenceTest
-from bayesdial.threads import checkpoint
+from bayesdial.runtime.threads import checkpoint
 
 
 @dataclass(frozen=True)

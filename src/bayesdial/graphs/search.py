@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesdial.graphs.constraints import Constraints
 from bayesdial.graphs.dag import Graph, Parents, ancestors
-from bayesdial.threads import checkpoint
+from bayesdial.runtime.threads import checkpoint
 
 # Gains closer than this share of the score are ties, so that round-off never picks a move.
 _TIE = 1e-11

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Protocol
 
 from bayesdial.graphs.dag import Parents
-from bayesdial.threads import checkpoint
+from bayesdial.runtime.threads import checkpoint
 
 
 class IndependenceTest(Protocol):

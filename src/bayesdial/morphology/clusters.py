@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.morphology.angles import from_angles, to_angles
-from bayesdial.morphology.columns import feature_kinds
-from bayesdial.morphology.mesh import Mesh
+from bayesdial.morphology.measuring.angles import from_angles, to_angles
+from bayesdial.morphology.measuring.columns import feature_kinds
 from bayesdial.morphology.rebuild import count_rings, spine_mesh
-from bayesdial.seeds import generator_of
+from bayesdial.morphology.surface.mesh import Mesh
+from bayesdial.runtime.seeds import generator_of
 
 if TYPE_CHECKING:
-    from bayesdial.directional.mixture import DirectionalMixture
+    from bayesdial.directional.estimators.mixture import DirectionalMixture
 
 _DRAWS = 10_000
 

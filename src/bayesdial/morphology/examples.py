@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from bayesdial.errors import DataError
-from bayesdial.morphology.mesh import Mesh, tube
-from bayesdial.seeds import generator_of
+from bayesdial.morphology.surface.mesh import Mesh, tube
+from bayesdial.runtime.seeds import generator_of
 
 _RINGS, _RING_POINTS = 24, 16
 _SPREAD = 0.1

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from bayesdial import progress
-from bayesdial.atomic import atomic_path
 from bayesdial.errors import DataError, import_extra, warn
 from bayesdial.morphology.formats.obj import read_obj
 from bayesdial.morphology.formats.off import read_off
 from bayesdial.morphology.formats.ply import read_ply
 from bayesdial.morphology.formats.stl import read_stl
-from bayesdial.morphology.mesh import Mesh
+from bayesdial.morphology.surface.mesh import Mesh
+from bayesdial.runtime import progress
+from bayesdial.runtime.atomic import atomic_path
 
 _READERS = {".off": read_off, ".ply": read_ply, ".obj": read_obj, ".stl": read_stl}
 SUFFIXES = tuple(_READERS)

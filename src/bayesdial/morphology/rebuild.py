@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from bayesdial.errors import DataError
-from bayesdial.morphology.angles import from_angles, ring_axes
-from bayesdial.morphology.columns import ANGLE_STEMS, SIZE_STEMS
-from bayesdial.morphology.mesh import Mesh, tube
+from bayesdial.morphology.measuring.angles import from_angles, ring_axes
+from bayesdial.morphology.measuring.columns import ANGLE_STEMS, SIZE_STEMS
+from bayesdial.morphology.surface.mesh import Mesh, tube
 
 _RING_POINTS = 32
 _SMALLEST_SHARE = 1e-3

@@ -8,7 +8,7 @@ from typing import Any
 
 from bayesdial.errors import DataError, warn
 from bayesdial.morphology.files import SUFFIXES
-from bayesdial.morphology.mesh import Mesh
+from bayesdial.morphology.surface.mesh import Mesh
 from bayesdial.tables.sources import is_pattern, natural_key
 from bayesdial.tables.table import listing
 

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from bayesdial import __version__
-from bayesdial.atomic import atomic_path
 from bayesdial.errors import DataError
+from bayesdial.runtime.atomic import atomic_path
 
 FORMAT_VERSION = 1
 # Larger arrays are packed. They are mostly one repeated value, and would take minutes as text.

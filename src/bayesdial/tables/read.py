@@ -10,13 +10,13 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from bayesdial import progress
 from bayesdial.errors import DataError, cause_of
-from bayesdial.tables.body import typed
-from bayesdial.tables.delimited import POLARS_ERRORS, read_delimited
-from bayesdial.tables.excel import WORKBOOK_MARKS, read_sheet
-from bayesdial.tables.formulas import unescaped
-from bayesdial.tables.frames import IN_MEMORY, to_frame
+from bayesdial.runtime import progress
+from bayesdial.tables.columns.formulas import unescaped
+from bayesdial.tables.formats.body import typed
+from bayesdial.tables.formats.delimited import POLARS_ERRORS, read_delimited
+from bayesdial.tables.formats.excel import WORKBOOK_MARKS, read_sheet
+from bayesdial.tables.formats.frames import IN_MEMORY, to_frame
 from bayesdial.tables.limits import check_columns
 from bayesdial.tables.parts import joined
 from bayesdial.tables.sources import (

@@ -14,9 +14,9 @@ from typing import BinaryIO
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from bayesdial.atomic import atomic_path
 from bayesdial.errors import DataError
-from bayesdial.tables.formulas import escaped
+from bayesdial.runtime.atomic import atomic_path
+from bayesdial.tables.columns.formulas import escaped
 from bayesdial.tables.sources import is_parquet
 
 _NOT_WRITTEN = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods", ".zip", ".bz2", ".xz")

@@ -12,7 +12,7 @@ import pytest
 
 import bayesdial as bd
 from bayesdial.sequences.reading.usable import unusable_features
-from bayesdial.tables.angles import angle_values
+from bayesdial.tables.columns.angles import angle_values
 from bayesdial.tables.read import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesdial.DataWarning")

@@ -13,7 +13,7 @@ import pytest
 import bayesdial as bd
 from bayesdial import DataError, DataWarning
 from bayesdial.sequences.reading.usable import unusable_features
-from bayesdial.tables import delimited
+from bayesdial.tables.formats import delimited
 
 pytestmark = pytest.mark.filterwarnings("error::bayesdial.DataWarning")
 

@@ -8,9 +8,9 @@ import polars as pl
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
-from bayesdial.directional.baseline import recut_angle
-from bayesdial.directional.mixture import DirectionalMixture
+from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.evaluation.experiments.designs import Job, Row
+from bayesdial.evaluation.gaussian_baseline import recut_angle
 
 CLUSTERS = 3
 ANGLES = ("y0", "y1", "y2")

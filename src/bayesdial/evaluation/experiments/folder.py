@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 from bayesdial import __version__
-from bayesdial.atomic import atomic_path
 from bayesdial.errors import DataError
 from bayesdial.evaluation.experiments.designs import Design, Job, Row
+from bayesdial.runtime.atomic import atomic_path
 
 
 @dataclass(frozen=True, eq=False)

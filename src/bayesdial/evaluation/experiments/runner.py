@@ -12,12 +12,12 @@ from functools import cache
 from joblib.externals.loky import ProcessPoolExecutor
 from sklearn.exceptions import ConvergenceWarning
 
-from bayesdial import progress
 from bayesdial.errors import DataError, DataWarning
 from bayesdial.evaluation.experiments import directional_job, sequence_job
 from bayesdial.evaluation.experiments.designs import Job, Row, design_of
 from bayesdial.evaluation.experiments.folder import Folder
-from bayesdial.threads import thread_count
+from bayesdial.runtime import progress
+from bayesdial.runtime.threads import thread_count
 
 _THREAD_POOLS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM", "POLARS_MAX")
 

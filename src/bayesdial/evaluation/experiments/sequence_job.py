@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 from bayesdial.evaluation.experiments.designs import CLASS_DENSITY, DEFAULT, TRUE_MODEL, Job, Row
 from bayesdial.evaluation.splits import make_splits
-from bayesdial.sequences.classifier import CTBNClassifier
-from bayesdial.sequences.random_models import random_model
+from bayesdial.sequences.estimators.classifier import CTBNClassifier
+from bayesdial.sequences.estimators.random_models import random_model
 
 
 def true_model(job: Job) -> CTBNClassifier:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesdial.morphology.formats import parsing
-from bayesdial.morphology.mesh import Edges, Mesh
+from bayesdial.morphology.surface.mesh import Edges, Mesh
 
 
 def read_obj(data: bytes) -> Mesh:

@@ -3,7 +3,7 @@
 import re
 
 from bayesdial.morphology.formats import parsing
-from bayesdial.morphology.mesh import Mesh
+from bayesdial.morphology.surface.mesh import Mesh
 
 # Some exporters put the counts on the keyword's line, even with no space between.
 _KEYWORD = re.compile(r"(?:ST)?C?N?C?OFF(\d*)", re.IGNORECASE)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayesdial.morphology.formats import parsing
-from bayesdial.morphology.mesh import Mesh
+from bayesdial.morphology.surface.mesh import Mesh
 
 _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 _TYPE_NAMES = {

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesdial.errors import import_extra
 from bayesdial.morphology.formats import parsing
-from bayesdial.morphology.mesh import Mesh
+from bayesdial.morphology.surface.mesh import Mesh
 
 _HEADER_BYTES, _TRIANGLE_BYTES = 84, 50
 

@@ -13,9 +13,9 @@ from matplotlib import colormaps, style
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.figure import Figure
 
-from bayesdial.report import canvas, text
-from bayesdial.report.diagram import Diagram
-from bayesdial.report.drawing import Drawing
+from bayesdial.report.graph.diagram import Diagram
+from bayesdial.report.graph.drawing import Drawing
+from bayesdial.report.style import canvas, text
 
 # These limits bound a report's size, whatever the model and the data.
 MOST_NODES, MOST_ARCS, MOST_CELLS = 150, 1200, 30_000
@@ -39,7 +39,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Table:
+class HtmlTable:
     """The first `keys` columns hold names and the rest numbers, which `shades` [row, number] may colour."""
 
     caption: str
@@ -56,14 +56,14 @@ class Section:
     title: str
     introduction: str
     pictures: Sequence[Picture] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[HtmlTable] = ()
 
 
 class Details(NamedTuple):
     """What choosing a node shows, beside its arcs."""
 
     description: str
-    tables: list[Table]
+    tables: list[HtmlTable]
 
 
 @dataclass(frozen=True)
@@ -79,14 +79,14 @@ class GraphView:
         return {name: number for number, name in enumerate(self.details)}
 
     @property
-    def strongest(self) -> Table:
+    def strongest(self) -> HtmlTable:
         measure, arcs = self.diagram.measure, self.diagram.arcs[:_STRONGEST]
         rows = [[a.parent, a.child, *[text.number(a.strength or 0, 2)] * bool(measure)] for a in arcs]
         if measure is None:
-            return Table(
+            return HtmlTable(
                 "Arcs" if len(arcs) == len(self.diagram.arcs) else "Some arcs", ["parent", "child"], rows, 2
             )
-        return Table("The strongest arcs", ["parent", "child", measure.name], rows, 2)
+        return HtmlTable("The strongest arcs", ["parent", "child", measure.name], rows, 2)
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Chapter:
     cautions: list[str]
     graph: GraphView
     sections: list[Section]
-    facts: list[Table]
+    facts: list[HtmlTable]
 
 
 def graph_view(diagram: Diagram, details: Callable[[str, int], Details] | None = None) -> GraphView:
@@ -147,9 +147,9 @@ def shades(values: np.ndarray, scale: Normalize) -> np.ndarray:
     return np.where(np.isnan(values), -1, places.round()).astype(int)
 
 
-def facts_table(caption: str, facts: Mapping[str, Any]) -> Table:
+def facts_table(caption: str, facts: Mapping[str, Any]) -> HtmlTable:
     """Names and values, without those that are None."""
-    return Table(
+    return HtmlTable(
         caption, [], [[name, _plain(v)] for name, v in facts.items() if v is not None], 2, wraps=True
     )
 

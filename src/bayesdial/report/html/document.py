@@ -14,11 +14,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from bayesdial import __version__
-from bayesdial.atomic import atomic_path, check_writable
 from bayesdial.errors import DataError
-from bayesdial.report import text
-from bayesdial.report.diagram import Diagram, is_mixture
+from bayesdial.report.graph.diagram import Diagram, is_mixture
 from bayesdial.report.html.blocks import SHADES, Chapter, graph_view
+from bayesdial.report.style import text
+from bayesdial.runtime.atomic import atomic_path, check_writable
 
 if TYPE_CHECKING:
     from bayesdial.evaluation.comparison import Evaluation

@@ -7,24 +7,24 @@ import numpy as np
 import polars as pl
 from matplotlib.colors import Normalize
 
-from bayesdial.directional.mixture import DirectionalMixture
+from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.errors import DataError
-from bayesdial.report import text
-from bayesdial.report.clusters import model_values, plot_pair, plot_rose
-from bayesdial.report.diagram import Diagram
-from bayesdial.report.dials import Dial
+from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.html import mixture_findings
 from bayesdial.report.html.blocks import (
     Chapter,
     Details,
+    HtmlTable,
     Section,
-    Table,
     facts_table,
     graph_view,
     picture,
     shades,
 )
-from bayesdial.report.selection import plot_bic, plot_divergences
+from bayesdial.report.mixtures.clusters import model_values, plot_pair, plot_rose
+from bayesdial.report.mixtures.dials import Dial
+from bayesdial.report.mixtures.selection import plot_bic, plot_divergences
+from bayesdial.report.style import text
 
 _MOST_ROWS, _MOST_ROSES, _MOST_COLUMNS = 50_000, 6, 60
 _KINDS = {
@@ -75,9 +75,9 @@ def mixture_chapter(mixture: DirectionalMixture, data: Any = None, *, source: st
 
 def profile_table(
     mixture: DirectionalMixture, names: list[str], distances: np.ndarray | None = None
-) -> Table:
+) -> HtmlTable:
     """These columns' means and spreads in each cluster."""
-    fitted, clusters = mixture._model, range(min(mixture.n_clusters_, mixture_findings.MOST_CLUSTERS))
+    fitted, clusters = mixture.fitted_, range(min(mixture.n_clusters_, mixture_findings.MOST_CLUSTERS))
     nodes, rows = [fitted.encoding.names.index(name) for name in names], []
     for node in nodes:
         column, means, spreads = fitted.encoding.columns[node], fitted.means[:, node], fitted.spreads[:, node]
@@ -89,7 +89,7 @@ def profile_table(
             for k in clusters
         ]
         rows.append([text.short(column.name), *cells])
-    return Table(
+    return HtmlTable(
         "Mean ± standard deviation of the training rows" + ", circular for angles" * bool(mixture.periods_),
         ["column", *(f"cluster {k} ({mixture.weights_[k]:.0%})" for k in clusters)],
         rows,
@@ -133,7 +133,7 @@ def _pairs(mixture: DirectionalMixture, rows: pl.DataFrame | None, telling: list
 
 
 def _spines(mixture: DirectionalMixture) -> Section:
-    from bayesdial.report.meshes import plot_typical_spines
+    from bayesdial.report.mixtures.meshes import plot_typical_spines
 
     try:
         pictures = [picture("Each cluster's typical spine", plot_typical_spines, mixture)]
@@ -157,7 +157,7 @@ def _details(mixture: DirectionalMixture, parameters: pl.DataFrame, name: str, c
     by_cluster = parameters.filter(column=name).partition_by("cluster")
     values = np.column_stack([own["value"] for own in by_cluster])
     keys = by_cluster[0]["parameter", "term"].fill_null("").rows()[: max(cells // (len(by_cluster) + 2), 2)]
-    table = Table(
+    table = HtmlTable(
         "Parameters in each cluster",
         ["parameter", "term", *(f"cluster {k}" for k in range(len(by_cluster)))],
         [[*map(text.short, key), *map(text.number, row)] for key, row in zip(keys, values, strict=False)],
@@ -169,9 +169,9 @@ def _details(mixture: DirectionalMixture, parameters: pl.DataFrame, name: str, c
     return Details(_KINDS[mixture.node_kinds_[name]] + period, [table])
 
 
-def _facts(mixture: DirectionalMixture) -> list[Table]:
-    training, settings = mixture._model.training, mixture.get_params(deep=False) | {"n_jobs": None}
-    settings |= {"structure": mixture.structure and "given", "n_clusters": mixture._model.sizes_tried}
+def _facts(mixture: DirectionalMixture) -> list[HtmlTable]:
+    training, settings = mixture.fitted_.training, mixture.get_params(deep=False) | {"n_jobs": None}
+    settings |= {"structure": mixture.structure and "given", "n_clusters": mixture.fitted_.sizes_tried}
     facts = {
         "rows": f"{training.n_rows:,}",
         "rows with a gap": f"{training.n_incomplete:,}",

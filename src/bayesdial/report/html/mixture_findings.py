@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesdial.directional.fitted import CLEAR_MEMBERSHIP
-from bayesdial.directional.summary import closest_pair
-from bayesdial.report import text
-from bayesdial.report.diagram import Diagram
-from bayesdial.report.dials import Dial
+from bayesdial.directional.model.fitted import CLEAR_MEMBERSHIP
+from bayesdial.directional.results.summary import closest_pair
+from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.html.blocks import Finding
+from bayesdial.report.mixtures.dials import Dial
+from bayesdial.report.style import text
 
 if TYPE_CHECKING:
-    from bayesdial.directional.mixture import DirectionalMixture
+    from bayesdial.directional.estimators.mixture import DirectionalMixture
 
 MOST_CLUSTERS = 40
 _MARKS = 3
@@ -27,7 +27,7 @@ def summary(mixture: "DirectionalMixture", diagram: Diagram) -> str:
     return (
         f"A mixture of {text.counted(mixture.n_clusters_, 'cluster')} over "
         f"{text.counted(len(diagram.kinds) - angles, 'number')} and {text.counted(angles, 'angle')}, with "
-        f"{text.counted(len(diagram.arcs), 'arc')}, learned from {mixture._model.training.n_rows:,} rows."
+        f"{text.counted(len(diagram.arcs), 'arc')}, learned from {mixture.fitted_.training.n_rows:,} rows."
     )
 
 
@@ -57,7 +57,7 @@ def findings(mixture: "DirectionalMixture", diagram: Diagram) -> list[Finding]:
 
 
 def cautions(mixture: "DirectionalMixture") -> list[str]:
-    fitted = mixture._model
+    fitted = mixture.fitted_
     notes = [
         fitted.edge_remark,
         len(fitted.sizes_tried) == 1 and "The number of clusters was given, not chosen from the data.",
@@ -84,7 +84,7 @@ def _separation(mixture: "DirectionalMixture") -> str:
 
 def _moments(mixture: "DirectionalMixture") -> tuple[np.ndarray, np.ndarray]:
     """Each cluster's means and variances; for an angle, those of its point in the complex plane."""
-    fitted = mixture._model
+    fitted = mixture.fitted_
     scales, circular = fitted.encoding.scales, fitted.encoding.layout.circular
     lengths = np.exp(-((fitted.spreads / scales) ** 2) / 2)
     means = np.where(circular, lengths * np.exp(1j * fitted.means / scales), fitted.means)
@@ -92,7 +92,7 @@ def _moments(mixture: "DirectionalMixture") -> tuple[np.ndarray, np.ndarray]:
 
 
 def _of_cluster(mixture: "DirectionalMixture", k: int, distances: np.ndarray) -> Finding:
-    fitted, (means, _), marks = mixture._model, _moments(mixture), []
+    fitted, (means, _), marks = mixture.fitted_, _moments(mixture), []
     for node in np.argsort(-distances, kind="stable")[:_MARKS]:
         column, own = fitted.encoding.columns[node], fitted.means[k, node]
         if distances[node] < _NOTABLE:

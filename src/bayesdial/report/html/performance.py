@@ -6,12 +6,18 @@ from typing import Self
 import polars as pl
 
 from bayesdial.evaluation.comparison import BASELINE, Evaluation, name_of
-from bayesdial.report import text
-from bayesdial.report.accuracy import METRICS, Outcomes, draw_calibration, draw_confusion, plot_learners
-from bayesdial.report.html.blocks import Finding, Picture, Section, Table, picture
-from bayesdial.sequences.classifier import CTBNClassifier
-from bayesdial.sequences.container import SequenceData
-from bayesdial.sequences.metrics import METRIC_TITLES
+from bayesdial.report.html.blocks import Finding, HtmlTable, Picture, Section, picture
+from bayesdial.report.sequences.accuracy import (
+    METRICS,
+    Outcomes,
+    draw_calibration,
+    draw_confusion,
+    plot_learners,
+)
+from bayesdial.report.style import text
+from bayesdial.sequences.data.container import SequenceData
+from bayesdial.sequences.estimators.classifier import CTBNClassifier
+from bayesdial.sequences.results.metrics import METRIC_TITLES
 
 _MOST_LABELS = 8
 _SCORES = list(METRIC_TITLES)
@@ -56,7 +62,7 @@ class Performance:
         if len(evaluation.predictions) > 1:
             rival = max((name for name in evaluation.predictions if name != learner), key=scores.__getitem__)
             sentence += f" The best other learner, {rival}, gets {scores[rival]:.1%}."
-        table = Table(
+        table = HtmlTable(
             "All held-out sequences together",
             ["learner", *(METRICS[score] for score in _SCORES)],
             [
@@ -82,7 +88,7 @@ class Performance:
         achieved = _achieves(result.metrics.global_accuracy, by_label)
         sentence = f"On {text.counted(len(X), 'sequence')}, the model {achieved}. {caution}"
         scores = asdict(result.metrics)
-        table = Table(
+        table = HtmlTable(
             "All sequences together",
             [METRICS[s] for s in _SCORES],
             [[f"{scores[s]:.3f}" for s in _SCORES]],

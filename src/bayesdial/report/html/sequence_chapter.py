@@ -10,31 +10,38 @@ from matplotlib.colors import Normalize
 
 from bayesdial.errors import DataError, warn
 from bayesdial.evaluation.comparison import Evaluation
-from bayesdial.report import text
-from bayesdial.report.diagram import Diagram
-from bayesdial.report.explanation import plot_explanation
-from bayesdial.report.heat_map import log_scale
+from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.html import sequence_findings
 from bayesdial.report.html.blocks import (
     Chapter,
     Details,
+    HtmlTable,
     Section,
-    Table,
     facts_table,
     graph_view,
     picture,
     shades,
 )
 from bayesdial.report.html.performance import Performance
-from bayesdial.report.rates import RateGrid, commonest, commonest_rates, parent_states, plot_rates, time_unit
-from bayesdial.report.reliance import mean_support, sample_of
-from bayesdial.report.results import check_evaluation
-from bayesdial.report.timeline import plot_timeline
-from bayesdial.sequences.classifier import CTBNClassifier
-from bayesdial.sequences.container import SequenceData
-from bayesdial.sequences.labels import label_frame
-from bayesdial.sequences.model import SequenceModel
-from bayesdial.sequences.network import label_parents
+from bayesdial.report.sequences.explanation import plot_explanation
+from bayesdial.report.sequences.rates import (
+    RateGrid,
+    commonest,
+    commonest_rates,
+    parent_states,
+    plot_rates,
+    time_unit,
+)
+from bayesdial.report.sequences.results import check_evaluation
+from bayesdial.report.sequences.timeline import plot_timeline
+from bayesdial.report.style import text
+from bayesdial.report.style.heat_map import log_scale
+from bayesdial.sequences.data.container import SequenceData
+from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.estimators.classifier import CTBNClassifier
+from bayesdial.sequences.inference.reliance import mean_support, sample_of
+from bayesdial.sequences.model.network import label_parents
+from bayesdial.sequences.states.labels import label_frame
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_FEATURES, _MOST_HEAT_MAPS = 48, 12, 20, 6
 
@@ -112,7 +119,7 @@ def _reliance(model: CTBNClassifier, support: np.ndarray, count: int) -> Section
     relative = support / np.maximum(support.max(0), 1e-300)
     used = np.flatnonzero(support.any(1))
     nodes = used[np.argsort(-relative[used].max(1), kind="stable")][:_MOST_FEATURES]
-    table = Table(
+    table = HtmlTable(
         "Mean log-odds for the predicted class",
         ["feature", *map(text.short, model.labels_[:_MOST_COLUMNS])],
         [[text.short(model.features_[n]), *(f"{v:z.2f}" if v else "–" for v in support[n])] for n in nodes],
@@ -190,7 +197,7 @@ def _most_rows(cells: int, n_parents: int) -> int:
     return int(np.clip(cells // (_MOST_COLUMNS + n_parents), 2, _MOST_ROWS))
 
 
-def _rate_table(model: SequenceModel, name: str, cells: int) -> Table:
+def _rate_table(model: SequenceModel, name: str, cells: int) -> HtmlTable:
     network = model.network_
     most_rows = _most_rows(cells, len(network.graph[network.schema.names.index(name)]))
     grid = RateGrid.of(model, name, None, most_rows, _MOST_COLUMNS)
@@ -202,7 +209,7 @@ def _rate_table(model: SequenceModel, name: str, cells: int) -> Table:
     ):
         listed = commonest_rates(model, name, min(max(cells // (4 + 2 * len(grid.parents)), 2), _MOST_ROWS))
         rates = network.rates[model.features_.index(name)]
-        return Table(
+        return HtmlTable(
             "The commonest jumps",
             ["from", "to", "when", f"rate per {time_unit(model)}", "times seen"],
             [
@@ -217,7 +224,7 @@ def _rate_table(model: SequenceModel, name: str, cells: int) -> Table:
     notes += ["A dash: training never saw that state with those parents' states."] * bool(
         np.isnan(grid.rates).any()
     )
-    return Table(
+    return HtmlTable(
         f"Jumps per {time_unit(model)}",
         [*map(text.short, grid.parents), *(f"{text.short(a)} → {text.short(b)}" for a, b in grid.jumps)],
         [
@@ -231,14 +238,14 @@ def _rate_table(model: SequenceModel, name: str, cells: int) -> Table:
     )
 
 
-def _probabilities(model: SequenceModel, node: int, caption: str, cells: int) -> Table:
+def _probabilities(model: SequenceModel, node: int, caption: str, cells: int) -> HtmlTable:
     network, schema = model.network_, model.network_.schema
     parents, table = sorted(label_parents(schema, network.graph[node])), network.tables[node]
     seen = model._counts.firsts[node] if model._counts else table
     rows = commonest(seen.sum(1) + 1, _most_rows(cells, len(parents)))
     columns = commonest(seen.sum(0) + 1, _MOST_COLUMNS)
     shown, states = table[np.ix_(rows, columns)], schema.variables[node].states
-    return Table(
+    return HtmlTable(
         caption,
         [text.short(name) for name in (*(schema.names[p] for p in parents), *(states[c] for c in columns))],
         [
@@ -251,7 +258,7 @@ def _probabilities(model: SequenceModel, node: int, caption: str, cells: int) ->
     )
 
 
-def _facts(model: SequenceModel, X: SequenceData | None, source: str | None) -> list[Table]:
+def _facts(model: SequenceModel, X: SequenceData | None, source: str | None) -> list[HtmlTable]:
     settings = model.get_params(deep=False) | {"n_jobs": None}
     if not isinstance(settings["structure"], str | None):
         settings["structure"] = "given"

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import xlogy
 
-from bayesdial.report import text
-from bayesdial.report.diagram import Diagram
+from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.html.blocks import Finding
-from bayesdial.report.rates import time_unit
+from bayesdial.report.sequences.rates import time_unit
+from bayesdial.report.style import text
 
 if TYPE_CHECKING:
-    from bayesdial.sequences.model import SequenceModel
+    from bayesdial.sequences.estimators.base import SequenceModel
 
 _MOST_LABELS = 30
 # A jump is quoted only if the label's effect on it passes this G statistic a degree of freedom.

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting import kernels
-from bayesdial.sequences.schema import ROWS_WORTH_THREADS, Coded
-from bayesdial.threads import map_threads
+from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, Coded
 
 LARGEST_BLOCK_BYTES = 2**28
 _STRETCH = 2**17

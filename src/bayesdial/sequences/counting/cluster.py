@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from bayesdial.runtime.workers import HeldParts
 from bayesdial.sequences.counting.changes import ChangeLists
-from bayesdial.sequences.counting.counters import Recipe, count_blocks
+from bayesdial.sequences.counting.counters import BlockLoader, count_blocks
 from bayesdial.sequences.counting.requests import Request
-from bayesdial.workers import HeldParts
 
 
 class ClusterCounter:
     in_rounds = True
 
-    def __init__(self, client: Any, recipes: Sequence[Recipe]) -> None:
+    def __init__(self, client: Any, recipes: Sequence[BlockLoader]) -> None:
         self._parts = HeldParts(client, _build, recipes)
 
     def count(self, requests: Sequence[Request[Any]]) -> list[Any]:
         return self._parts.totals(partial(count_blocks, requests=requests))
 
 
-def _build(recipe: Recipe) -> list[ChangeLists]:
+def _build(recipe: BlockLoader) -> list[ChangeLists]:
     return list(recipe.blocks())

@@ -7,12 +7,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bayesdial import progress
-from bayesdial.sequences.container import Sequences
+from bayesdial.runtime import progress
+from bayesdial.runtime.threads import checkpoint, map_threads
 from bayesdial.sequences.counting.changes import ChangeLists, change_lists
 from bayesdial.sequences.counting.requests import Family, FamilyTally, Request
-from bayesdial.sequences.schema import Schema
-from bayesdial.threads import checkpoint, map_threads
+from bayesdial.sequences.data.container import Sequences
+from bayesdial.sequences.states.schema import Schema
 
 _FAMILIES_A_CALL = 64
 
@@ -26,7 +26,7 @@ class Counter(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class BlockLoader:
     """How to make the change lists of one part of the data, here or on another machine."""
 
     load: Callable[[], Sequences]
@@ -61,7 +61,7 @@ def count_blocks(
 class LocalCounter:
     """Keeps the first parts' lists within `budget` bytes, and rebuilds the others for each call."""
 
-    def __init__(self, recipes: Sequence[Recipe], budget: int, n_jobs: int | None) -> None:
+    def __init__(self, recipes: Sequence[BlockLoader], budget: int, n_jobs: int | None) -> None:
         self._n_jobs = n_jobs
         self._held: list[ChangeLists] = []
         self._streamed = list(recipes)
@@ -83,7 +83,7 @@ class LocalCounter:
             yield from recipe.blocks(self._n_jobs)
             progress.report("Counting parts", done, len(self._streamed))
 
-    def _within(self, recipe: Recipe, budget: int) -> list[ChangeLists]:
+    def _within(self, recipe: BlockLoader, budget: int) -> list[ChangeLists]:
         blocks = []
         for block in recipe.blocks(self._n_jobs):
             checkpoint()

@@ -7,7 +7,7 @@ no order: every pass is a branch-free tally. Moments are whole ticks, so the sum
 
 import numpy as np
 
-from bayesdial.compiled import kernel
+from bayesdial.runtime.compiled import kernel
 
 # Entries indexed at a time: enough to vectorise, few enough to stay in the first-level cache.
 _BATCH = 2048

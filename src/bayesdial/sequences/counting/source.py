@@ -5,10 +5,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from bayesdial.rounds import Rounds
+from bayesdial.runtime.rounds import Rounds
+from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting.counters import Counter
 from bayesdial.sequences.counting.requests import Family, Request
-from bayesdial.threads import map_threads
 
 Answer = TypeVar("Answer")
 Result = TypeVar("Result")

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from bayesdial.graphs.dag import Graph, Parents
 from bayesdial.graphs.elimination import Factor, Product
-from bayesdial.sequences import network
+from bayesdial.sequences.counting.pieces import Pieces
 from bayesdial.sequences.counting.requests import Family, FirstStates
 from bayesdial.sequences.learning.task import Task
-from bayesdial.sequences.pieces import Pieces
+from bayesdial.sequences.model import network
 
 _CACHED_CELLS = 2**26
 

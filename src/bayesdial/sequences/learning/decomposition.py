@@ -7,8 +7,8 @@ from bayesdial.errors import DataError
 from bayesdial.graphs.dag import Graph, Parents, components
 from bayesdial.sequences.learning.scores import Score
 from bayesdial.sequences.learning.task import Task
-from bayesdial.sequences.network import label_parents
-from bayesdial.sequences.schema import Schema
+from bayesdial.sequences.model.network import label_parents
+from bayesdial.sequences.states.schema import Schema
 
 
 def label_components(schema: Schema, graph: Graph) -> list[Parents]:

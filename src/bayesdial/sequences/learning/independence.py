@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, chdtri, fdtr
 
-from bayesdial.compiled import kernel
 from bayesdial.graphs.dag import Parents
+from bayesdial.runtime.compiled import kernel
 from bayesdial.sequences.counting.requests import Family, Request, Waits
 from bayesdial.sequences.learning.scores import free_rates, log_likelihood
 from bayesdial.sequences.learning.task import Task

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from bayesdial.compiled import kernel
 from bayesdial.graphs.dag import Parents
-from bayesdial.sequences import shrinkage
+from bayesdial.runtime.compiled import kernel
 from bayesdial.sequences.counting.requests import Family, Statistics
 from bayesdial.sequences.learning.task import Task
+from bayesdial.sequences.model import shrinkage
 
 
 @dataclass(frozen=True)

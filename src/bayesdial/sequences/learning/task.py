@@ -10,8 +10,8 @@ from bayesdial.graphs.constraints import Constraints
 from bayesdial.graphs.dag import Graph, Parents
 from bayesdial.sequences.counting.requests import LARGEST_FAMILY, Family, Steps
 from bayesdial.sequences.counting.source import StatisticsSource
-from bayesdial.sequences.priors import Prior
-from bayesdial.sequences.schema import Coded, Schema
+from bayesdial.sequences.model.priors import Prior
+from bayesdial.sequences.states.schema import Coded, Schema
 
 
 @dataclass(eq=False)

@@ -7,21 +7,21 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.container import Sequences, owners
+from bayesdial.sequences.data.container import Sequences, owners
 from bayesdial.sequences.reading.clock import Clock
-from bayesdial.sequences.reading.events import read_events
 from bayesdial.sequences.reading.grouping import Groups, group_by_file, group_by_id
-from bayesdial.sequences.reading.histories import Histories
 from bayesdial.sequences.reading.labels import LabelTable, check_complete, label_column, per_sequence
-from bayesdial.sequences.reading.long import read_long
-from bayesdial.sequences.reading.panel import read_panel
-from bayesdial.sequences.reading.records import Variables, warn_of_lookalikes
-from bayesdial.sequences.reading.request import Request, option
+from bayesdial.sequences.reading.layouts.events import read_events
+from bayesdial.sequences.reading.layouts.histories import Histories
+from bayesdial.sequences.reading.layouts.long import read_long
+from bayesdial.sequences.reading.layouts.panel import read_panel
+from bayesdial.sequences.reading.layouts.records import RecordedValues, warn_of_lookalikes
+from bayesdial.sequences.reading.layouts.spells import read_spells
+from bayesdial.sequences.reading.layouts.stream import WINDOW, cut_windows
+from bayesdial.sequences.reading.layouts.wide import group_rows, read_wide
+from bayesdial.sequences.reading.request import ReadOptions, option
 from bayesdial.sequences.reading.roles import Roles
-from bayesdial.sequences.reading.spells import read_spells
-from bayesdial.sequences.reading.stream import WINDOW, cut_windows
-from bayesdial.sequences.reading.wide import group_rows, read_wide
-from bayesdial.tables.cells import exact_integers
+from bayesdial.tables.columns.cells import exact_integers
 from bayesdial.tables.sources import bare_name
 from bayesdial.tables.table import Table, folded, listing
 
@@ -32,11 +32,11 @@ Reading = tuple[Sequences, pl.DataFrame | None]
 class Assembly:
     """One reading of one table."""
 
-    def __init__(self, table: Table, request: Request, label_table: Table | None) -> None:
+    def __init__(self, table: Table, request: ReadOptions, label_table: Table | None) -> None:
         self._table, self._request, self._given_labels = table, request, label_table
         self._roles, self._clock = Roles(table, request), Clock(request)
         self._label_table: LabelTable | None = None
-        self._variables: Variables | None = None
+        self._variables: RecordedValues | None = None
         self._groups: Groups
 
     def from_table(self) -> Reading:

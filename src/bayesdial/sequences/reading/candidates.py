@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from bayesdial.sequences.container import Sequences, owners
+from bayesdial.sequences.data.container import Sequences, owners
 from bayesdial.tables.table import Table
 
 _MOST_CLASSES = 12

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.reading.request import PLAIN, Request, option
-from bayesdial.tables.cells import MISSING_MARKS
-from bayesdial.tables.dates import is_date, parse_dates
-from bayesdial.tables.durations import SECONDS_IN, duration_seconds
-from bayesdial.tables.numbers import to_floats
+from bayesdial.sequences.reading.request import PLAIN, ReadOptions, option
+from bayesdial.tables.columns.cells import MISSING_MARKS
+from bayesdial.tables.columns.dates import is_date, parse_dates
+from bayesdial.tables.columns.durations import SECONDS_IN, duration_seconds
+from bayesdial.tables.columns.numbers import to_floats
 from bayesdial.tables.table import shown
 
 Place = Callable[[int], str]
@@ -32,7 +32,7 @@ class Clock:
     until `in_unit` counts them from the start of each sequence.
     """
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ReadOptions) -> None:
         self._request = request
         self._kind: str | None = None
         self._zoned: bool | None = None

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.container import offsets_of, owners
-from bayesdial.tables.cells import exact_integers
-from bayesdial.tables.numbers import nan_as_null
+from bayesdial.sequences.data.container import offsets_of, owners
+from bayesdial.tables.columns.cells import exact_integers
+from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.table import Table, shown
 
 Rows = TypeVar("Rows", pl.Series, pl.DataFrame, np.ndarray)

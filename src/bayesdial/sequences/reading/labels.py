@@ -8,9 +8,9 @@ import polars as pl
 from bayesdial.errors import DataError
 from bayesdial.sequences.reading.grouping import Groups, as_written, changes, check_plain_values, group_by_id
 from bayesdial.sequences.reading.request import option
-from bayesdial.tables.cells import NOT_AVAILABLE, exact_integers
-from bayesdial.tables.header import UNNAMED
-from bayesdial.tables.numbers import nan_as_null
+from bayesdial.tables.columns.cells import NOT_AVAILABLE, exact_integers
+from bayesdial.tables.columns.numbers import nan_as_null
+from bayesdial.tables.formats.header import UNNAMED
 from bayesdial.tables.sources import bare_name
 from bayesdial.tables.table import Table, listing, shown
 

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.container import Sequences
+from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.reading.assembly import Assembly
-from bayesdial.sequences.reading.panel import as_panel
+from bayesdial.sequences.reading.layouts.panel import as_panel
 from bayesdial.sequences.reading.request import (
     LAYOUT_KEYWORDS,
     MISSING_POLICIES,
-    Request,
+    ReadOptions,
     choice,
     name_list,
     unit_name,
@@ -96,7 +96,7 @@ def read_sequences(
         label_table = {getattr(label_table, "name", None) or "label": label_table}
     elif isinstance(label_table, np.ndarray) and label_table.ndim == 2:
         label_table = {f"label_{i}": column for i, column in enumerate(label_table.T)}
-    request = Request(
+    request = ReadOptions(
         layout=choice(layout, ["auto", *LAYOUT_KEYWORDS], "layout"),
         labels=name_list(labels, "labels") or [],
         features=name_list(features, "features"),

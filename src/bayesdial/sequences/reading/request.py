@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayesdial.errors import DataError
-from bayesdial.tables.durations import SPELLINGS
+from bayesdial.tables.columns.durations import SPELLINGS
 from bayesdial.tables.table import listing, shown
 
 # The keywords that only some layouts have a use for.
@@ -25,7 +25,7 @@ PLAIN = "plain"
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadOptions:
     """The keywords of `read_sequences`, with names as lists and choices in one spelling."""
 
     layout: str

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.reading.request import LAYOUT_KEYWORDS, Request, option
+from bayesdial.sequences.reading.request import LAYOUT_KEYWORDS, ReadOptions, option
 from bayesdial.tables.table import Table, folded, listing
 
 _SURE_ID = (
@@ -44,7 +44,7 @@ _PURPOSES = {
 class Roles:
     """Gives columns their roles, and records the keywords that would give them again."""
 
-    def __init__(self, table: Table, request: Request) -> None:
+    def __init__(self, table: Table, request: ReadOptions) -> None:
         self.table, self.request = table, request
         self.resolved: dict[str, Any] = {}
         self.taken: set[str] = set()

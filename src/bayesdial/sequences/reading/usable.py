@@ -5,8 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
-from bayesdial.sequences.container import Sequences
-from bayesdial.tables.dates import is_date
+from bayesdial.sequences.data.container import Sequences
+from bayesdial.tables.columns.dates import is_date
 
 _INDEX_NAME = re.compile(
     r"unnamed: \d+|index|level_0|__index_level_\d+__|\.\.\.1|row_?(names?|n[or]|id)?|_c0|", re.I

@@ -6,19 +6,19 @@ from typing import Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bayesdial import progress
 from bayesdial.graphs.elimination import Product
-from bayesdial.sequences.network import Counts, Network
-from bayesdial.sequences.pieces import Pieces
+from bayesdial.runtime import progress
+from bayesdial.runtime.threads import map_threads
+from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.training import Sample
+from bayesdial.sequences.model.network import Counts, SequenceNetwork
+from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
+from bayesdial.sequences.refinement.factors import Refinement, label_factors
 from bayesdial.sequences.refinement.folds import FOLDS, Folds, out_of_fold_factor
 from bayesdial.sequences.refinement.logistic import Regression, regress
-from bayesdial.sequences.refinement.model import Refinement, label_factors
 from bayesdial.sequences.refinement.stacking import fit_weights
-from bayesdial.sequences.schema import Schema
-from bayesdial.sequences.shrinkage import shrunk_rates, shrunk_table
-from bayesdial.sequences.training import Sample
-from bayesdial.sequences.variables import Variables
-from bayesdial.threads import map_threads
+from bayesdial.sequences.states.schema import Schema
+from bayesdial.sequences.states.variables import Variables
 
 BIN_CHOICES = (4, 8, 16)
 FEWEST_SEQUENCES = 4 * FOLDS
@@ -60,7 +60,7 @@ class Validation:
         return best
 
     def refine(
-        self, network: Network, counts: Counts, initial_state: bool, n_jobs: int | None
+        self, network: SequenceNetwork, counts: Counts, initial_state: bool, n_jobs: int | None
     ) -> Refinement | None:
         """Return the refinement, or None where the generative model is as good."""
         sizes, truth, terms = self.schema.label_sizes, self.pieces.data.labels, network.terms(initial_state)

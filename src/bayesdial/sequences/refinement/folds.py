@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from bayesdial.graphs.elimination import Factor
-from bayesdial.sequences import network as terms
+from bayesdial.sequences.counting.pieces import Pieces
 from bayesdial.sequences.counting.requests import Statistics
-from bayesdial.sequences.network import Counts, Network, Term
-from bayesdial.sequences.pieces import Pieces
+from bayesdial.sequences.model import network as terms
+from bayesdial.sequences.model.network import Counts, SequenceNetwork, Term
 
 FOLDS = 5
 
@@ -40,7 +40,7 @@ class Folds:
 
 
 def out_of_fold_factor(
-    network: Network,
+    network: SequenceNetwork,
     counts: Counts,
     term: Term,
     pieces: Pieces,

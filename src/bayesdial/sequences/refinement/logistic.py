@@ -10,12 +10,12 @@ from functools import partial
 import numpy as np
 from scipy import optimize
 
-from bayesdial.sequences.pieces import Pieces
+from bayesdial.runtime.threads import checkpoint, map_threads
+from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.refinement.factors import Linear
 from bayesdial.sequences.refinement.folds import Folds
-from bayesdial.sequences.refinement.model import Linear
 from bayesdial.sequences.refinement.summaries import summaries, support
-from bayesdial.sequences.schema import Schema
-from bayesdial.threads import checkpoint, map_threads
+from bayesdial.sequences.states.schema import Schema
 
 MOST_COLUMNS = 4096
 MOST_CELLS = 2**25

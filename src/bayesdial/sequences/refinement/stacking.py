@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize
 
 from bayesdial.graphs.elimination import Factor, Product
-from bayesdial.threads import checkpoint
+from bayesdial.runtime.threads import checkpoint
 
 # Prior standard deviations of log-weights: of a kind of factor around zero, and of a factor around its kind.
 _KIND_SPREAD = 3.0

@@ -7,7 +7,7 @@ log(1 + count), since the tenth repeat says less than the first.
 import numpy as np
 from scipy import sparse
 
-from bayesdial.sequences.pieces import Pieces, PieceStatistics
+from bayesdial.sequences.counting.pieces import Pieces, PieceStatistics
 
 STATE_KINDS = ("time", "visits", "first state", "last state")
 

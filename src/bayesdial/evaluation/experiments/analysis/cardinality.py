@@ -10,7 +10,7 @@ from bayesdial.evaluation.experiments.analysis.findings import (
     Claim,
     Findings,
     Panel,
-    Table,
+    ResultTable,
     shown,
 )
 from bayesdial.evaluation.experiments.analysis.paired import (
@@ -96,14 +96,14 @@ def _longer(rows: pl.DataFrame, learner: str, durations: list[int]) -> Check:
     )
 
 
-def _bands(rows: pl.DataFrame, learners: list[str], durations: list[int]) -> Table:
+def _bands(rows: pl.DataFrame, learners: list[str], durations: list[int]) -> ResultTable:
     body = []
     for duration, (low, high) in product(durations, _BANDS):
         part = rows.filter(pl.col("states").is_between(low, high), duration=duration)
         if part.height:
             accuracies = (shown(mean(values(part, name, "global_accuracy"))) for name in learners)
             body.append([f"{low} to {high}", str(duration), *accuracies])
-    return Table(
+    return ResultTable(
         "Global accuracy by the number of states",
         "Means over data sets, on the first fold. The paper gives no numbers for this experiment.",
         ["states", "duration", *learners],

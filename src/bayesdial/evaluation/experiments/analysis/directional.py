@@ -8,7 +8,7 @@ from bayesdial.evaluation.experiments.analysis.findings import (
     Claim,
     Findings,
     Panel,
-    Table,
+    ResultTable,
     shown,
 )
 from bayesdial.evaluation.experiments.analysis.paired import SIGNIFICANTLY, TIME, mean, tested, values
@@ -57,7 +57,7 @@ def analyse(rows: pl.DataFrame) -> Findings:
             "Our default also recovers the arcs from angles to numbers.", DEFAULT, "true_arcs", len(TRUE_ARCS)
         ),
     ]
-    table = Table(
+    table = ResultTable(
         "Our mixtures and Gaussian mixtures",
         "Means over data sets. ARI is the adjusted Rand index against the true clusters, and the "
         "log-likelihood is a fresh row's. Arcs count without direction. Gaussian mixtures have full or "

@@ -32,7 +32,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     title: str
     note: str
     header: Sequence[str]
@@ -59,7 +59,7 @@ class Chart:
 @dataclass(frozen=True)
 class Findings:
     claims: list[Claim]
-    tables: list[Table]
+    tables: list[ResultTable]
     charts: list[Chart]
 
 

@@ -14,7 +14,7 @@ from bayesdial.evaluation.experiments.analysis.findings import (
     Claim,
     Findings,
     Panel,
-    Table,
+    ResultTable,
     shown,
     within,
 )
@@ -182,14 +182,14 @@ def _increases(rows: pl.DataFrame, measure: str, density: str) -> Panel:
     return Panel(title, "features", "increase (%)", series)
 
 
-def _table_2(rows: pl.DataFrame, measure: str) -> Table:
+def _table_2(rows: pl.DataFrame, measure: str) -> ResultTable:
     body = []
     for (first, second), theirs in zip(published.TABLE_2_PAIRS, published.TABLE_2[measure], strict=True):
         ours = Comparison.of(rows, first, second, measure)
         body.append(
             [f"{first} against {second}", " / ".join(f"{v:.2f}" for v in theirs), ours.split, ours.test]
         )
-    return Table(
+    return ResultTable(
         f"Table 2: {NAMES[measure]}",
         "The percentages of data sets where the first learner is better / worse / the same.",
         ["pair", "published", "ours", "Wilcoxon, on ours"],

@@ -9,7 +9,7 @@ from bayesdial.evaluation.experiments.analysis.findings import (
     Claim,
     Findings,
     Panel,
-    Table,
+    ResultTable,
     shown,
     within,
 )
@@ -40,7 +40,7 @@ def analyse(rows: pl.DataFrame) -> Findings:
         cell: [Comparison.of(part, "hybrid-0", "ctpc", m) for m in METRICS] for cell, part in parts.items()
     }
     wins = {cell: 100 * own[0].shares[0] for cell, own in duels.items()}
-    table = Table(
+    table = ResultTable(
         "Table 4",
         "The percentage of data sets where hybrid-0 beats ctpc: ours (published, of 35 data sets).",
         ["features and labels", "our data sets", *(NAMES[measure] for measure in METRICS)],

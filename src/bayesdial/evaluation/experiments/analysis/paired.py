@@ -10,7 +10,7 @@ import polars as pl
 from scipy.stats import rankdata, wilcoxon
 
 from bayesdial.evaluation.experiments.analysis.findings import NO_VALUE, Check, Claim, shown
-from bayesdial.sequences.metrics import METRIC_TITLES
+from bayesdial.sequences.results.metrics import METRIC_TITLES
 
 LEVEL = 0.05
 FEWEST_PAIRS = 6  # with fewer, the two-sided test cannot reach the level

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from bayesdial.evaluation.experiments.analysis.findings import Table, shown
+from bayesdial.evaluation.experiments.analysis.findings import ResultTable, shown
 from bayesdial.evaluation.experiments.analysis.paired import METRICS, NAMES, TIME, Comparison, mean, values
 from bayesdial.evaluation.experiments.designs import DEFAULT, TRUE_MODEL
 
@@ -12,7 +12,7 @@ _FORMS = dict.fromkeys(METRICS, ".4f") | {TIME: ".3f", "tests": ",.0f", "familie
 _HEADER = ["learner", *("CPU seconds" if measure == TIME else NAMES[measure] for measure in _FORMS)]
 
 
-def common_tables(rows: pl.DataFrame, learners: Sequence[str]) -> list[Table]:
+def common_tables(rows: pl.DataFrame, learners: Sequence[str]) -> list[ResultTable]:
     first_fold = rows.filter(fold=0)
     duels = []
     for learner in learners:
@@ -21,20 +21,20 @@ def common_tables(rows: pl.DataFrame, learners: Sequence[str]) -> list[Table]:
         )
         duels.append([learner, accuracy.split, accuracy.test, brier.split, brier.test])
     return [
-        Table(
+        ResultTable(
             "The paper's learners",
             "Means over data sets and folds. Families are the different parent sets that were counted. "
             "Unlike seconds, they and the independence tests do not depend on the kernels or the machine.",
             _HEADER,
             _means(rows, learners),
         ),
-        Table(
+        ResultTable(
             "Our default beside them, on the first fold",
             "Every row is measured on the same fold. The true model is the one that was sampled.",
             _HEADER,
             _means(first_fold, [TRUE_MODEL, DEFAULT, *learners]),
         ),
-        Table(
+        ResultTable(
             "Our default against each learner, on the first fold",
             f"The percentages of data sets where {DEFAULT} is better / worse / the same.",
             ["against", NAMES["global_accuracy"], "Wilcoxon", NAMES["global_brier"], "Wilcoxon"],

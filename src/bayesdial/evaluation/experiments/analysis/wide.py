@@ -10,7 +10,7 @@ from bayesdial.evaluation.experiments.analysis.findings import (
     Claim,
     Findings,
     Panel,
-    Table,
+    ResultTable,
     within,
 )
 from bayesdial.evaluation.experiments.analysis.paired import (
@@ -36,7 +36,7 @@ def analyse(rows: pl.DataFrame) -> Findings:
     for name, theirs in published.TABLE_3.items():
         body.append([f"{name}, published", *(f"{m:.4f} ± {spread:.4f}" for m, spread in theirs)])
         body.append([f"{name}, ours", *map(_with_spread, ours[name])])
-    table = Table(
+    table = ResultTable(
         "Table 3",
         "Mean ± standard deviation over data sets. The published seconds are those of Java on an i7-7700K; "
         "ours are CPU seconds of one fit. The random models differ too, so compare within a source.",

@@ -1,0 +1,37 @@
+"""`bayesdial arc-strength`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from bayesdial.cli.flags.options import Jobs, ModelFile, OutputTable, Seed
+from bayesdial.cli.flags.reading import reading_flags, tables_read
+from bayesdial.cli.flags.sequence_model import Data, Groups
+from bayesdial.cli.io.outputs import check_outputs
+from bayesdial.cli.io.sequence_input import open_for_model, open_model
+from bayesdial.cli.io.terminal import progress_bars
+
+
+@reading_flags
+def command(
+    model: ModelFile,
+    data: Data,
+    reading: dict[str, Any],
+    samples: Annotated[
+        int, typer.Option("--samples", "--bootstrap", min=1, help="The number of bootstrap samples.")
+    ] = 50,
+    groups: Groups = None,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    output: OutputTable = None,
+) -> None:
+    """Count how often each arc appears when a model is learned again on bootstrap samples of its data."""
+    from bayesdial.tables.write import write_table
+
+    check_outputs([model, *tables_read(data, reading)], output)
+    fitted = open_model(model, "CTBNClassifier", "CTBN").set_params(n_jobs=jobs)
+    keywords = {"labels": getattr(fitted, "labels_", None)} | reading
+    with progress_bars():
+        X, y, units = open_for_model(fitted, data, keywords, groups)
+        strengths = fitted.arc_strength(X, y, samples, units, seed)
+    write_table(strengths, output)

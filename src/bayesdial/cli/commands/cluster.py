@@ -1,0 +1,134 @@
+"""The `cluster` command."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesdial.cli.flags import options
+from bayesdial.cli.io.outputs import check_outputs
+from bayesdial.cli.io.report_output import save_report
+from bayesdial.cli.io.scheduler import Scheduler, connected
+from bayesdial.cli.io.terminal import note, progress_bars, show
+from bayesdial.errors import DataError
+
+
+def command(
+    data: Annotated[
+        str,
+        typer.Argument(
+            metavar="DATA", help="A table with a row for each case, its parts, or - for standard input."
+        ),
+    ],
+    angle: options.Angles = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B", help="Columns to cluster beside the angles; by default all measurements."
+        ),
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help=options.SHEET_HELP)] = None,
+    clusters: Annotated[
+        str | None,
+        typer.Option(
+            "--clusters", "-k", help="How many: 3, 2,4,8 or a range; BIC chooses.", show_default="1-10"
+        ),
+    ] = None,
+    family: Annotated[str, typer.Option(help="auto, independent, cylindrical or projected-normal.")] = "auto",
+    output: options.OutputTable = None,
+    model: Annotated[
+        Path | None, typer.Option("--model", "--save-model", metavar="FILE", help="Save the model here.")
+    ] = None,
+    report: options.ReportFile = None,
+    spines: Annotated[
+        bool, typer.Option("--spines", help="Set up the columns and angles of a table of spine features.")
+    ] = False,
+    calm: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ANGLE=SPEED", help="The angle is missing where the speed is 0. Repeatable."),
+    ] = None,
+    rounding: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=STEP", help="A column's rounding step; by default estimated. Repeatable."
+        ),
+    ] = None,
+    require: options.Required = None,
+    forbid: options.Forbidden = None,
+    max_parents: Annotated[int | None, typer.Option(min=0, help="The most parents of any node.")] = None,
+    starts: Annotated[int, typer.Option(min=1, help="Starting points for each number of clusters.")] = 2,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = -1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Cluster the rows of a table with angles, and learn what depends on what."""
+    check_outputs([data], output, [model, report])
+    angles, names = options.parse_angles(angle) or {}, options.split_names(columns)
+
+    from bayesdial.cli.io.mixture_output import open_table, write_clusters
+    from bayesdial.directional.estimators.mixture import DirectionalMixture
+    from bayesdial.directional.learning.source import SAMPLE_ROWS
+    from bayesdial.tables.formats.parquet_pieces import TableOnDisk
+    from bayesdial.tables.write import is_printed
+
+    mixture = DirectionalMixture(
+        family=family,
+        n_init=starts,
+        n_jobs=jobs,
+        random_state=seed,
+        required_arcs=options.parse_arcs(require, "--require"),
+        forbidden_arcs=options.parse_arcs(forbid, "--forbid"),
+        max_parents=max_parents,
+        rounding=_parse_steps(rounding) or None,
+        calm=dict(options.parse_pairs(calm, "=", "--calm", "wind_dir=wind_speed")) or None,
+    )
+    if clusters is not None:
+        mixture.set_params(n_clusters=_parse_sizes(clusters))
+    with progress_bars(), connected(scheduler) as client:
+        table = open_table(data, sheet, client)
+        if not isinstance(table, TableOnDisk):
+            seen = table
+        else:
+            seen = table.sample(SAMPLE_ROWS, seed, client) if spines or report else table.header
+        if spines:
+            from bayesdial.morphology import spine_clustering_columns
+
+            features, units = spine_clustering_columns(seen.frame)
+            names = [seen.column_name(name) for name in names or features]
+            angles = {name: unit for name, unit in units.items() if name in names} | angles
+        mixture.set_params(angles=angles or None, columns=names).fit(table, client=client)
+    # A table that takes a cluster to hold is not printed unasked.
+    written = output is not None or scheduler is None
+    # Without a file for the table, standard output holds the table alone.
+    (note if written and is_printed(output) else show)(str(mixture.summary()))
+    if model is not None:
+        mixture.save(model)
+    if written:
+        write_clusters(mixture, data, sheet, table, output)
+    else:
+        note("To write each row's cluster, add -o clusters.parquet.")
+    if report:
+        if isinstance(table, TableOnDisk) and seen.frame.height < table.n_rows:
+            note(f"The report plots a seeded sample of {seen.frame.height:,} rows.")
+        save_report(report, mixture, data, seen)
+
+
+def _parse_sizes(text: str) -> list[int]:
+    sizes: list[int] = []
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\d{1,6})\s*(?:(?:[-–:]|\.\.)\s*(\d{1,6})\s*)?", part)
+        if not match or not 0 < int(match[1]) <= int(match[2] or match[1]):
+            raise DataError(f"Cannot read -k {text!r}. Write it as -k 3, -k 1-10 or -k 2,4,8.")
+        sizes += range(int(match[1]), int(match[2] or match[1]) + 1)
+    return sizes
+
+
+def _parse_steps(texts: list[str] | None) -> dict[str | int, float]:
+    steps: dict[str | int, float] = {}
+    for name, step in options.parse_pairs(texts, "=", "--rounding", "wind_dir=10"):
+        try:
+            steps[name] = float(step)
+        except ValueError:
+            raise DataError(f"The rounding step of {name!r} is {step!r}. Give a number.") from None
+    return steps

@@ -1,0 +1,64 @@
+"""`bayesdial evaluate`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from bayesdial.cli.flags.options import ReportFile
+from bayesdial.cli.flags.reading import reading_flags, tables_read
+from bayesdial.cli.flags.sequence_model import LEARNER_HELP, Data, Groups, model_flags
+from bayesdial.cli.io.outputs import check_outputs
+from bayesdial.cli.io.report_output import save_report
+from bayesdial.cli.io.scheduler import Scheduler, connected
+from bayesdial.cli.io.sequence_input import open_sequences
+from bayesdial.cli.io.sequence_output import show_evaluation
+from bayesdial.cli.io.terminal import progress_bars, show
+
+
+@reading_flags
+@model_flags
+def command(
+    data: Data,
+    reading: dict[str, Any],
+    settings: dict[str, Any],
+    learner: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help=f"{LEARNER_HELP} Repeatable; 'paper' is the paper's seven."),
+    ] = None,
+    folds: Annotated[int, typer.Option(help="The number of folds.")] = 5,
+    test_size: Annotated[
+        float | None, typer.Option(help="Hold out this share once, in place of folds.")
+    ] = None,
+    groups: Groups = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    report: ReportFile = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Measure learners on held-out sequences, beside the majority baseline."""
+    from bayesdial.evaluation.comparison import evaluate
+    from bayesdial.sequences.estimators.classifier import CTBNClassifier
+    from bayesdial.sequences.learning.names import PAPER_LEARNERS, resolve_learner
+
+    names = [
+        name for given in learner or ["auto"] for name in (PAPER_LEARNERS if given == "paper" else [given])
+    ]
+    for name in names:
+        resolve_learner(name)
+    check_outputs(tables_read(data, reading), files=[report])
+    with progress_bars(), connected(scheduler) as client:
+        X, y, units = open_sequences(data, reading, groups, client)
+        result = evaluate(
+            X, y, names, folds=folds, test_size=test_size, groups=units, client=client, **settings
+        )
+        # The report's graph is that of the first learner, on all the data.
+        model = CTBNClassifier(names[0], **settings).fit(X, y, units, client) if report else None
+    if as_json:
+        tables = {"summary": result.summary, "folds": result.folds, "by_label": result.by_label}
+        show(json.dumps({"sequences": len(X), **{key: t.to_dicts() for key, t in tables.items()}}, indent=2))
+    else:
+        method = f"{folds} folds" if test_size is None else f"{result.truth.height:,} held out"
+        show(f"{len(X):,} sequences, {method}" + (f", grouped by {groups}" if groups else "") + ".\n")
+        show_evaluation(result)
+    if report:
+        save_report(report, model, data, X, y, groups=groups, held_out=False, evaluation=result)

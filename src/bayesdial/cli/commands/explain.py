@@ -1,0 +1,47 @@
+"""`bayesdial explain`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bayesdial.cli.flags.options import ModelFile
+from bayesdial.cli.flags.reading import reading_flags, tables_read
+from bayesdial.cli.flags.sequence_model import Data, parse_label_values
+from bayesdial.cli.io.outputs import check_outputs
+from bayesdial.cli.io.sequence_input import open_for_model, open_model
+from bayesdial.cli.io.terminal import note, show
+from bayesdial.errors import DataError
+
+
+@reading_flags
+def command(
+    model: ModelFile,
+    data: Data,
+    reading: dict[str, Any],
+    sequence: Annotated[
+        str | None, typer.Option(metavar="ID", help="The id of the sequence; by default the first.")
+    ] = None,
+    against: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL=VALUE", help="Compare with these, not the runner-up.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write every contribution here.")
+    ] = None,
+) -> None:
+    """Show which features and transitions drove one prediction."""
+    from bayesdial.tables.write import write_table
+
+    check_outputs([model, *tables_read(data, reading)], output)
+    fitted = open_model(model, "CTBNClassifier")
+    X, _, _ = open_for_model(fitted, data, reading)
+    ids = [str(id) for id in X.id_column]
+    if sequence is None and len(ids) > 1:
+        note(f"This is the first of {len(ids):,} sequences. Choose another with --sequence ID.")
+    if sequence is not None and sequence not in ids:
+        raise DataError(f"{data} has no sequence {sequence!r}. Give an id such as {', '.join(ids[:3])}.")
+    index = 0 if sequence is None else ids.index(sequence)
+    explanation = fitted.explain(X, index, parse_label_values(against, "--against"))
+    if output:
+        write_table(explanation.contributions, output)
+    show(str(explanation))

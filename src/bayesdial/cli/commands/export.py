@@ -1,0 +1,40 @@
+"""`bayesdial export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesdial.cli.flags.options import ModelFile
+from bayesdial.cli.io.outputs import check_outputs
+from bayesdial.cli.io.terminal import show
+from bayesdial.errors import DataError
+
+
+def command(
+    model: ModelFile,
+    graph: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the graph: .dot, .gv or .graphml; - prints DOT."),
+    ] = None,
+    parameters: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a row for each parameter: CSV or Parquet; - prints CSV."),
+    ] = None,
+) -> None:
+    """Write a saved model's graph or parameters for other tools."""
+    if not graph and not parameters:
+        raise DataError("There is nothing to export. Add --graph graph.dot or --parameters parameters.csv.")
+    check_outputs([model], parameters, [graph])
+
+    from bayesdial.loading import load
+    from bayesdial.report.graph.export import to_dot, write_graph
+    from bayesdial.tables.write import write_table
+
+    fitted = load(model)
+    if graph == Path("-"):
+        show(to_dot(fitted).rstrip())
+    elif graph:
+        write_graph(fitted, graph)
+    if parameters:
+        write_table(fitted.parameters(), parameters)

@@ -1,0 +1,71 @@
+"""`bayesdial simulate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bayesdial.cli.flags.options import OutputTable, Seed, flag_group
+from bayesdial.cli.io.outputs import check_outputs
+from bayesdial.cli.io.terminal import note
+from bayesdial.errors import DataError
+
+
+def _option(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="Random model")
+
+
+def _shape(
+    features: Annotated[int, _option("The number of features.")] = 10,
+    states: Annotated[int, _option("States of each feature.")] = 4,
+    labels: Annotated[int, _option("The number of labels; 0 for a plain network.")] = 4,
+    label_states: Annotated[int, _option("States of each label.")] = 2,
+    class_density: Annotated[float, _option("The share of possible arcs between labels.")] = 0.3,
+    bridge_density: Annotated[float, _option("The share of possible arcs from labels to features.")] = 0.1,
+    feature_density: Annotated[float, _option("The share of possible arcs between features.")] = 0.1,
+    max_parents: Annotated[int, _option("The most parents of any node.")] = 3,
+) -> dict[str, Any]:
+    """Return the keywords of `random_model`."""
+    return dict(locals())
+
+
+@flag_group("shape", _shape)
+def command(
+    shape: dict[str, Any],
+    output: OutputTable = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Sample from this saved model, not a random one.")
+    ] = None,
+    count: Annotated[
+        int, typer.Option("--sequences", "--rows", "-n", min=1, help="Sequences, or rows of a mixture.")
+    ] = 1000,
+    duration: Annotated[
+        float | None, typer.Option(help="Each sequence's length; by default 20, or a fitted model's mean.")
+    ] = None,
+    save_model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the model that made the data.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Sample data from a random sequence model, or from any saved model."""
+    import numpy as np
+
+    from bayesdial.loading import load
+    from bayesdial.sequences.estimators.base import SequenceModel
+    from bayesdial.sequences.estimators.random_models import random_model
+    from bayesdial.tables.write import write_table
+
+    check_outputs([model], output, [save_model])
+    if model and shape != _shape():
+        raise DataError("A saved model has its own shape. Give either --model or a random model's flags.")
+    rng = np.random.default_rng(seed)
+    source: Any = load(model) if model else random_model(**shape, random_state=rng)
+    if isinstance(source, SequenceModel):
+        table = source.sample_table(count, duration, rng)
+    else:
+        table = source.sample(count, random_state=seed)
+    write_table(table, output)
+    if save_model:
+        source.save(save_model)
+    if output:
+        note(f"Wrote {table.height:,} rows to {output}.")

@@ -1,0 +1,93 @@
+"""The flags of every command that reads sequences: one for each keyword of `read_sequences`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from bayesdial.cli.flags.options import SHEET_HELP, flag_group, split_names
+from bayesdial.errors import DataError
+
+_DATA, _LAYOUTS, _TIME = "Reading the data", "Other layouts than a long table", "Reading time"
+
+
+def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+Text = str | None
+
+
+def _keywords(
+    labels: Annotated[Text, _flag(_DATA, "A,B", "Label columns, separated by commas.")] = None,
+    id: Annotated[Text, _flag(_DATA, "COLUMN", "The column that tells sequences apart.")] = None,
+    time: Annotated[Text, _flag(_DATA, "COLUMN", "The time column, or two as DATE,TIME.")] = None,
+    features: Annotated[Text, _flag(_DATA, "A,B", "Features; by default all other columns.")] = None,
+    end: Annotated[Text, _flag(_DATA, "COLUMN", "When each sequence ends or, in spells, each spell.")] = None,
+    label_table: Annotated[Text, _flag(_DATA, "FILE", "A second table with the labels, by id.")] = None,
+    missing: Annotated[
+        Text, _flag(_DATA, "HOW", "For empty cells: carry (the default), state or error.")
+    ] = None,
+    sheet: Annotated[Text, _flag(_DATA, "NAME", SHEET_HELP)] = None,
+    layout: Annotated[
+        Text, _flag(_LAYOUTS, "NAME", "long, folder, events, spells, wide, stream or panel.")
+    ] = None,
+    variable: Annotated[Text, _flag(_LAYOUTS, "COLUMN", "Events, spells: names the variable.")] = None,
+    value: Annotated[Text, _flag(_LAYOUTS, "COLUMN", "Events: holds the value.")] = None,
+    start: Annotated[Text, _flag(_LAYOUTS, "COLUMN", "Spells: when each starts.")] = None,
+    state: Annotated[
+        Text, _flag(_LAYOUTS, "COLUMN", "Spells: holds the state. Wide: the feature's name.")
+    ] = None,
+    gap: Annotated[Text, _flag(_LAYOUTS, "STATE", "Spells: the state outside them.")] = None,
+    steps: Annotated[
+        list[str] | None,
+        _flag(
+            _LAYOUTS,
+            "FIRST:LAST",
+            "Wide: the columns of the steps. Repeat as NAME=FIRST:LAST for more features.",
+        ),
+    ] = None,
+    window: Annotated[
+        Text, _flag(_LAYOUTS, "LENGTH", "Stream: a window's length, such as 60 or 15min.")
+    ] = None,
+    channels: Annotated[Text, _flag(_LAYOUTS, "A,B", "Panel (.npy): the names of the channels.")] = None,
+    time_unit: Annotated[Text, _flag(_TIME, "UNIT", "The unit of the rates: seconds, hours, days...")] = None,
+    time_zone: Annotated[
+        Text, _flag(_TIME, "ZONE", "The zone of local times, such as Europe/Madrid.")
+    ] = None,
+    day_first: Annotated[
+        bool | None,
+        _flag(_TIME, None, "How to read 01/02/2024, if no date shows it.", "--day-first/--month-first"),
+    ] = None,
+    serial_dates: Annotated[
+        bool | None,
+        _flag(_TIME, None, "Is 45321.5 a spreadsheet's date?", "--serial-dates/--no-serial-dates"),
+    ] = None,
+    sort: Annotated[bool, _flag(_TIME, None, "Sort each sequence by time.", "--sort")] = False,
+) -> dict[str, Any]:
+    """Return the keywords of `read_sequences` that the user gave."""
+    given = dict(locals())
+    for keyword in ("labels", "features", "state", "channels"):
+        given[keyword] = split_names(given[keyword])
+    given |= {"steps": _steps(steps or []), "sort": sort or None}
+    return {keyword: value for keyword, value in given.items() if value is not None}
+
+
+def _steps(texts: list[str]) -> Any:
+    named = [text.partition("=") for text in texts if "=" in text]
+    if not named:
+        return split_names(",".join(texts)) or None
+    if len(named) < len(texts):
+        raise DataError("Some --steps name their feature and some do not. Write each as NAME=FIRST:LAST.")
+    return {name.strip(): split_names(columns) for name, _, columns in named}
+
+
+def tables_read(data: str | None, reading: dict[str, Any]) -> list[str | None]:
+    return [data, reading.get("label_table")]
+
+
+def only_for_sequences(reading: dict[str, Any]) -> bool:
+    """Was a flag given that a mixture's table has no use for?"""
+    return bool(reading.keys() - {"sheet"})
+
+
+reading_flags = flag_group("reading", _keywords)

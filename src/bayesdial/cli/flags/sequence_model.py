@@ -1,0 +1,99 @@
+"""The flags that set up a sequence model."""
+
+from typing import Annotated, Any
+
+import typer
+
+from bayesdial.cli.flags.options import (
+    Angles,
+    Forbidden,
+    Jobs,
+    Required,
+    Seed,
+    flag_group,
+    parse_angles,
+    parse_arcs,
+    parse_pairs,
+    split_names,
+)
+from bayesdial.errors import DataError
+
+LEARNER_HELP = (
+    "auto (the best that we know), hc-bic, hc-aic, hc-bde, hc-cll, tabu-bic, ctpc, mb-ctpc, hiton, hybrid-0, "
+    "hybrid-1 and so on. Settings follow a colon, as in hc-bic:restarts=5."
+)
+_PANEL = "Model"
+
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="A table, a folder, a glob, or - for standard input.")
+]
+Groups = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="A column whose equal values mark related sequences.")
+]
+
+
+def _option(help: str, *names: str) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=_PANEL)
+
+
+def _settings(
+    angle: Angles = None,
+    bins: Annotated[str, _option("auto, a number of bins, or by column: A=8,B=states.")] = "auto",
+    naive: Annotated[
+        bool, _option("Every label is a parent of every feature; no other arcs.", "--naive")
+    ] = False,
+    require: Required = None,
+    forbid: Forbidden = None,
+    max_parents: Annotated[int | None, _option("The most parents of any node.")] = None,
+    max_feature_parents: Annotated[int | None, _option("The most parents that are features.")] = None,
+    max_component: Annotated[
+        int | None, _option("The most labels that arcs and children may connect.")
+    ] = None,
+    label_arcs: Annotated[bool, _option("Allow arcs between labels.")] = True,
+    initial_state: Annotated[bool, _option("Use first states as evidence.")] = True,
+    estimate: Annotated[str, _option("bayes, or ml for maximum likelihood.")] = "bayes",
+    alpha: Annotated[float, _option("Prior jumps of a feature.")] = 1.0,
+    tau: Annotated[float, _option("Prior time of a feature.")] = 0.001,
+    table_alpha: Annotated[float, _option("Prior cases of a label or a first state.")] = 1.0,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+) -> dict[str, Any]:
+    """Return the keywords of `CTBNClassifier`."""
+    return {
+        "angles": parse_angles(angle),
+        "bins": _parse_bins(bins),
+        "structure": "naive" if naive else None,
+        "required_arcs": parse_arcs(require, "--require"),
+        "forbidden_arcs": parse_arcs(forbid, "--forbid"),
+        "max_parents": max_parents,
+        "max_feature_parents": max_feature_parents,
+        "max_component": max_component,
+        "label_arcs": label_arcs,
+        "initial_state": initial_state,
+        "estimate": estimate,
+        "alpha": alpha,
+        "tau": tau,
+        "table_alpha": table_alpha,
+        "random_state": seed,
+        "n_jobs": jobs,
+    }
+
+
+def _parse_bins(text: str) -> int | str | dict[str, int | str]:
+    try:
+        if "=" in text:
+            return {
+                name: n if n == "states" else int(n)
+                for name, n in parse_pairs(split_names(text), "=", "--bins", "COLUMN=8")
+            }
+        return text if text == "auto" else int(text)
+    except ValueError:
+        raise DataError(f"Cannot read --bins {text!r}. Give auto, a whole number, or COLUMN=8.") from None
+
+
+def parse_label_values(texts: list[str] | None, flag: str) -> dict[str, str] | None:
+    pairs = [pair for text in texts or [] for pair in split_names(text) or []]
+    return dict(parse_pairs(pairs, "=", flag, "LABEL=VALUE")) or None
+
+
+model_flags = flag_group("settings", _settings)

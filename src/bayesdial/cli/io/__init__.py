@@ -1,0 +1,1 @@
+"""Opening a command's inputs, and printing or writing its results."""

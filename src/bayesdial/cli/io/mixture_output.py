@@ -1,0 +1,69 @@
+"""The table that `cluster` and `predict` write for a mixture."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from bayesdial.cli.io.terminal import progress_bars
+from bayesdial.directional.estimators.mixture import DirectionalMixture
+from bayesdial.errors import warn
+from bayesdial.runtime.workers import map_parts
+from bayesdial.tables.formats.parquet_pieces import Piece, TableOnDisk, left_on_disk
+from bayesdial.tables.read import read_table
+from bayesdial.tables.table import Table
+from bayesdial.tables.write import is_printed, keeps_types, write_pieces
+
+
+def open_table(source: str, sheet: str | None, client: Any = None) -> Table | TableOnDisk:
+    """Large Parquet parts stay on disk."""
+    return left_on_disk(source, client) or read_table(source, sheet=sheet)
+
+
+def write_clusters(
+    model: DirectionalMixture, source: str, sheet: str | None, table: Table | TableOnDisk, output: Path | None
+) -> None:
+    """Write the user's rows and columns, with each row's cluster and its probability.
+
+    If the `output` is text, cells stay exactly as they were written.
+    """
+    # Bars would overwrite rows that go to the same terminal.
+    with nullcontext() if is_printed(output) and sys.stdout.isatty() else progress_bars():
+        write_pieces(_clustered(model, source, sheet, table, keeps_types(output)), output)
+
+
+def _clustered(
+    model: DirectionalMixture, source: str, sheet: str | None, table: Table | TableOnDisk, typed: bool
+) -> Iterator[pl.DataFrame]:
+    if isinstance(table, TableOnDisk):
+        header, pieces = table.header, map_parts(Piece.read, table.pieces, None, "Writing clusters")
+    else:
+        header, pieces = table, iter([table])
+    cluster, probability = _free_names(header.frame.columns)
+    for piece in pieces:
+        shares = model.predict_proba(piece)
+        yield (piece.frame if typed else _as_written(source, sheet, piece)).with_columns(
+            pl.Series(cluster, shares.argmax(axis=1)), pl.Series(probability, shares.max(axis=1))
+        )
+
+
+def _as_written(source: str, sheet: str | None, table: Table) -> pl.DataFrame:
+    if table.text_of is None:
+        return table.frame
+    text = read_table(source, as_text=True, sheet=sheet).frame
+    # The output has decimal points, and must not mix them with decimal commas.
+    return text.with_columns(s for s in table.frame if table.decimal_comma and s.dtype.is_float())
+
+
+def _free_names(taken: list[str]) -> tuple[str, str]:
+    names, numbers = ("cluster", "probability"), count(2)
+    while set(names) & set(taken):
+        number = next(numbers)
+        names = f"cluster_{number}", f"probability_{number}"
+    if names[0] != "cluster":
+        warn(f"The table has a column cluster or probability, so the new ones are {names[0]} and {names[1]}.")
+    return names

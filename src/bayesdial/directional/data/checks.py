@@ -1,0 +1,75 @@
+"""Refuse or question columns that would give misleading clusters."""
+
+import math
+import re
+
+import numpy as np
+
+from bayesdial.directional.data.encoding import Column
+from bayesdial.errors import DataError, warn
+from bayesdial.tables.table import Table
+
+_SMALLEST = 1e-150  # its square must still be above zero
+
+
+def check_varies(table: Table, name: str, present: np.ndarray, period: float | None) -> None:
+    remedy = "Leave it out by naming the other columns (--columns)."
+    if not present.size:
+        raise DataError(f"{table.source}: the column {name!r} has no values. {remedy}")
+    if period is None:
+        # Differences in the last digits are round-off, which standardising would blow up.
+        constant = np.ptp(present) <= max(1e-14 * np.abs(present).max(), _SMALLEST)
+    else:
+        constant = np.abs(np.sin((present - present[0]) * np.pi / period)).max() < 1e-12
+    if constant:
+        raise DataError(
+            f"{table.source}: the column {name!r} is constant (always {present[0]:g}), "
+            f"so it cannot tell clusters apart. {remedy}"
+        )
+    distinct, counts = np.unique(present, return_counts=True)
+    if counts.max() > 0.75 * len(present) >= 15:
+        warn(
+            f"{name!r} is {distinct[counts.argmax()]:g} in {counts.max() / len(present):.0%} of its rows. "
+            "Clusters tend to split on such a column alone; consider leaving it out."
+        )
+
+
+def question_outlier(table: Table, name: str, column: np.ndarray) -> None:
+    """One wild value inflates the column's scale, and with it the least variance that a cluster may have."""
+    low, middle, high = np.nanquantile(column, [0.1, 0.5, 0.9], method="nearest")
+    row = int(np.nanargmax(np.abs(column - middle)))
+    all_nines = re.fullmatch(r"-?99+(\.9+)?", f"{column[row]:.12g}")
+    if abs(column[row] - middle) > (3 if all_nines else 100) * (high - low) > 0:
+        warn(
+            f"{table.place(row)}: {name!r} is {column[row]:g}, but most of its values lie from {low:g} to "
+            f"{high:g}. If that is an error or a code for a missing value, leave such cells empty."
+        )
+
+
+def question_unit(name: str, present: np.ndarray, period: float) -> None:
+    largest = np.abs(present).max()
+    if largest > 2 * period:
+        unit = "radians" if period == math.tau else "degrees" if period == 360 else f"a period of {period:g}"
+        if period < 180 and 24 < largest <= 360:
+            cause = "It is probably in degrees; if so, declare that"
+        else:
+            cause = "Check its unit, and that no such value is a code for a missing one"
+        warn(f"The angle {name!r} is declared with {unit}, but its values reach {largest:g}. {cause}.")
+    elif period == 360 and largest <= math.tau + 0.01:
+        warn(
+            f"The angle {name!r} is declared with degrees, but its values only reach {largest:.3g}. "
+            "It is probably in radians; if so, declare that."
+        )
+
+
+def question_calms(columns: list[Column], values: np.ndarray) -> None:
+    """Weather files write a calm as direction 0 with speed 0, which would pass for a north wind."""
+    for angle, directions in zip(columns, values.T, strict=True):
+        for speed, speeds in zip(columns, values.T, strict=True) if angle.period else ():
+            still = directions[(speeds == 0) & ~np.isnan(directions)]
+            if speed.period is None and len(still) >= 5 and not still.any():
+                warn(
+                    f"{angle.name!r} is 0 in all {len(still)} rows where {speed.name!r} is 0. If that means "
+                    f"calm, and not north, give --calm {angle.name}={speed.name} "
+                    f"(in Python, calm={{{angle.name!r}: {speed.name!r}}})."
+                )

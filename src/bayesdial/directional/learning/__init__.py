@@ -1,0 +1,1 @@
+"""Structural EM, and the choice of the number of clusters."""

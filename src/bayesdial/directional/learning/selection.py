@@ -1,0 +1,111 @@
+"""Find a good fit for each number of clusters: by restarts, and from the neighbouring numbers."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from bayesdial.directional.learning.em import Fit, run_em
+from bayesdial.directional.learning.starts import split_cluster
+from bayesdial.directional.learning.structural_em import StructuralEM
+from bayesdial.runtime import progress
+from bayesdial.runtime.threads import map_threads
+
+# Iterations of EM after which the ways to split or remove a cluster are compared.
+_SPLIT_TRIAL, _REMOVAL_TRIAL = 4, 1
+_MOST_TRIALS = 12
+
+
+def learn(
+    learner: StructuralEM, sizes: Sequence[int], n_init: int, seed: int, n_jobs: int | None
+) -> dict[int, Fit]:
+    """Return the best fit for each number of clusters that some run ended with.
+
+    Projected normals cost several times as much as the other nodes, so the search first goes without
+    them. The best of each size is then widened, and meets one fresh run that has them from the start.
+    """
+    sample = learner.source.sample
+    if sample.n_rows < learner.source.n_rows:
+        # A sample is enough to find the basins; only the best fit of each size is finished on all rows.
+        rough = learn(replace(learner, source=sample), sizes, n_init, seed, n_jobs)
+        finish = partial(_continued, learner)
+        finished = learner.source.map_fits(finish, reversed(rough.values()), n_jobs, "Fitting all rows")
+        return _best_of_each_size(finished)
+
+    cheap = replace(learner, space=learner.space.closed_form(learner.layout))
+
+    def runs(by: StructuralEM, restarts: range, arcs_first: bool = False) -> list[Callable[[], Fit]]:
+        # The longest runs go first, so that no thread is left alone with one at the end.
+        return [
+            partial(by.run, size, arcs_first or restart % 2 == 1, (seed, size, restart))
+            for size in sorted(sizes, reverse=True)
+            for restart in (restarts if size > 1 else restarts[:1])
+        ]
+
+    best = _best_of_each_size(map_threads(_call, runs(cheap, range(n_init)), n_jobs, "Clustering"))
+    best = _swept(cheap, best, sizes, n_jobs)
+    if cheap.space is learner.space:
+        return best
+    widened: list[Callable[[], Fit]] = [partial(learner.improve, fit) for fit in reversed(best.values())]
+    fresh = runs(learner, range(n_init, n_init + 1), arcs_first=True)
+    found = map_threads(_call, [*fresh, *widened], n_jobs, "Finding the parents of angles")
+    # A model in closed form stays unless it loses by more than the price of one parameter.
+    bars = {size: fit.bic - math.log(fit.n_rows) for size, fit in best.items()}
+    better = [fit for fit in found if fit.bic < bars.get(fit.network.n_clusters, math.inf)]
+    return _best_of_each_size([*best.values(), *better])
+
+
+def _swept(
+    learner: StructuralEM, best: dict[int, Fit], sizes: Sequence[int], n_jobs: int | None
+) -> dict[int, Fit]:
+    """Go up the sizes by splitting a cluster, then down by removing one.
+
+    This leaves local optima that restarts seldom do. Each size gets a visit from the one above it,
+    even if that was not asked for.
+    """
+    up = [(size, _with_one_more) for size in sizes if size > 1 or size + 1 in sizes]
+    down = [(size + 1, _with_one_fewer) for size in reversed(sizes) if size > 1]
+    for done, (size, move) in enumerate([*up, *down], 1):
+        if size in best:
+            best = _best_of_each_size([*best.values(), move(learner, best[size], n_jobs)])
+        progress.report("Splitting and removing clusters", done, len(up) + len(down))
+    return {size: fit for size, fit in best.items() if size in sizes or size < sizes[0]}
+
+
+def _with_one_more(learner: StructuralEM, fit: Fit, n_jobs: int | None) -> Fit:
+    def trial(k: int) -> Fit:
+        return run_em(learner.source, split_cluster(fit, k), 0, _SPLIT_TRIAL)
+
+    largest = (-fit.network.weights).argsort()[:_MOST_TRIALS]
+    return _continued(learner, _most_promising(map_threads(trial, largest, n_jobs)))
+
+
+def _with_one_fewer(learner: StructuralEM, fit: Fit, n_jobs: int | None) -> Fit:
+    def trial(k: int) -> Fit:
+        return run_em(learner.source, fit.network.without(k), 0, _REMOVAL_TRIAL)
+
+    smallest = fit.network.weights.argsort()[:_MOST_TRIALS]
+    return _continued(learner, _most_promising(map_threads(trial, smallest, n_jobs)))
+
+
+def _most_promising(trials: list[Fit]) -> Fit:
+    """The best of the trials that kept the most clusters."""
+    return _best_of_each_size(trials).popitem()[1]
+
+
+def _continued(learner: StructuralEM, fit: Fit) -> Fit:
+    return learner.improve(learner.em(fit.network))
+
+
+def _best_of_each_size(fits: Iterable[Fit]) -> dict[int, Fit]:
+    best: dict[int, Fit] = {}
+    for fit in fits:
+        size = fit.network.n_clusters
+        # Runs that reach the same optimum tie, and round-off must not choose among them.
+        if size not in best or fit.bic < best[size].bic - 1e-9 * fit.n_rows:
+            best[size] = fit
+    return dict(sorted(best.items()))
+
+
+def _call(run: Callable[[], Fit]) -> Fit:
+    return run()

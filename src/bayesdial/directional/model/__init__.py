@@ -1,0 +1,1 @@
+"""The mixture of networks: its parameters, densities and samples."""

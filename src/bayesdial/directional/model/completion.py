@@ -1,0 +1,118 @@
+"""Compiled loops that turn rows with gaps into complete points, for `missing` to sum over."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdial.directional.model.kernels import Nodes
+from bayesdial.runtime.compiled import kernel
+
+_HALF_LOG_TAU = 0.5 * math.log(math.tau)
+
+
+class Plan(NamedTuple):
+    """How to fill each row. Rows with the same gaps share a pattern."""
+
+    patterns: np.ndarray  # (rows,)
+    missing: np.ndarray  # (patterns, nodes) bool
+    numbers: np.ndarray  # (patterns, most) the slots of the missing numbers, padded with zeros
+    drawn: np.ndarray  # (patterns,) bool: random draws rather than a grid and exact algebra
+    angles: np.ndarray  # (patterns, nodes) bool: the missing angles to fill; others are left out
+    order: np.ndarray  # nodes, parents first
+    normals: np.ndarray  # (draws, width) fixed standard normals
+    first_draws: np.ndarray  # (rows,) where each row starts in `normals`
+
+
+class Gaussians(NamedTuple):
+    """The product of the Gaussian factors, exp(-Fᵀ Q F / 2), for each cluster."""
+
+    quadratic: np.ndarray  # (clusters, width, width) Q
+    roots: np.ndarray  # (clusters, patterns, most, most) upper triangular R; R Rᵀ is the gaps' covariance
+    log_volumes: np.ndarray  # (clusters, patterns) their integral over its value at the mean
+
+
+@kernel
+def _draw_angles(
+    nodes: Nodes, k: int, plan: Plan, pattern: int, noise: np.ndarray, point: np.ndarray
+) -> float:
+    """Draw the missing angles from projected normals that resemble their nodes; return the log density."""
+    log_density, doubt = 0.0, np.zeros(len(point))
+    for node in plan.order:
+        slot, circular = nodes.slots[node], nodes.kinds[node] != 0
+        if not (plan.angles[pattern, node] if circular else plan.missing[pattern, node]):
+            continue
+        first, second, variance = 0.0, 0.0, 1.0 / max(nodes.precisions[k, node], 1e-12)
+        for position in range(nodes.sizes[node]):
+            parent = nodes.designs[node, position]
+            one = nodes.coefficients[k, slot, parent]
+            two = nodes.coefficients[k, slot + 1, parent] if circular else 0.0
+            first, second = first + one * point[parent], second + two * point[parent]
+            variance += (one * one + two * two) * doubt[parent]
+        if not circular:
+            point[slot], doubt[slot] = first, variance
+            continue
+        length = math.hypot(first, second) / math.sqrt(variance)
+        turn = math.atan2(noise[slot + 1], length + noise[slot])
+        angle = math.atan2(second, first) + turn
+        point[slot], point[slot + 1] = math.cos(angle), math.sin(angle)
+        along, across = length * math.cos(turn), length * math.sin(turn)
+        mass = math.exp(-0.5 * along * along - _HALF_LOG_TAU) + 0.5 * along * math.erfc(-along * 0.5**0.5)
+        log_density += math.log(mass) - 0.5 * across * across - _HALF_LOG_TAU
+    return log_density
+
+
+@kernel
+def complete(
+    nodes: Nodes, plan: Plan, gaussians: Gaussians, rows: np.ndarray, counts: np.ndarray, grids: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return counts[k, i] points for each cluster and row, and the log of the volume each stands for.
+
+    `rows` has 0 in its gaps. grids[k, i] is the slot, the first value and the step of an angle on a
+    grid; slot 0 means none.
+    """
+    total, width, most = 0, rows.shape[1], plan.numbers.shape[1]
+    for count in counts.ravel():
+        total += count
+    points, log_volumes, whitened = np.empty((total, width)), np.empty(total), np.empty(most)
+    quadratic, roots, numbers, normals = gaussians.quadratic, gaussians.roots, plan.numbers, plan.normals
+    at = 0
+    for k in range(len(counts)):
+        for i in range(len(rows)):
+            pattern, slot, size = plan.patterns[i], int(grids[k, i, 0]), 0
+            drawn, log_volume = plan.drawn[pattern], gaussians.log_volumes[k, pattern]
+            while size < most and numbers[pattern, size] > 0:
+                size += 1
+            direction = turn = 1.0 + 0.0j
+            if drawn:
+                log_volume -= math.log(counts[k, i])
+            if slot:
+                direction = complex(math.cos(grids[k, i, 1]), math.sin(grids[k, i, 1]))
+                turn = complex(math.cos(grids[k, i, 2]), math.sin(grids[k, i, 2]))
+                log_volume += math.log(grids[k, i, 2])
+            for draw in range(plan.first_draws[i], plan.first_draws[i] + counts[k, i]):
+                for c in range(width):
+                    points[at, c] = rows[i, c]
+                log_volumes[at] = log_volume
+                if drawn:
+                    log_volumes[at] -= _draw_angles(nodes, k, plan, pattern, normals[draw], points[at])
+                    for a in range(size):
+                        points[at, numbers[pattern, a]] = 0.0
+                elif slot:
+                    points[at, slot], points[at, slot + 1] = direction.real, direction.imag
+                    direction *= turn
+                # The missing numbers are R (z - Rᵀ Q F), with z = 0 unless they are drawn.
+                for a in range(size):
+                    whitened[a] = normals[draw, numbers[pattern, a]] if drawn else 0.0
+                    log_volumes[at] += 0.5 * whitened[a] ** 2
+                for a in range(size):
+                    pull = 0.0
+                    for c in range(width):
+                        pull += quadratic[k, numbers[pattern, a], c] * points[at, c]
+                    for b in range(a, size):
+                        whitened[b] -= roots[k, pattern, a, b] * pull
+                for a in range(size):
+                    for b in range(a, size):
+                        points[at, numbers[pattern, a]] += roots[k, pattern, a, b] * whitened[b]
+                at += 1
+    return points, log_volumes

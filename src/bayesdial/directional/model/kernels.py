@@ -1,0 +1,216 @@
+"""Compiled passes over encoded rows: log densities, and the sums that estimation needs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdial.runtime.compiled import kernel
+
+GAUSSIAN, VON_MISES, PROJECTED = 0, 1, 2
+
+_BLOCK = 256  # rows handled at a time, so that their columns stay in the cache
+_STRIDE = _BLOCK + 8  # columns a power of two apart would evict one another
+_NEGLIGIBLE = 1e-7  # a row with less weight is left out of a cluster's sums
+_HALF_LOG_TAU = 0.5 * math.log(math.tau)
+
+
+class Nodes(NamedTuple):
+    """A network as the kernels read it. `network.MixtureNetwork` explains the fields."""
+
+    kinds: np.ndarray
+    slots: np.ndarray
+    designs: np.ndarray
+    sizes: np.ndarray
+    coefficients: np.ndarray
+    precisions: np.ndarray  # (clusters, nodes) 1/σ² or κ
+    peaks: np.ndarray  # (clusters, nodes) the log density of a Gaussian or von Mises at its mode
+
+
+class Sums(NamedTuple):
+    """Weighted sums over rows F, for each cluster.
+
+    For a projected normal with design u and direction d, let v = u ⊗ d, and let r be its hidden radius.
+    """
+
+    moments: np.ndarray  # (clusters, width, width) Σ w F Fᵀ
+    pulls: np.ndarray  # (clusters, projected nodes, 2q) Σ w E[r] v
+    curvatures: np.ndarray  # (clusters, projected nodes, 2q, 2q) Σ w Var[r] v vᵀ
+
+
+@kernel
+def radial_terms(along: float) -> tuple[float, float]:
+    """Return log(φ(t) + tΦ(t)) and the expected radius, for a mean that reaches t along the ray."""
+    if along > 8.0:
+        return math.log(along), along + 1.0 / along
+    if along > -10.0:
+        below = 0.5 * math.erfc(-along / math.sqrt(2.0))
+        mass = math.exp(-0.5 * along * along - _HALF_LOG_TAU) + along * below
+        return math.log(mass), along + below / mass
+    # The tail of the continued fraction for Mills' ratio is the radius itself, with no cancellation.
+    radius = 0.0
+    for depth in range(14, 1, -1):
+        radius = depth / (radius - along)
+    return -math.log(1.0 - along * (radius - along)) - 0.5 * along * along - _HALF_LOG_TAU, radius
+
+
+@kernel
+def _transpose(rows: np.ndarray, columns: np.ndarray) -> None:
+    for i in range(rows.shape[0]):
+        for slot in range(rows.shape[1]):
+            columns[slot, i] = rows[i, slot]
+
+
+@kernel
+def _predict(coefficients: np.ndarray, design: np.ndarray, columns: np.ndarray, mean: np.ndarray) -> None:
+    intercept = coefficients[0]
+    for i in range(len(mean)):
+        mean[i] = intercept
+    # Four terms to a pass where there are enough, since loading and storing the mean is the main cost.
+    position = 1
+    while position + 4 <= len(design):
+        a, b, c, d = design[position], design[position + 1], design[position + 2], design[position + 3]
+        at_a, at_b, at_c, at_d = coefficients[a], coefficients[b], coefficients[c], coefficients[d]
+        for i in range(len(mean)):
+            mean[i] += (at_a * columns[a, i] + at_b * columns[b, i]) + (
+                at_c * columns[c, i] + at_d * columns[d, i]
+            )
+        position += 4
+    for a in design[position:]:
+        at_a = coefficients[a]
+        for i in range(len(mean)):
+            mean[i] += at_a * columns[a, i]
+
+
+@kernel
+def _block_density(nodes: Nodes, k: int, columns: np.ndarray, out: np.ndarray, radii: np.ndarray) -> None:
+    """Write cluster k's log density to `out`, and each hidden radius's mean and variance to `radii`.
+
+    An angle whose cosine and sine are both 0 is left out.
+    """
+    n, rank = len(out), 0
+    first, second = np.empty(n), np.empty(n)
+    for i in range(n):
+        out[i] = 0.0
+    for node in range(len(nodes.kinds)):
+        slot, design = nodes.slots[node], nodes.designs[node, : nodes.sizes[node]]
+        peak, half_precision = nodes.peaks[k, node], 0.5 * nodes.precisions[k, node]
+        own = columns[slot]
+        _predict(nodes.coefficients[k, slot], design, columns, first)
+        if nodes.kinds[node] == GAUSSIAN:
+            for i in range(n):
+                out[i] += peak - half_precision * (own[i] - first[i]) ** 2
+            continue
+        sine = columns[slot + 1]
+        _predict(nodes.coefficients[k, slot + 1], design, columns, second)
+        if nodes.kinds[node] == VON_MISES:
+            for i in range(n):
+                term = peak - half_precision * ((own[i] - first[i]) ** 2 + (sine[i] - second[i]) ** 2)
+                out[i] += term if abs(own[i]) + abs(sine[i]) > 0.0 else 0.0
+            continue
+        for i in range(n):
+            along, across = first[i] * own[i] + second[i] * sine[i], second[i] * own[i] - first[i] * sine[i]
+            log_mass, radius = radial_terms(along)
+            if abs(own[i]) + abs(sine[i]) > 0.0:
+                out[i] += log_mass - 0.5 * across * across - _HALF_LOG_TAU
+            radii[rank, 0, i] = radius
+            radii[rank, 1, i] = min(max(2.0 - radius * (radius - along), 0.0), 1.0)
+        rank += 1
+
+
+@kernel
+def _add_products(scaled: np.ndarray, out: np.ndarray) -> None:
+    products = np.dot(scaled.T, scaled)
+    for a in range(len(products)):
+        for b in range(len(products)):
+            out[a, b] += products[a, b]
+
+
+@kernel
+def _block_sums(
+    nodes: Nodes, k: int, rows: np.ndarray, weights: np.ndarray, radii: np.ndarray, sums: Sums
+) -> None:
+    # Most rows belong to few clusters, so gathering those that count saves most of the arithmetic.
+    kept, n = np.empty(len(rows), np.int64), 0
+    for i in range(len(rows)):
+        kept[n] = i
+        n += weights[i] > _NEGLIGIBLE
+    if n == 0:
+        return
+    scaled = np.empty((n, rows.shape[1]))
+    for at in range(n):
+        i = kept[at]
+        root = math.sqrt(weights[i])
+        for slot in range(rows.shape[1]):
+            scaled[at, slot] = root * rows[i, slot]
+    _add_products(scaled, sums.moments[k])
+    rank = 0
+    for node in range(len(nodes.kinds)):
+        if nodes.kinds[node] != PROJECTED:
+            continue
+        slot, design, pull = nodes.slots[node], nodes.designs[node], sums.pulls[k, rank]
+        scaled = np.empty((n, 2 * nodes.sizes[node]))
+        for at in range(n):
+            i = kept[at]
+            reach, root = weights[i] * radii[rank, 0, i], math.sqrt(weights[i] * radii[rank, 1, i])
+            cosine, sine = rows[i, slot], rows[i, slot + 1]
+            for position in range(nodes.sizes[node]):
+                parent = rows[i, design[position]]
+                pull[2 * position] += reach * parent * cosine
+                pull[2 * position + 1] += reach * parent * sine
+                scaled[at, 2 * position] = root * parent * cosine
+                scaled[at, 2 * position + 1] = root * parent * sine
+        _add_products(scaled, sums.curvatures[k, rank])
+        rank += 1
+
+
+@kernel
+def expect_rows(nodes: Nodes, log_weights: np.ndarray, rows: np.ndarray, sums: Sums) -> float:
+    """The whole E-step for complete rows: add to `sums`, and return the log-likelihood."""
+    n_clusters, total = len(log_weights), 0.0
+    columns, shares = np.empty((rows.shape[1], _STRIDE)), np.empty((n_clusters, _BLOCK))
+    radii = np.empty((n_clusters, sums.pulls.shape[1], 2, _BLOCK))
+    top, mass = np.empty(_BLOCK), np.empty(_BLOCK)
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK]
+        n = len(block)
+        _transpose(block, columns)
+        for i in range(n):
+            top[i], mass[i] = -np.inf, 0.0
+        for k in range(n_clusters):
+            _block_density(nodes, k, columns, shares[k, :n], radii[k])
+            for i in range(n):
+                shares[k, i] += log_weights[k]
+                top[i] = max(top[i], shares[k, i])
+        for k in range(n_clusters):
+            for i in range(n):
+                gap = shares[k, i] - top[i]
+                shares[k, i] = math.exp(gap) if gap > -37.0 else 0.0
+                mass[i] += shares[k, i]
+        for i in range(n):
+            total += top[i] + math.log(mass[i])
+        for k in range(n_clusters):
+            for i in range(n):
+                shares[k, i] /= mass[i]
+            _block_sums(nodes, k, block, shares[k, :n], radii[k], sums)
+    return total
+
+
+@kernel
+def visit_points(
+    nodes: Nodes, points: np.ndarray, spans: np.ndarray, weights: np.ndarray, sums: Sums, out: np.ndarray
+) -> None:
+    """For each cluster k, write the log density of the points from spans[k, 0] to spans[k, 1] to `out`.
+
+    The results follow one another. Unless `weights` is empty, also add the points to `sums`.
+    """
+    columns, radii = np.empty((points.shape[1], _STRIDE)), np.empty((len(nodes.kinds), 2, _BLOCK))
+    done = 0
+    for k in range(len(spans)):
+        for start in range(spans[k, 0], spans[k, 1], _BLOCK):
+            block = points[start : min(start + _BLOCK, spans[k, 1])]
+            _transpose(block, columns)
+            _block_density(nodes, k, columns, out[done : done + len(block)], radii)
+            if len(weights):
+                _block_sums(nodes, k, block, weights[start : start + len(block)], radii, sums)
+            done += len(block)

@@ -1,0 +1,1 @@
+"""Scores, summaries and parameters, in the user's units."""

@@ -1,0 +1,142 @@
+"""What a fitted mixture found, as values and as text."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from rich.cells import cell_len
+
+from bayesdial.directional.model.fitted import CLEAR_MEMBERSHIP, FittedMixture
+from bayesdial.directional.results.divergences import bhattacharyya
+from bayesdial.graphs.dag import to_names
+
+_OVERLAP_DRAWS = 10_000
+_LINE = 100
+_MANY_COLUMNS = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MixtureSummary:
+    """Print it for a report. Every value is in the user's units, and about the training rows."""
+
+    n_rows: int
+    n_incomplete: int  # rows with a missing value
+    family: str
+    weights: np.ndarray
+    means: pl.DataFrame  # a row for each cluster; mean directions for angles
+    spreads: pl.DataFrame  # standard deviations; for angles the circular one, √(-2 log R)
+    periods: dict[str, float]  # of the angles
+    parents: dict[str, list[str]]
+    clear_share: float  # of rows that belong to one cluster with probability 0.9 or more
+    overlap: np.ndarray  # (clusters, clusters) ∫√(pq): 0 for clusters apart, 1 for equal ones
+    bic_by_k: dict[int, float]
+    remarks: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        size = len(self.weights)
+        gaps = f", {self.n_incomplete:,} of them with missing values" if self.n_incomplete else ""
+        title = f"{size} cluster{'s' * (size > 1)} in {self.n_rows:,} rows{gaps} ({self.family} family)"
+        parts = [[title], self._clusters(), self._arcs(), self._separation(), self._bics(), self.remarks]
+        return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+    def _clusters(self) -> list[str]:
+        """A line for each cluster, with as many tables as it takes to hold the columns."""
+        lead = [
+            ["cluster", *map(str, range(len(self.weights)))],
+            ["weight", *(f"{w:.1%}" for w in self.weights)],
+        ]
+        tables = [list(lead)]
+        for name in self.means.columns:
+            column = [name, *_plus_minus(self.means[name].to_list(), self.spreads[name].to_list())]
+            if len(tables[-1]) > len(lead) and cell_len(_aligned([*tables[-1], column])[0]) > _LINE:
+                tables.append(list(lead))
+            tables[-1].append(column)
+        lines = ["Mean ± standard deviation" + (", circular for angles:" if self.periods else ":")]
+        for table in tables:
+            lines += [*_aligned(table), ""]
+        return lines[:-1]
+
+    def _arcs(self) -> list[str]:
+        arcs = [f"{child} <- {', '.join(parents)}" for child, parents in self.parents.items() if parents]
+        if not arcs:
+            return ["No arcs: within a cluster, the columns are independent."]
+        wrap = textwrap.TextWrapper(
+            _LINE,
+            initial_indent="  ",
+            subsequent_indent="      ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        return ["Within a cluster, each column depends on:", *map(wrap.fill, arcs)]
+
+    def _separation(self) -> list[str]:
+        if len(self.weights) == 1:
+            return []
+        others = self.overlap - 2 * np.eye(len(self.weights))
+        first, second = closest_pair(self.overlap)
+        caution = (
+            f"With {self.means.width} columns, these cannot tell types from a continuum. "
+            "For that, cluster a few columns."
+        )
+        return [
+            f"Separation: {self.clear_share:.0%} of rows have a clear membership "
+            f"(probability {CLEAR_MEMBERSHIP} or more).",
+            f"Overlap (0 is apart, 1 is equal): largest {others.max():.2f}, between clusters {first} and "
+            f"{second}; {others.max(axis=1).mean():.2f} on average with the nearest.",
+            *[caution] * (self.means.width > _MANY_COLUMNS),
+        ]
+
+    def _bics(self) -> list[str]:
+        if len(self.bic_by_k) == 1:
+            return [f"BIC: {self.bic_by_k[len(self.weights)]:,.1f}"]
+        sizes = [f"{size}{'*' if size == len(self.weights) else ' '}" for size in self.bic_by_k]
+        values = [f"{bic:,.1f}" for bic in self.bic_by_k.values()]
+        return [
+            "BIC (lower is better; * is this model):",
+            *_aligned([["clusters", *sizes], ["BIC", *values]]),
+        ]
+
+
+def summarise(fitted: FittedMixture) -> MixtureSummary:
+    network, encoding, training = fitted.network, fitted.encoding, fitted.training
+    distances, _ = bhattacharyya(network, _OVERLAP_DRAWS, np.random.default_rng(0))
+    return MixtureSummary(
+        n_rows=training.n_rows,
+        n_incomplete=training.n_incomplete,
+        family=network.structure.family,
+        weights=network.weights.copy(),
+        means=pl.DataFrame(dict(zip(encoding.names, fitted.means.T, strict=True))),
+        spreads=pl.DataFrame(dict(zip(encoding.names, fitted.spreads.T, strict=True))),
+        periods={column.name: column.period for column in encoding.columns if column.period is not None},
+        parents=to_names(network.structure.graph, encoding.names),
+        clear_share=training.clear_share,
+        overlap=np.exp(-distances),
+        bic_by_k=dict(fitted.bics),
+        remarks=tuple(filter(None, [fitted.edge_remark])),
+    )
+
+
+def _plus_minus(means: list[float], spreads: list[float]) -> list[str]:
+    """Write a column with enough digits to show two of its typical spread."""
+    typical = float(np.median(spreads)) or max(spreads) or max(map(abs, means)) or 1.0
+    decimals = 1 - math.floor(math.log10(typical))
+    form = f"z.{max(decimals, 0)}f" if -7 < decimals < 7 else ".3e"
+    width = max(len(format(spread, form)) for spread in spreads)
+    return [f"{m:{form}} ± {format(s, form):>{width}}" for m, s in zip(means, spreads, strict=True)]
+
+
+def _aligned(columns: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(cell_len, column)) for column in columns]
+    return [
+        "".join(" " * (2 + width - cell_len(cell)) + cell for cell, width in zip(line, widths, strict=True))
+        for line in zip(*columns, strict=True)
+    ]
+
+
+def closest_pair(overlap: np.ndarray) -> tuple[int, int]:
+    """The two clusters that overlap most, the lower number first."""
+    first, second = sorted(divmod(int((overlap - 2 * np.eye(len(overlap))).argmax()), len(overlap)))
+    return first, second

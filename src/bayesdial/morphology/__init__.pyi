@@ -1,0 +1,14 @@
+from .clusters import sampled_spines as sampled_spines
+from .clusters import typical_spines as typical_spines
+from .examples import example_spines as example_spines
+from .files import read_mesh as read_mesh
+from .files import write_mesh as write_mesh
+from .measuring.batch import spine_features as spine_features
+from .measuring.columns import feature_kinds as feature_kinds
+from .measuring.columns import spine_clustering_columns as spine_clustering_columns
+from .measuring.spine import Spine as Spine
+from .measuring.spine import measure_spine as measure_spine
+from .rebuild import spine_mesh as spine_mesh
+from .surface.mesh import Mesh as Mesh
+from .surface.reeb import ReebGraph as ReebGraph
+from .surface.rings import Ring as Ring

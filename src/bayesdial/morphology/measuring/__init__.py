@@ -1,0 +1,1 @@
+"""From the mesh of a spine to its row of features."""

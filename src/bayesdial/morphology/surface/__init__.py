@@ -1,0 +1,1 @@
+"""The geometry of a triangle mesh. Knows nothing of spines."""

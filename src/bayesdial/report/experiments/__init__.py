@@ -1,0 +1,1 @@
+"""The pages and charts of the papers' experiments."""

@@ -1,0 +1,1 @@
+"""A model's graph: its layout, its picture and its exports."""

@@ -1,0 +1,163 @@
+"""A graph and its key as plain shapes, which matplotlib and the HTML report both draw."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bayesdial.report.graph.diagram import BOOTSTRAP, Arc, Diagram
+from bayesdial.report.graph.layout import FONT, Box, along, lay_out
+from bayesdial.report.style import palette, text
+
+KEY_FONT = 11.0
+_FAINT = 0.07
+_MARGIN, _LEAST_WIDTH, _KEY_LINE = 8.0, 330.0, 19.0
+
+
+class Style(NamedTuple):
+    title: str
+    fill: str
+    edge: str
+    ink: str
+    rounded: bool
+
+
+NODE_STYLES = {
+    "label": Style("label", palette.BLUE, palette.BLUE, "#FFFFFF", False),
+    "feature": Style("feature", "#F4F4F4", "#666666", "#111111", True),
+    "gaussian": Style("number (Gaussian)", "#F4F4F4", "#666666", "#111111", False),
+    "mardia-sutton": Style(
+        "number given an angle (Mardia–Sutton)", "#CDE8F8", palette.BLUE, "#111111", False
+    ),
+    "von-mises": Style("angle (von Mises)", "#FFF3D6", palette.ORANGE, "#111111", True),
+    "projected-normal": Style("angle (projected normal)", "#F2BC55", "#8A5F00", "#111111", True),
+}
+_ARC_STYLES = {
+    "class": ("class subgraph", palette.VERMILION),
+    "bridge": ("bridge subgraph", palette.BLUE),
+    "feature": ("feature subgraph", palette.GREEN),
+    "cycle": ("feature arc on a cycle", "#444444"),
+    "column": ("", "#555555"),
+}
+
+
+class Node(NamedTuple):
+    name: str | None  # None in the key
+    text: str
+    box: Box
+    style: Style
+
+    @property
+    def radius(self) -> float:
+        return min(self.box.height / 2, 12) if self.style.rounded else 2
+
+
+class Arrow(NamedTuple):
+    arc: Arc | None  # None in the key
+    curve: np.ndarray
+    head: np.ndarray
+    colour: str
+    width: float
+    opacity: float
+
+
+class Caption(NamedTuple):
+    x: float
+    y: float
+    text: str
+
+
+@dataclass
+class Drawing:
+    """Shapes within the rectangle from (left, top), in pixels, with y pointing down."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+    nodes: list[Node]
+    arrows: list[Arrow]
+    captions: list[Caption] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, diagram: Diagram) -> Self:
+        boxes, routes = lay_out(diagram)
+        strongest = 1.0 if diagram.measure == BOOTSTRAP else max((a.strength or 0 for a in routes), default=0)
+        crowded = len(routes) > 60
+        nodes = [Node(n, text.short(n), box, NODE_STYLES[diagram.kinds[n]]) for n, box in boxes.items()]
+        # The strongest are drawn last, on top.
+        arrows = [
+            _arrow(arc, routes[arc], arc_colour(arc), _weight(arc.strength, strongest, diagram), crowded)
+            for arc in reversed(diagram.arcs)
+        ]
+        main = set(diagram.main_arcs)
+        arrows = [arrow if arrow.arc in main else arrow._replace(opacity=_FAINT) for arrow in arrows]
+        corners = [(b.x + s * b.width / 2, b.y + s * b.height / 2) for b in boxes.values() for s in (-1, 1)]
+        points = np.vstack([corners, *(along(curve, np.linspace(0, 1, 11)) for curve in routes.values())])
+        (left, top), (width, height) = points.min(0) - _MARGIN, np.ptp(points, axis=0) + 2 * _MARGIN
+        spare = max(_LEAST_WIDTH - width, 0)
+        drawing = cls(left - spare / 2, top, width + spare, height + 6, nodes, arrows)
+        drawing._add_key(diagram, strongest, crowded)
+        if len(main) < len(routes):
+            drawing._key_row([], f"the {len(routes) - len(main):,} weakest of {len(routes):,} arcs are faint")
+        return drawing
+
+    def _add_key(self, diagram: Diagram, strongest: float, crowded: bool) -> None:
+        kinds, colours = set(diagram.kinds.values()), {arrow.colour for arrow in self.arrows}
+        styles = [style for kind, style in NODE_STYLES.items() if kind in kinds]
+        for style, (x, y) in zip(styles, self._key_row([style.title for style in styles]), strict=True):
+            self.nodes.append(Node(None, "", Box(x + 12, y, 24, 12), style))
+        named = {title: colour for title, colour in _ARC_STYLES.values() if title and colour in colours}
+        samples = list(zip(self._key_row(list(named)), named.values(), [0.4] * len(named), strict=True))
+        if diagram.measure and strongest > 0:
+            values = [strongest / 10, strongest / 2, strongest]
+            places = self._key_row([text.number(value, 2) for value in values], f"{diagram.measure.name}:")
+            samples += [
+                (p, "#777777", _weight(v, strongest, diagram)) for p, v in zip(places, values, strict=True)
+            ]
+        for (x, y), colour, weight in samples:
+            self.arrows.append(_arrow(None, np.linspace((x, y), (x + 24, y), 4), colour, weight, crowded))
+
+    def _key_row(self, titles: list[str], lead: str = "") -> list[tuple[float, float]]:
+        """Write the titles on new lines at the bottom, and return where each one's sample goes."""
+        start, end, places = self.left + _MARGIN, self.left + self.width, []
+        x = end
+        if lead:
+            self.height += _KEY_LINE
+            self.captions.append(Caption(start, self.top + self.height - _KEY_LINE / 2, lead))
+            x = start + text.width(lead, KEY_FONT) + 8
+        for title in titles:
+            room = 29 + text.width(title, KEY_FONT)
+            if x + room > end:
+                x, self.height = start, self.height + _KEY_LINE
+            places.append((x, self.top + self.height - _KEY_LINE / 2))
+            self.captions.append(Caption(x + 29, places[-1][1], title))
+            x += room + 11
+        return places
+
+    @property
+    def fonts(self) -> tuple[float, float]:
+        """The sizes of the nodes' names and of the captions."""
+        return FONT, KEY_FONT
+
+
+def arc_colour(arc: Arc) -> str:
+    return _ARC_STYLES["cycle" if arc.on_cycle else arc.subgraph][1]
+
+
+def _weight(strength: float | None, strongest: float, diagram: Diagram) -> float:
+    """From 0 to 1. Gains and effect sizes span powers of ten, so their square root is shown."""
+    if strength is None or strongest <= 0:
+        return 0.3
+    return (strength / strongest) ** (1 if diagram.measure == BOOTSTRAP else 0.5)
+
+
+def _arrow(arc: Arc | None, curve: np.ndarray, colour: str, weight: float, crowded: bool) -> Arrow:
+    """End the line where its head begins, so that the tip stays sharp."""
+    width = 0.5 + 2.2 * weight if crowded else 0.5 + 2.5 * weight
+    tip, step = curve[3], curve[3] - curve[2]
+    ahead = step / (np.linalg.norm(step) or 1)
+    back, aside = (5.5 + width) * ahead, (2.1 + 0.65 * width) * np.array([-ahead[1], ahead[0]])
+    line = curve - np.outer([0, 0, 0.5, 1], back)
+    head = np.array([tip, tip - back + aside, tip - back - aside])
+    return Arrow(arc, line, head, colour, width, min(1.0, (0.55 if crowded else 0.7) + 0.8 * weight))

@@ -1,0 +1,1 @@
+"""Plots of mixtures and of spines."""

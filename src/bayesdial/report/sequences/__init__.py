@@ -1,0 +1,1 @@
+"""Plots of sequence models and their predictions."""

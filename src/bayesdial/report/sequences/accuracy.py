@@ -1,0 +1,167 @@
+"""How good predictions are: confusion, calibration, and learners side by side."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from bayesdial.errors import DataError
+from bayesdial.evaluation.comparison import BASELINE, Evaluation
+from bayesdial.report.sequences.results import check_evaluation
+from bayesdial.report.style import canvas, palette, text
+from bayesdial.report.style.heat_map import heat_map
+from bayesdial.sequences.results.metrics import METRIC_TITLES
+from bayesdial.sequences.results.readback import marginal_name
+from bayesdial.sequences.states.encoding import learn_states
+from bayesdial.sequences.states.labels import label_frame
+from bayesdial.sequences.states.schema import find_column
+
+METRICS = METRIC_TITLES | {
+    "seconds": "seconds to learn",
+    "tests": "independence tests",
+    "families": "families counted",
+}
+_BINS = 10
+_Z = 1.96
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """One label's true and predicted classes, and the probability that each prediction was given."""
+
+    label: str
+    classes: list[str]
+    truth: np.ndarray
+    predicted: np.ndarray
+    confidence: np.ndarray
+    origin: str
+
+    @classmethod
+    def of(
+        cls, results: Evaluation | pl.DataFrame, label: str | None, truth: Any, learner: str | None
+    ) -> Self:
+        if isinstance(results, Evaluation):
+            learner = next(iter(results.predictions)) if learner is None else learner
+            if learner not in results.predictions:
+                raise DataError(f"There is no learner {learner!r}. Use: {', '.join(results.predictions)}.")
+            table, known, origin = (
+                results.predictions[learner],
+                results.truth,
+                f" ({text.short(learner)}, held out)",
+            )
+        elif isinstance(results, pl.DataFrame) and truth is not None:
+            table, known, origin = results, label_frame(truth, results.height, [label or "y"]), ""
+        else:
+            raise DataError(
+                "Give what bayesdial.evaluate returns, or a predict_table and the labels as truth=."
+            )
+        if label is None and known.width > 1:
+            raise DataError(f"There are several labels. Name one of: {', '.join(known.columns)}.")
+        actual = find_column(known, known.columns[0] if label is None else label, "label")
+        guessed = find_column(table, actual.name, "label")
+        states, guesses = learn_states(actual), learn_states(guessed)
+        never_true = guessed.filter(states.encode(guessed) == states.size).unique().sort()
+        states = replace(states, values=(*states.values, *never_true))
+        chances = [find_column(table, marginal_name(guessed.name, s), "probability") for s in guesses.states]
+        confidence = np.column_stack(chances)[np.arange(table.height), guesses.encode(guessed)]
+        return cls(
+            actual.name, states.states, states.encode(actual), states.encode(guessed), confidence, origin
+        )
+
+    @property
+    def right(self) -> np.ndarray:
+        return self.truth == self.predicted
+
+
+def plot_confusion(
+    results: Evaluation | pl.DataFrame,
+    label: str | None = None,
+    *,
+    truth: Any = None,
+    learner: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Count one label's true classes against the predicted ones. Colour is the share of the true class.
+
+    `results` is an evaluation (by default its first `learner`), or a `predict_table` with its `truth`.
+    """
+    return draw_confusion(Outcomes.of(results, label, truth, learner), ax)
+
+
+def draw_confusion(outcomes: Outcomes, ax: Axes | None = None) -> Figure:
+    names = [text.short(name) for name in outcomes.classes]
+    counts = np.zeros((len(names),) * 2, int)
+    np.add.at(counts, (outcomes.truth, outcomes.predicted), 1)
+    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    ax = heat_map(
+        ax, shares, names, names, Normalize(0, 1), "share of the true class", lambda *c: f"{counts[c]:,}"
+    )
+    title = f"{text.short(outcomes.label)}: {text.percent(outcomes.right.mean())} right{outcomes.origin}"
+    return canvas.finished(ax, title, "predicted", "true")
+
+
+def plot_calibration(
+    results: Evaluation | pl.DataFrame,
+    label: str | None = None,
+    *,
+    truth: Any = None,
+    learner: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Draw how often a label's prediction is right against the probability that it was given.
+
+    There are ten equal bins, each with a 95% Wilson interval. The arguments are those of `plot_confusion`.
+    """
+    return draw_calibration(Outcomes.of(results, label, truth, learner), ax)
+
+
+def draw_calibration(outcomes: Outcomes, ax: Axes | None = None) -> Figure:
+    bins = np.minimum((outcomes.confidence * _BINS).astype(int), _BINS - 1)
+    filled, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
+    stated, right = (np.bincount(bins, values) / counts for values in (outcomes.confidence, outcomes.right))
+    centre = (right + _Z**2 / counts / 2) / (1 + _Z**2 / counts)
+    half = _Z * np.sqrt(right * (1 - right) / counts + (_Z / counts / 2) ** 2) / (1 + _Z**2 / counts)
+
+    ax = canvas.axes(ax, (3.6, 3.1))
+    (points,) = ax.plot(stated, right, "o", color=palette.BLUE, markersize=4.5, zorder=3, clip_on=False)
+    ax.vlines(stated, centre - half, centre + half, color=palette.BLUE, linewidth=0.8)
+    (ideal,) = ax.plot([0, 1], [0, 1], "--", color=canvas.MUTED, linewidth=0.8)
+    bars = ax.bar((filled + 0.5) / _BINS, counts / counts.sum(), 0.92 / _BINS, color=canvas.FAINT, zorder=0)
+    ax.set(xlim=(0, 1.02), ylim=(0, 1.02))
+    canvas.legend(ax, [points, ideal, bars[0]], ["observed", "ideal", "all sequences"])
+    title = f"{text.short(outcomes.label)}: calibration{outcomes.origin}"
+    return canvas.finished(ax, title, "probability of the predicted class", "share")
+
+
+def plot_learners(
+    evaluation: Evaluation, metric: str = "global_accuracy", *, ax: Axes | None = None
+) -> Figure:
+    """Compare the learners on a column of `evaluation.summary`, best first, with a tick for each fold."""
+    check_evaluation(evaluation)
+    if metric not in METRICS:
+        raise DataError(f"The metric {metric!r} is unknown. Use: {', '.join(METRICS)}.")
+    rising = metric in ("global_accuracy", "mean_accuracy", "macro_f1")
+    summary = evaluation.summary.sort(metric, descending=rising, maintain_order=True)
+    names = [text.short(name) for name in summary["learner"]]
+    ax = canvas.axes(ax, (3.3 + canvas.inches_for(names), 1.15 + 0.25 * len(names)))
+    tick: dict[str, Any] = {"marker": "|", "color": canvas.MUTED, "linestyle": "none"}
+    for place, (name, value) in enumerate(summary["learner", metric].iter_rows()):
+        folds = evaluation.folds.filter(learner=name)[metric]
+        ax.axhline(place, color=canvas.FAINT, linewidth=0.6, zorder=0)
+        ax.plot(folds, [place] * len(folds), **tick)
+        ax.plot(value, place, "o", color=palette.GREY if name == BASELINE else palette.BLUE, markersize=6)
+        written = f"{value:.3f}" if value < 10 else text.number(value)
+        ax.text(1.02, place, written, transform=ax.get_yaxis_transform(), va="center", size=canvas.SMALL)
+    ax.set_yticks(range(len(names)), names)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    handles = [Line2D([], [], marker="o", color=palette.BLUE, linestyle="none"), Line2D([], [], **tick)]
+    canvas.legend(ax, handles, ["all folds", "one fold"])
+    better = "higher" if rising else "lower"
+    return canvas.finished(ax, "Learners on held-out sequences", f"{METRICS[metric]} ({better} is better)")

@@ -1,0 +1,88 @@
+"""A table of numbers as coloured cells."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from bayesdial.report.style import canvas, text
+
+_MOST_WRITTEN = 12
+_MOST_NAMED = 48
+_UNKNOWN = "#D9D9D9"
+
+
+def heat_map(
+    ax: Axes | None,
+    values: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    scale: Normalize,
+    key: str,
+    written: Callable[[int, int], str],
+) -> Axes:
+    """Draw `values` [row, column], grey where NaN. Cells with room show `written(row, column)`."""
+    cells = (
+        {place: written(*place) for place in np.ndindex(values.shape) if not np.isnan(values[place])}
+        if len(columns) <= _MOST_WRITTEN and len(rows) <= _MOST_NAMED
+        else {}
+    )
+    across = max(canvas.inches_for(cells.values()) + 0.13, 1.9 / len(columns), 0.17)
+    if (upright := canvas.inches_for(columns) + 0.1) * len(columns) < 2.5:
+        across = max(across, upright)
+    down = max(0.2 if cells else 0.15, min(1.9 / len(rows), 0.5))
+    slanted = canvas.inches_for(columns) > across - 0.04
+    below = 0.8 * canvas.inches_for(columns) * slanted
+    size = (
+        max(canvas.inches_for(rows), 0.6 * below) + across * min(len(columns), _MOST_NAMED) + 1.15,
+        below + down * min(len(rows), _MOST_NAMED) + 1.0,
+    )
+    ax = canvas.axes(ax, (max(size[0], 3.6), size[1]))
+    colours = colormaps["Blues"].with_extremes(bad=_UNKNOWN)
+    shown = np.clip(values, scale.vmin, scale.vmax)
+    small = values.size <= 1000
+    mesh = ax.pcolormesh(
+        shown, cmap=colours, norm=scale, edgecolors="white" if small else "none", lw=0.5, rasterized=not small
+    )
+    for (row, column), content in cells.items():
+        ink = "white" if scale(shown[row, column]) > 0.58 else canvas.INK
+        ax.text(
+            column + 0.5, row + 0.5, content, ha="center", va="center", size=canvas.SMALL, color=ink
+        ).set_in_layout(False)
+    slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    for axis, names, style in ((ax.xaxis, columns, slant), (ax.yaxis, rows, {})):
+        step = -(-len(names) // _MOST_NAMED)
+        axis.set_ticks(np.arange(len(names))[::step] + 0.5, names[::step], **style)
+    ax.set_ylim(len(rows), 0)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+
+    bar = ax.figure.colorbar(
+        mesh,
+        ax=ax,
+        extend="min" if (values < shown).any() else "neither",
+        aspect=12 + len(rows),
+        format=FuncFormatter(lambda v, _: text.number(v)),
+    )
+    if isinstance(scale, LogNorm):
+        span = (scale.vmax or 1) / (scale.vmin or 1)
+        steps = (1, 1.5, 2, 3, 5, 7) if span < 10 else (1, 2, 5) if span < 200 else (1,)
+        bar.ax.yaxis.set_major_locator(LogLocator(subs=steps))
+        bar.ax.yaxis.set_minor_locator(NullLocator())
+    bar.ax.tick_params(labelsize=canvas.SMALL, length=2)
+    bar.ax.spines[:].set_visible(False)
+    bar.set_label(key, size=canvas.SMALL)
+    return ax
+
+
+def log_scale(values: np.ndarray) -> LogNorm:
+    """A scale from the lowest tenth of the values to the largest, whose ends are 3 to 1,000 times apart."""
+    positive = values[values > 0]
+    top = float(positive.max()) if positive.size else 1.0
+    return LogNorm(
+        float(np.clip(np.quantile(positive, 0.1) if positive.size else 0, top / 1000, top / 3)), top
+    )

@@ -1,0 +1,69 @@
+"""Run work on the parts of a data set, here or on a Dask cluster."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+from typing import Any, TypeVar
+
+from bayesdial.runtime import progress
+from bayesdial.runtime.threads import checkpoint
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_FAN_IN = 8
+
+
+def map_parts(
+    work: Callable[[Item], Result], parts: Sequence[Item], client: Any, task: str
+) -> Iterator[Result]:
+    """Yield `work(part)` in order: one part at a time here, or all at once on a Dask client's workers."""
+    futures = None if client is None else _submit_each(client, work, parts)
+    for done, part in enumerate(parts):
+        checkpoint()
+        progress.report(task, done, len(parts))
+        yield work(part) if futures is None else _result_of(futures[done])
+    progress.report(task, len(parts), len(parts))
+
+
+class HeldParts:
+    """Parts that the workers build and keep until this object goes. Dask remakes those of a lost worker."""
+
+    def __init__(self, client: Any, build: Callable[[Item], Any], recipes: Sequence[Item]) -> None:
+        self._client, self.futures = client, _submit_each(client, build, recipes)
+
+    def totals(self, answer: Callable[[Any], list[Result]]) -> list[Result]:
+        """Add up each part's answers on the workers, in a fixed order, and fetch only the sums."""
+        futures = _submit_each(self._client, answer, self.futures)
+        while len(futures) > 1:
+            groups = [futures[start : start + _FAN_IN] for start in range(0, len(futures), _FAN_IN)]
+            futures = [self._client.submit(reduce, add_answers, group, pure=False) for group in groups]
+        return _result_of(futures[0])
+
+
+def add_answers(first: list[Any], second: list[Any]) -> list[Any]:
+    return [a + b for a, b in zip(first, second, strict=True)]
+
+
+def _submit_each(client: Any, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    return list(client.map(_Sealed(work), list(items), pure=False))
+
+
+def _result_of(future: Any) -> Any:
+    """Wait for a Dask future, passing a checkpoint now and then."""
+    while True:
+        try:
+            return future.result(timeout=0.5)
+        except TimeoutError:
+            if future.status == "error":
+                raise
+            checkpoint()
+
+
+class _Sealed:
+    """Keeps Dask from searching a function's bound arguments, which may be thousands of requests."""
+
+    def __init__(self, work: Callable[[Any], Any]) -> None:
+        self._work = work
+
+    def __call__(self, item: Any) -> Any:
+        return self._work(item)

@@ -1,0 +1,67 @@
+"""Training data under one schema, as a source of statistics and of a bounded sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesdial.errors import warn
+from bayesdial.sequences.counting.cluster import ClusterCounter
+from bayesdial.sequences.counting.counters import BlockLoader, LocalCounter
+from bayesdial.sequences.counting.source import StatisticsSource
+from bayesdial.sequences.data.container import SequenceData, Sequences
+from bayesdial.sequences.states.schema import Coded, Schema
+
+HELD_BYTES = 2**28
+SAMPLE_SEQUENCES = 20_000
+SAMPLE_CELLS = 2**28
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The training sequences in memory, or a seeded choice of them if they are too many."""
+
+    data: SequenceData
+    seed: int
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        cells = SAMPLE_CELLS if isinstance(self.data, Sequences) else SAMPLE_CELLS // 4
+        order = np.random.default_rng(self.seed).permutation(len(self.data))[:SAMPLE_SEQUENCES]
+        fitting = np.searchsorted(
+            self.data.lengths[order].cumsum(), cells // len(self.data.features), "right"
+        )
+        return np.sort(order[: max(1, fitting)])
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        if len(self.positions) == len(self.data):
+            return self.data.load()
+        warn(
+            f"Inner validation and conditional scores need more than sums, and use a seeded "
+            f"sample of {len(self.positions):,} of the {len(self.data):,} sequences."
+        )
+        return self.data[self.positions].load()
+
+    def coded(self, schema: Schema, labels: np.ndarray, n_jobs: int | None) -> Coded:
+        return schema.encode(self.sequences, labels[self.positions], n_jobs=n_jobs)
+
+
+def statistics_of(
+    data: SequenceData,
+    schema: Schema,
+    labels: np.ndarray,
+    n_jobs: int | None,
+    client: Any = None,
+    sizes: Sequence[int] | None = None,
+) -> StatisticsSource:
+    """Count here or on a Dask cluster. Larger `sizes` than the schema's make room for unseen states."""
+    sizes = sizes or schema.sizes
+    recipes = [BlockLoader(part.load, schema, labels[part.positions], sizes) for part in data.parts()]
+    if client is not None:
+        return StatisticsSource(ClusterCounter(client, recipes), sizes, n_jobs)
+    # Data that is in memory already may take a few times its size.
+    extra = 3 * (data.frame.estimated_size() + data.times.nbytes) if isinstance(data, Sequences) else 0
+    return StatisticsSource(LocalCounter(recipes, HELD_BYTES + int(extra), n_jobs), sizes, n_jobs)

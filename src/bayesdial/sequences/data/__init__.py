@@ -1,0 +1,1 @@
+"""The container that holds event sequences."""

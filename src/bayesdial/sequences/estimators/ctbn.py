@@ -1,0 +1,70 @@
+"""The continuous-time Bayesian network, without labels."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from bayesdial.graphs.constraints import Arcs
+from bayesdial.runtime.seeds import RandomState
+from bayesdial.sequences.data.container import SequenceData, Sequences
+from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.learning.base import Learner
+from bayesdial.sequences.learning.restrictions import Structure
+from bayesdial.sequences.states.variables import Bins
+from bayesdial.tables.columns.angles import AngleUnit
+
+
+class CTBN(SequenceModel):
+    """How each feature's rates of change depend on the other features' states.
+
+    The settings and fitted attributes are those of `CTBNClassifier`, less the ones about labels.
+    """
+
+    kind = "CTBN"
+
+    def __init__(
+        self,
+        learner: str | Learner = "auto",
+        structure: Structure = None,
+        initial_state: bool = True,
+        bins: Bins = "auto",
+        angles: Mapping[str, AngleUnit] | None = None,
+        n_jobs: int | None = -1,
+        random_state: RandomState = None,
+        *,
+        required_arcs: Arcs | None = None,
+        forbidden_arcs: Arcs | None = None,
+        max_parents: int | None = None,
+        estimate: str = "bayes",
+        alpha: float = 1.0,
+        tau: float = 0.001,
+        table_alpha: float = 1.0,
+    ) -> None:
+        self._keep_settings(locals())
+
+    def fit(self, X: SequenceData, y: None = None, client: Any = None) -> Self:
+        """Learn the graph and the rates. With a Dask `client`, its workers do the counting."""
+        no_labels = self._known_labels(None, self._checked_length(X))
+        variables, sample = self._variables(X, pl.DataFrame(), client)
+        self._learn(sample, variables.schema(), no_labels, client)
+        return self
+
+    def partial_fit(self, X: SequenceData, y: None = None, client: Any = None) -> Self:
+        """Add sequences to the rates and tables; the graph and the cuts stay. The first call is `fit`."""
+        return self._update(X, None, client) if self.__sklearn_is_fitted__() else self.fit(X, client=client)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Each sequence's log-likelihood."""
+        return self._log_likelihoods(X, None)
+
+    def score(self, X: Any, y: None = None) -> float:
+        """The mean log-likelihood of a sequence."""
+        return float(self.score_samples(X).mean())
+
+    def sample(
+        self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
+    ) -> Sequences:
+        """Draw sequences, by default as long as the mean training sequence."""
+        return self._sample(n_sequences, duration, random_state)[0]

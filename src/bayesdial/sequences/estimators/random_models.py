@@ -1,0 +1,95 @@
+"""Random models with the parameters of the paper's experiments."""
+
+from numbers import Integral
+
+import numpy as np
+
+from bayesdial.errors import DataError
+from bayesdial.graphs.dag import Graph, Parents
+from bayesdial.runtime.seeds import RandomState, seed_of
+from bayesdial.sequences.estimators.classifier import CTBNClassifier
+from bayesdial.sequences.estimators.ctbn import CTBN
+from bayesdial.sequences.learning.restrictions import Structure, constraints_for, fixed_graph
+from bayesdial.sequences.model.network import SequenceNetwork, check_graph, label_parents
+from bayesdial.sequences.states.encoding import MOST_STATES, StateEncoding
+from bayesdial.sequences.states.schema import Schema
+
+_MOST_VARIABLES = 2000
+
+
+def random_model(
+    features: int = 10,
+    states: int = 4,
+    labels: int = 4,
+    label_states: int = 2,
+    *,
+    class_density: float = 0.3,
+    bridge_density: float = 0.1,
+    feature_density: float = 0.1,
+    max_parents: int = 3,
+    structure: Structure = None,
+    random_state: RandomState = None,
+) -> CTBNClassifier | CTBN:
+    """Return a model of the features X1, X2… and the labels C1, C2…, or a `CTBN` if there are no labels.
+
+    Each possible arc is drawn with its subgraph's density, unless `structure` gives the graph. There is at
+    least one bridge arc, and no node has more than `max_parents` parents. Exit rates are uniform on (1, 3).
+    """
+    for name, value, least, most in [
+        ("features", features, 1, _MOST_VARIABLES),
+        ("states", states, 2, MOST_STATES),
+        ("labels", labels, 0, _MOST_VARIABLES),
+        ("label_states", label_states, 2, MOST_STATES),
+        ("max_parents", max_parents, 1, _MOST_VARIABLES),
+    ]:
+        if not (isinstance(value, Integral) and least <= value <= most):
+            raise DataError(f"{name} is {value!r}. Give a whole number from {least} to {most}.")
+    if not all(0 <= density <= 1 for density in (class_density, bridge_density, feature_density)):
+        raise DataError("A density is the share of the possible arcs. Give a number from 0 to 1.")
+    schema = Schema(
+        tuple(StateEncoding(f"X{n + 1}", tuple(range(states))) for n in range(features)),
+        tuple(StateEncoding(f"C{n + 1}", tuple(range(label_states))) for n in range(labels)),
+    )
+    rng = np.random.default_rng(seed_of(random_state))
+    if structure is None:
+        graph = _random_graph(schema, class_density, bridge_density, feature_density, max_parents, rng)
+        check_graph(schema, graph)
+    else:
+        graph = fixed_graph(schema, structure, constraints_for(schema, None, None, None))
+    return (CTBNClassifier() if labels else CTBN()).adopt(_random_network(schema, graph, rng))
+
+
+def _random_graph(
+    schema: Schema,
+    among_labels: float,
+    bridge: float,
+    among_features: float,
+    most: int,
+    rng: np.random.Generator,
+) -> Graph:
+    features, labels = len(schema.features), len(schema.labels)
+    chance = np.block(
+        [
+            [among_features * (1 - np.eye(features)), np.full((features, labels), bridge)],
+            [np.zeros((labels, features)), among_labels * np.tri(labels, k=-1)],
+        ]
+    )
+    drawn = rng.random(chance.shape) < chance
+    graph = [rng.permutation(np.flatnonzero(row))[:most].tolist() for row in drawn]
+    if labels and not any(schema.label_scope(parents) for parents in graph[:features]):
+        child = rng.integers(features)
+        graph[child] = [*graph[child][: most - 1], features + int(rng.integers(labels))]
+    return tuple(map(Parents, graph))
+
+
+def _random_network(schema: Schema, graph: Graph, rng: np.random.Generator) -> SequenceNetwork:
+    rates, tables = [], []
+    for node, (parents, size) in enumerate(zip(graph, schema.sizes, strict=True)):
+        rows = schema.configurations(label_parents(schema, parents))
+        if node in schema.label_nodes:
+            tables.append(rng.dirichlet(np.ones(size), rows))
+            continue
+        shares = rng.random((schema.configurations(parents), size, size)) * (1 - np.eye(size))
+        rates.append(shares / shares.sum(-1, keepdims=True) * rng.uniform(1, 3, (len(shares), size, 1)))
+        tables.append(np.full((rows, size), 1 / size))
+    return SequenceNetwork(schema, graph, tuple(rates), tuple(tables))

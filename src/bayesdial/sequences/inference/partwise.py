@@ -1,0 +1,108 @@
+"""Apply a fitted network to sequences one part at a time, so that memory stays bounded."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayesdial.graphs.elimination import Product
+from bayesdial.runtime.threads import map_threads
+from bayesdial.runtime.workers import map_parts
+from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.data.container import Part, SequenceData
+from bayesdial.sequences.inference import unseen
+from bayesdial.sequences.inference.posterior import Predictor, best_and_marginals
+from bayesdial.sequences.model.network import SequenceNetwork
+from bayesdial.sequences.states.schema import Coded, Schema
+
+_RUNNING_ROWS_AT_ONCE = 50_000
+
+# From some sequences or their posterior, and their positions among all, to arrays with a row for each.
+Work = Callable[[Coded, np.ndarray], Sequence[np.ndarray]]
+Question = Callable[[Product, np.ndarray], Sequence[np.ndarray]]
+
+
+def answers(
+    predictor: Predictor, data: SequenceData, known: np.ndarray | None, ask: Question, n_jobs: int | None
+) -> list[np.ndarray]:
+    """Put a question to each sequence's posterior."""
+    schema = predictor.network.schema
+
+    def work(coded: Coded, positions: np.ndarray) -> Sequence[np.ndarray]:
+        given = None if known is None else known[positions]
+        return ask(predictor.posterior(Pieces(coded, schema.sizes), given, n_jobs), positions)
+
+    arrays, new = _joined(schema, data, predictor.features, work, n_jobs)
+    unseen.report(new, unseen.NO_EVIDENCE)
+    return arrays
+
+
+def beliefs_by_row(
+    predictor: Predictor, data: SequenceData, known: np.ndarray | None, n_jobs: int | None
+) -> list[np.ndarray]:
+    """Each row's time, then `best_and_marginals` of its sequence up to that row."""
+    schema = predictor.network.schema
+
+    def work(coded: Coded, positions: np.ndarray) -> list[np.ndarray]:
+        def beliefs(bounds: tuple[int, int]) -> list[np.ndarray]:
+            run = coded.between(*bounds)
+            owners = np.repeat(positions[slice(*bounds)], np.diff(run.offsets))
+            pieces = Pieces(run, schema.sizes, running=True)
+            return best_and_marginals(predictor.posterior(pieces, None if known is None else known[owners]))
+
+        results = map_threads(beliefs, coded.runs(_RUNNING_ROWS_AT_ONCE), n_jobs)
+        return [coded.times, *map(np.concatenate, zip(*results, strict=True))]
+
+    arrays, new = _joined(schema, data, predictor.features, work, n_jobs, by_row=True)
+    unseen.report(new, unseen.NO_EVIDENCE)
+    return arrays
+
+
+def log_likelihoods(
+    network: SequenceNetwork,
+    initial_state: bool,
+    data: SequenceData,
+    labels: np.ndarray | None,
+    n_jobs: int | None,
+) -> np.ndarray:
+    """Each sequence's log-likelihood, jointly with its `labels` or else summed over them."""
+    schema, terms = network.schema, network.terms(initial_state, whole=True)
+
+    def work(coded: Coded, positions: np.ndarray) -> list[np.ndarray]:
+        pieces = Pieces(coded, schema.sizes)
+        factors = map_threads(lambda term: network.factor(term, pieces), terms, n_jobs)
+        joint = Product(factors, schema.label_sizes, len(coded))
+        seen = joint.log_total() if labels is None else joint.log_weight(labels[positions])
+        return [seen + unseen.penalty(network, coded)]
+
+    (values,), new = _joined(schema, data, schema.feature_nodes, work, n_jobs)
+    unseen.report(new, "Each visit counts as the feature's rarest jump")
+    return values
+
+
+def unseen_states(schema: Schema, data: SequenceData, n_jobs: int | None) -> dict[str, list[Any]]:
+    return _joined(schema, data, schema.feature_nodes, lambda coded, positions: [], n_jobs)[1]
+
+
+def _joined(
+    schema: Schema,
+    data: SequenceData,
+    features: Iterable[int],
+    work: Work,
+    n_jobs: int | None,
+    by_row: bool = False,
+) -> tuple[list[np.ndarray], dict[str, list[Any]]]:
+    """The work's arrays over all parts, in the order of the sequences; and the unseen states that it met."""
+    nodes, parts = sorted(features), data.parts()
+    new: dict[str, list[Any]] = {}
+
+    def on_part(part: Part) -> Sequence[np.ndarray]:
+        sequences = part.load()
+        coded = schema.encode(sequences, features=nodes, n_jobs=n_jobs)
+        new.update(unseen.states_in(schema, sequences, coded))
+        return work(coded, part.positions)
+
+    results = list(map_parts(on_part, parts, None, "Applying the model"))
+    positions = np.concatenate([part.positions for part in parts])
+    order = np.argsort(np.repeat(positions, data.lengths[positions]) if by_row else positions, kind="stable")
+    return [np.concatenate(arrays)[order] for arrays in zip(*results, strict=True)], new

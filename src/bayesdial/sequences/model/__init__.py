@@ -1,0 +1,1 @@
+"""The network: its graph, its parameters and how they are estimated."""

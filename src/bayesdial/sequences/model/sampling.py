@@ -1,0 +1,131 @@
+"""Draw sequences from a network with Gillespie's algorithm."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError
+from bayesdial.graphs.dag import topological_order
+from bayesdial.runtime.compiled import kernel
+from bayesdial.runtime.threads import map_threads
+from bayesdial.sequences.data.container import Sequences
+from bayesdial.sequences.model.network import SequenceNetwork, label_parents
+
+MOST_SAMPLED_ROWS = 60_000_000
+
+
+def sample(
+    network: SequenceNetwork, count: int, duration: float, rng: np.random.Generator
+) -> tuple[Sequences, pl.DataFrame]:
+    """Return sequences that each end with a closing row at `duration`, and their labels."""
+    if not (isinstance(count, Integral) and 0 < count <= MOST_SAMPLED_ROWS // 2):
+        raise DataError(
+            f"Cannot sample {count!r} sequences. Give a whole number from 1 to {MOST_SAMPLED_ROWS // 2:,}."
+        )
+    if not (isinstance(duration, Real) and 0 <= duration < math.inf):
+        raise DataError(f"Cannot sample for the duration {duration!r}. Give a length of time from 0.")
+    schema = network.schema
+    features = len(schema.features)
+    first = _first_states(network, count, rng)
+
+    # Each feature's exit rates and cumulative jump rates lie end to end, found by `starts` plus its cell.
+    strides = np.zeros((features, len(schema.names)), np.int64)
+    for node in schema.feature_nodes:
+        members = [*sorted(network.graph[node]), node]
+        strides[node, members] = [
+            math.prod(schema.sizes[v] for v in members[i:]) for i in range(1, len(members) + 1)
+        ]
+    cumulative = np.concatenate([rates.cumsum(-1).ravel() for rates in network.rates])
+    starts = np.cumsum([0, *(rates.size for rates in network.rates)])[:-1]
+    sizes = np.array(schema.sizes[:features])
+    times, movers, targets, offsets = _gillespie(
+        first, strides, cumulative, starts, sizes, float(duration), MOST_SAMPLED_ROWS, rng
+    )
+    if offsets[-1] < 0:
+        raise DataError(
+            f"{count:,} sequences of length {duration:g} come to more than {MOST_SAMPLED_ROWS:,} rows. "
+            "Sample fewer or shorter ones, or several batches with different seeds."
+        )
+
+    def column(node: int) -> pl.Series:
+        return schema.features[node].decode(_states(node, movers, targets, offsets, first))
+
+    frame = pl.DataFrame(map_threads(column, schema.feature_nodes, 1))
+    labels = pl.DataFrame([schema.variables[node].decode(first[:, node]) for node in schema.label_nodes])
+    return Sequences(frame, times, offsets, pl.Series("id", np.arange(count, dtype=np.int32))), labels
+
+
+def _first_states(network: SequenceNetwork, count: int, rng: np.random.Generator) -> np.ndarray:
+    schema = network.schema
+    parents = [label_parents(schema, p) for p in network.graph]
+    first = np.zeros((count, len(parents)), np.int64)
+    for node in topological_order(parents):
+        row = np.zeros(count, np.int64)
+        for parent in sorted(parents[node]):
+            row = row * schema.sizes[parent] + first[:, parent]
+        first[:, node] = (network.tables[node].cumsum(-1)[row, :-1] <= rng.random((count, 1))).sum(-1)
+    return first
+
+
+@kernel
+def _gillespie(
+    first: np.ndarray,
+    strides: np.ndarray,
+    cumulative: np.ndarray,
+    starts: np.ndarray,
+    sizes: np.ndarray,
+    duration: float,
+    most_rows: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return each row's time, the feature that moved (or -1) and its new state, and the sequences' offsets.
+
+    The last offset is -1 if there would be more than `most_rows` rows.
+    """
+    features = len(sizes)
+    times, movers, targets = [0.0][:0], [np.int16(0)][:0], [np.int16(0)][:0]
+    offsets = np.zeros(len(first) + 1, np.int64)
+    places, exits = np.empty(features, np.int64), np.empty(features)
+    for sequence in range(len(first)):
+        state = first[sequence].copy()
+        for node in range(features):
+            places[node] = starts[node] + (strides[node] * state).sum() * sizes[node]
+        now, mover, target = 0.0, -1, 0
+        while len(times) <= most_rows:
+            times.append(now)
+            movers.append(np.int16(mover))
+            targets.append(np.int16(target))
+            if now >= duration:
+                break
+            total = 0.0
+            for node in range(features):
+                total += cumulative[places[node] + sizes[node] - 1]
+                exits[node] = total
+            now += rng.standard_exponential() / total
+            if not now < duration:
+                now, mover = duration, -1
+                continue
+            mover = int(np.searchsorted(exits[:-1], rng.random() * total, side="right"))
+            row = cumulative[places[mover] : places[mover] + sizes[mover]]
+            target = int(np.searchsorted(row[:-1], rng.random() * row[-1], side="right"))
+            for node in range(features):
+                places[node] += strides[node, mover] * (target - state[mover]) * sizes[node]
+            state[mover] = target
+        offsets[sequence + 1] = len(times) if len(times) <= most_rows else -1
+    return np.array(times), np.array(movers), np.array(targets), offsets
+
+
+@kernel
+def _states(
+    node: int, movers: np.ndarray, targets: np.ndarray, offsets: np.ndarray, first: np.ndarray
+) -> np.ndarray:
+    """One feature's state in every row."""
+    states = np.empty(len(movers), np.uint32)
+    for sequence in range(len(first)):
+        state = first[sequence, node]
+        for row in range(offsets[sequence], offsets[sequence + 1]):
+            state = targets[row] if movers[row] == node else state
+            states[row] = state
+    return states

@@ -1,0 +1,75 @@
+"""What every layout is brought to: rows of states in time order, sequence by sequence."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError
+from bayesdial.sequences.data.container import offsets_of
+from bayesdial.sequences.reading.request import option
+from bayesdial.tables.columns.numbers import nan_as_null
+from bayesdial.tables.limits import MOST_FILLED_IN_CELLS
+from bayesdial.tables.table import shown
+
+
+@dataclass(frozen=True, eq=False)
+class Histories:
+    """As `Sequences`, but with times still on the scale of the clock that read them."""
+
+    frame: pl.DataFrame
+    times: np.ndarray
+    offsets: np.ndarray
+    ids: pl.Series
+
+    def with_missing(self, policy: str, source: str) -> Self:
+        """Deal with empty cells: carry the last value into them, keep them as a state, or refuse them."""
+        frame = self.frame.with_columns(nan_as_null(c) for c in self.frame if c.dtype.is_float())
+        holed = [column for column in frame if column.null_count()]
+        if holed and policy == "error":
+            row = holed[0].is_null().arg_true()[0]
+            sequence = int(np.searchsorted(self.offsets, row, "right")) - 1
+            raise DataError(
+                f"{source}: {holed[0].name!r} has no value in row {row - self.offsets[sequence] + 1} of "
+                f"sequence {shown(self.ids[sequence])}. Fill it in, or "
+                f"set {option('missing')} to carry or state."
+            )
+        if holed and policy == "carry":
+            frame = frame.with_columns(carried(column, self.offsets) for column in holed)
+        return replace(self, frame=frame)
+
+    def closed_at(self, ends: pl.Series, source: str) -> Self:
+        """Repeat each sequence's last states at its end time, if it has one that is later."""
+        last = self.offsets[1:] - 1
+        known = nan_as_null(ends).is_not_null().to_numpy()
+        times = np.where(known, ends.fill_null(0).to_numpy(), self.times[last])
+        for sequence in np.flatnonzero((times < self.times[last]) | np.isinf(times))[:1]:
+            fault = "infinite" if np.isinf(times[sequence]) else "before its last row"
+            raise DataError(
+                f"{source}: the end time {ends.name!r} of sequence {shown(self.ids[int(sequence)])} is "
+                f"{fault}. Correct it, or leave it empty."
+            )
+        later = times > self.times[last]
+        rows = np.insert(np.arange(len(self.times)), last[later] + 1, last[later])
+        return replace(
+            self,
+            frame=self.frame[rows] if self.frame.width else self.frame,
+            times=np.insert(self.times, last[later] + 1, times[later]),
+            offsets=offsets_of(np.diff(self.offsets) + later),
+        )
+
+
+def carried(column: pl.Series, offsets: np.ndarray) -> pl.Series:
+    """Fill each empty cell with the last value of its own sequence."""
+    sources = np.arange(len(column), dtype=np.uint32) * column.is_not_null().to_numpy()
+    sources[offsets[:-1]] = offsets[:-1]
+    return column.gather(np.maximum.accumulate(sources))
+
+
+def check_size(rows: int, features: int, source: str, remedy: str) -> None:
+    if rows * features > MOST_FILLED_IN_CELLS:
+        raise DataError(
+            f"{source} would make {rows:,} rows of {features:,} features, and the limit is "
+            f"{MOST_FILLED_IN_CELLS:,} cells. {remedy}"
+        )

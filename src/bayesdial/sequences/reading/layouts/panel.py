@@ -1,0 +1,72 @@
+"""NumPy panels as aeon and sktime hold them: sequences × channels × time, or a list of unequal ones."""
+
+import os
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError
+from bayesdial.sequences.data.container import offsets_of
+from bayesdial.sequences.reading.layouts.histories import Histories
+from bayesdial.sequences.reading.layouts.wide import lengths_without_padding
+from bayesdial.sequences.reading.request import ReadOptions, option
+from bayesdial.tables.formats.frames import IN_MEMORY, to_frame
+from bayesdial.tables.limits import check_columns
+from bayesdial.tables.table import Table
+
+
+def as_panel(source: Any, expected: bool) -> list[np.ndarray] | None:
+    """Return each sequence as channels × time, or None if the source is no panel.
+
+    A 2-D array is a table, unless a panel is `expected`: then it is sequences × time.
+    """
+    if isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".npy"):
+        try:
+            source = np.load(source, mmap_mode="r", allow_pickle=False)
+        except (OSError, ValueError, EOFError) as error:
+            raise DataError(
+                f"Cannot read {source}: {error}. Save an array of numbers with numpy.save."
+            ) from error
+        source = np.asarray(source[:, None] if source.ndim == 2 else source)
+        if source.ndim != 3:
+            raise DataError(f"The array has the shape {source.shape}. Give sequences × channels × time.")
+    ranks = (1, 2, 3) if expected else (1, 3)
+    is_list = isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim in ranks)
+    if not is_list or not len(source) or not all(isinstance(item, np.ndarray) for item in source):
+        return None
+    arrays = [np.atleast_2d(item) for item in source]
+    for number, array in enumerate(arrays):
+        if array.ndim != 2 or not array.size or len(array) != len(arrays[0]):
+            raise DataError(
+                f"Sequence {number} of the panel has the shape {array.shape}, and the first "
+                f"{arrays[0].shape}. "
+                "Give each as channels × time, with the same channels and at least one step."
+            )
+    return arrays
+
+
+def read_panel(arrays: list[np.ndarray], request: ReadOptions) -> tuple[Histories, list[str]]:
+    """Return the histories and the names of all channels."""
+    count = len(arrays[0])
+    check_columns(count, IN_MEMORY)
+    numbers = [str(channel) for channel in range(count)]
+    named = request.features if request.features and not set(request.features) <= set(numbers) else None
+    channels = request.channels or named or numbers
+    if len(channels) != count:
+        raise DataError(
+            f"The panel has {count} channels, but {len(channels)} are named. Give {option('channels')} "
+            "a name for each, and the array as sequences × channels × time."
+        )
+    # Unequal sequences are often padded with NaN to make one array.
+    padded = [a.dtype.kind == "f" and np.isnan(a[:, -1]).all() for a in arrays]
+    arrays = [
+        a[:, : lengths_without_padding(~np.isnan(a).all(axis=0, keepdims=True))[0]] if pad else a
+        for a, pad in zip(arrays, padded, strict=True)
+    ]
+    table = Table(to_frame(dict(zip(channels, np.concatenate(arrays, axis=1), strict=True))), "the panel")
+    frame = table.frame[list(dict.fromkeys(map(table.column_name, request.features or channels)))]
+    lengths = np.array([array.shape[1] for array in arrays])
+    offsets = offsets_of(lengths)
+    times = np.arange(offsets[-1], dtype=float) - np.repeat(offsets[:-1], lengths)
+    return Histories(frame, times, offsets, pl.Series("id", np.arange(len(arrays)))), channels

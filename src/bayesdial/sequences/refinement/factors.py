@@ -1,0 +1,82 @@
+"""A fitted refinement, and the factors that it gives."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from bayesdial.graphs.elimination import Factor
+from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.model.network import Term
+from bayesdial.sequences.refinement.summaries import STATE_KINDS, coverage, summaries
+from bayesdial.sequences.states.schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """Log-odds that are linear in the summaries. The last axis holds all labels' states end to end.
+
+    Attributes:
+        columns: For each feature that takes part, the summaries that count.
+        centres: Their training means, from which they are measured.
+        slopes: Their coefficients [column, label state].
+    """
+
+    columns: dict[int, np.ndarray]
+    centres: dict[int, np.ndarray]
+    slopes: dict[int, np.ndarray]
+    intercepts: np.ndarray
+
+    def centred(self, pieces: Pieces, node: int) -> np.ndarray:
+        """Summaries less their means. Unseen states pull them to zero, where they say nothing."""
+        columns = self.columns[node]
+        return (summaries(pieces, node, columns) - self.centres[node]) * coverage(pieces, node, columns)
+
+    def logits(self, pieces: Pieces) -> np.ndarray:
+        start = np.tile(self.intercepts, (len(pieces), 1))
+        return sum((self.centred(pieces, node) @ slopes for node, slopes in self.slopes.items()), start)
+
+
+def label_factors(logits: np.ndarray, sizes: list[int]) -> list[Factor]:
+    """One factor a label, from logits [case, label state]."""
+    return [Factor((label,), table) for label, table in enumerate(np.split(logits.T, np.cumsum(sizes)[:-1]))]
+
+
+@dataclass(frozen=True, eq=False)
+class Refinement:
+    """The log-posterior is the weighted sum of the generative terms, plus the linear factors."""
+
+    weights: dict[Term, float]
+    linear: Linear
+
+    def to_dict(self) -> dict[str, Any]:
+        linear = self.linear
+        return {
+            "weights": [[*term, weight] for term, weight in self.weights.items()],
+            "features": [
+                {
+                    "node": node,
+                    "columns": columns,
+                    "centres": linear.centres[node],
+                    "slopes": linear.slopes[node],
+                }
+                for node, columns in linear.columns.items()
+            ],
+            "intercepts": linear.intercepts,
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], schema: Schema, terms: list[Term]) -> Self:
+        weights = {Term(kind, node): float(weight) for kind, node, weight in data["weights"]}
+        states = sum(schema.label_sizes)
+        columns, centres, slopes = {}, {}, {}
+        for saved in data["features"]:
+            node, size = saved["node"], schema.features[saved["node"]].size
+            columns[node] = np.arange(size * (len(STATE_KINDS) + size))[np.array(saved["columns"], int)]
+            centres[node] = np.array(saved["centres"], float).reshape(len(columns[node]))
+            slopes[node] = np.array(saved["slopes"], float).reshape(len(columns[node]), states)
+        if set(weights) != set(terms):
+            raise ValueError("its weights do not fit its graph")
+        return cls(
+            weights, Linear(columns, centres, slopes, np.array(data["intercepts"], float).reshape(states))
+        )

@@ -1,0 +1,1 @@
+"""Answers as frames, under the user's own names."""

@@ -1,0 +1,93 @@
+"""A network's parameters as tidy frames, under the user's own names."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from bayesdial.graphs.dag import Parents, adjacency
+from bayesdial.sequences.model.network import SequenceNetwork, label_parents
+from bayesdial.sequences.states.schema import Schema
+
+
+def distinct_columns(
+    users: Iterable[pl.Series], before: Sequence[pl.Series] = (), after: Sequence[pl.Series] = ()
+) -> pl.DataFrame:
+    """Put our columns around the user's; one of ours whose name is taken gets an underscore."""
+    columns = list(users)
+    taken = {column.name for column in columns}
+
+    def renamed(column: pl.Series) -> pl.Series:
+        name = column.name
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        return column.alias(name)
+
+    return pl.DataFrame([*map(renamed, before), *columns, *map(renamed, after)])
+
+
+def rates_frame(network: SequenceNetwork, node: int) -> pl.DataFrame:
+    """The parents' states, from, to and rate."""
+    rates, own = network.rates[node], network.schema.features[node]
+    rows, sources, targets = np.nonzero(np.broadcast_to(~np.eye(own.size, dtype=bool), rates.shape))
+    moves = [own.named(sources).alias("from"), own.named(targets).alias("to")]
+    parents = _parent_states(network.schema, network.graph[node], rows)
+    return distinct_columns(parents, after=[*moves, pl.Series("rate", rates[rows, sources, targets])])
+
+
+def table_frame(network: SequenceNetwork, node: int) -> pl.DataFrame:
+    """The label parents' states, the node's first state and its probability."""
+    table, schema = network.tables[node], network.schema
+    rows, states = np.indices(table.shape).reshape(2, -1)
+    parents = _parent_states(schema, label_parents(schema, network.graph[node]), rows)
+    own = schema.variables[node].named(states)
+    return distinct_columns([*parents, own], after=[pl.Series("probability", table.ravel())])
+
+
+def label_columns(schema: Schema, states: np.ndarray) -> list[pl.Series]:
+    return [label.named(codes) for label, codes in zip(schema.labels, states.T, strict=True)]
+
+
+def label_array(schema: Schema, states: np.ndarray) -> np.ndarray:
+    """The user's own values [sequence, label]; of type object if the labels' types differ."""
+    columns = label_columns(schema, states)
+    if len({column.dtype for column in columns}) == 1:
+        return np.column_stack([column.to_numpy() for column in columns])
+    return np.array([column.to_list() for column in columns], dtype=object).T
+
+
+def marginal_name(label: str, state: str) -> str:
+    return f"P({label}={state})"
+
+
+def predictions_frame(
+    schema: Schema,
+    keys: list[pl.Series],
+    best: np.ndarray,
+    probability: np.ndarray,
+    marginals: list[np.ndarray],
+) -> pl.DataFrame:
+    chances = [
+        pl.Series(marginal_name(label.name, state), column)
+        for label, table in zip(schema.labels, marginals, strict=True)
+        for state, column in zip(label.states, table.T, strict=True)
+    ]
+    return distinct_columns(
+        label_columns(schema, best), keys, [pl.Series("probability", probability), *chances]
+    )
+
+
+def strength_frame(network: SequenceNetwork, shares: np.ndarray) -> pl.DataFrame:
+    """The model's arcs and those with a share [parent, child] above zero, strongest first."""
+    held = adjacency(network.graph)
+    parents, children = np.nonzero(held | (shares > 0))
+    names = pl.Series(network.schema.names)
+    arcs = {"parent": names.gather(parents), "child": names.gather(children)}
+    frame = pl.DataFrame({**arcs, "strength": shares[parents, children], "in_model": held[parents, children]})
+    return frame.sort("strength", descending=True, maintain_order=True)
+
+
+def _parent_states(schema: Schema, parents: Parents, rows: np.ndarray) -> list[pl.Series]:
+    codes = np.unravel_index(rows, schema.shape(parents)) if parents else ()
+    return [schema.variables[parent].named(code) for parent, code in zip(sorted(parents), codes, strict=True)]

@@ -1,0 +1,1 @@
+"""From the user's values to numbered states."""

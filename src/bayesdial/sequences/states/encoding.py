@@ -1,0 +1,275 @@
+"""How one column's values become numbered states: as they are, in quantile bins, or in sectors."""
+
+import datetime as dt
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError
+from bayesdial.tables.columns.angles import angle_values
+
+MOST_STATES = 1000
+MOST_WHOLE_NUMBER_STATES = 32
+DEFAULT_BINS = 4
+DEFAULT_SECTORS = 8
+AS_STATES = "states"
+MISSING = "(missing)"
+_HEAD = 5000
+
+
+@dataclass(frozen=True)
+class StateEncoding:
+    """The states of one variable. The code `size` stands for a state that training never saw.
+
+    Attributes:
+        values: Each state's value, or a typical value of each bin or sector. None is "missing".
+        cuts: For binned numbers, the upper end of each bin but the last; a bin includes it.
+        period: For an angle, the full turn. The first sector is centred on zero.
+    """
+
+    name: str
+    values: tuple[Any, ...]
+    cuts: tuple[float, ...] | None = None
+    period: float | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    @property
+    def is_cut(self) -> bool:
+        return self.cuts is not None or self.period is not None
+
+    @property
+    def states(self) -> list[str]:
+        """A readable name for each state."""
+        present = [value for value in self.values if value is not None]
+        if self.period is not None:
+            half = self.period / len(present) / 2
+            names = [f"{(centre - half) % self.period:.4g} to {centre + half:.4g}" for centre in present]
+        elif self.cuts is not None:
+            ends = _distinct_spellings(self.cuts)
+            inner = [f"{low} to {high}" for low, high in pairwise(ends)]
+            names = [f"up to {ends[0]}", *inner, f"over {ends[-1]}"] if ends else ["any value"]
+        else:
+            names = [str(value) for value in present]
+        return names + [MISSING] * (self.size - len(present))
+
+    def named(self, codes: np.ndarray) -> pl.Series:
+        """The user's own values, or the names of bins and sectors."""
+        return pl.Series(self.name, self.states if self.is_cut else self.values).gather(codes)
+
+    def decode(self, codes: np.ndarray) -> pl.Series:
+        """Values that encode to these codes."""
+        values = pl.Series(self.name, self.values)
+        return (values.shrink_dtype() if values.dtype.is_integer() else values).gather(codes)
+
+    def encode(self, column: pl.Series) -> np.ndarray:
+        dtype = np.uint8 if self.size < 256 else np.uint16
+        if self.is_cut:
+            return self._encode_numbers(column).astype(dtype)
+        if column.dtype.is_integer() and not column.null_count() and len(column):
+            numbers = column.to_numpy()
+            low, high = int(numbers.min()), int(numbers.max())
+            if high - low <= MOST_STATES:
+                codes = self._codes(list(range(low, high + 1)))
+                if codes == list(range(low, high + 1)):
+                    return (
+                        numbers.view(dtype) if numbers.itemsize == dtype().itemsize else numbers.astype(dtype)
+                    )
+                return np.array(codes, dtype)[np.subtract(numbers, low, dtype=np.intp)]
+        column = _plain(column)
+        found = column.drop_nulls().unique()
+        missing = self._codes([None])[0]
+        if found.is_empty():
+            return np.full(len(column), missing, dtype)
+        codes = self._codes(found.to_list())
+        return (
+            column.replace_strict(found, codes, default=missing, return_dtype=pl.UInt16)
+            .to_numpy()
+            .astype(dtype)
+        )
+
+    def _codes(self, values: list[Any]) -> list[int]:
+        exact = {(type(value), value): code for code, value in enumerate(self.values)}
+        alike = {_spelling(value): code for code, value in enumerate(self.values)}
+        return [exact.get((type(value), value), alike.get(_spelling(value), self.size)) for value in values]
+
+    def _encode_numbers(self, column: pl.Series) -> np.ndarray:
+        present = self.size - (self.values[-1] is None)
+        if self.period is not None:
+            numbers = _angles(column, self.period)
+            # The nudge keeps a reading that lies on a border in one sector, whatever its unit.
+            codes = np.floor(np.nan_to_num(numbers) / self.period * present + 0.5 + 1e-9) % present
+        else:
+            numbers = _numbers(column)
+            codes = np.searchsorted(np.array(self.cuts, float), numbers)
+        return np.where(np.isnan(numbers), present, codes)
+
+    def to_dict(self) -> dict[str, Any]:
+        values = [{type(v).__name__: v.isoformat()} if isinstance(v, dt.date) else v for v in self.values]
+        return {"name": self.name, "values": values, "cuts": self.cuts, "period": self.period}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        def value(saved: Any) -> Any:
+            if not isinstance(saved, dict):
+                return saved
+            return (
+                dt.date.fromisoformat(saved["date"])
+                if "date" in saved
+                else dt.datetime.fromisoformat(saved["datetime"])
+            )
+
+        cuts = None if data["cuts"] is None else tuple(map(float, data["cuts"]))
+        return cls(str(data["name"]), tuple(map(value, data["values"])), cuts, data["period"])
+
+
+def holds_states(column: pl.Series) -> bool:
+    """Is this text, booleans, categories, or a few whole numbers?"""
+    return not column.dtype.is_numeric() or _few_whole_numbers(column) is not None
+
+
+def learn_encoding(
+    column: pl.Series, bins: int | str | None = None, period: float | None = None
+) -> StateEncoding:
+    """Cut an angle into sectors and numbers into `bins`; with no `bins`, only what does not hold states."""
+    if bins == AS_STATES:
+        return learn_states(column)
+    if isinstance(bins, str) or (
+        bins is not None and not (isinstance(bins, Integral) and 2 <= bins < MOST_STATES)
+    ):
+        raise DataError(
+            f"bins is {bins!r} for {column.name!r}. Give a count from 2 to {MOST_STATES - 1}, or states."
+        )
+    if period is not None:
+        sectors = bins or DEFAULT_SECTORS
+        missing = (None,) * bool(np.isnan(_angles(column, period)).any())
+        return StateEncoding(
+            column.name, (*(period * i / sectors for i in range(sectors)), *missing), period=period
+        )
+    if bins is None and holds_states(column):
+        return learn_states(column)
+    return _learn_bins(column, bins or DEFAULT_BINS)
+
+
+def learn_states(column: pl.Series) -> StateEncoding:
+    """Make each distinct value a state."""
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        raise DataError(
+            f"The column {column.name!r} holds {column.dtype} values. Give text or numbers, or leave it out."
+        )
+    found = _few_whole_numbers(column) if column.dtype.is_integer() else None
+    if found is None:
+        distinct = column.unique()
+        found = (
+            _plain(distinct.sort(nulls_last=True)) if column.dtype == pl.Enum else _sorted_distinct(distinct)
+        )
+    if len(found) > MOST_STATES:
+        raise DataError(
+            f"The column {column.name!r} has {len(found):,} different values, and a variable can have "
+            f"{MOST_STATES:,} states. Merge the rare values, or leave the column out."
+        )
+    if found.dtype.is_float() and found.is_infinite().any():
+        raise DataError(f"The column {column.name!r} holds an infinite value as a state. Replace it.")
+    return StateEncoding(column.name, tuple(found.to_list()))
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """The column in a type whose values a model file can hold, with NaN as null."""
+    if column.dtype.is_float() or column.dtype.is_decimal():
+        return column.cast(pl.Float64).fill_nan(None)
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("polars")
+    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Null) else column
+
+
+def _sorted_distinct(column: pl.Series) -> pl.Series:
+    return _plain(column).unique().sort(nulls_last=True)
+
+
+def _few_whole_numbers(column: pl.Series) -> pl.Series | None:
+    """The sorted distinct values of a numeric column that holds states, or None."""
+    if column.dtype.is_integer() and len(column) and not column.null_count():
+        # Codes with no gap are usually all seen early, which spares hashing every row.
+        early = np.unique(column.head(_HEAD).to_numpy())
+        if len(early) > MOST_WHOLE_NUMBER_STATES:
+            return None
+        if (column.min(), column.max()) == (int(early[0]), int(early[0]) + len(early) - 1):
+            return pl.Series(column.name, early)
+    found = _sorted_distinct(column.head(_HEAD))
+    if len(column) > _HEAD and len(found) <= MOST_WHOLE_NUMBER_STATES + 1:
+        found = _sorted_distinct(column.unique())
+    present = found.drop_nulls()
+    whole = present.dtype.is_integer() or (present.is_finite() & (present == present.round())).all()
+    return found if whole and len(present) <= MOST_WHOLE_NUMBER_STATES else None
+
+
+def _learn_bins(column: pl.Series, bins: int) -> StateEncoding:
+    numbers = _numbers(column)
+    ordered = np.sort(numbers[np.isfinite(numbers)])
+    if not len(ordered):
+        ordered = np.zeros(1)
+    distinct = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
+    if len(distinct) <= bins:
+        cuts = distinct[:-1]
+    else:
+        # A cut at the largest value would divide nothing, so it moves to the value below.
+        cuts = np.quantile(ordered, np.arange(1, bins) / bins)
+        cuts = np.where(cuts >= distinct[-1], distinct[-2], cuts)
+    ends, first = np.unique(np.searchsorted(ordered, cuts, side="right"), return_index=True)
+    # A cut often is a data value. A little slack keeps that value below it in single or double precision.
+    cuts = cuts[first] + np.minimum(np.abs(cuts[first]) * 2.0**-22, (ordered[ends] - cuts[first]) / 4)
+    middles = [float(ordered[(low + high) // 2]) for low, high in pairwise([0, *ends, len(ordered)])]
+    missing = (None,) * bool(np.isnan(numbers).any())
+    return StateEncoding(column.name, (*middles, *missing), cuts=tuple(cuts.tolist()))
+
+
+def _numbers(column: pl.Series) -> np.ndarray:
+    column = _plain(column) if not column.dtype.is_numeric() else column
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() > column.null_count():
+        text = column.filter(numbers.is_null()).drop_nulls()[0]
+        raise DataError(
+            f"The column {column.name!r} is cut into bins, but holds {text!r}, which is not a number. "
+            "Correct that value, or leave its cell empty."
+        )
+    return numbers.to_numpy()
+
+
+def _angles(column: pl.Series, period: float) -> np.ndarray:
+    numbers = angle_values(column, period)
+    if np.isinf(numbers).any():
+        raise DataError(
+            f"The angle {column.name!r} holds an infinite value. Correct it, or leave its cell empty."
+        )
+    return numbers
+
+
+def _spelling(value: Any) -> Any:
+    """A key under which 1, 1.0 and "1" meet, as do True and "true": files do not keep types."""
+    if value is None:
+        return None
+    text = str(value).strip()
+    if text.lower() in ("true", "false"):
+        return int(text.lower() == "true")
+    for parse in (int, float):
+        try:
+            number = parse(text)
+        except ValueError:
+            continue
+        return number if math.isfinite(number) else text
+    return text
+
+
+def _distinct_spellings(cuts: tuple[float, ...]) -> list[str]:
+    for digits in range(4, 18):
+        spellings = [f"{cut:.{digits}g}" for cut in cuts]
+        if len(set(spellings)) == len(cuts):
+            break
+    return spellings

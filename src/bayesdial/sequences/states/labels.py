@@ -1,0 +1,114 @@
+"""Labels in whatever form the user holds them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError
+from bayesdial.sequences.states.schema import UNKNOWN, Schema, find_column
+from bayesdial.tables.columns.numbers import nan_as_null
+from bayesdial.tables.read import read_table
+from bayesdial.tables.table import match_name
+
+
+def is_one_dimensional(y: Any) -> bool:
+    return not isinstance(y, Mapping) and len(y.shape if hasattr(y, "shape") else np.shape(y)) == 1
+
+
+def label_frame(y: Any, count: int, names: list[str] | None = None, complete: bool = True) -> pl.DataFrame:
+    """Return a frame of `count` rows. Columns with no name take `names`, or y0, y1…"""
+    if y is None:
+        raise DataError("There are no labels. Name them with labels= or --labels; without any, use CTBN.")
+    if isinstance(y, Mapping):
+        frame = pl.DataFrame([as_series(str(name), values, count) for name, values in y.items()])
+    elif is_one_dimensional(y):
+        own_name = getattr(y, "name", None)
+        name = names[0] if names and len(names) == 1 else str(own_name or "y")
+        frame = as_series(name, y, count).to_frame()
+    elif hasattr(y, "columns"):
+        frame = y if isinstance(y, pl.DataFrame) else read_table(y).frame
+    else:
+        columns = np.array(y, dtype=None if isinstance(y, np.ndarray) else object).T
+        if columns.ndim != 2 or (names and len(names) != len(columns)):
+            raise DataError(
+                f"The labels have the shape {columns.T.shape}. Give a row a sequence and a column a label."
+            )
+        names = names or [f"y{number}" for number in range(len(columns))]
+        frame = pl.DataFrame(
+            [as_series(name, values, count) for name, values in zip(names, columns, strict=True)]
+        )
+    if frame.height != count:
+        raise DataError(
+            f"There are {count} sequences but {frame.height} rows of labels. Give one row for each."
+        )
+    for column in frame:
+        missing = nan_as_null(column).is_null()
+        if complete and missing.any():
+            raise DataError(
+                f"The label {column.name!r} is missing for sequence number {missing.arg_true()[0] + 1}. "
+                "Fill it in, or leave that sequence out."
+            )
+    return frame
+
+
+def as_series(name: str, values: Any, count: int) -> pl.Series:
+    """A column from a value for each sequence, or from one value for all."""
+    if isinstance(values, pl.Series):
+        column = values.alias(name)
+    else:
+        listed = (
+            [values] * count
+            if np.ndim(values) == 0
+            else values.to_pylist()
+            if hasattr(values, "to_pylist")
+            else list(values)
+        )
+        plain = [value.item() if isinstance(value, np.generic) else value for value in listed]
+        column = pl.Series(name, [None if _is_missing(value) else value for value in plain], strict=False)
+    if len(column) != count:
+        raise DataError(
+            f"There are {count} sequences but {len(column)} values of {name!r}. Give one for each."
+        )
+    return column
+
+
+def label_states(schema: Schema, labels: pl.DataFrame) -> np.ndarray:
+    """States [sequence, label], when every label is given."""
+    return partly_known(
+        schema, pl.DataFrame([find_column(labels, label.name, "label") for label in schema.labels])
+    )
+
+
+def partly_known(schema: Schema, labels: pl.DataFrame) -> np.ndarray:
+    """States [sequence, label], with UNKNOWN for an absent column or a missing value."""
+    names = [label.name for label in schema.labels]
+    states = np.full((labels.height, len(names)), UNKNOWN)
+    for column in labels:
+        name = match_name(names, column.name, "the model")
+        if name is None:
+            raise DataError(f"{column.name!r} is not a label of the model. Use: {', '.join(names)}.")
+        label, given = schema.labels[names.index(name)], nan_as_null(column).is_not_null().to_numpy()
+        codes = label.encode(column)
+        if (new := given & (codes == label.size)).any():
+            raise DataError(
+                f"The label {name!r} has the value {column.filter(new)[0]!r}, which the model never saw. "
+                f"Use one of {', '.join(label.states)}, or fit the model again."
+            )
+        states[given, names.index(name)] = codes[given]
+    return states
+
+
+def group_numbers(groups: Any, count: int) -> np.ndarray:
+    """Number the groups of related sequences, given one column or several; with none, each is its own."""
+    if groups is None:
+        return np.arange(count)
+    frame = label_frame(groups, count, ["groups"] if is_one_dimensional(groups) else None)
+    return frame.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy().astype(np.intp) - 1
+
+
+def _is_missing(value: Any) -> bool:
+    # NaN and NaT differ from themselves; pandas' NA answers every comparison with itself.
+    differs = value != value
+    return differs is True or not isinstance(differs, bool)

@@ -1,0 +1,94 @@
+"""Decide from training data which columns a model uses, and their states."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import polars as pl
+
+from bayesdial.errors import DataError, warn
+from bayesdial.sequences.data.container import SequenceData
+from bayesdial.sequences.states.encoding import AS_STATES, holds_states, learn_encoding, learn_states
+from bayesdial.sequences.states.schema import Schema
+from bayesdial.sequences.states.survey import survey
+from bayesdial.tables.columns.angles import AngleUnit, period_of
+from bayesdial.tables.table import match_name
+
+Bins = int | str | Mapping[str, int | str]
+
+
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """The training values of the features that are kept, and what the user said about cutting them.
+
+    Attributes:
+        bins: The number of bins or sectors, or "states", for the columns where that is settled.
+        tunable: The other numbers and angles.
+    """
+
+    columns: dict[str, pl.Series]
+    labels: pl.DataFrame
+    periods: dict[str, float]
+    bins: dict[str, int | str]
+    tunable: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        data: SequenceData,
+        labels: pl.DataFrame,
+        bins: Bins,
+        angles: Mapping[str, AngleUnit] | None,
+        mentioned: Collection[str],
+        seed: int,
+        client: Any = None,
+    ) -> Self:
+        """Features that a setting mentions by name are kept even if they look unusable."""
+        if shared := [name for name in labels.columns if name in data.features]:
+            raise DataError(f"{shared[0]!r} is both a feature and a label. Leave it out of the features.")
+        if isinstance(bins, str) and bins != "auto":
+            raise DataError(f'bins is {bins!r}. Give "auto", a number of bins, or a number for each column.')
+        periods = {name: period_of(unit, name) for name, unit in _by_feature(angles, data, "angles").items()}
+        fixed = _by_feature(bins, data, "bins") if isinstance(bins, Mapping) else {}
+        columns, unusable = survey(data, seed, client)
+        named = {*periods, *fixed, *mentioned}
+        if left_out := {name: why for name, why in unusable.items() if name not in named}:
+            listed = "; ".join(f"{name!r} ({why})" for name, why in left_out.items())
+            warn(f"Left out of the model: {listed}. To keep a column, name it among the features.")
+        columns = {name: column for name, column in columns.items() if name not in left_out}
+        if not columns:
+            raise DataError("No feature is left to learn from. Give at least one column whose state varies.")
+        cut = [
+            name
+            for name, c in columns.items()
+            if name not in fixed and (name in periods or not holds_states(c))
+        ]
+        fixed = {name: AS_STATES for name in columns if name not in cut} | fixed
+        if isinstance(bins, str | Mapping):
+            return cls(columns, labels, periods, fixed, cut)
+        return cls(columns, labels, periods, fixed | dict.fromkeys(cut, bins), [])
+
+    def schema(self, bins: int | None = None) -> Schema:
+        """Cut the tunable numbers into `bins`, and the tunable angles into twice as many sectors."""
+        counts = {name: bins * (2 if name in self.periods else 1) for name in self.tunable} if bins else {}
+        chosen = {**counts, **self.bins}
+        features = (
+            learn_encoding(c, chosen.get(name), self.periods.get(name)) for name, c in self.columns.items()
+        )
+        return Schema(tuple(features), tuple(map(learn_states, self.labels)))
+
+
+def _by_feature(settings: Mapping[str, Any] | None, data: SequenceData, what: str) -> dict[str, Any]:
+    if settings is not None and not isinstance(settings, Mapping):
+        raise DataError(
+            f'{what} is {settings!r}. Give a mapping from columns, such as {{"wind_dir": "degrees"}}.'
+        )
+    matched = {}
+    for wanted, value in (settings or {}).items():
+        name = match_name(data.features, wanted, "the data")
+        if name is None:
+            raise DataError(
+                f"{what} names {wanted!r}, which is not a feature. Use: {', '.join(data.features)}."
+            )
+        matched[name] = value
+    return matched

@@ -1,0 +1,1 @@
+"""From text to typed values: numbers, dates, durations and angles."""

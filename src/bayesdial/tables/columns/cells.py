@@ -1,0 +1,170 @@
+"""From columns of text to columns of booleans, numbers or tidy text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from bayesdial.tables.columns.formulas import unescaped
+from bayesdial.tables.columns.numbers import bare_numbers, is_number, plain_numbers
+from bayesdial.tables.table import shown
+
+# Among numbers or booleans these mean "missing". Among text they are text.
+NOT_AVAILABLE = ["na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a", "\\n", "nat"]
+MISSING_MARKS = [*NOT_AVAILABLE, "none", "missing", "?", ".", "-", "--", "–", "—"]
+MISSING_MARKS += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+PADDED = r"^[+-]?0[0-9]"
+_UNTIDY = r"^[\s']|\s$|^$|[^\x00-\x7f]"
+_HEAD = 200
+_FEW_VALUES = 32
+
+
+@dataclass(frozen=True)
+class Typed:
+    """Typed columns, the doubts about some of them, and the decimal mark that they use."""
+
+    columns: list[pl.Series]
+    doubts: dict[str, str]
+    decimal_comma: bool
+
+
+def cleaned(text: pl.Series) -> pl.Series:
+    """Text without stray spaces or formula escapes, with accents in one form and null for a blank."""
+    if not text.str.contains(_UNTIDY).any():
+        return text
+    tidy = text.str.replace_all("[\u200b\ufeff]", "").str.strip_chars().str.normalize("NFC")
+    return unescaped(tidy).replace("", None)
+
+
+def exact_integers(text: pl.Series) -> pl.Series:
+    """Return the column as integers if they spell the same, and otherwise as it is."""
+    numbers = text.cast(pl.Int64, strict=False)
+    return numbers if numbers.cast(pl.String).equals(text) else text
+
+
+def plain_type(text: pl.Series) -> pl.Series | None:
+    """Return the numbers of a column that holds nothing but numbers in their plainest form."""
+    for dtype in (pl.Int64, pl.Float64):
+        numbers = text.cast(dtype, strict=False)
+        if numbers.null_count() != text.null_count():
+            continue
+        # 007 is a code, and so is a whole number too long to be held exactly.
+        if dtype is pl.Int64:
+            return text if text.str.contains(PADDED).any() else numbers
+        return numbers.fill_nan(None) if text.str.contains("[^0-9+-]").any() else text
+    return None
+
+
+def type_columns(
+    texts: Sequence[pl.Series],
+    place: Callable[[int], str],
+    decimal_comma: bool = False,
+    points_seen: bool = False,
+) -> Typed:
+    """Type tidy text columns. They are judged together, because a file keeps to one decimal mark.
+
+    `decimal_comma` says how to read 1,234 if nothing shows it; `points_seen`, that other columns do.
+    """
+    columns = [_TextColumn(text) for text in texts]
+    marks = {column.decimal_comma for column in columns} - {None}
+    if points_seen:
+        marks.add(False)
+    settled = len(marks) == 1
+    comma = (True in marks) if settled else decimal_comma
+    # Between commas, a quoted 1,2 may be a list of answers, which says nothing about points elsewhere.
+    points_group = settled and comma and decimal_comma
+    typed = [column.typed(comma, points_group) for column in columns]
+    doubts = {c.text.name: doubt for c in columns if (doubt := c.doubt(place, comma, settled, points_group))}
+    return Typed(typed, doubts, comma and (settled or any(column.either_mark for column in columns)))
+
+
+class _TextColumn:
+    """What one column's cells show about its type."""
+
+    def __init__(self, text: pl.Series) -> None:
+        self.text = text
+        self.decimal_comma: bool | None = None
+        self.either_mark = False
+        self._bare: pl.Series | None = None
+        self._stray: int | None = None
+        self._plain = text if self._starts_with_words() else plain_type(text)
+        if self._plain is None:
+            self._examine()
+        elif self._plain.dtype == pl.Float64:
+            self._bare = text.set(self._plain.is_null(), None)
+            if not is_number(self._bare.head(_HEAD), True).all() or not is_number(self._bare, True).all():
+                self.decimal_comma = False
+
+    def _starts_with_words(self) -> bool:
+        head = self.text.head(_HEAD).drop_nulls().str.to_lowercase()
+        words = head.str.contains(r"^[a-z_]|^[0-9]+[-/:][0-9]")
+        return 2 * (words & ~head.is_in([*MISSING_MARKS, "true", "false", "inf"])).sum() > len(head) + 2
+
+    def _examine(self) -> None:
+        lower = self.text.str.to_lowercase()
+        marked = lower.is_in(MISSING_MARKS).fill_null(False)
+        values = self.text.set(marked, None)
+        if not values.count():
+            self._plain = values.cast(pl.Int64) if lower.is_in(NOT_AVAILABLE).all() else self.text
+            return
+        # Beside a few codes, "None" is one more of them.
+        none_is_state = (lower == "none").any() and values.n_unique() <= _FEW_VALUES
+        lower = lower.set(marked, None)
+        if lower.is_in(["true", "false"]).all():
+            self._plain = self.text if none_is_state else lower == "true"
+            return
+        bare = bare_numbers(values)
+        with_point, with_comma = is_number(bare, False), is_number(bare, True)
+        fits = {comma for comma, found in ((False, with_point), (True, with_comma)) if found.all()}
+        has_marks = bare.str.contains("[.,]").any()
+        if fits and (has_marks or not none_is_state):
+            self._bare = bare
+            self.decimal_comma = fits.pop() if len(fits) == 1 else None
+            self.either_mark = self.decimal_comma is None and has_marks
+            return
+        self._plain = self.text
+        best = max(with_point, with_comma, key=lambda found: found.sum())
+        is_measure = has_marks or values.n_unique() > _FEW_VALUES
+        if not fits and is_measure and best.sum() >= 0.6 * values.count():
+            self._stray = (~best).arg_true()[0]
+
+    def typed(self, comma: bool, points_group: bool) -> pl.Series:
+        # 1.234 is over a thousand only where other columns show that the comma is the decimal mark.
+        regroup = points_group and self._bare is not None and self.decimal_comma is None
+        if self._plain is not None and not regroup:
+            return self._plain
+        assert self._bare is not None
+        plain = plain_numbers(self._bare, comma if self.decimal_comma is None else self.decimal_comma)
+        numbers = plain_type(plain)
+        return numbers if numbers is not None and numbers.dtype != pl.String else self.text
+
+    def _points_may_group(self) -> bool:
+        """Do whole numbers stand beside ones with exactly three decimals, as 950 beside 1.200?"""
+        if self._bare is None or self.decimal_comma is not None:
+            return False
+        return self._bare.str.contains(".", literal=True).drop_nulls().n_unique() == 2
+
+    def doubt(
+        self, place: Callable[[int], str], comma: bool, settled: bool, points_group: bool
+    ) -> str | None:
+        name = shown(self.text.name)
+        if self._stray is not None:
+            return (
+                f"{place(self._stray)}: {shown(self.text[self._stray])} is not a number, so the column "
+                f"{name} is read as text. If it holds numbers, correct that cell or leave it empty."
+            )
+        if comma and not points_group and self._plain is not None and self._points_may_group():
+            row = self.text.str.contains(".", literal=True).arg_true()[0]
+            return (
+                f"{place(row)}: the point of {shown(self.text[row])} in the column {name} is read as a "
+                "decimal mark, but could separate thousands. If it does, save the numbers without it."
+            )
+        commas = self.text.str.contains(",", literal=True).arg_true() if self.either_mark else pl.Series()
+        if len(commas) and not settled:
+            chosen, other = "a decimal mark", "a thousands separator"
+            chosen, other = (chosen, other) if comma else (other, chosen)
+            return (
+                f"{place(commas[0])}: the comma of {shown(self.text[commas[0]])} in the column {name} is "
+                f"read as {chosen}, but could be {other}. If it is, save the numbers without commas."
+            )
+        return None

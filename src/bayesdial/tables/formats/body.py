@@ -1,0 +1,146 @@
+"""From the cells below a header to a table: rows that are not data go, and columns get their types."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import warn
+from bayesdial.tables.columns.cells import MISSING_MARKS, cleaned, type_columns
+from bayesdial.tables.columns.numbers import to_floats
+from bayesdial.tables.formats.header import UNNAMED
+from bayesdial.tables.limits import MOST_CELL_LENGTH, cell_too_long
+from bayesdial.tables.table import Table, shown
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt)\s*:?", re.IGNORECASE)
+_UNIT = re.compile(
+    r"[(\[][^0-9].*[)\]]|units?|%|°[CF]?|deg(rees)?|rad|sec|min|days?|hours?|[a-zµ]+/[a-z]+[23]?"
+    r"|[kmµunc]?(g|m|l|s|h|Hz|Pa|V|W|mol)|hPa|bar|bpm|mmHg|EUR|USD"
+)
+_SAMPLE = 50
+
+
+def data_rows(
+    cells: pl.DataFrame, source: str, where: Callable[[int], str]
+) -> tuple[pl.DataFrame, np.ndarray | None]:
+    """Return the rows that hold data and, if some do not, their positions. `where` names a position."""
+    for column in cells:
+        if column.dtype == pl.String and (column.str.len_bytes().max() or 0) > MOST_CELL_LENGTH:  # type: ignore[operator]
+            for row in (column.str.len_chars() > MOST_CELL_LENGTH).arg_true().head(1):
+                raise cell_too_long(f"{source}, {where(row)}, column {shown(column.name)}")
+    unused = [c.name for c in cells if c.name.startswith(UNNAMED) and _blank(c).all()]
+    if unused and len(unused) < cells.width:
+        cells = pl.DataFrame([column for column in cells if column.name not in unused])
+    keep = ~_rows_where(cells, _blank)
+    others = dict.fromkeys(np.flatnonzero(_rows_where(cells, _repeats_name)), "repeats the column names")
+    others = others if cells.width > 1 else {}
+    if any(dtype == pl.String for dtype in cells.dtypes):
+        others |= _notes_below(cells, keep) | _units(cells, keep)
+    for reason in dict.fromkeys(others.values()):
+        rows = [int(row) for row, found in others.items() if found == reason]
+        more = f", as are {len(rows) - 1:,} more like it" if len(rows) > 1 else ""
+        warn(f"{source}, {where(min(rows))} {reason}, and is left out{more}.")
+        keep[rows] = False
+    return (cells, None) if keep.all() else (cells.filter(keep), np.flatnonzero(keep))
+
+
+def typed(table: Table, tidy: bool = False) -> Table:
+    """Give the text columns of a table their types. `tidy` promises that no cell needs cleaning."""
+    texts = {c.name: c if tidy else cleaned(c) for c in table.frame if c.dtype == pl.String}
+    points_seen = pl.Float64 in table.frame.dtypes
+    result = type_columns(list(texts.values()), table.place, table.decimal_comma, points_seen)
+    done = {column.name: column for column in result.columns}
+    frame = pl.DataFrame([done.get(column.name, column) for column in table.frame])
+
+    def text_of(name: str) -> pl.Series:
+        if name in texts:
+            return texts[name]
+        assert table.text_of is not None
+        return cleaned(table.text_of(name))
+
+    notes = table.notes + ("decimal commas",) * result.decimal_comma
+    return replace(
+        table,
+        frame=frame,
+        text_of=text_of,
+        notes=notes,
+        doubts=result.doubts,
+        decimal_comma=result.decimal_comma,
+    )
+
+
+def _blank(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.is_null()
+    return column.str.contains(r"^\s*$").fill_null(True)
+
+
+def _repeats_name(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return pl.repeat(False, len(column), eager=True)
+    return (column.str.strip_chars() == column.name).fill_null(False)
+
+
+def _rows_where(cells: pl.DataFrame, test: Callable[[pl.Series], pl.Series]) -> np.ndarray:
+    """Mark the rows whose every cell passes. The first column or two usually rule out all."""
+    marked = np.zeros(cells.height, bool)
+    rows = None
+    for column in sorted(cells, key=lambda column: column.dtype == pl.String):
+        rows = test(column).arg_true() if rows is None else rows.filter(test(column.gather(rows)))
+        if rows.is_empty():
+            return marked
+    marked[np.asarray(rows)] = True
+    return marked
+
+
+def _texts(cells: pl.DataFrame, row: int) -> list[str]:
+    return ["" if cell is None else str(cell).strip() for cell in cells.row(row)]
+
+
+def _notes_below(cells: pl.DataFrame, keep: np.ndarray) -> dict[np.intp, str]:
+    """Footnotes and a row of totals at the end."""
+    found: dict[np.intp, str] = {}
+    notes = []
+    start = max(0, len(keep) - _SAMPLE)
+    for row in (np.flatnonzero(keep[start:]) + start)[:0:-1]:
+        first, *rest = _texts(cells, int(row))
+        if _TOTAL.fullmatch(first) and _is_total(cells, int(row), rest):
+            found[row] = "holds totals"
+        elif any(rest) or not rest or re.fullmatch(r"[-+.,0-9]+", first):
+            break
+        else:
+            notes.append(row)
+            if first.startswith(("#", "```")) or (" " in first and not keep[row - 1]):
+                found |= dict.fromkeys(notes, "is a note below the table")
+    return found
+
+
+def _is_total(cells: pl.DataFrame, row: int, rest: list[str]) -> bool:
+    first, *others = (column.head(row + 1).cast(pl.String) for column in cells)
+    if not rest or (first == first[row]).sum() > 1:
+        return False
+    if not all(rest):
+        return True
+    sums = [to_floats(column) for column in others]
+    return any(
+        n[row] and np.isclose(float(n[:row].sum()), n[row], rtol=1e-3) for n in sums if n[:row].count() > 1
+    )
+
+
+def _units(cells: pl.DataFrame, keep: np.ndarray) -> dict[np.intp, str]:
+    """A first row that has units where the rows below have numbers."""
+    rows = np.flatnonzero(keep[:_SAMPLE])
+    texts = _texts(cells, int(rows[0])) if len(rows) > 2 else []
+    if texts and set(texts) <= {"", "-"}:
+        return {rows[0]: "holds only dashes"}
+    if not any(_UNIT.fullmatch(text) for text in texts) or any(re.match(r"[-+.]?\d", t) for t in texts):
+        return {}
+    above_numbers = [
+        text
+        for text, column in zip(texts, cells[rows[1:]], strict=True)
+        if text.lower() not in ("", *MISSING_MARKS)
+        and 2 * to_floats(column.cast(pl.String)).count() >= len(rows)
+    ]
+    return {rows[0]: "holds units"} if any(map(_UNIT.fullmatch, above_numbers)) else {}
