@@ -1,0 +1,33 @@
+"""Check the weights that a user gives to rows or to sequences."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesdial.errors import DataError
+
+
+def checked_weights(sample_weight: Any, count: int, unit: str) -> np.ndarray | None:
+    """Return `count` weights as new floats, or None if none are given. `unit` is "row" or "sequence"."""
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.array(sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"sample_weight is not all numbers. Give one number for each {unit}.") from error
+    if weights.ndim == 0:
+        weights = np.full(count, weights)
+    if weights.shape != (count,):
+        raise DataError(
+            f"sample_weight has the shape {weights.shape}, and there are {count:,} {unit}s. "
+            f"Give one number for each {unit}."
+        )
+    wrong = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+    if wrong.size:
+        raise DataError(
+            f"sample_weight is {weights[wrong[0]]} for {unit} number {wrong[0] + 1}. "
+            "Give a finite number, zero or more."
+        )
+    if not weights.any():
+        raise DataError(f"Every sample weight is zero. Give at least one {unit} a weight above zero.")
+    return weights
