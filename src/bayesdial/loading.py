@@ -2,22 +2,29 @@
 
 import os
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bayesdial.storage.model_file import damage_reported, read_model
 
+if TYPE_CHECKING:
+    from bayesdial.directional.estimators.mixture import DirectionalMixture
+    from bayesdial.sequences.estimators.classifier import CTBNClassifier
+    from bayesdial.sequences.estimators.ctbn import CTBN
+
 # A file chooses among these classes and nothing else, so loading never runs its code.
-_HOMES = {
+_MODULE_OF_KIND = {
     "CTBN": "bayesdial.sequences.estimators.ctbn",
     "CTBNClassifier": "bayesdial.sequences.estimators.classifier",
     "DirectionalMixture": "bayesdial.directional.estimators.mixture",
 }
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> "CTBNClassifier | CTBN | DirectionalMixture":
     """Return the fitted `CTBNClassifier`, `CTBN` or `DirectionalMixture` that `save` wrote."""
     kind, data = read_model(path)
     with damage_reported(path):
-        if kind not in _HOMES:
+        if kind not in _MODULE_OF_KIND:
             raise ValueError(f"it holds a model of the unknown kind {kind!r}")
-        return getattr(import_module(_HOMES[kind]), kind).from_dict(data)
+        estimator: type[CTBNClassifier | CTBN | DirectionalMixture]
+        estimator = getattr(import_module(_MODULE_OF_KIND[kind]), kind)
+        return estimator.from_dict(data)

@@ -1,11 +1,10 @@
-"""What `CTBN` and `CTBNClassifier` share: fitting, updating, likelihood, sampling and the model file."""
+"""What `CTBN` and `CTBNClassifier` share: their settings, and the fitted model that they hold."""
 
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache, partial
 from numbers import Integral
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,41 +12,32 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdial.errors import DataError
-from bayesdial.graphs import dag
-from bayesdial.graphs.constraints import Arcs, Constraints, listed_arcs
-from bayesdial.graphs.dag import Graph
+from bayesdial.graphs.constraints import Arcs, listed_arcs
 from bayesdial.notebook import DisplayedEstimator
 from bayesdial.runtime.seeds import RandomState, seed_of
-from bayesdial.sequences.counting.training import Sample, statistics_of
+from bayesdial.sequences.counting.training import Sample
 from bayesdial.sequences.data.container import SequenceData, Sequences
-from bayesdial.sequences.data.time_units import in_unit
-from bayesdial.sequences.inference import partwise, unseen
-from bayesdial.sequences.learning import restrictions
+from bayesdial.sequences.estimators.fitting import Fitted, SequenceSettings, add_sequences, bootstrap_arcs
 from bayesdial.sequences.learning.base import Learner
-from bayesdial.sequences.learning.bootstrap import arc_shares
 from bayesdial.sequences.learning.names import learner_from_plain, learner_to_plain, resolve_learner
 from bayesdial.sequences.learning.restrictions import Structure
-from bayesdial.sequences.learning.task import Task
-from bayesdial.sequences.model import sampling
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
-from bayesdial.sequences.model.priors import MAXIMUM_LIKELIHOOD, Prior
-from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
-from bayesdial.sequences.reading import read_sequences
+from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.results import readback
-from bayesdial.sequences.results.parameters import parameter_table
 from bayesdial.sequences.states.labels import group_numbers
-from bayesdial.sequences.states.schema import Schema
-from bayesdial.sequences.states.variables import Bins, Variables
+from bayesdial.sequences.states.variables import Bins
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.columns.angles import AngleUnit
 
 Result = TypeVar("Result")
 
 
-class SequenceModel(DisplayedEstimator):
+class SequenceModel(DisplayedEstimator, Generic[Fitted]):
     """The base of the two estimators. See them for the settings."""
 
     kind: ClassVar[str]
+    _fitted_type: type[Fitted]
+    _fitted: Fitted
 
     learner: str | Learner
     structure: Structure
@@ -64,70 +54,87 @@ class SequenceModel(DisplayedEstimator):
     tau: float
     table_alpha: float
 
-    def _keep_settings(self, arguments: Mapping[str, Any]) -> None:
-        """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        for name in self._get_param_names():
-            setattr(self, name, arguments[name])
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "network_")
+        return "_fitted" in vars(self)
 
     @property
-    def _network(self) -> SequenceNetwork:
+    def fitted_(self) -> Fitted:
+        """All that was learned, as an immutable value. Fitting again makes a new one."""
         check_is_fitted(self)
-        return self.network_
+        if self._fitted.initial_state == self.initial_state:
+            return self._fitted
+        # First states are always counted, so this one setting may change after the fit.
+        return replace(self._fitted, initial_state=self.initial_state)
+
+    @property
+    def network_(self) -> SequenceNetwork:
+        """The graph, rates and tables as arrays. `parents_` and `parameters` give them by name."""
+        return self.fitted_.network
 
     @property
     def parents_(self) -> dict[str, list[str]]:
         """The parents of every feature and label."""
-        return dag.to_names(self._network.graph, self._network.schema.names)
+        return self.fitted_.parents
 
     @property
     def features_(self) -> list[str]:
         """The features that the model uses."""
-        return [feature.name for feature in self._network.schema.features]
+        return self.fitted_.features
 
     @property
     def states_(self) -> dict[str, list[str]]:
         """The name of each state, bin or sector of every variable."""
-        return {variable.name: variable.states for variable in self._network.schema.variables}
+        return self.fitted_.states
+
+    @property
+    def reading_(self) -> dict[str, Any]:
+        """The keywords of `read_sequences` that read more data like the training data."""
+        return dict(self.fitted_.training.reading)
+
+    @property
+    def time_unit_(self) -> str | None:
+        """The unit of time of the rates, or None if the times were plain numbers."""
+        return self.fitted_.training.time_unit
+
+    @property
+    def n_sequences_(self) -> int:
+        """The number of training sequences."""
+        return self.fitted_.training.n_sequences
+
+    @property
+    def n_tests_(self) -> int:
+        """The number of independence tests that learning took."""
+        return self.fitted_.training.n_tests
+
+    @property
+    def n_families_(self) -> int:
+        """The number of different parent sets of features that learning counted."""
+        return self.fitted_.training.n_families
 
     def rates(self, feature: str) -> pl.DataFrame:
         """A feature's jumps per unit of time: a column for each parent, then from, to and rate."""
-        return readback.rates_frame(self._network, dag.node_index(self.features_, feature, "The call"))
+        return self.fitted_.rates(feature)
 
     def initial_table(self, feature: str) -> pl.DataFrame:
         """The probability of each first state of a feature, given its label parents."""
-        return readback.table_frame(self._network, dag.node_index(self.features_, feature, "The call"))
+        return self.fitted_.initial_table(feature)
 
     def parameters(self) -> pl.DataFrame:
         """Return a row for each rate and probability: variable, parameter, given, state, to and value."""
-        return parameter_table(self._network)
+        return self.fitted_.parameters()
 
     def read(self, source: Any, **keywords: Any) -> tuple[Sequences, pl.DataFrame | None]:
         """Call `read_sequences` with the layout and columns of the training data."""
-        return self.read_with(partial(read_sequences, source), **keywords)
+        return self.fitted_.read(source, **keywords)
 
     def read_with(self, reader: Callable[..., Result], **keywords: Any) -> Result:
         """Call a reader with the training data's keywords or, failing that, with those of `sample_table`."""
-        own = {"features": self.features_, **keywords}
-        try:
-            return reader(**self.reading_ | own)
-        except DataError as error:
-            simulated = {"layout": "long", "id": "id", "time": "t"}
-            if simulated.items() <= self.reading_.items():
-                raise
-            try:
-                return reader(
-                    **simulated | {"missing": "state", "time_unit": self.time_unit_ or "plain"} | own
-                )
-            except DataError:
-                raise error from None
+        return self.fitted_.read_with(reader, **keywords)
 
     def sample_table(
         self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
@@ -148,16 +155,13 @@ class SequenceModel(DisplayedEstimator):
 
         Returns parent, child, the share of samples with that arc (strength), and whether the model has it.
         """
-        schema, seed = self._network.schema, seed_of(random_state)
-        data = self._data(X)
-        labels = self._known_labels(y, len(data))
-        unseen.refuse(partwise.unseen_states(schema, data, self.n_jobs))
-
-        def learn(chosen: np.ndarray) -> Graph:
-            return self._graph(self._task(Sample(data[chosen], seed), schema, labels[chosen]))
-
-        shares = arc_shares(learn, group_numbers(groups, len(data)), n_samples, seed)
-        return readback.strength_frame(self._network, shares)
+        fitted = self.fitted_
+        data = fitted.prepare(X)
+        labels, units = fitted.label_states(y, data), group_numbers(groups, len(data))
+        shares = bootstrap_arcs(
+            self._checked_settings(), fitted.schema, data, labels, units, n_samples, seed_of(random_state)
+        )
+        return readback.strength_frame(fitted.network, shares)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all. `bayesdial.load` opens it."""
@@ -170,131 +174,73 @@ class SequenceModel(DisplayedEstimator):
         if isinstance(self.structure, Mapping):
             settings["structure"] = self.parents_
         for arcs in ("required_arcs", "forbidden_arcs"):
-            settings[arcs] = None if settings[arcs] is None else sorted(listed_arcs(settings[arcs]))
-        return {
-            "settings": settings,
-            "network": self._network.to_dict(),
-            "counts": self._counts and self._counts.to_dict(),
-            "reading": self.reading_,
-            "time_unit": self.time_unit_,
-            "sequences": self.n_sequences_,
-            "tests": self.n_tests_,
-            "families": self.n_families_,
-        }
+            if settings[arcs] is not None:
+                settings[arcs] = sorted(listed_arcs(settings[arcs]))
+        return {"settings": settings, **self.fitted_.to_dict()}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        model = cls(**data["settings"] | {"learner": learner_from_plain(data["settings"]["learner"])})
-        network = SequenceNetwork.from_dict(data["network"])
-        model.adopt(network, data["counts"] and Counts.from_dict(data["counts"], network))
-        model.reading_, model.time_unit_ = dict(data["reading"]), data["time_unit"]
-        model.n_sequences_, model.n_tests_, model.n_families_ = (
-            data["sequences"],
-            data["tests"],
-            data["families"],
-        )
+        settings = data["settings"]
+        model = cls(**settings | {"learner": learner_from_plain(settings["learner"])})
+        model._fitted = model._fitted_type.from_dict(data)
         return model
 
     def adopt(self, network: SequenceNetwork, counts: Counts | None = None) -> Self:
         """Become the fitted model of a network that was made elsewhere."""
-        self.network_, self._counts = network, counts
-        self.reading_: dict[str, Any] = {}
-        self.time_unit_: str | None = None
-        self.n_sequences_ = self.n_tests_ = self.n_families_ = 0
+        self._fitted = self._fitted_type(network, counts, self.initial_state)
         return self
 
-    @staticmethod
-    def _checked_length(X: SequenceData) -> int:
-        if not isinstance(X, SequenceData):
-            raise DataError(
-                f"X is a {type(X).__name__}, not sequences. Pass it through read_sequences first."
-            )
-        if not len(X):
-            raise DataError("There are no sequences to learn from. Give at least one.")
-        return len(X)
+    def _keep_settings(self, arguments: Mapping[str, Any]) -> None:
+        """Store a constructor's arguments unchanged, as scikit-learn requires."""
+        for name in self._get_param_names():
+            setattr(self, name, arguments[name])
 
-    def _variables(self, X: SequenceData, labels: pl.DataFrame, client: Any) -> tuple[Variables, Sample]:
-        """Check the settings before any long work, and look at the columns."""
-        resolve_learner(self.learner)
-        self._prior()
-        # Without a seed, one fixed seed: fitting twice should give one model.
-        seed = seed_of(0 if self.random_state is None else self.random_state)
-        mentioned = restrictions.mentioned_names(self.structure, self.required_arcs, self.forbidden_arcs)
-        return Variables.of(X, labels, self.bins, self.angles, mentioned, seed, client), Sample(X, seed)
-
-    def _learn(self, sample: Sample, schema: Schema, labels: np.ndarray, client: Any) -> None:
-        task = self._task(sample, schema, labels, client)
-        graph = self._graph(task)
-        families = task.source.families
-        counts = Counts.of(task.source, schema, graph)
-        self.adopt(self._estimated(schema, graph, counts), counts)
-        self.reading_, self.time_unit_ = dict(sample.data.reading), sample.data.time_unit
-        self.n_sequences_, self.n_tests_, self.n_families_ = len(sample.data), task.tests, families
-
-    def _update(self, X: SequenceData, y: Any, client: Any) -> Self:
-        network, data = self._network, self._data(X)
-        if self._counts is None:
-            raise DataError("This model was not fitted to data, so it has no counts to update. Use fit.")
-        schema, labels = network.schema, self._known_labels(y, len(data))
-        roomy = [size + (node in schema.feature_nodes) for node, size in enumerate(schema.sizes)]
-        unseen.report(partwise.unseen_states(schema, data, self.n_jobs), "Time in them is not counted")
-        source = statistics_of(data, schema, labels, self.n_jobs, client, roomy)
-        self._counts += unseen.cropped(Counts.of(source, schema, network.graph), schema, network.graph, roomy)
-        self.network_ = self._estimated(schema, network.graph, self._counts)
-        self.n_sequences_ += len(data)
-        return self
-
-    def _task(self, sample: Sample, schema: Schema, labels: np.ndarray, client: Any = None) -> Task:
-        constraints = self._constraints(schema)
-        coded = cache(lambda: sample.coded(schema, labels, self.n_jobs))
-        source = statistics_of(sample.data, schema, labels, self.n_jobs, client)
-        return Task(
-            schema, source, labels, coded, constraints, self._prior(), self.initial_state, sample.seed
-        )
-
-    def _constraints(self, schema: Schema) -> Constraints:
-        return restrictions.constraints_for(schema, self.required_arcs, self.forbidden_arcs, self.max_parents)
-
-    def _graph(self, task: Task) -> Graph:
-        if self.structure is not None:
-            return restrictions.fixed_graph(task.schema, self.structure, task.constraints)
-        task.constraints = restrictions.without_constants(task.schema, task.constraints)
-        return resolve_learner(self.learner).learn(task)
-
-    def _prior(self) -> Prior:
+    def _checked_settings(self) -> SequenceSettings:
+        learner = resolve_learner(self.learner)
         if self.estimate not in ("bayes", "ml"):
             raise DataError(f'estimate is {self.estimate!r}. Give "bayes", or "ml" for maximum likelihood.')
         prior = Prior(self.alpha, self.tau, self.table_alpha)
         prior.check()
-        return prior
+        return SequenceSettings(
+            learner=learner,
+            structure=self.structure,
+            initial_state=self.initial_state,
+            bins=self.bins,
+            angles=self.angles,
+            n_jobs=self.n_jobs,
+            required_arcs=self.required_arcs,
+            forbidden_arcs=self.forbidden_arcs,
+            max_parents=self.max_parents,
+            maximum_likelihood=self.estimate == "ml",
+            prior=prior,
+        )
 
-    def _estimated(self, schema: Schema, graph: Graph, counts: Counts) -> SequenceNetwork:
-        prior = MAXIMUM_LIKELIHOOD if self.estimate == "ml" else self._prior()
-        if self.estimate == "bayes" and resolve_learner(self.learner).shrinks:
-            return SequenceNetwork.estimate(schema, graph, counts, shrunk_rates, shrunk_table)
-        return SequenceNetwork.estimate(schema, graph, counts, prior.rates, prior.table)
+    def _training_sample(self, X: SequenceData) -> Sample:
+        if not isinstance(X, SequenceData):
+            raise DataError(
+                f"X is a {type(X).__name__}, not sequences. Pass it through read_sequences first."
+            )
+        if len(X) == 0:
+            raise DataError("There are no sequences to learn from. Give at least one.")
+        # Without a seed, one fixed seed: fitting twice should give one model.
+        return Sample(X, seed_of(0 if self.random_state is None else self.random_state))
 
-    def _known_labels(self, y: Any, count: int) -> np.ndarray:
-        return np.zeros((count, 0), np.intp)
-
-    def _data(self, X: Any) -> SequenceData:
-        """Sequences in the model's unit of time; a file or a frame is read as the training data was."""
-        check_is_fitted(self)
-        data = X if isinstance(X, SequenceData) else self.read(X)[0]
-        if not len(data):
-            raise DataError("There are no sequences in the data. Give at least one.")
-        return in_unit(data, self.time_unit_)
-
-    def _log_likelihoods(self, X: Any, y: Any) -> np.ndarray:
-        data = self._data(X)
-        labels = None if y is None else self._known_labels(y, len(data))
-        return partwise.log_likelihoods(self._network, self.initial_state, data, labels, self.n_jobs)
+    def _add_sequences(self, X: SequenceData, y: Any, client: Any) -> Self:
+        fitted = self.fitted_
+        data = fitted.prepare(X)
+        labels = fitted.label_states(y, data)
+        self._fitted = add_sequences(self._checked_settings(), fitted, data, labels, client)
+        return self
 
     def _sample(
         self, count: int, duration: float | None, random_state: RandomState
     ) -> tuple[Sequences, pl.DataFrame]:
-        if duration is None:
-            duration = float(self._counts.moves[0].time.sum() / self.n_sequences_) if self._counts else 20.0
-        rng = np.random.default_rng(seed_of(random_state))
-        sequences, labels = sampling.sample(self._network, count, duration, rng)
-        return replace(sequences, time_unit=self.time_unit_), labels
+        return self.fitted_.sample(count, duration, np.random.default_rng(seed_of(random_state)))
+
+    # For the reports, until they read `fitted_`.
+    @property
+    def _counts(self) -> Counts | None:
+        return self.fitted_.counts
+
+    def _data(self, X: Any) -> SequenceData:
+        return self.fitted_.prepare(X)

@@ -4,25 +4,27 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.runtime.seeds import RandomState
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.estimators.fitting import fit_network
+from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.restrictions import Structure
 from bayesdial.sequences.states.variables import Bins
 from bayesdial.tables.columns.angles import AngleUnit
 
 
-class CTBN(SequenceModel):
+class CTBN(SequenceModel[FittedCTBN]):
     """How each feature's rates of change depend on the other features' states.
 
     The settings and fitted attributes are those of `CTBNClassifier`, less the ones about labels.
     """
 
     kind = "CTBN"
+    _fitted_type = FittedCTBN
 
     def __init__(
         self,
@@ -46,18 +48,18 @@ class CTBN(SequenceModel):
 
     def fit(self, X: SequenceData, y: None = None, client: Any = None) -> Self:
         """Learn the graph and the rates. With a Dask `client`, its workers do the counting."""
-        no_labels = self._known_labels(None, self._checked_length(X))
-        variables, sample = self._variables(X, pl.DataFrame(), client)
-        self._learn(sample, variables.schema(), no_labels, client)
+        self._fitted = fit_network(self._checked_settings(), self._training_sample(X), client)
         return self
 
     def partial_fit(self, X: SequenceData, y: None = None, client: Any = None) -> Self:
         """Add sequences to the rates and tables; the graph and the cuts stay. The first call is `fit`."""
-        return self._update(X, None, client) if self.__sklearn_is_fitted__() else self.fit(X, client=client)
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, client=client)
+        return self._add_sequences(X, None, client)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Each sequence's log-likelihood."""
-        return self._log_likelihoods(X, None)
+        return self.fitted_.log_likelihoods(X, n_jobs=self.n_jobs)
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean log-likelihood of a sequence."""

@@ -1,12 +1,11 @@
 """States that a model did not meet in training."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from bayesdial.errors import DataError, warn
-from bayesdial.graphs.dag import Graph
+from bayesdial.graphs.dag import Graph, Parents
 from bayesdial.sequences.counting.requests import Statistics
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.model.network import Counts, SequenceNetwork, label_parents
@@ -40,36 +39,52 @@ def refuse(found: dict[str, list[Any]]) -> None:
 
 
 def penalty(network: SequenceNetwork, coded: Coded) -> np.ndarray:
-    """A log-likelihood for each sequence's visits to unseen states, so that they do not come free."""
-    total = np.zeros(len(coded))
+    """A log-likelihood [sequence] for visits to unseen states: each costs the feature's rarest jump."""
+    total, first_rows = np.zeros(len(coded)), coded.offsets[:-1]
     for node, codes in coded.columns.items():
-        inside, rates = codes == network.schema.sizes[node], network.rates[node]
-        if inside.any():
-            entered = inside & ~np.roll(inside, 1)
-            entered[coded.offsets[:-1]] = inside[coded.offsets[:-1]]
-            rarest = rates[rates > 0].min(initial=1.0)
-            total += np.add.reduceat(entered.astype(float), coded.offsets[:-1]) * np.log(rarest)
+        is_unseen = codes == network.schema.sizes[node]
+        if not is_unseen.any():
+            continue
+        enters = is_unseen & ~np.roll(is_unseen, 1)
+        enters[first_rows] = is_unseen[first_rows]
+        visits = np.add.reduceat(enters.astype(float), first_rows)
+        rates = network.rates[node]
+        total += visits * np.log(rates[rates > 0].min(initial=1.0))
     return total
 
 
-def cropped(counts: Counts, schema: Schema, graph: Graph, roomy_sizes: Sequence[int]) -> Counts:
-    """Cut the unseen states out of tables that were counted with room for them."""
+def sizes_with_unseen(schema: Schema) -> list[int]:
+    """Each variable's number of states, with one more in every feature for whatever training never saw."""
+    return [feature.size + 1 for feature in schema.features] + schema.label_sizes
 
-    def crop(table: np.ndarray, parents: frozenset[int], node: int) -> np.ndarray:
-        axes = [*sorted(parents), *[node] * (table.ndim - 1)]
-        inner = table.reshape([roomy_sizes[v] for v in axes])[tuple(slice(schema.sizes[v]) for v in axes)]
-        return inner.reshape(-1, *[schema.sizes[node]] * (table.ndim - 1))
 
-    moves = (
-        Statistics(crop(s.jumps, graph[v], v), crop(s.time, graph[v], v)) for v, s in enumerate(counts.moves)
-    )
-    firsts = (crop(table, label_parents(schema, graph[v]), v) for v, table in enumerate(counts.firsts))
+def cropped(counts: Counts, schema: Schema, graph: Graph) -> Counts:
+    """Cut the unseen states out of tables that were counted with `sizes_with_unseen`."""
+    counted_sizes = sizes_with_unseen(schema)
+
+    def crop(table: np.ndarray, parents: Parents, node: int) -> np.ndarray:
+        """`table` is [parent states, state] or [parent states, from, to]."""
+        own_axes = [node] * (table.ndim - 1)
+        variables = [*sorted(parents), *own_axes]
+        by_variable = table.reshape([counted_sizes[variable] for variable in variables])
+        seen = by_variable[tuple(slice(schema.sizes[variable]) for variable in variables)]
+        return seen.reshape(-1, *(schema.sizes[node] for _ in own_axes))
+
+    moves = [
+        Statistics(crop(counted.jumps, graph[node], node), crop(counted.time, graph[node], node))
+        for node, counted in enumerate(counts.moves)
+    ]
+    firsts = [
+        crop(table, label_parents(schema, graph[node]), node) for node, table in enumerate(counts.firsts)
+    ]
     return Counts(tuple(moves), tuple(firsts))
 
 
 def _listed(found: dict[str, list[Any]]) -> str:
     def spelled(values: list[Any]) -> str:
         shown = ["a missing value" if value is None else repr(value) for value in values[:_SHOWN]]
-        return ", ".join(shown + ["and others"] * (len(values) > _SHOWN))
+        if len(values) > _SHOWN:
+            shown.append("and others")
+        return ", ".join(shown)
 
     return "; ".join(f"{spelled(values)} in {name!r}" for name, values in found.items())

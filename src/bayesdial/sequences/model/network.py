@@ -85,7 +85,7 @@ class Counts:
         jumps = _arrays(data["jumps"], [rates.shape for rates in network.rates])
         time = _arrays(data["time"], [rates.shape[:2] for rates in network.rates])
         firsts = _arrays(data["firsts"], [table.shape for table in network.tables])
-        return cls(tuple(Statistics(j.astype(np.int64), t) for j, t in zip(jumps, time, strict=True)), firsts)
+        return cls(tuple(map(Statistics, jumps, time)), firsts)
 
 
 @dataclass(frozen=True, eq=False)

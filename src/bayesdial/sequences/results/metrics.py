@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import f1_score
 
 METRIC_TITLES = {
     "global_accuracy": "global accuracy",
@@ -34,12 +33,20 @@ class Metrics:
     @classmethod
     def of(cls, truth: np.ndarray, predicted: np.ndarray, brier: np.ndarray) -> Self:
         """From label states [sequence, label] and each sequence's Brier score."""
+        # Imported here, so that predicting with a fitted model does not wait for scikit-learn.
+        from sklearn.metrics import f1_score
+
         right = truth == predicted
-        f1 = [
-            f1_score(a, b, average="macro", zero_division=0)
-            for a, b in zip(truth.T, predicted.T, strict=True)
+        f1_by_label = [
+            f1_score(true_states, predicted_states, average="macro", zero_division=0)
+            for true_states, predicted_states in zip(truth.T, predicted.T, strict=True)
         ]
-        return cls(float(right.all(1).mean()), float(right.mean()), float(np.mean(f1)), float(brier.mean()))
+        return cls(
+            global_accuracy=float(right.all(axis=1).mean()),
+            mean_accuracy=float(right.mean()),
+            macro_f1=float(np.mean(f1_by_label)),
+            global_brier=float(brier.mean()),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,189 @@
+"""From checked settings and training data to a fitted model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError, warn
+from bayesdial.graphs.constraints import Arcs
+from bayesdial.graphs.dag import Graph
+from bayesdial.sequences.counting.training import Sample, statistics_of
+from bayesdial.sequences.data.container import SequenceData
+from bayesdial.sequences.fitted.classifier import FittedClassifier
+from bayesdial.sequences.fitted.ctbn import FittedCTBN
+from bayesdial.sequences.fitted.training_record import TrainingRecord
+from bayesdial.sequences.inference import partwise, unseen
+from bayesdial.sequences.learning import restrictions
+from bayesdial.sequences.learning.auto import Auto
+from bayesdial.sequences.learning.base import Learner
+from bayesdial.sequences.learning.bootstrap import arc_shares
+from bayesdial.sequences.learning.decomposition import decompose
+from bayesdial.sequences.learning.restrictions import Structure
+from bayesdial.sequences.learning.task import Task
+from bayesdial.sequences.model.network import Counts, SequenceNetwork
+from bayesdial.sequences.model.priors import MAXIMUM_LIKELIHOOD, Prior
+from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
+from bayesdial.sequences.refinement.fitting import FEWEST_SEQUENCES, Validation
+from bayesdial.sequences.states.schema import Schema
+from bayesdial.sequences.states.variables import Bins, Variables
+from bayesdial.tables.columns.angles import AngleUnit
+
+Fitted = TypeVar("Fitted", bound=FittedCTBN)
+
+
+@dataclass(frozen=True)
+class SequenceSettings:
+    """An estimator's settings once they are checked. `CTBNClassifier` says what each means."""
+
+    learner: Learner
+    structure: Structure
+    initial_state: bool
+    bins: Bins
+    angles: Mapping[str, AngleUnit] | None
+    n_jobs: int | None
+    required_arcs: Arcs | None
+    forbidden_arcs: Arcs | None
+    max_parents: int | None
+    maximum_likelihood: bool
+    prior: Prior
+    max_feature_parents: int | None = None
+    label_arcs: bool = True
+    max_component: int | None = None
+
+
+def fit_network(settings: SequenceSettings, sample: Sample, client: Any) -> FittedCTBN:
+    schema = _variables(settings, sample, pl.DataFrame(), client).schema()
+    no_labels = np.zeros((len(sample.data), 0), np.intp)
+    network, counts, training = _learn(settings, sample, schema, no_labels, client)
+    return FittedCTBN(network, counts, settings.initial_state, training)
+
+
+def fit_classifier(
+    settings: SequenceSettings, sample: Sample, labels: pl.DataFrame, groups: np.ndarray, client: Any
+) -> FittedClassifier:
+    """`labels` has a row for each sequence, and `groups` [sequence] numbers the related ones alike."""
+    variables = _variables(settings, sample, labels, client)
+    validation = _inner_validation(settings, variables, sample, groups)
+    schema = variables.schema() if validation is None else validation.schema
+    network, counts, training = _learn(settings, sample, schema, schema.encode_labels(labels), client)
+    refinement = None
+    if validation is not None:
+        refinement = validation.refine(network, counts, settings.initial_state, settings.n_jobs)
+    return FittedClassifier(network, counts, settings.initial_state, training, refinement)
+
+
+def add_sequences(
+    settings: SequenceSettings, fitted: Fitted, data: SequenceData, labels: np.ndarray, client: Any
+) -> Fitted:
+    """Estimate the rates and tables again with more sequences. `labels` holds states [sequence, label]."""
+    if fitted.counts is None:
+        raise DataError("This model was not fitted to data, so it has no counts to update. Use fit.")
+    schema, graph = fitted.schema, fitted.network.graph
+    unseen.report(partwise.unseen_states(schema, data, settings.n_jobs), "Time in them is not counted")
+    sizes = unseen.sizes_with_unseen(schema)
+    source = statistics_of(data, schema, labels, settings.n_jobs, client, sizes)
+    counts = fitted.counts + unseen.cropped(Counts.of(source, schema, graph), schema, graph)
+    training = replace(
+        fitted.training,
+        n_sequences=fitted.training.n_sequences + len(data),
+        total_weight=fitted.training.total_weight + len(data),
+    )
+    return replace(
+        fitted, network=_estimate(settings, schema, graph, counts), counts=counts, training=training
+    )
+
+
+def bootstrap_arcs(
+    settings: SequenceSettings,
+    schema: Schema,
+    data: SequenceData,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    n_samples: int,
+    seed: int,
+) -> np.ndarray:
+    """The share [parent, child] of bootstrap samples in which each arc is learned."""
+    unseen.refuse(partwise.unseen_states(schema, data, settings.n_jobs))
+
+    def learn(chosen: np.ndarray) -> Graph:
+        return _graph(settings, _task(settings, Sample(data[chosen], seed), schema, labels[chosen], None))
+
+    return arc_shares(learn, groups, n_samples, seed)
+
+
+def _variables(settings: SequenceSettings, sample: Sample, labels: pl.DataFrame, client: Any) -> Variables:
+    named = restrictions.mentioned_names(settings.structure, settings.required_arcs, settings.forbidden_arcs)
+    return Variables.of(sample.data, labels, settings.bins, settings.angles, named, sample.seed, client)
+
+
+def _inner_validation(
+    settings: SequenceSettings, variables: Variables, sample: Sample, groups: np.ndarray
+) -> Validation | None:
+    """Only the default learner tunes itself, and only when there are sequences enough to hold some out."""
+    tunes_itself = isinstance(settings.learner, Auto) and not settings.maximum_likelihood
+    if not tunes_itself or len(sample.data) < FEWEST_SEQUENCES:
+        return None
+    if np.ptp(groups[sample.positions]) == 0:
+        warn("All sequences are in one group, so inner validation ignores the groups.")
+        groups = np.arange(len(sample.data))
+    return Validation.choose(variables, sample, groups, settings.n_jobs)
+
+
+def _learn(
+    settings: SequenceSettings, sample: Sample, schema: Schema, labels: np.ndarray, client: Any
+) -> tuple[SequenceNetwork, Counts, TrainingRecord]:
+    task = _task(settings, sample, schema, labels, client)
+    graph = _graph(settings, task)
+    training = TrainingRecord(
+        reading=dict(sample.data.reading),
+        time_unit=sample.data.time_unit,
+        n_sequences=len(sample.data),
+        total_weight=len(sample.data),
+        n_tests=task.tests,
+        n_families=task.source.families,
+    )
+    counts = Counts.of(task.source, schema, graph)
+    return _estimate(settings, schema, graph, counts), counts, training
+
+
+def _task(
+    settings: SequenceSettings, sample: Sample, schema: Schema, labels: np.ndarray, client: Any
+) -> Task:
+    constraints = restrictions.constraints_for(
+        schema,
+        settings.required_arcs,
+        settings.forbidden_arcs,
+        settings.max_parents,
+        settings.max_feature_parents,
+        settings.label_arcs,
+    )
+    coded = cache(lambda: sample.coded(schema, labels, settings.n_jobs))
+    source = statistics_of(sample.data, schema, labels, settings.n_jobs, client)
+    return Task(
+        schema, source, labels, coded, constraints, settings.prior, settings.initial_state, sample.seed
+    )
+
+
+def _graph(settings: SequenceSettings, task: Task) -> Graph:
+    if settings.structure is None:
+        task.constraints = restrictions.without_constants(task.schema, task.constraints)
+        graph = settings.learner.learn(task)
+    else:
+        graph = restrictions.fixed_graph(task.schema, settings.structure, task.constraints)
+    if settings.max_component is None:
+        return graph
+    capped = decompose(task, graph, settings.max_component)
+    if settings.structure is not None and capped != graph:
+        raise DataError("The given structure connects more labels than max_component. Change one of the two.")
+    return capped
+
+
+def _estimate(settings: SequenceSettings, schema: Schema, graph: Graph, counts: Counts) -> SequenceNetwork:
+    if settings.learner.shrinks and not settings.maximum_likelihood:
+        return SequenceNetwork.estimate(schema, graph, counts, shrunk_rates, shrunk_table)
+    prior = MAXIMUM_LIKELIHOOD if settings.maximum_likelihood else settings.prior
+    return SequenceNetwork.estimate(schema, graph, counts, prior.rates, prior.table)

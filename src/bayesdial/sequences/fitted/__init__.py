@@ -1,0 +1,1 @@
+"""What a fit returns: immutable values that answer questions, with no scikit-learn in them."""

@@ -1,0 +1,141 @@
+"""A fitted continuous-time Bayesian network."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import DataError
+from bayesdial.graphs import dag
+from bayesdial.sequences.data.container import SequenceData, Sequences
+from bayesdial.sequences.data.time_units import in_unit
+from bayesdial.sequences.fitted.training_record import TrainingRecord
+from bayesdial.sequences.inference import partwise
+from bayesdial.sequences.model import sampling
+from bayesdial.sequences.model.network import Counts, SequenceNetwork
+from bayesdial.sequences.reading import read_sequences
+from bayesdial.sequences.results import readback
+from bayesdial.sequences.results.parameters import parameter_table
+from bayesdial.sequences.states.schema import Schema
+
+Result = TypeVar("Result")
+
+# The length of the sequences in the paper's experiments, for models that saw no data.
+_PAPER_DURATION = 20.0
+_SAMPLED_LAYOUT = {"layout": "long", "id": "id", "time": "t"}
+
+
+@dataclass(frozen=True, eq=False)
+class FittedCTBN:
+    """A network with what it was learned from.
+
+    Attributes:
+        counts: The statistics behind the parameters; None if the network was made up.
+        initial_state: A sequence's first states are part of its likelihood.
+    """
+
+    network: SequenceNetwork
+    counts: Counts | None = None
+    initial_state: bool = True
+    training: TrainingRecord = field(default_factory=TrainingRecord)
+
+    @property
+    def schema(self) -> Schema:
+        return self.network.schema
+
+    @property
+    def features(self) -> list[str]:
+        return [feature.name for feature in self.schema.features]
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels' names: none, unless this is a classifier."""
+        return [label.name for label in self.schema.labels]
+
+    @property
+    def parents(self) -> dict[str, list[str]]:
+        return dag.to_names(self.network.graph, self.schema.names)
+
+    @property
+    def states(self) -> dict[str, list[str]]:
+        return {variable.name: variable.states for variable in self.schema.variables}
+
+    def feature_node(self, feature: str) -> int:
+        return dag.node_index(self.features, feature, "The call")
+
+    def rates(self, feature: str) -> pl.DataFrame:
+        return readback.rates_frame(self.network, self.feature_node(feature))
+
+    def initial_table(self, feature: str) -> pl.DataFrame:
+        return readback.table_frame(self.network, self.feature_node(feature))
+
+    def parameters(self) -> pl.DataFrame:
+        return parameter_table(self.network)
+
+    def read(self, source: Any, **keywords: Any) -> tuple[Sequences, pl.DataFrame | None]:
+        """Call `read_sequences` with the layout and columns of the training data."""
+        return self.read_with(partial(read_sequences, source), **keywords)
+
+    def read_with(self, reader: Callable[..., Result], **keywords: Any) -> Result:
+        """Call a reader as for the training data or, failing that, as for this model's own samples."""
+        remembered, given = self.training.reading, {"features": self.features, **keywords}
+        try:
+            return reader(**{**remembered, **given})
+        except DataError as first_error:
+            if _SAMPLED_LAYOUT.items() <= remembered.items():
+                raise
+            sampled = {**_SAMPLED_LAYOUT, "missing": "state", "time_unit": self.training.time_unit or "plain"}
+            try:
+                return reader(**{**sampled, **given})
+            except DataError:
+                raise first_error from None
+
+    def prepare(self, X: Any) -> SequenceData:
+        """Sequences in the model's unit of time. A file or a frame is read as the training data was."""
+        data = X if isinstance(X, SequenceData) else self.read(X)[0]
+        if len(data) == 0:
+            raise DataError("There are no sequences in the data. Give at least one.")
+        return in_unit(data, self.training.time_unit)
+
+    def label_states(self, y: Any, data: SequenceData) -> np.ndarray:
+        """The states [sequence, label] of the user's labels. A plain network has none, and ignores `y`."""
+        return np.zeros((len(data), 0), np.intp)
+
+    def log_likelihoods(self, X: Any, y: Any = None, n_jobs: int | None = 1) -> np.ndarray:
+        """Each sequence's log-likelihood: jointly with its labels `y`, or else summed over them."""
+        data = self.prepare(X)
+        labels = None if y is None else self.label_states(y, data)
+        return partwise.log_likelihoods(self.network, self.initial_state, data, labels, n_jobs)
+
+    @property
+    def usual_duration(self) -> float:
+        """The mean length in time of the training sequences."""
+        if self.counts is None:
+            return _PAPER_DURATION
+        return float(self.counts.moves[0].time.sum() / self.training.total_weight)
+
+    def sample(
+        self, count: int, duration: float | None, rng: np.random.Generator
+    ) -> tuple[Sequences, pl.DataFrame]:
+        """Draw sequences and their labels, by default of the usual duration."""
+        if duration is None:
+            duration = self.usual_duration
+        sequences, labels = sampling.sample(self.network, count, duration, rng)
+        return replace(sequences, time_unit=self.training.time_unit), labels
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "network": self.network.to_dict(),
+            "counts": None if self.counts is None else self.counts.to_dict(),
+            **self.training.to_dict(),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """Rebuild from a model file's entries: those of `to_dict`, and the estimator's settings."""
+        network = SequenceNetwork.from_dict(data["network"])
+        counts = None if data["counts"] is None else Counts.from_dict(data["counts"], network)
+        return cls(network, counts, data["settings"]["initial_state"], TrainingRecord.from_dict(data))

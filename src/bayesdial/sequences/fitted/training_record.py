@@ -1,0 +1,47 @@
+"""What a fitted model remembers of its training data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    """How the training data was read, how much of it there was, and what learning took.
+
+    Attributes:
+        reading: The keywords of `read_sequences` that read more data of the same layout.
+        time_unit: The unit of the model's times, or None if they were plain numbers.
+        total_weight: The sum of the sequences' weights. Without weights it is `n_sequences`.
+        n_tests: The independence tests that learning took.
+        n_families: The different parent sets of features that it counted.
+    """
+
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    time_unit: str | None = None
+    n_sequences: int = 0
+    total_weight: float = 0.0
+    n_tests: int = 0
+    n_families: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "reading": dict(self.reading),
+            "time_unit": self.time_unit,
+            "sequences": self.n_sequences,
+            "total_weight": self.total_weight,
+            "tests": self.n_tests,
+            "families": self.n_families,
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        return cls(
+            reading=dict(data["reading"]),
+            time_unit=data["time_unit"],
+            n_sequences=int(data["sequences"]),
+            # Format 1 had no weights.
+            total_weight=float(data.get("total_weight", data["sequences"])),
+            n_tests=int(data["tests"]),
+            n_families=int(data["families"]),
+        )
