@@ -38,12 +38,13 @@ def row_scan(data, sizes, node, parents):
     shape = [sizes[p] for p in sorted(parents)]
     jumps, time = np.zeros((*shape, sizes[node], sizes[node])), np.zeros((*shape, sizes[node]))
     for sequence in range(len(data)):
+        weight = 1 if data.weights is None else data.weights[sequence]
         for row in range(data.offsets[sequence], data.offsets[sequence + 1] - 1):
             state = [column[row] for column in data.columns.values()] + list(data.labels[sequence])
             cell = (*(state[p] for p in sorted(parents)), state[node])
-            time[cell] += data.times[row + 1] - data.times[row]
+            time[cell] += weight * (data.times[row + 1] - data.times[row])
             if data.columns[node][row + 1] != state[node]:
-                jumps[(*cell, data.columns[node][row + 1])] += 1
+                jumps[(*cell, data.columns[node][row + 1])] += weight
     return jumps.reshape(-1, sizes[node], sizes[node]), time.reshape(-1, sizes[node])
 
 

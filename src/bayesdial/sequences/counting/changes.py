@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -16,19 +17,30 @@ _STRETCH = 2**17
 
 
 @dataclass(frozen=True, eq=False)
+class Moments:
+    """Each entry's time since its sequence began [entry], as a whole number of ticks of length `tick`."""
+
+    ticks: np.ndarray
+    tick: float
+
+
+@dataclass(frozen=True, eq=False)
 class ChangeLists:
     """The changes in a block of sequences. Feature j's are the entries `starts[j]` up to `starts[j + 1]`.
 
     One more list at the end has an entry for each sequence's last row.
 
     Attributes:
-        before: Every variable's state in the row before [variable, entry].
+        sizes: The number of states of each variable.
+        before: Every variable's state in the row before the change [variable, entry].
         in_turn: The same, as if changes that share a row happened one by one, in feature order.
-        targets: The state that each change leads to.
-        ticks: The time of each change since its sequence began, in whole `tick`s.
-        owners: The sequence of each change.
+        targets: The state that each change leads to [entry].
+        owners: The sequence of each change [entry].
         first: Each sequence's first states and labels [variable, sequence].
-        steps: Rows less sequences.
+        steps: Each sequence's number of steps from one row to the next [sequence].
+        moments: When each change happened.
+        weighted_moments: The same, each multiplied by the weight of its sequence.
+        weights: How many times each sequence counts [sequence]; None is once each.
     """
 
     sizes: np.ndarray
@@ -36,16 +48,34 @@ class ChangeLists:
     before: np.ndarray
     in_turn: np.ndarray
     targets: np.ndarray
-    ticks: np.ndarray
     owners: np.ndarray
-    tick: float
     first: np.ndarray
-    steps: int
+    steps: np.ndarray
+    moments: Moments
+    weighted_moments: Moments
+    weights: np.ndarray | None = None
+
+    def weighted(self, weights: np.ndarray | None) -> Self:
+        """The same lists under other weights [sequence], without another look at the rows."""
+        if weights is None:
+            return replace(self, weights=None, weighted_moments=self.moments)
+        weights = np.array(weights, np.float64)
+        ticks, tick = self.moments.ticks, self.moments.tick
+        durations = ticks[self.starts[-2] :] * tick
+        new_tick = _tick_for(float((weights * durations).sum()))
+        # A sequence that takes no time has no ticks to stretch, however large its weight.
+        stretch = np.where(durations > 0, weights, 0.0) * tick / new_tick
+        moments = Moments(kernels.stretched(ticks, self.owners, stretch), new_tick)
+        return replace(self, weights=weights, weighted_moments=moments)
 
     @property
     def nbytes(self) -> int:
-        tables = self.before.nbytes * (1 if self.in_turn is self.before else 2)
-        return tables + self.targets.nbytes + self.ticks.nbytes + self.owners.nbytes
+        arrays = [self.before, self.targets, self.owners, self.moments.ticks]
+        if self.in_turn is not self.before:
+            arrays.append(self.in_turn)
+        if self.weighted_moments is not self.moments:
+            arrays.append(self.weighted_moments.ticks)
+        return sum(array.nbytes for array in arrays)
 
     def __sizeof__(self) -> int:
         """Dask weighs what to spill and to move by this."""
@@ -58,7 +88,7 @@ def change_lists(data: Coded, sizes: Sequence[int], n_jobs: int | None = None) -
     lists = map_threads(lambda feature: changed_rows(data, feature), range(len(data.columns)), n_jobs)
     blocks = min(len(data), math.ceil(sum(map(len, lists)) * (len(sizes) + 13) / LARGEST_BLOCK_BYTES))
     if blocks <= 1:
-        yield _build(data, lists, sizes, n_jobs)
+        yield _build(data, lists, sizes, n_jobs).weighted(data.weights)
         return
     del lists
     for block in range(blocks):
@@ -86,8 +116,7 @@ def _build(data: Coded, lists: list[np.ndarray], sizes: Sequence[int], n_jobs: i
         n_jobs,
     )
     duration = float((data.times[last_rows] - data.times[data.offsets[:-1]]).sum())
-    # A power of two, so that the block's whole time just fits 62 bits.
-    tick = 2.0 ** max(math.frexp(duration)[1] - 62, -1000)
+    tick = _tick_for(duration)
 
     dtype = np.uint8 if max(sizes) < 256 else np.uint16
     before, targets = np.empty((len(sizes), len(rows)), dtype), np.zeros(len(rows), dtype)
@@ -123,8 +152,15 @@ def _build(data: Coded, lists: list[np.ndarray], sizes: Sequence[int], n_jobs: i
         map_threads(take_turns, stretches, n_jobs)
 
     first = np.array([*(data.first_states(node) for node in range(features)), *data.labels.T], dtype)
-    steps = len(data.times) - len(data)
-    return ChangeLists(np.array(sizes), starts, before, in_turn, targets, ticks, owners, tick, first, steps)
+    steps, moments = np.diff(data.offsets) - 1, Moments(ticks, tick)
+    return ChangeLists(
+        np.array(sizes), starts, before, in_turn, targets, owners, first, steps, moments, moments
+    )
+
+
+def _tick_for(duration: float) -> float:
+    """The shortest tick, among powers of two, in which this much time still fits 62 bits."""
+    return math.ldexp(1.0, max(math.frexp(duration)[1] - 62, -1000))
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

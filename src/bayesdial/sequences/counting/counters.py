@@ -33,9 +33,11 @@ class BlockLoader:
     schema: Schema
     labels: np.ndarray
     sizes: Sequence[int]
+    weights: np.ndarray | None = None
 
     def blocks(self, n_jobs: int | None = None) -> Iterator[ChangeLists]:
-        return change_lists(self.schema.encode(self.load(), self.labels, n_jobs=n_jobs), self.sizes, n_jobs)
+        data = self.schema.encode(self.load(), self.labels, n_jobs=n_jobs, weights=self.weights)
+        return change_lists(data, self.sizes, n_jobs)
 
 
 def count_blocks(

@@ -3,6 +3,7 @@
 Time in a cell is the sum of the moments of leaving it less the moments of entering it. Each of those
 is a change of one member of the family, so a family needs its members' lists alone, and needs them in
 no order: every pass is a branch-free tally. Moments are whole ticks, so the sums cancel exactly.
+A sequence of weight w adds w for each jump, and its moments come multiplied by w.
 """
 
 import numpy as np
@@ -13,8 +14,8 @@ from bayesdial.runtime.compiled import kernel
 _BATCH = 2048
 _CACHED_CELLS = 2**18
 
-# The arrays before, in_turn, targets, ticks and starts of `ChangeLists`.
-Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+# The arrays before, in_turn, targets, owners, weighted ticks and starts of `ChangeLists`.
+Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
@@ -56,6 +57,15 @@ def locate(
 
 
 @kernel
+def stretched(ticks: np.ndarray, owners: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Multiply ticks [entry] by the factor [sequence] of each entry's owner, and round down."""
+    result = np.empty_like(ticks)
+    for entry in range(len(ticks)):
+        result[entry] = np.int64(ticks[entry] * factors[owners[entry]])
+    return result
+
+
+@kernel
 def _index(states: np.ndarray, nodes: np.ndarray, sizes: np.ndarray, start: int, cells: np.ndarray) -> None:
     """Fill `cells` with the flat position of the nodes' states, for the entries from `start`."""
     cells[:] = 0
@@ -74,6 +84,7 @@ def _refine(cells: np.ndarray, states: np.ndarray, size: int) -> None:
 @kernel
 def count_families(
     lists: Lists,
+    weights: np.ndarray | None,
     tick: float,
     sizes: np.ndarray,
     members: np.ndarray,
@@ -88,17 +99,22 @@ def count_families(
     for family in range(len(bounds) - 1):
         low, high = bounds[family], bounds[family + 1]
         ticks = np.zeros(high[2] - low[2], np.int64)
-        _count_family(lists, members[low[0] : high[0]], sizes, jumps[low[1] : high[1]], ticks)
+        _count_family(lists, weights, members[low[0] : high[0]], sizes, jumps[low[1] : high[1]], ticks)
         for cell in range(len(ticks)):
             time[low[2] + cell] += ticks[cell] * tick
 
 
 @kernel
 def _count_family(
-    lists: Lists, nodes: np.ndarray, sizes: np.ndarray, jumps: np.ndarray, time: np.ndarray
+    lists: Lists,
+    weights: np.ndarray | None,
+    nodes: np.ndarray,
+    sizes: np.ndarray,
+    jumps: np.ndarray,
+    time: np.ndarray,
 ) -> None:
     """Add the last node's jumps [cell, target] and the ticks [cell], flat; a cell is the nodes' states."""
-    before, in_turn, targets, ticks, starts = lists
+    before, in_turn, targets, owners, ticks, starts = lists
     own, ends = nodes[-1], len(starts) - 2
     buffer = np.empty(_BATCH, np.uint32)
     for start in range(starts[own], starts[own + 1], _BATCH):
@@ -106,7 +122,7 @@ def _count_family(
         _index(before, nodes, sizes, start, cells)
         _refine(cells, targets[start : start + len(cells)], sizes[own])
         for entry in range(len(cells)):
-            jumps[cells[entry]] += 1
+            jumps[cells[entry]] += 1.0 if weights is None else weights[owners[start + entry]]
     stride = len(time)
     for node in nodes:
         stride //= sizes[node]

@@ -26,7 +26,10 @@ class Request(Protocol[Answer_co]):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Statistics:
-    """A feature's jumps [parent states, from, to] and time [parent states, state], with no prior."""
+    """A feature's jumps [parent states, from, to] and time [parent states, state], with no prior.
+
+    Both are real numbers: sequences have weights, and counts may be expected ones.
+    """
 
     jumps: np.ndarray
     time: np.ndarray
@@ -35,7 +38,8 @@ class Statistics:
         return type(self)(self.jumps + other.jumps, self.time + other.time)
 
     def __sub__(self, other: Self) -> Self:
-        return type(self)(self.jumps - other.jumps, np.maximum(self.time - other.time, 0.0))
+        # Rounding must not leave a negative count or time.
+        return type(self)(np.maximum(self.jumps - other.jumps, 0.0), np.maximum(self.time - other.time, 0.0))
 
 
 class Family(NamedTuple):
@@ -61,12 +65,13 @@ class FamilyTally:
         self._members = np.array([v for family in families for v in (*sorted(family.parents), family.node)])
         extents = [(len(f.parents) + 1, cells := f.cells(sizes), cells // sizes[f.node]) for f in families]
         self._bounds = np.cumsum([(0, 0, 0), *extents], axis=0)
-        self._jumps, self._time = np.zeros(self._bounds[-1, 1], np.int64), np.zeros(self._bounds[-1, 2])
+        self._jumps, self._time = np.zeros(self._bounds[-1, 1]), np.zeros(self._bounds[-1, 2])
 
     def add(self, block: ChangeLists) -> None:
-        lists = block.before, block.in_turn, block.targets, block.ticks, block.starts
+        ticks, tick = block.weighted_moments.ticks, block.weighted_moments.tick
+        lists = block.before, block.in_turn, block.targets, block.owners, ticks, block.starts
         kernels.count_families(
-            lists, block.tick, block.sizes, self._members, self._bounds, self._jumps, self._time
+            lists, block.weights, tick, block.sizes, self._members, self._bounds, self._jumps, self._time
         )
 
     def statistics(self) -> list[Statistics]:
@@ -89,7 +94,7 @@ class FirstStates:
         return math.prod(sizes[node] for node in (*self.parents, self.node))
 
     def answer(self, block: ChangeLists) -> np.ndarray:
-        return tabulate(block.first, [*sorted(self.parents), self.node], block.sizes.tolist())
+        return tabulate(block.first, [*sorted(self.parents), self.node], block.sizes.tolist(), block.weights)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,10 +110,13 @@ class Waits:
     def answer(self, block: ChangeLists) -> np.ndarray:
         own = slice(block.starts[self.node], block.starts[self.node + 1])
         # A sequence's first stay began at an unknown time, so it is left out.
-        whole = np.diff(block.owners[own]) == 0
-        stays = np.diff(block.ticks[own])[whole] * block.tick
-        states, nodes = block.before[:, own][:, 1:][:, whole], [*sorted(self.labels), self.node]
-        return np.array([tabulate(states, nodes, block.sizes.tolist(), stays**power) for power in range(3)])
+        owners = block.owners[own]
+        finished = owners[1:] == owners[:-1]
+        stays = np.diff(block.moments.ticks[own])[finished] * block.moments.tick
+        states = block.before[:, own][:, 1:][:, finished]
+        weights = 1.0 if block.weights is None else block.weights[owners[1:][finished]]
+        nodes, sizes = [*sorted(self.labels), self.node], block.sizes.tolist()
+        return np.array([tabulate(states, nodes, sizes, weights * stays**power) for power in range(3)])
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,8 +126,8 @@ class Steps:
     def cells(self, sizes: Sequence[int]) -> int:
         return 1
 
-    def answer(self, block: ChangeLists) -> int:
-        return block.steps
+    def answer(self, block: ChangeLists) -> float:
+        return float(block.steps.sum() if block.weights is None else (block.weights * block.steps).sum())
 
 
 def tabulate(
@@ -128,4 +136,4 @@ def tabulate(
     """Count cases [states of the other nodes, state of the last], from states [variable, case]."""
     shape = [sizes[node] for node in nodes]
     cells = np.ravel_multi_index(tuple(states[node] for node in nodes), shape)
-    return np.bincount(cells, weights, math.prod(shape)).reshape(-1, shape[-1])
+    return np.bincount(cells, weights, math.prod(shape)).astype(np.float64).reshape(-1, shape[-1])

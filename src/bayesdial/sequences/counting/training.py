@@ -11,7 +11,7 @@ from bayesdial.errors import warn
 from bayesdial.sequences.counting.cluster import ClusterCounter
 from bayesdial.sequences.counting.counters import BlockLoader, LocalCounter
 from bayesdial.sequences.counting.source import StatisticsSource
-from bayesdial.sequences.data.container import SequenceData, Sequences
+from bayesdial.sequences.data.container import SequenceData, Sequences, weights_at
 from bayesdial.sequences.states.schema import Coded, Schema
 
 HELD_BYTES = 2**28
@@ -21,10 +21,21 @@ SAMPLE_CELLS = 2**28
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The training sequences in memory, or a seeded choice of them if they are too many."""
+    """The training sequences in memory, or a seeded choice of them if they are too many.
+
+    Attributes:
+        data: All training sequences.
+        weights: How many times each of them counts [sequence]; None is once each.
+    """
 
     data: SequenceData
     seed: int
+    weights: np.ndarray | None = None
+
+    @property
+    def total_weight(self) -> float:
+        """How many sequences all the training data counts as."""
+        return float(len(self.data) if self.weights is None else self.weights.sum())
 
     @cached_property
     def positions(self) -> np.ndarray:
@@ -46,7 +57,8 @@ class Sample:
         return self.data[self.positions].load()
 
     def coded(self, schema: Schema, labels: np.ndarray, n_jobs: int | None) -> Coded:
-        return schema.encode(self.sequences, labels[self.positions], n_jobs=n_jobs)
+        weights = weights_at(self.weights, self.positions)
+        return schema.encode(self.sequences, labels[self.positions], n_jobs=n_jobs, weights=weights)
 
 
 def statistics_of(
@@ -56,10 +68,17 @@ def statistics_of(
     n_jobs: int | None,
     client: Any = None,
     sizes: Sequence[int] | None = None,
+    weights: np.ndarray | None = None,
 ) -> StatisticsSource:
-    """Count here or on a Dask cluster. Larger `sizes` than the schema's make room for unseen states."""
+    """Count here or on a Dask cluster. Larger `sizes` than the schema's make room for unseen states.
+
+    `labels` holds states [sequence, label], and `weights` how many times each sequence counts [sequence].
+    """
     sizes = sizes or schema.sizes
-    recipes = [BlockLoader(part.load, schema, labels[part.positions], sizes) for part in data.parts()]
+    recipes = [
+        BlockLoader(part.load, schema, labels[part.positions], sizes, weights_at(weights, part.positions))
+        for part in data.parts()
+    ]
     if client is not None:
         return StatisticsSource(ClusterCounter(client, recipes), sizes, n_jobs)
     # Data that is in memory already may take a few times its size.

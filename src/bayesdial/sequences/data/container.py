@@ -66,6 +66,11 @@ def positions_of(key: Any, count: int) -> np.ndarray:
     return np.atleast_1d(np.arange(count)[key])
 
 
+def weights_at(weights: np.ndarray | None, chosen: np.ndarray | slice) -> np.ndarray | None:
+    """The weights of some of the sequences. None, which counts each sequence once, stays None."""
+    return None if weights is None else weights[chosen]
+
+
 def sequence_at(data: SequenceData, index: int) -> "Sequences":
     """The one sequence that a user names by its position."""
     if not (isinstance(index, Integral) and -len(data) <= index < len(data)):

@@ -18,7 +18,8 @@ class ConditionalScore:
 
     def __init__(self, task: Task, penalised: bool) -> None:
         self._task, self._pieces = task, Pieces(task.sample(), task.schema.sizes)
-        self._cost = math.log(len(self._pieces)) / 2 if penalised else 0.0
+        self._weights = self._pieces.data.weights_or_ones
+        self._cost = math.log(max(1, self._weights.sum())) / 2 if penalised else 0.0
         # A move changes one factor, so the others come from here. A factor has some 30 cells a case.
         self._factor = lru_cache(maxsize=max(64, _CACHED_CELLS // (30 * len(self._pieces))))(self._new_factor)
 
@@ -36,7 +37,8 @@ class ConditionalScore:
             schema.configurations(parents) * (size - 1) * (size if node in schema.feature_nodes else 1)
             for node, (parents, size) in enumerate(zip(graph, schema.sizes, strict=True))
         )
-        return float(posterior.log_probability(self._pieces.data.labels).sum()) - self._cost * parameters
+        fit = (self._weights * posterior.log_probability(self._pieces.data.labels)).sum()
+        return float(fit) - self._cost * parameters
 
     def _new_factor(self, node: int, parents: Parents) -> Factor:
         task, schema, pieces = self._task, self._task.schema, self._pieces

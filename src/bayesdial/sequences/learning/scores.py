@@ -59,7 +59,7 @@ def free_rates(statistics: Statistics) -> int:
     return statistics.jumps.size - statistics.time.size
 
 
-def _penalised(cost: Callable[[int], float]) -> Criterion:
+def _penalised(cost: Callable[[float], float]) -> Criterion:
     """Log-likelihood less `cost(cases)` for each free parameter."""
 
     def feature(task: Task, statistics: Statistics, parents: Parents) -> float:
@@ -68,7 +68,7 @@ def _penalised(cost: Callable[[int], float]) -> Criterion:
     def label(task: Task, counts: np.ndarray, parents: Parents) -> float:
         fit = xlogy(counts, counts / counts.sum(-1, keepdims=True)).sum()
         configurations = task.schema.configurations(parents)
-        return float(fit) - configurations * (counts.shape[1] - 1) * cost(len(task.labels))
+        return float(fit) - configurations * (counts.shape[1] - 1) * cost(max(1, task.total_weight))
 
     return Criterion(feature, label)
 

@@ -21,6 +21,7 @@ class Task:
     Attributes:
         labels: Each training sequence's label states [sequence, label].
         sample: Gives the training sequences, or a bounded sample, for what needs more than sums.
+        weights: How many times each sequence counts [sequence]; None is once each.
         tests: The number of independence tests so far.
     """
 
@@ -32,11 +33,13 @@ class Task:
     prior: Prior
     initial_state: bool
     seed: int
+    weights: np.ndarray | None = None
     tests: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
         self.steps = self.source.get(Steps())
+        self.total_weight = float(len(self.labels) if self.weights is None else self.weights.sum())
 
     def count_test(self) -> None:
         with self._lock:
@@ -70,5 +73,7 @@ class Task:
                 strata = len(occurring)
         for label in nodes:
             cells = cells * sizes[label] + self.labels[:, label - first]
-        counts = np.bincount(cells, minlength=strata * self.schema.configurations(nodes)).reshape(strata, -1)
+        counts = np.bincount(cells, self.weights, strata * self.schema.configurations(nodes)).reshape(
+            strata, -1
+        )
         return counts[counts.any(axis=1)]

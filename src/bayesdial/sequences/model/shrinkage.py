@@ -62,19 +62,19 @@ def _fit(statistics: Statistics) -> tuple[float, float, float, np.ndarray, np.nd
     exits = (jumps.sum(-1) + 0.5) / (time + 0.5 * mean_stay)
     shares = (jumps + 0.5) * (1 - np.eye(len(time)))
     shares /= np.maximum(shares.sum(-1, keepdims=True), 0.5)
-    counts = statistics.jumps.astype(np.int64, copy=False)
+    counts = statistics.jumps.astype(np.float64, copy=False)
     for_exits, exit_strength = _best_strength(counts, statistics.time, exits, shares, STRENGTHS, True)
     for_jumps, jump_strength = _best_strength(counts, statistics.time, exits, shares, STRENGTHS, False)
     return for_exits + for_jumps, exit_strength, jump_strength, exits, shares
 
 
 @kernel
-def _log_rising(base: float, count: int) -> float:
+def _log_rising(base: float, count: float) -> float:
     """log Γ(base + count) − log Γ(base); most counts in a large table are small."""
-    if count > 8:
+    if count > 8 or count != int(count):
         return math.lgamma(base + count) - math.lgamma(base)
     product = 1.0
-    for step in range(count):
+    for step in range(int(count)):
         product *= base + step
     return math.log(product)
 
@@ -96,8 +96,8 @@ def _exit_evidence(jumps: np.ndarray, time: np.ndarray, exits: np.ndarray, stren
 def _jump_evidence(jumps: np.ndarray, shares: np.ndarray, strength: float) -> float:
     size = len(shares)
     total, imagined = 0.0, strength * (size - 1)
-    # In a large table the same small counts recur, so their terms are looked up.
-    listed = min(len(jumps) // 2, 8 * jumps.sum() // jumps.size + 8)
+    # In a large table the same small whole counts recur, so their terms are looked up.
+    listed = min(len(jumps) // 2, int(8 * jumps.sum() / jumps.size) + 8)
     logs = np.zeros((size + 1, listed + 1))
     for state in range(size):
         bases = np.append(imagined * shares[state], imagined)
@@ -105,12 +105,14 @@ def _jump_evidence(jumps: np.ndarray, shares: np.ndarray, strength: float) -> fl
             for count in range(listed if bases[target] > 0 else 0):
                 logs[target, count + 1] = logs[target, count] + math.log(bases[target] + count)
         for configuration in range(len(jumps)):
-            left = 0
+            left = 0.0
             for target in range(size):
                 count = jumps[configuration, state, target]
                 left += count
-                total += logs[target, count] if count <= listed else _log_rising(bases[target], count)
-            total -= logs[size, left] if left <= listed else _log_rising(imagined, left)
+                is_listed = count <= listed and count == int(count)
+                total += logs[target, int(count)] if is_listed else _log_rising(bases[target], count)
+            is_listed = left <= listed and left == int(left)
+            total -= logs[size, int(left)] if is_listed else _log_rising(imagined, left)
     return total
 
 

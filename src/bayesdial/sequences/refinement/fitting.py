@@ -11,6 +11,7 @@ from bayesdial.runtime import progress
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting.pieces import Pieces
 from bayesdial.sequences.counting.training import Sample
+from bayesdial.sequences.data.container import weights_at
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
 from bayesdial.sequences.refinement.factors import Refinement, label_factors
@@ -40,7 +41,9 @@ class Validation:
     @classmethod
     def choose(cls, variables: Variables, sample: Sample, groups: np.ndarray, n_jobs: int | None) -> Self:
         """Make the bins finer for as long as that lowers the linear factors' held-out log-loss."""
-        folds = Folds.deal(groups[sample.positions], sample.seed)
+        folds = Folds.deal(
+            groups[sample.positions], sample.seed, weights_at(sample.weights, sample.positions)
+        )
         best = None
         choices = BIN_CHOICES if variables.tunable else BIN_CHOICES[:1]
         for done, bins in enumerate(choices):
@@ -64,6 +67,7 @@ class Validation:
     ) -> Refinement | None:
         """Return the refinement, or None where the generative model is as good."""
         sizes, truth, terms = self.schema.label_sizes, self.pieces.data.labels, network.terms(initial_state)
+        case_weights = self.pieces.data.weights_or_ones
         generative = map_threads(
             lambda term: out_of_fold_factor(
                 network, counts, term, self.pieces, self.folds, shrunk_rates, shrunk_table
@@ -81,14 +85,15 @@ class Validation:
         kinds = [term.kind for term in terms] + ["linear"] * len(sizes)
         with threadpool_limits(1):
             weights, refined = fit_weights(
-                priors, [*relative, *generative[len(sizes) :], *linear], kinds, sizes, truth
+                priors, [*relative, *generative[len(sizes) :], *linear], kinds, sizes, truth, case_weights
             )
 
         gains = refined - Product(generative, sizes, len(truth)).log_probability(truth)
-        noise = np.sqrt((np.bincount(self.folds.group, gains - gains.mean()) ** 2).sum())
+        deviations = case_weights * (gains - np.average(gains, weights=case_weights))
+        noise = np.sqrt((np.bincount(self.folds.group, deviations) ** 2).sum())
         # The weights and the frequencies were fitted to these same sequences, which flatters them.
-        gain = gains.sum() - len(weights) / 2 - sum(sizes)
-        if gain <= min(_MARGIN * noise, _PLAIN_GAIN * len(truth)):
+        gain = (case_weights * gains).sum() - len(weights) / 2 - sum(sizes)
+        if gain <= min(_MARGIN * noise, _PLAIN_GAIN * case_weights.sum()):
             return None
         on_tables, on_linear = (
             np.repeat(weights[: len(sizes)], sizes),

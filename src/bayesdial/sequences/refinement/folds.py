@@ -24,9 +24,13 @@ class Folds:
     group: np.ndarray
 
     @classmethod
-    def deal(cls, groups: np.ndarray, seed: int) -> Self:
-        """Give each group, largest first and else at random, to the fold that is smallest so far."""
-        _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    def deal(cls, groups: np.ndarray, seed: int, weights: np.ndarray | None = None) -> Self:
+        """Give each group, largest first and else at random, to the fold that is smallest so far.
+
+        A group's size is the sum of its sequences' weights. `groups` and `weights` are both [sequence].
+        """
+        groups = np.unique(groups, return_inverse=True)[1]
+        sizes = np.bincount(groups, weights)
         shuffled = np.random.default_rng(seed).permutation(len(sizes))
         loads, fold_of = [0] * FOLDS, np.empty(len(sizes), np.intp)
         for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
@@ -56,13 +60,13 @@ def out_of_fold_factor(
         np.ravel_multi_index(tuple(data.labels[:, scope].T), shape) if scope else np.zeros(len(data), np.intp)
     )
     configurations = len(counts.firsts[node])
+    weights = data.weights_or_ones
 
     def by_labels(values: sparse.csr_array, held: np.ndarray, *axes: int) -> np.ndarray:
         """Sum the held-out sequences' rows into a table [parent states, *axes]."""
         chosen = np.flatnonzero(held)
         sums = (
-            sparse.csr_array((np.ones(len(chosen)), (rows[chosen], chosen)), (configurations, len(data)))
-            @ values
+            sparse.csr_array((weights[chosen], (rows[chosen], chosen)), (configurations, len(data))) @ values
         )
         return np.moveaxis(sums.toarray().reshape(configurations, -1, *axes), 0, 1).reshape(-1, *axes)
 
@@ -82,8 +86,8 @@ def out_of_fold_factor(
         )
 
         def factor(held: np.ndarray) -> Factor:
-            seen = np.bincount(rows[held] * size + first[held], minlength=configurations * size)
-            rest = table(counts.firsts[node] - seen.reshape(-1, size))
+            seen = np.bincount(rows[held] * size + first[held], weights[held], configurations * size)
+            rest = table(np.maximum(counts.firsts[node] - seen.reshape(-1, size), 0.0))
             if term.kind == "start":
                 return terms.start_factor(schema, parents, rest, first)
             return terms.label_factor(schema, node, parents, rest)

@@ -57,7 +57,7 @@ def regress(schema: Schema, pieces: Pieces, folds: Folds, n_jobs: int | None) ->
         logs = np.zeros(truth.shape)
         for held, weights in zip(masks, fitted, strict=True):
             logs[held] = _log_probabilities(design.rows[held], weights, sizes)
-        loss = -np.bincount(owner, (logs * truth).sum(0))
+        loss = -np.bincount(owner, (logs * truth * design.weights[:, None]).sum(0))
         better = active & (loss < best_loss)
         best_loss[better], best_step[better] = loss[better], step
         held_out, best = (
@@ -74,6 +74,7 @@ class _Design:
     """A column of ones, then the best-supported summaries, centred and scaled."""
 
     def __init__(self, schema: Schema, pieces: Pieces, n_jobs: int | None) -> None:
+        self.weights = pieces.data.weights_or_ones
         supports = map_threads(partial(support, pieces), schema.feature_nodes, n_jobs)
         ranked = np.concatenate(supports)
         chosen = np.zeros(len(ranked), bool)
@@ -88,12 +89,14 @@ class _Design:
 
         def fill(node: int) -> np.ndarray:
             values = summaries(pieces, node, self._columns[node])
-            centres = values.mean(0)
+            centres = np.average(values, axis=0, weights=self.weights)
             self.rows[:, self._places[node]] = values - centres
             return centres
 
         self._centres = dict(zip(self._columns, map_threads(fill, self._columns, n_jobs), strict=True))
-        variances = np.einsum("ij,ij->j", self.rows, self.rows, dtype=float)[1:] / len(pieces)
+        variances = (
+            np.einsum("ij,ij,i->j", self.rows, self.rows, self.weights, dtype=float)[1:] / self.weights.sum()
+        )
         scales = 1 / np.sqrt(variances + _VARIANCE_FLOOR)
         scales /= np.sqrt(max(1e-12, variances @ scales**2))
         self._scales = np.concatenate([[1.0], scales])
@@ -127,19 +130,22 @@ def _next_fit(
     """From a fold's (held-out mask, last weights), minimise its log-loss plus the penalty."""
     held, last = fold
     rows, used = design.rows, ~held[:, None]
+    counted = np.where(used, design.weights[:, None], 0.0)
     ridge = np.vstack(
         [np.full(truth.shape[1], _INTERCEPT_PENALTY), penalty / _prior_variances(design, last, sizes)]
     )
     # The optimiser sees each weight in units of its curvature.
-    units = 1 / np.sqrt(0.15 * used.sum() * np.vstack([[1.0], design.variances]) + ridge)
+    units = 1 / np.sqrt(0.15 * counted.sum() * np.vstack([[1.0], design.variances]) + ridge)
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         checkpoint()
         weights = flat.reshape(last.shape) * units
         logs = _log_probabilities(rows, weights, sizes)
-        errors = ((np.exp(logs) - truth) * used).astype(np.float32)
+        errors = ((np.exp(logs) - truth) * counted).astype(np.float32)
         gradient = (errors.T @ rows).T + ridge * weights
-        return 0.5 * (ridge * weights**2).sum() - logs[truth & used].sum(), (gradient * units).ravel()
+        return 0.5 * (ridge * weights**2).sum() - (logs * counted)[truth & used].sum(), (
+            gradient * units
+        ).ravel()
 
     options = {"maxiter": 50, "ftol": 1e-4, "maxcor": 6}
     found = optimize.minimize(objective, (last / units).ravel(), jac=True, method="L-BFGS-B", options=options)

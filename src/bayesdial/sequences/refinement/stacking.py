@@ -20,12 +20,13 @@ def fit_weights(
     kinds: Sequence[str],
     sizes: list[int],
     truth: np.ndarray,
+    case_weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a positive weight for each of `factors`, and each case's log-probability of the truth."""
     kind_of = np.unique(kinds, return_inverse=True)[1]
     count = kind_of.max() + 1
     spreads = np.array([_KIND_SPREAD] * count + [_OWN_SPREAD] * len(factors))
-    at_truth = np.array([factor.at(truth).sum() for factor in factors])
+    at_truth = np.array([(case_weights * factor.at(truth)).sum() for factor in factors])
     scopes = sorted({factor.scope for factor in factors})
 
     def weighted(logs: np.ndarray) -> tuple[np.ndarray, Product]:
@@ -36,10 +37,12 @@ def fit_weights(
     def objective(logs: np.ndarray) -> tuple[float, np.ndarray]:
         checkpoint()
         weights, posterior = weighted(logs)
-        beliefs = dict(zip(scopes, posterior.marginals(scopes), strict=True))
+        beliefs = dict(
+            zip(scopes, (case_weights * table for table in posterior.marginals(scopes)), strict=True)
+        )
         expected = np.array([np.vdot(beliefs[factor.scope], factor.table) for factor in factors])
         slopes = (expected - at_truth) * weights
-        loss = 0.5 * ((logs / spreads) ** 2).sum() - posterior.log_probability(truth).sum()
+        loss = 0.5 * ((logs / spreads) ** 2).sum() - (case_weights * posterior.log_probability(truth)).sum()
         return loss, np.concatenate([np.bincount(kind_of, slopes), slopes]) + logs / spreads**2
 
     start = np.array([-1.0] * count + [0.0] * len(factors))

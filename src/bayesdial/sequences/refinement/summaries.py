@@ -29,7 +29,10 @@ def support(pieces: Pieces, node: int) -> np.ndarray:
     states = _of_states(pieces, node, statistics)
     jumps = statistics.jumps
     jumps.sum_duplicates()
-    return np.concatenate([np.count_nonzero(states, axis=0), np.bincount(jumps.indices, minlength=size**2)])
+    weights = pieces.data.weights_or_ones
+    of_states = np.einsum("i,ij->j", weights, states != 0)
+    of_jumps = np.bincount(jumps.indices, np.repeat(weights, np.diff(jumps.indptr)), size**2)
+    return np.concatenate([of_states, of_jumps])
 
 
 def summaries(pieces: Pieces, node: int, columns: np.ndarray) -> np.ndarray:

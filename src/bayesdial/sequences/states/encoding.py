@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
+from bayesdial.sequences.states.quantiles import quantile_bins
 from bayesdial.tables.columns.angles import angle_values
 
 MOST_STATES = 1000
@@ -136,9 +137,15 @@ def holds_states(column: pl.Series) -> bool:
 
 
 def learn_encoding(
-    column: pl.Series, bins: int | str | None = None, period: float | None = None
+    column: pl.Series,
+    bins: int | str | None = None,
+    period: float | None = None,
+    weights: np.ndarray | None = None,
 ) -> StateEncoding:
-    """Cut an angle into sectors and numbers into `bins`; with no `bins`, only what does not hold states."""
+    """Cut an angle into sectors and numbers into `bins`; with no `bins`, only what does not hold states.
+
+    With positive `weights` [row], a row counts that many times in the quantiles.
+    """
     if bins == AS_STATES:
         return learn_states(column)
     if isinstance(bins, str) or (
@@ -155,7 +162,7 @@ def learn_encoding(
         )
     if bins is None and holds_states(column):
         return learn_states(column)
-    return _learn_bins(column, bins or DEFAULT_BINS)
+    return _learn_bins(column, bins or DEFAULT_BINS, weights)
 
 
 def learn_states(column: pl.Series) -> StateEncoding:
@@ -210,24 +217,11 @@ def _few_whole_numbers(column: pl.Series) -> pl.Series | None:
     return found if whole and len(present) <= MOST_WHOLE_NUMBER_STATES else None
 
 
-def _learn_bins(column: pl.Series, bins: int) -> StateEncoding:
+def _learn_bins(column: pl.Series, bins: int, weights: np.ndarray | None) -> StateEncoding:
     numbers = _numbers(column)
-    ordered = np.sort(numbers[np.isfinite(numbers)])
-    if not len(ordered):
-        ordered = np.zeros(1)
-    distinct = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
-    if len(distinct) <= bins:
-        cuts = distinct[:-1]
-    else:
-        # A cut at the largest value would divide nothing, so it moves to the value below.
-        cuts = np.quantile(ordered, np.arange(1, bins) / bins)
-        cuts = np.where(cuts >= distinct[-1], distinct[-2], cuts)
-    ends, first = np.unique(np.searchsorted(ordered, cuts, side="right"), return_index=True)
-    # A cut often is a data value. A little slack keeps that value below it in single or double precision.
-    cuts = cuts[first] + np.minimum(np.abs(cuts[first]) * 2.0**-22, (ordered[ends] - cuts[first]) / 4)
-    middles = [float(ordered[(low + high) // 2]) for low, high in pairwise([0, *ends, len(ordered)])]
-    missing = (None,) * bool(np.isnan(numbers).any())
-    return StateEncoding(column.name, (*middles, *missing), cuts=tuple(cuts.tolist()))
+    cuts, middles = quantile_bins(numbers, bins, weights)
+    missing = [None] if np.isnan(numbers).any() else []
+    return StateEncoding(column.name, (*middles, *missing), cuts=tuple(cuts))
 
 
 def _numbers(column: pl.Series) -> np.ndarray:

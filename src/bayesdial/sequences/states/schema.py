@@ -11,7 +11,7 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.runtime.threads import map_threads
-from bayesdial.sequences.data.container import Sequences, runs_of
+from bayesdial.sequences.data.container import Sequences, runs_of, weights_at
 from bayesdial.sequences.states.encoding import StateEncoding
 from bayesdial.tables.table import match_name
 
@@ -28,15 +28,21 @@ class Coded:
     Attributes:
         columns: For each encoded feature, its state in every row.
         labels: Each sequence's label states [sequence, label]; no columns when they are unknown.
+        weights: How many times each sequence counts [sequence]; None is once each.
     """
 
     columns: Mapping[int, np.ndarray]
     times: np.ndarray
     offsets: np.ndarray
     labels: np.ndarray
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def weights_or_ones(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weights is None else self.weights
 
     def first_states(self, feature: int) -> np.ndarray:
         return self.columns[feature][self.offsets[:-1]]
@@ -53,6 +59,7 @@ class Coded:
             times=self.times[rows],
             offsets=self.offsets[start : stop + 1] - rows.start,
             labels=self.labels[start:stop],
+            weights=weights_at(self.weights, slice(start, stop)),
         )
 
 
@@ -104,8 +111,12 @@ class Schema:
         labels: np.ndarray | None = None,
         features: Iterable[int] | None = None,
         n_jobs: int | None = None,
+        weights: np.ndarray | None = None,
     ) -> Coded:
-        """Encode some features (by default all), found by name."""
+        """Encode some features (by default all), found by name.
+
+        The label states [sequence, label] and the weights [sequence] are passed on as they are.
+        """
         nodes = list(self.feature_nodes if features is None else features)
         columns = map_threads(
             lambda node: self.features[node].encode(
@@ -115,7 +126,8 @@ class Schema:
             n_jobs if len(sequences.times) > ROWS_WORTH_THREADS else 1,
         )
         known = np.zeros((len(sequences), 0), np.intp) if labels is None else labels
-        return Coded(dict(zip(nodes, columns, strict=True)), sequences.times, sequences.offsets, known)
+        by_node = dict(zip(nodes, columns, strict=True))
+        return Coded(by_node, sequences.times, sequences.offsets, known, weights)
 
     def encode_labels(self, labels: pl.DataFrame) -> np.ndarray:
         """Label states [sequence, label]."""

@@ -9,7 +9,7 @@ import polars as pl
 
 from bayesdial.errors import warn
 from bayesdial.runtime.workers import map_parts
-from bayesdial.sequences.data.container import Part, SequenceData, Sequences
+from bayesdial.sequences.data.container import Part, SequenceData, Sequences, weights_at
 from bayesdial.sequences.reading.usable import unusable_features
 from bayesdial.sequences.states.encoding import MOST_STATES, MOST_WHOLE_NUMBER_STATES, holds_states
 from bayesdial.tables.columns.numbers import nan_as_null
@@ -17,32 +17,61 @@ from bayesdial.tables.columns.numbers import nan_as_null
 SAMPLED_CELLS = 2**22
 
 
-def survey(data: SequenceData, seed: int, client: Any) -> tuple[dict[str, pl.Series], dict[str, str]]:
-    """Return values to learn each feature's encoding from, and the unusable features with the reasons.
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What training data shows about its features.
 
-    For large data on disk, the values are all states of a column, or else a seeded sample of its numbers.
+    Attributes:
+        values: For each feature, the values to learn its encoding from. For large data on disk
+            these are all its states, or else a seeded sample of its numbers.
+        weights: The weight of each of those values, for the features whose values have weights.
+        unusable: The features that a model should leave out, each with the reason.
     """
-    if isinstance(data, Sequences):
-        return data.frame.to_dict(), {} if data.features_named else unusable_features(data)
+
+    values: dict[str, pl.Series]
+    weights: dict[str, np.ndarray]
+    unusable: dict[str, str]
+
+
+def survey(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None = None) -> Survey:
+    """Look at every feature. A row has the weight [sequence] of its sequence."""
+    if not isinstance(data, Sequences):
+        return _survey_parts(data, seed, client, weights)
+    row_weights = {} if weights is None else dict.fromkeys(data.features, np.repeat(weights, data.lengths))
+    return Survey(data.frame.to_dict(), row_weights, {} if data.features_named else unusable_features(data))
+
+
+def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None) -> Survey:
     share = min(1.0, SAMPLED_CELLS / (data.lengths.sum() * len(data.features)))
-    found = reduce(
-        _Findings.__add__, map_parts(partial(_look, share, seed), data.parts(), client, "Surveying parts")
-    )
+    by_part = map_parts(partial(_look, share, seed), data.parts(), client, "Surveying parts")
+    found = reduce(_Findings.__add__, by_part)
     sample = pl.concat(found.samples, how="vertical_relaxed")
+    row_weights = weights_at(weights, np.concatenate(found.owners))
     unusable = {} if data.features_named else found.unusable
     if share == 1:
-        return sample.to_dict(), unusable
+        by_feature = {} if row_weights is None else dict.fromkeys(data.features, row_weights)
+        return Survey(sample.to_dict(), by_feature, unusable)
+
     binned = [
         name for name, values in found.distinct.items() if not holds_states(values) and name not in unusable
     ]
     if binned:
         warn(f"The cuts of {', '.join(binned)} come from a seeded sample of {sample.height:,} rows.")
-    return found.distinct | {name: _joined(sample[name], found.distinct[name]) for name in binned}, unusable
+    values, by_feature = dict(found.distinct), {}
+    for name in binned:
+        # The few distinct values show whether any is missing, which the sample may not.
+        values[name] = _joined(sample[name], found.distinct[name])
+        if weights is not None and row_weights is not None:
+            by_feature[name] = np.append(row_weights, np.full(len(found.distinct[name]), weights.mean()))
+    return Survey(values, by_feature, unusable)
 
 
 @dataclass(frozen=True, eq=False)
 class _Findings:
+    """What some parts show: each one's sampled rows and the sequences [row] that those belong to."""
+
     samples: list[pl.DataFrame]
+    owners: list[np.ndarray]
     distinct: dict[str, pl.Series]
     unusable: dict[str, str]
 
@@ -56,14 +85,15 @@ class _Findings:
             for name, why in self.unusable.items()
             if name in other.unusable and (len(self.distinct[name]) > 1 or len(distinct[name]) == 1)
         }
-        return type(self)(self.samples + other.samples, distinct, unusable)
+        return type(self)(self.samples + other.samples, self.owners + other.owners, distinct, unusable)
 
 
 def _look(share: float, seed: int, part: Part) -> _Findings:
     sequences = part.load()
     chosen = np.random.default_rng([seed, part.positions[0]]).random(sequences.frame.height) < share
     distinct = {column.name: _some_distinct(column) for column in sequences.frame}
-    return _Findings([sequences.frame.filter(chosen)], distinct, unusable_features(sequences))
+    owners = np.repeat(part.positions, sequences.lengths)[chosen]
+    return _Findings([sequences.frame.filter(chosen)], [owners], distinct, unusable_features(sequences))
 
 
 def _some_distinct(column: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
@@ -24,6 +25,7 @@ class Variables:
     Attributes:
         bins: The number of bins or sectors, or "states", for the columns where that is settled.
         tunable: The other numbers and angles.
+        weights: The weight of each value in `columns`, for the columns whose values have weights.
     """
 
     columns: dict[str, pl.Series]
@@ -31,6 +33,7 @@ class Variables:
     periods: dict[str, float]
     bins: dict[str, int | str]
     tunable: list[str]
+    weights: dict[str, np.ndarray]
 
     @classmethod
     def of(
@@ -42,15 +45,20 @@ class Variables:
         mentioned: Collection[str],
         seed: int,
         client: Any = None,
+        weights: np.ndarray | None = None,
     ) -> Self:
-        """Features that a setting mentions by name are kept even if they look unusable."""
+        """Features that a setting mentions by name are kept even if they look unusable.
+
+        `weights` [sequence] must be positive: leave out a sequence of weight 0, so that it brings no states.
+        """
         if shared := [name for name in labels.columns if name in data.features]:
             raise DataError(f"{shared[0]!r} is both a feature and a label. Leave it out of the features.")
         if isinstance(bins, str) and bins != "auto":
             raise DataError(f'bins is {bins!r}. Give "auto", a number of bins, or a number for each column.')
         periods = {name: period_of(unit, name) for name, unit in _by_feature(angles, data, "angles").items()}
         fixed = _by_feature(bins, data, "bins") if isinstance(bins, Mapping) else {}
-        columns, unusable = survey(data, seed, client)
+        found = survey(data, seed, client, weights)
+        columns, unusable = found.values, found.unusable
         named = {*periods, *fixed, *mentioned}
         if left_out := {name: why for name, why in unusable.items() if name not in named}:
             listed = "; ".join(f"{name!r} ({why})" for name, why in left_out.items())
@@ -65,15 +73,16 @@ class Variables:
         ]
         fixed = {name: AS_STATES for name in columns if name not in cut} | fixed
         if isinstance(bins, str | Mapping):
-            return cls(columns, labels, periods, fixed, cut)
-        return cls(columns, labels, periods, fixed | dict.fromkeys(cut, bins), [])
+            return cls(columns, labels, periods, fixed, cut, found.weights)
+        return cls(columns, labels, periods, fixed | dict.fromkeys(cut, bins), [], found.weights)
 
     def schema(self, bins: int | None = None) -> Schema:
         """Cut the tunable numbers into `bins`, and the tunable angles into twice as many sectors."""
         counts = {name: bins * (2 if name in self.periods else 1) for name in self.tunable} if bins else {}
         chosen = {**counts, **self.bins}
         features = (
-            learn_encoding(c, chosen.get(name), self.periods.get(name)) for name, c in self.columns.items()
+            learn_encoding(c, chosen.get(name), self.periods.get(name), self.weights.get(name))
+            for name, c in self.columns.items()
         )
         return Schema(tuple(features), tuple(map(learn_states, self.labels)))
 
