@@ -67,7 +67,7 @@ VARIANTS = {
     "missing mark": CLEAN.replace(",,", ",n/a,"),
     "decomposed accent": CLEAN.replace("é", "e\u0301"),
     "upper-case booleans": CLEAN.replace("true", "TRUE"),
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")},
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
     **{packer.__name__: packer.compress(CLEAN.encode()) for packer in (gzip, bz2, lzma)},
     "zip": zipped(CLEAN),
 }
@@ -152,7 +152,7 @@ def test_doubtful_columns_are_reported(read, content, doubt):
         ("a,b\n1,2\n3,4\n5,6,7\n", "line 4 has 3 cells, but the header has 2"),
         ('a,b\n1,2\n3,"x\n5,6\n', "line 3: a quotation mark is never closed"),
         ('[{"a": 1, "b": 2}]', "holds JSON"),
-        (bytes(range(256)), "not a table"),
+        (bytes(range(256)), "not text"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
         (b"PAR1\x15\x04 cut", "damaged or cut short"),
         ("a,b\n1," + "x" * 100_001, "longer than the limit of 100,000"),

@@ -1,66 +1,49 @@
-"""From the bytes of a text file to UTF-8 with plain line ends."""
+"""From the bytes of a text file to its text."""
 
-import codecs
-import re
+import charset_normalizer
 
 from bayesdial.errors import DataError, warn
-from bayesdial.tables.formats.scanning import has_lone_carriage_return
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-}
-_HEAD = 4096
-# Windows reads the five bytes that its code page leaves undefined as Latin-1 does.
-_WINDOWS = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
-_STRAY_BYTES = {0xDC00 + byte: _WINDOWS[byte] for byte in range(128, 256)}
+# The encodings that are read without `encoding=`: Python's name for each, and the manual's.
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
+_FLAG = "--encoding (encoding=)"
 
 
-def to_utf8(data: bytes, source: str) -> tuple[bytes, str]:
-    """Return the text as UTF-8 with no mark, its lines ended by LF or CRLF, and its encoding's name."""
-    encoding = _wide_encoding(data)
-    if encoding:
-        try:
-            data = data.decode(encoding).encode()
-        except UnicodeError as error:
-            raise DataError(f"{source} is damaged {encoding} text. Save it again as UTF-8.") from error
-    data = data.removeprefix(codecs.BOM_UTF8)
-    head = data[:_HEAD]
-    if len(re.findall(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]", head)) > 2 + len(head) / 50:
-        raise DataError(f"{source} is not a table that we can read. Save it as CSV, Parquet or Excel.")
-    if not data.isascii():
-        try:
-            data.decode()
-        except UnicodeDecodeError:
-            data, encoding = _from_windows(data, source), "Windows-1252"
-    if b"\0" in data:
-        data = data.replace(b"\0", b"")
-    if has_lone_carriage_return(data):
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.removesuffix(b"\x1a"), encoding or "UTF-8"
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    """Return the text of the file `name`. With no `encoding` it is detected, with a warning unless UTF-8."""
+    text, _ = text_and_encoding(data, name, encoding)
+    return text
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows by the zero that goes with each Latin letter.
-    even, odd = data[:_HEAD:2], data[1:_HEAD:2]
-    if odd.count(0) > len(odd) / 2 and even.count(0) <= len(even) / 10:
-        return "UTF-16-LE"
-    if even.count(0) > len(even) / 2 and odd.count(0) <= len(odd) / 10:
-        return "UTF-16-BE"
-    return None
-
-
-def _from_windows(data: bytes, source: str) -> bytes:
-    """Keep what is UTF-8, as in a file edited on two systems, and read other bytes as Windows-1252."""
-    text = data.decode(errors="surrogateescape")
-    if re.search("[\udc80-\udcff]{4}", text):
-        warn(
-            f"{source} is not UTF-8. It was read as Windows-1252, but seems to be in another script, "
-            "so its text may look wrong. Save it as UTF-8."
+def text_and_encoding(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
+    """Like `decode`, and also return the name of the encoding that was taken."""
+    if encoding is not None:
+        return _decode_as(data, name, encoding), encoding
+    # An empty sample turns off the library's scoring of how much the text looks like prose. Tables are no
+    # prose, and with it a valid UTF-8 column of "°C" or "ÉTÉ" can lose to another encoding.
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=list(_ENCODINGS), steps=1, chunk_size=0, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise DataError(
+            f"{name} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its encoding with "
+            f"{_FLAG}, such as cp1250 or shift_jis, or save it as UTF-8."
         )
-    return text.translate(_STRAY_BYTES).encode()
+    taken = _ENCODINGS[match.encoding]
+    if taken != "UTF-8":
+        warn(
+            f"{name} is not UTF-8, and was read as {taken}. If its letters look wrong, name its encoding "
+            f"with {_FLAG}, such as cp1250, or save it as UTF-8."
+        )
+    return str(match), taken
+
+
+def _decode_as(data: bytes, name: str, encoding: str) -> str:
+    try:
+        return data.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
+    except UnicodeError as error:
+        raise DataError(f"{name} is not {encoding} text ({error}). Name another with {_FLAG}.") from error
+    except (LookupError, TypeError, ValueError) as error:
+        raise DataError(
+            f"There is no encoding {encoding!r}. Give {_FLAG} a name such as utf-8, cp1250 or shift_jis."
+        ) from error

@@ -13,7 +13,7 @@ from bayesdial.tables.columns.cells import plain_type
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.formats import scanning
 from bayesdial.tables.formats.body import data_rows, typed
-from bayesdial.tables.formats.decoding import to_utf8
+from bayesdial.tables.formats.decoding import text_and_encoding
 from bayesdial.tables.formats.dialect import SEPARATORS, Dialect, records, sniff
 from bayesdial.tables.formats.header import UNNAMED
 from bayesdial.tables.limits import MOST_FILLED_IN_CELLS
@@ -30,7 +30,10 @@ _RESPELLED = r"^\s*(\+|-?0[0-9])"
 
 
 def read_delimited(data: bytes, source: str, as_text: bool) -> Table:
-    data, encoding = to_utf8(data, source)
+    content, encoding = text_and_encoding(data, source)
+    data = content.replace("\0", "").removesuffix("\x1a").encode()
+    if scanning.has_lone_carriage_return(data):
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     text = _Text(data, sniff(data, source), source)
     numbers = text.number_types() if len(data) > LARGE_FILE_BYTES and not as_text else {}
     cells = text.parse(numbers) if numbers else None
