@@ -25,6 +25,6 @@ def load(path: str | os.PathLike[str]) -> "CTBNClassifier | CTBN | DirectionalMi
     with damage_reported(path):
         if kind not in _MODULE_OF_KIND:
             raise ValueError(f"it holds a model of the unknown kind {kind!r}")
-        estimator: type[CTBNClassifier | CTBN | DirectionalMixture]
         estimator = getattr(import_module(_MODULE_OF_KIND[kind]), kind)
-        return estimator.from_dict(data)
+        model: CTBNClassifier | CTBN | DirectionalMixture = estimator.from_dict(data)
+    return model

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 
 class DisplayedEstimator(BaseEstimator):
-    """Once fitted it shows its graph and a summary; until then, scikit-learn's display of its settings."""
+    """A fitted model shows its graph and a summary. An unfitted one shows its settings."""
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
@@ -19,14 +19,14 @@ class DisplayedEstimator(BaseEstimator):
     def _repr_mimebundle_(self, **keywords: Any) -> dict[str, str]:
         if self._shows_graph():
             return {"text/plain": repr(self), "text/html": self._graph_html()}
-        return super()._repr_mimebundle_(**keywords)
+        return dict(super()._repr_mimebundle_(**keywords))
 
     def _shows_graph(self) -> bool:
         try:
             check_is_fitted(self)
         except NotFittedError:
             return False
-        return get_config()["display"] == "diagram"
+        return bool(get_config()["display"] == "diagram")
 
     def _graph_html(self) -> str:
         from bayesdial.report.html.document import notebook_html

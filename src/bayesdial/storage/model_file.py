@@ -79,8 +79,11 @@ def _digest(model: Any) -> str:
 
 
 def _unpacked(value: Any) -> Any:
+    """The same data, with each packed array as a NumPy array."""
     if isinstance(value, list):
-        return [_unpacked(item) for item in value] if any(isinstance(item, dict) for item in value) else value
+        # Lists of plain numbers are most of a file, and need no copy.
+        holds_objects = any(isinstance(item, dict) for item in value)
+        return [_unpacked(item) for item in value] if holds_objects else value
     if not isinstance(value, dict):
         return value
     if value.keys() != {"shape", "packed_float64"}:
@@ -93,9 +96,10 @@ def _unpacked(value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
+    """A NumPy array or scalar as JSON types. A large array is packed."""
     if isinstance(value, np.ndarray) and value.size > LARGEST_PLAIN_ARRAY and np.isfinite(value).all():
         packed = zlib.compress(value.astype("<f8").tobytes(), 1)
         return {"shape": value.shape, "packed_float64": base64.b64encode(packed).decode()}
-    if hasattr(value, "tolist"):
+    if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise TypeError(f"a model file cannot hold a value of type {type(value).__name__}")

@@ -35,15 +35,11 @@ def random_model(
     Each possible arc is drawn with its subgraph's density, unless `structure` gives the graph. There is at
     least one bridge arc, and no node has more than `max_parents` parents. Exit rates are uniform on (1, 3).
     """
-    for name, value, least, most in [
-        ("features", features, 1, _MOST_VARIABLES),
-        ("states", states, 2, MOST_STATES),
-        ("labels", labels, 0, _MOST_VARIABLES),
-        ("label_states", label_states, 2, MOST_STATES),
-        ("max_parents", max_parents, 1, _MOST_VARIABLES),
-    ]:
-        if not (isinstance(value, Integral) and least <= value <= most):
-            raise DataError(f"{name} is {value!r}. Give a whole number from {least} to {most}.")
+    _check_count("features", features, 1, _MOST_VARIABLES)
+    _check_count("states", states, 2, MOST_STATES)
+    _check_count("labels", labels, 0, _MOST_VARIABLES)
+    _check_count("label_states", label_states, 2, MOST_STATES)
+    _check_count("max_parents", max_parents, 1, _MOST_VARIABLES)
     if not all(0 <= density <= 1 for density in (class_density, bridge_density, feature_density)):
         raise DataError("A density is the share of the possible arcs. Give a number from 0 to 1.")
     schema = Schema(
@@ -56,7 +52,13 @@ def random_model(
         check_graph(schema, graph)
     else:
         graph = fixed_graph(schema, structure, constraints_for(schema, None, None, None))
-    return (CTBNClassifier() if labels else CTBN()).adopt(_random_network(schema, graph, rng))
+    model = CTBNClassifier() if labels > 0 else CTBN()
+    return model.adopt(_random_network(schema, graph, rng))
+
+
+def _check_count(name: str, value: object, least: int, most: int) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise DataError(f"{name} is {value!r}. Give a whole number from {least} to {most}.")
 
 
 def _random_graph(
@@ -68,6 +70,7 @@ def _random_graph(
     rng: np.random.Generator,
 ) -> Graph:
     features, labels = len(schema.features), len(schema.labels)
+    # The chance of each arc [child, parent]. Labels take only earlier labels, so they form no cycle.
     chance = np.block(
         [
             [among_features * (1 - np.eye(features)), np.full((features, labels), bridge)],
@@ -76,7 +79,8 @@ def _random_graph(
     )
     drawn = rng.random(chance.shape) < chance
     graph = [rng.permutation(np.flatnonzero(row))[:most].tolist() for row in drawn]
-    if labels and not any(schema.label_scope(parents) for parents in graph[:features]):
+    has_bridge = any(schema.label_scope(parents) for parents in graph[:features])
+    if labels > 0 and not has_bridge:
         child = rng.integers(features)
         graph[child] = [*graph[child][: most - 1], features + int(rng.integers(labels))]
     return tuple(map(Parents, graph))
@@ -90,6 +94,7 @@ def _random_network(schema: Schema, graph: Graph, rng: np.random.Generator) -> S
             tables.append(rng.dirichlet(np.ones(size), rows))
             continue
         shares = rng.random((schema.configurations(parents), size, size)) * (1 - np.eye(size))
-        rates.append(shares / shares.sum(-1, keepdims=True) * rng.uniform(1, 3, (len(shares), size, 1)))
+        exit_rates = rng.uniform(1, 3, (len(shares), size, 1))
+        rates.append(shares / shares.sum(axis=-1, keepdims=True) * exit_rates)
         tables.append(np.full((rows, size), 1 / size))
     return SequenceNetwork(schema, graph, tuple(rates), tuple(tables))

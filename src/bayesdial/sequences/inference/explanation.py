@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,9 +16,18 @@ from bayesdial.sequences.refinement.factors import Linear
 from bayesdial.sequences.refinement.summaries import describe, summaries
 from bayesdial.sequences.states.schema import Schema
 
-# A feature, a kind of evidence, a state and, for a jump, its target.
-Item = tuple[int, str, int, int | None]
-Parts = Iterator[tuple[Item | None, float]]
+
+class Observation(NamedTuple):
+    """One thing that a feature did. `target` is None unless it is a jump."""
+
+    node: int
+    kind: str
+    state: int
+    target: int | None = None
+
+
+# Log-odds, each with the observation that gives them, or with None if they hold before any is made.
+Contributions = Iterator[tuple[Observation | None, float]]
 _PRIOR = None
 _SHOWN = 10
 _PHRASES = {
@@ -70,7 +79,8 @@ class Explanation:
         ]
         for feature, evidence, state, target, value in self.contributions.head(_SHOWN).iter_rows():
             lines.append(f"  {value:+8.2f}  {feature}: {spelled_evidence(evidence, state, target)}")
-        if len(rest := self.contributions["contribution"][_SHOWN:]):
+        rest = self.contributions["contribution"][_SHOWN:]
+        if len(rest) > 0:
             lines.append(f"  {rest.sum():+8.2f}  {len(rest)} smaller contributions")
         return "\n".join(lines)
 
@@ -85,17 +95,17 @@ def explain(predictor: Predictor, pieces: Pieces, id: Any, against: np.ndarray |
     best = posterior.best()
     if against is not None and (against == best).all():
         raise DataError("The labels to explain against are the prediction itself. Give other values.")
-    rival = (posterior if against is None else predictor.posterior(pieces, against)).best_other_than(best)
+    among_rivals = posterior if against is None else predictor.posterior(pieces, against)
+    rival = among_rivals.best_other_than(best)
 
-    totals = defaultdict[Item | None, float](float)
+    totals = defaultdict[Observation | None, float](float)
     for term, weight in predictor.weights.items():
-        for item, value in (_moves if term.kind == "moves" else _table)(
-            predictor.network, term, pieces, best, rival
-        ):
-            totals[item] += weight * value
+        split = _of_moves if term.kind == "moves" else _of_table
+        for observation, value in split(predictor.network, term, pieces, best, rival):
+            totals[observation] += weight * value
     if predictor.refinement:
-        for item, value in _linear(predictor.refinement.linear, schema, pieces, best, rival):
-            totals[item] += value
+        for observation, value in _of_summaries(predictor.refinement.linear, schema, pieces, best, rival):
+            totals[observation] += value
 
     def named(states: np.ndarray) -> dict[str, Any]:
         return {
@@ -103,25 +113,54 @@ def explain(predictor: Predictor, pieces: Pieces, id: Any, against: np.ndarray |
         }
 
     log_odds = float(posterior.log_weight(best)[0] - posterior.log_weight(rival)[0])
-    contributions = _frame(schema, {item: value for item, value in totals.items() if item and value != 0})
-    return Explanation(id, named(best), named(rival), log_odds, totals[_PRIOR], contributions)
+    observed = {what: value for what, value in totals.items() if what is not None and value != 0}
+    return Explanation(id, named(best), named(rival), log_odds, totals[_PRIOR], _frame(schema, observed))
 
 
-def _table(
+def _of_table(
     network: SequenceNetwork, term: Term, pieces: Pieces, best: np.ndarray, rival: np.ndarray
-) -> Parts:
-    """A label's table, or a feature's first state."""
-    factor, node = network.factor(term, pieces), term.node
-    item = (
-        _PRIOR
-        if term.kind == "label"
-        else (node, "first state", int(pieces.data.first_states(node)[0]), None)
-    )
-    yield item, float(factor.at(best)[0] - factor.at(rival)[0])
+) -> Contributions:
+    """A label's table, or a feature's first state. `best` and `rival` are states [1, label]."""
+    factor = network.factor(term, pieces)
+    log_odds = float(factor.at(best)[0] - factor.at(rival)[0])
+    if term.kind == "label":
+        yield _PRIOR, log_odds
+    else:
+        first_state = int(pieces.data.first_states(term.node)[0])
+        yield Observation(term.node, "first state", first_state), log_odds
 
 
-def _linear(linear: Linear, schema: Schema, pieces: Pieces, best: np.ndarray, rival: np.ndarray) -> Parts:
-    """Each summary, by how far it lies from its training mean."""
+def _of_moves(
+    network: SequenceNetwork, term: Term, pieces: Pieces, best: np.ndarray, rival: np.ndarray
+) -> Contributions:
+    """A feature's jumps and stays, each summed over its feature parents' states."""
+    node, schema = term.node, network.schema
+    size, label_parents = schema.sizes[node], list(network.scope(node))
+    rates = rates_by_labels(schema, network.graph[node], network.rates[node])
+
+    def rates_given(labels: np.ndarray) -> np.ndarray:
+        """Rates [feature parents' states, from, to]."""
+        shape = [schema.label_sizes[label] for label in label_parents]
+        combination = np.ravel_multi_index(tuple(labels[0, label_parents]), shape)
+        return rates[..., combination].reshape(-1, size, size)
+
+    if_best, if_rival = rates_given(best), rates_given(rival)
+    statistics = pieces.statistics(node, network.feature_parents(node))
+    jumps = statistics.jumps.toarray().reshape(-1, size, size)
+    time = statistics.time.toarray().reshape(-1, size)
+    of_jumps = (jumps * (safe_log(if_best) - safe_log(if_rival))).sum(axis=0)
+    of_stays = (time * (if_rival - if_best).sum(axis=2)).sum(axis=0)
+    for state, target in zip(*np.nonzero(of_jumps), strict=True):
+        yield Observation(node, "jump", int(state), int(target)), float(of_jumps[state, target])
+    for state, value in enumerate(of_stays.tolist()):
+        yield Observation(node, "time", state), value
+
+
+def _of_summaries(
+    linear: Linear, schema: Schema, pieces: Pieces, best: np.ndarray, rival: np.ndarray
+) -> Contributions:
+    """Each summary of the refinement, by how far it lies from its training mean."""
+    # Over all labels' states end to end: +1 for a best state, -1 for a rival's, and 0 where they agree.
     pairs = zip(schema.label_sizes, best[0], rival[0], strict=True)
     signs = np.concatenate([np.eye(size)[ours] - np.eye(size)[theirs] for size, ours, theirs in pairs])
     yield _PRIOR, float(linear.intercepts @ signs)
@@ -130,48 +169,19 @@ def _linear(linear: Linear, schema: Schema, pieces: Pieces, best: np.ndarray, ri
         happened = summaries(pieces, node, columns)[0] > 0
         for column, value, seen in zip(columns.tolist(), values.tolist(), happened, strict=True):
             kind, state, target = describe(column, schema.sizes[node])
-            yield (node, kind if seen else f"no {kind}", state, target), value
+            yield Observation(node, kind if seen else f"no {kind}", state, target), value
 
 
-def _frame(schema: Schema, totals: dict[Item, float]) -> pl.DataFrame:
-    states = [feature.states for feature in schema.features]
-    rows = [
-        (
-            schema.names[node],
-            evidence,
-            states[node][state],
-            None if target is None else states[node][target],
-            value,
+def _frame(schema: Schema, totals: dict[Observation, float]) -> pl.DataFrame:
+    rows = []
+    for (node, kind, state, target), value in totals.items():
+        states = schema.features[node].states
+        rows.append(
+            (schema.names[node], kind, states[state], None if target is None else states[target], value)
         )
-        for (node, evidence, state, target), value in totals.items()
-    ]
-    columns = pl.Schema(
-        {**dict.fromkeys(["feature", "evidence", "state", "to"], pl.String), "contribution": pl.Float64}
-    )
+    text_columns = dict.fromkeys(["feature", "evidence", "state", "to"], pl.String)
+    columns = pl.Schema({**text_columns, "contribution": pl.Float64})
     return _largest_first(pl.DataFrame(rows, columns, orient="row"))
-
-
-def _moves(
-    network: SequenceNetwork, term: Term, pieces: Pieces, best: np.ndarray, rival: np.ndarray
-) -> Parts:
-    """A feature's jumps and stays, each summed over its feature parents' states."""
-    node, schema, scope = term.node, network.schema, list(network.scope(term.node))
-    size, shape = schema.sizes[node], [schema.label_sizes[label] for label in scope]
-    rates = rates_by_labels(schema, network.graph[node], network.rates[node])
-    ours, theirs = (
-        rates[..., np.ravel_multi_index(tuple(labels[0, scope]), shape)] for labels in (best, rival)
-    )
-    statistics = pieces.statistics(node, network.feature_parents(node))
-    jumps = (
-        (statistics.jumps.toarray().reshape(-1, size) * (safe_log(ours) - safe_log(theirs)))
-        .reshape(-1, size, size)
-        .sum(0)
-    )
-    stays = (statistics.time.toarray()[0] * (theirs - ours).sum(1)).reshape(-1, size).sum(0)
-    for state, target in zip(*np.nonzero(jumps), strict=True):
-        yield (node, "jump", int(state), int(target)), float(jumps[state, target])
-    for state, value in enumerate(stays.tolist()):
-        yield (node, "time", state, None), value
 
 
 def _largest_first(frame: pl.DataFrame) -> pl.DataFrame:

@@ -17,7 +17,8 @@ from bayesdial.sequences.states.schema import Coded, Schema
 
 _RUNNING_ROWS_AT_ONCE = 50_000
 
-# From some sequences or their posterior, and their positions among all, to arrays with a row for each.
+# Both take one part, as encoded sequences or as their posterior, and its sequences' positions among all.
+# They return arrays with a row for each of those sequences.
 Work = Callable[[Coded, np.ndarray], Sequence[np.ndarray]]
 Question = Callable[[Product, np.ndarray], Sequence[np.ndarray]]
 
@@ -25,14 +26,14 @@ Question = Callable[[Product, np.ndarray], Sequence[np.ndarray]]
 def answers(
     predictor: Predictor, data: SequenceData, known: np.ndarray | None, ask: Question, n_jobs: int | None
 ) -> list[np.ndarray]:
-    """Put a question to each sequence's posterior."""
+    """Put a question to each sequence's posterior. `known` holds label states [sequence, label]."""
     schema = predictor.network.schema
 
     def work(coded: Coded, positions: np.ndarray) -> Sequence[np.ndarray]:
         given = None if known is None else known[positions]
         return ask(predictor.posterior(Pieces(coded, schema.sizes), given, n_jobs), positions)
 
-    arrays, new = _joined(schema, data, predictor.features, work, n_jobs)
+    arrays, new = _over_all_parts(schema, data, predictor.features, work, n_jobs)
     unseen.report(new, unseen.NO_EVIDENCE)
     return arrays
 
@@ -53,7 +54,7 @@ def beliefs_by_row(
         results = map_threads(beliefs, coded.runs(_RUNNING_ROWS_AT_ONCE), n_jobs)
         return [coded.times, *map(np.concatenate, zip(*results, strict=True))]
 
-    arrays, new = _joined(schema, data, predictor.features, work, n_jobs, by_row=True)
+    arrays, new = _over_all_parts(schema, data, predictor.features, work, n_jobs, by_row=True)
     unseen.report(new, unseen.NO_EVIDENCE)
     return arrays
 
@@ -65,7 +66,7 @@ def log_likelihoods(
     labels: np.ndarray | None,
     n_jobs: int | None,
 ) -> np.ndarray:
-    """Each sequence's log-likelihood, jointly with its `labels` or else summed over them."""
+    """Each sequence's log-likelihood, jointly with `labels` [sequence, label] or else summed over them."""
     schema, terms = network.schema, network.terms(initial_state, whole=True)
 
     def work(coded: Coded, positions: np.ndarray) -> list[np.ndarray]:
@@ -75,16 +76,17 @@ def log_likelihoods(
         seen = joint.log_total() if labels is None else joint.log_weight(labels[positions])
         return [seen + unseen.penalty(network, coded)]
 
-    (values,), new = _joined(schema, data, schema.feature_nodes, work, n_jobs)
+    (values,), new = _over_all_parts(schema, data, schema.feature_nodes, work, n_jobs)
     unseen.report(new, "Each visit counts as the feature's rarest jump")
     return values
 
 
 def unseen_states(schema: Schema, data: SequenceData, n_jobs: int | None) -> dict[str, list[Any]]:
-    return _joined(schema, data, schema.feature_nodes, lambda coded, positions: [], n_jobs)[1]
+    """For each feature with values that training never saw, a few of them."""
+    return _over_all_parts(schema, data, schema.feature_nodes, lambda coded, positions: [], n_jobs)[1]
 
 
-def _joined(
+def _over_all_parts(
     schema: Schema,
     data: SequenceData,
     features: Iterable[int],
@@ -103,6 +105,9 @@ def _joined(
         return work(coded, part.positions)
 
     results = list(map_parts(on_part, parts, None, "Applying the model"))
+    # Parts on disk may hold their sequences in any order.
     positions = np.concatenate([part.positions for part in parts])
-    order = np.argsort(np.repeat(positions, data.lengths[positions]) if by_row else positions, kind="stable")
+    if by_row:
+        positions = np.repeat(positions, data.lengths[positions])
+    order = np.argsort(positions, kind="stable")
     return [np.concatenate(arrays)[order] for arrays in zip(*results, strict=True)], new

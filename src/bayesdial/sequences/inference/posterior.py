@@ -14,7 +14,7 @@ from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, UNKNOWN
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A network with its refinement, if it has one."""
+    """Gives the posterior over the labels, from a network and its refinement if it has one."""
 
     network: SequenceNetwork
     initial_state: bool
@@ -22,18 +22,18 @@ class Predictor:
 
     @property
     def weights(self) -> dict[Term, float]:
-        return (
-            self.refinement.weights
-            if self.refinement
-            else dict.fromkeys(self.network.terms(self.initial_state), 1.0)
-        )
+        """How much each term of the network's likelihood counts."""
+        if self.refinement is None:
+            return dict.fromkeys(self.network.terms(self.initial_state), 1.0)
+        return self.refinement.weights
 
     @property
     def features(self) -> set[int]:
         """The features that can affect a prediction."""
-        return self.network.features_in(self.weights).union(
-            self.refinement.linear.columns if self.refinement else ()
-        )
+        features = self.network.features_in(self.weights)
+        if self.refinement is not None:
+            features.update(self.refinement.linear.columns)
+        return features
 
     def posterior(self, pieces: Pieces, known: np.ndarray | None = None, n_jobs: int | None = 1) -> Product:
         """`known` holds label states [case, label], or UNKNOWN."""
@@ -44,10 +44,15 @@ class Predictor:
         )
         if self.refinement:
             factors += label_factors(self.refinement.linear.logits(pieces), sizes)
-        for label, states in enumerate(() if known is None else known.T):
-            possible = (states == UNKNOWN) | (np.arange(sizes[label])[:, None] == states)
-            factors.append(Factor((label,), np.where(possible, 0.0, IMPOSSIBLE)))
+        if known is not None:
+            factors += [_known_factor(label, sizes[label], states) for label, states in enumerate(known.T)]
         return Product(factors, sizes, len(pieces))
+
+
+def _known_factor(label: int, size: int, states: np.ndarray) -> Factor:
+    """Rule out all but the given `states` [case] of a label, in the cases where it is known."""
+    possible = (states == UNKNOWN) | (np.arange(size)[:, None] == states)
+    return Factor((label,), np.where(possible, 0.0, IMPOSSIBLE))
 
 
 def label_marginals(posterior: Product) -> list[np.ndarray]:
@@ -62,7 +67,12 @@ def best_and_marginals(posterior: Product) -> list[np.ndarray]:
 
 
 def brier_scores(posterior: Product, truth: np.ndarray) -> np.ndarray:
-    """Σ (p(c) − [c is true])² over all combinations c. A state that training lacked has probability zero."""
+    """Each case's Σ (p(c) − [c is true])² over all combinations c of the labels.
+
+    `truth` holds states [case, label]. One that training lacked has the probability zero.
+    """
     seen = truth < np.array(posterior.sizes)
-    of_truth = np.exp(posterior.log_probability(np.where(seen, truth, 0))) * seen.all(1)
-    return posterior.sum_of_squares() - 2 * of_truth + 1
+    log_of_truth = posterior.log_probability(np.where(seen, truth, 0))
+    probability_of_truth = np.where(seen.all(axis=1), np.exp(log_of_truth), 0.0)
+    scores: np.ndarray = posterior.sum_of_squares() - 2 * probability_of_truth + 1
+    return scores

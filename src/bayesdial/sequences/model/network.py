@@ -27,7 +27,8 @@ class Term(NamedTuple):
 
 
 def safe_log(values: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(values, _SMALLEST))
+    logs: np.ndarray = np.log(np.maximum(values, _SMALLEST))
+    return logs
 
 
 def label_parents(schema: Schema, parents: Parents) -> Parents:
@@ -42,7 +43,8 @@ def check_graph(schema: Schema, graph: Graph) -> None:
             raise DataError(
                 f"The graph gives the label {name!r} a feature as a parent. Turn that arc around."
             )
-        cells = (Family if node in schema.feature_nodes else FirstStates)(node, parents).cells(schema.sizes)
+        table = Family(node, parents) if node in schema.feature_nodes else FirstStates(node, parents)
+        cells = table.cells(schema.sizes)
         if cells > LARGEST_FAMILY:
             raise DataError(
                 f"{name!r} and its {len(parents)} parents need a table of {cells:,} cells; the limit is "
@@ -56,7 +58,12 @@ def check_graph(schema: Schema, graph: Graph) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """All statistics of one graph: each feature's moves, and each node's first states."""
+    """All statistics of one graph. They add up over sequences.
+
+    Attributes:
+        moves: For each feature, its jumps and times under each state of its parents.
+        firsts: For each node, the sequences that start in each state [label parents' states, state].
+    """
 
     moves: tuple[Statistics, ...]
     firsts: tuple[np.ndarray, ...]
@@ -90,7 +97,10 @@ class Counts:
 
 @dataclass(frozen=True, eq=False)
 class SequenceNetwork:
-    """Parent states are flattened in node order, so features vary slowest and labels fastest.
+    """A graph over features and labels, with its parameters.
+
+    An axis of "parent states" runs over all combinations of the parents' states. The parents are in node
+    order, so features vary slowest and labels fastest.
 
     Attributes:
         rates: For each feature [parent states, from, to], with zeros on the diagonal.
@@ -114,6 +124,7 @@ class SequenceNetwork:
         return cls(schema, graph, tuple(map(rates, counts.moves)), tuple(map(table, counts.firsts)))
 
     def scope(self, node: int) -> tuple[int, ...]:
+        """The node's parents that are labels, numbered from the first label."""
         return self.schema.label_scope(self.graph[node])
 
     def feature_parents(self, node: int) -> list[int]:
@@ -122,15 +133,14 @@ class SequenceNetwork:
     def terms(self, initial_state: bool, whole: bool = False) -> list[Term]:
         """The terms that depend on the labels or, if `whole`, all of them."""
         features = [node for node in self.schema.feature_nodes if whole or self.scope(node)]
-        return [
-            *(Term("label", node) for node in self.schema.label_nodes),
-            *(Term("start", node) for node in features if initial_state),
-            *(Term("moves", node) for node in features),
-        ]
+        starts = [Term("start", node) for node in features] if initial_state else []
+        moves = [Term("moves", node) for node in features]
+        return [*(Term("label", node) for node in self.schema.label_nodes), *starts, *moves]
 
     def features_in(self, terms: Iterable[Term]) -> set[int]:
         """The features that these terms read."""
-        return {v for kind, node in terms if kind != "label" for v in (node, *self.feature_parents(node))}
+        features = {term.node for term in terms if term.kind != "label"}
+        return features.union(*map(self.feature_parents, features))
 
     def factor(self, term: Term, pieces: Pieces) -> Factor:
         """A term's log-likelihood for each case, under each state of its labels."""
@@ -138,9 +148,8 @@ class SequenceNetwork:
         if term.kind == "label":
             return label_factor(schema, node, self.graph[node], self.tables[node])
         if term.kind == "start":
-            return start_factor(
-                schema, self.graph[node], self.tables[node], pieces.data.columns[node][pieces.origins]
-            )
+            first_states = pieces.data.columns[node][pieces.origins]
+            return start_factor(schema, self.graph[node], self.tables[node], first_states)
         statistics = pieces.statistics(node, self.feature_parents(node))
         values = moves_likelihood(schema, self.graph[node], self.rates[node], statistics)
         return case_factor(schema, self.graph[node], pieces.totals(values))
@@ -154,56 +163,64 @@ class SequenceNetwork:
         schema = Schema.from_dict(data)
         graph = dag.from_names(data["parents"], schema.names)
         check_graph(schema, graph)
-        sizes = schema.sizes
-        rates = [
-            (schema.configurations(graph[node]), sizes[node], sizes[node]) for node in schema.feature_nodes
-        ]
-        tables = [
-            (schema.configurations(label_parents(schema, p)), sizes[node]) for node, p in enumerate(graph)
-        ]
-        return cls(schema, graph, _arrays(data["rates"], rates), _arrays(data["tables"], tables))
+        rate_shapes, table_shapes = [], []
+        for node, (parents, size) in enumerate(zip(graph, schema.sizes, strict=True)):
+            table_shapes.append((schema.configurations(label_parents(schema, parents)), size))
+            if node in schema.feature_nodes:
+                rate_shapes.append((schema.configurations(parents), size, size))
+        return cls(schema, graph, _arrays(data["rates"], rate_shapes), _arrays(data["tables"], table_shapes))
 
 
 def case_factor(schema: Schema, parents: Parents, values: np.ndarray) -> Factor:
-    """A factor from values [case, label parents' states]."""
+    """A factor over the label parents, from log values [case, label parents' states]."""
     labels = label_parents(schema, parents)
-    return Factor(
-        schema.label_scope(labels), np.ascontiguousarray(values.T).reshape(*schema.shape(labels), len(values))
-    )
+    cases_last = np.ascontiguousarray(values.T)
+    return Factor(schema.label_scope(labels), cases_last.reshape(*schema.shape(labels), len(values)))
 
 
 def label_factor(schema: Schema, node: int, parents: Parents, table: np.ndarray) -> Factor:
+    """A label's own `table` [parents' states, state] as a factor that all cases share."""
+    family = sorted({*parents, node})
     logs = safe_log(table).reshape(*schema.shape(parents), -1)
-    in_order = np.moveaxis(logs, -1, sorted({*parents, node}).index(node))
-    return Factor(schema.label_scope({*parents, node}), in_order[..., None])
+    # A factor's axes are in node order, so the label's own axis moves in among its parents'.
+    in_node_order = np.moveaxis(logs, -1, family.index(node))
+    return Factor(schema.label_scope(family), in_node_order[..., None])
 
 
 def start_factor(schema: Schema, parents: Parents, table: np.ndarray, first_states: np.ndarray) -> Factor:
+    """The evidence of a feature's `first_states` [case], from its `table` [label parents' states, state]."""
     # The added row is for an unseen state, which says nothing about the labels.
     logs = np.vstack([safe_log(table).T, np.zeros(len(table))])
     return case_factor(schema, parents, logs[first_states])
 
 
 def rates_by_labels(schema: Schema, parents: Parents, rates: np.ndarray) -> np.ndarray:
-    """Rates as [cell, target, label parents' states], to go with `PieceStatistics`."""
-    size, labels = rates.shape[-1], schema.configurations(label_parents(schema, parents))
-    return np.moveaxis(rates.reshape(-1, labels, size, size), 1, -1).reshape(-1, size, labels)
+    """Rearrange `rates` [parent states, from, to] as [cell, to, label parents' states].
+
+    A cell is a combination of the feature parents' states and the feature's own. A sequence's statistics
+    are kept by cell, since they are the same whatever its labels are.
+    """
+    size, label_states = rates.shape[-1], schema.configurations(label_parents(schema, parents))
+    features_and_labels_apart = rates.reshape(-1, label_states, size, size)
+    return np.moveaxis(features_and_labels_apart, 1, -1).reshape(-1, size, label_states)
 
 
 def moves_likelihood(
     schema: Schema, parents: Parents, rates: np.ndarray, statistics: PieceStatistics
 ) -> np.ndarray:
-    """Σ M·log q − q·T [piece, label parents' states]."""
-    arranged = rates_by_labels(schema, parents, rates)
-    return statistics.jumps @ safe_log(arranged).reshape(
-        -1, arranged.shape[-1]
-    ) - statistics.time @ arranged.sum(1)
+    """The log-likelihood Σ jumps·log(rate) − time·rate of each piece [piece, label parents' states]."""
+    by_cell = rates_by_labels(schema, parents, rates)
+    log_rates = safe_log(by_cell).reshape(-1, by_cell.shape[-1])
+    exit_rates = by_cell.sum(axis=1)
+    likelihood: np.ndarray = statistics.jumps @ log_rates - statistics.time @ exit_rates
+    return likelihood
 
 
 def _arrays(saved: list[Any], shapes: Sequence[tuple[int, ...]]) -> tuple[np.ndarray, ...]:
+    """Tables from a model file, checked to have these shapes and no impossible number."""
     arrays = tuple(np.array(values, float) for values in saved)
-    if [array.shape for array in arrays] != shapes or not all(
-        (np.isfinite(a) & (a >= 0)).all() for a in arrays
-    ):
+    fit_the_graph = [array.shape for array in arrays] == shapes
+    possible = all((np.isfinite(array) & (array >= 0)).all() for array in arrays)
+    if not (fit_the_graph and possible):
         raise ValueError("its tables do not fit its graph, or hold impossible numbers")
     return arrays

@@ -9,7 +9,6 @@ import polars as pl
 from bayesdial.errors import DataError
 from bayesdial.graphs.dag import topological_order
 from bayesdial.runtime.compiled import kernel
-from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.model.network import SequenceNetwork, label_parents
 
@@ -27,21 +26,13 @@ def sample(
     if not (isinstance(duration, Real) and 0 <= duration < math.inf):
         raise DataError(f"Cannot sample for the duration {duration!r}. Give a length of time from 0.")
     schema = network.schema
-    features = len(schema.features)
     first = _first_states(network, count, rng)
-
-    # Each feature's exit rates and cumulative jump rates lie end to end, found by `starts` plus its cell.
-    strides = np.zeros((features, len(schema.names)), np.int64)
-    for node in schema.feature_nodes:
-        members = [*sorted(network.graph[node]), node]
-        strides[node, members] = [
-            math.prod(schema.sizes[v] for v in members[i:]) for i in range(1, len(members) + 1)
-        ]
-    cumulative = np.concatenate([rates.cumsum(-1).ravel() for rates in network.rates])
+    # All features' rates lie end to end in one array, each row summed up along its targets.
+    cumulative = np.concatenate([rates.cumsum(axis=-1).ravel() for rates in network.rates])
     starts = np.cumsum([0, *(rates.size for rates in network.rates)])[:-1]
-    sizes = np.array(schema.sizes[:features])
+    sizes = np.array([feature.size for feature in schema.features])
     times, movers, targets, offsets = _gillespie(
-        first, strides, cumulative, starts, sizes, float(duration), MOST_SAMPLED_ROWS, rng
+        first, _row_strides(network), cumulative, starts, sizes, float(duration), MOST_SAMPLED_ROWS, rng
     )
     if offsets[-1] < 0:
         raise DataError(
@@ -52,20 +43,34 @@ def sample(
     def column(node: int) -> pl.Series:
         return schema.features[node].decode(_states(node, movers, targets, offsets, first))
 
-    frame = pl.DataFrame(map_threads(column, schema.feature_nodes, 1))
+    frame = pl.DataFrame([column(node) for node in schema.feature_nodes])
     labels = pl.DataFrame([schema.variables[node].decode(first[:, node]) for node in schema.label_nodes])
     return Sequences(frame, times, offsets, pl.Series("id", np.arange(count, dtype=np.int32))), labels
 
 
-def _first_states(network: SequenceNetwork, count: int, rng: np.random.Generator) -> np.ndarray:
+def _row_strides(network: SequenceNetwork) -> np.ndarray:
+    """[feature, variable]: the rows by which a feature's rates move when a variable's state rises by one."""
     schema = network.schema
-    parents = [label_parents(schema, p) for p in network.graph]
+    strides = np.zeros((len(schema.features), len(schema.names)), np.int64)
+    for node in schema.feature_nodes:
+        stride = 1
+        for variable in reversed([*sorted(network.graph[node]), node]):
+            strides[node, variable] = stride
+            stride *= schema.sizes[variable]
+    return strides
+
+
+def _first_states(network: SequenceNetwork, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw the labels and the features' first states [sequence, variable], parents before children."""
+    schema = network.schema
+    parents = [label_parents(schema, own) for own in network.graph]
     first = np.zeros((count, len(parents)), np.int64)
     for node in topological_order(parents):
         row = np.zeros(count, np.int64)
         for parent in sorted(parents[node]):
             row = row * schema.sizes[parent] + first[:, parent]
-        first[:, node] = (network.tables[node].cumsum(-1)[row, :-1] <= rng.random((count, 1))).sum(-1)
+        upper_ends = network.tables[node].cumsum(axis=-1)[row, :-1]
+        first[:, node] = (upper_ends <= rng.random((count, 1))).sum(axis=-1)
     return first
 
 
@@ -82,11 +87,15 @@ def _gillespie(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return each row's time, the feature that moved (or -1) and its new state, and the sequences' offsets.
 
-    The last offset is -1 if there would be more than `most_rows` rows.
+    `first` is [sequence, variable] and `strides` [feature, variable]. A feature has `sizes[feature]` states,
+    and its part of `cumulative` begins at `starts[feature]`. The last offset is -1 if there would be more
+    than `most_rows` rows.
     """
     features = len(sizes)
+    # Numba infers a list's type from an element, so these empty lists are cut from lists of one.
     times, movers, targets = [0.0][:0], [np.int16(0)][:0], [np.int16(0)][:0]
     offsets = np.zeros(len(first) + 1, np.int64)
+    # Where each feature's current row of rates begins, and the running sum of the features' exit rates.
     places, exits = np.empty(features, np.int64), np.empty(features)
     for sequence in range(len(first)):
         state = first[sequence].copy()
@@ -121,7 +130,7 @@ def _gillespie(
 def _states(
     node: int, movers: np.ndarray, targets: np.ndarray, offsets: np.ndarray, first: np.ndarray
 ) -> np.ndarray:
-    """One feature's state in every row."""
+    """One feature's state [row], from the rows that `_gillespie` drew."""
     states = np.empty(len(movers), np.uint32)
     for sequence in range(len(first)):
         state = first[sequence, node]

@@ -5,31 +5,43 @@ import polars as pl
 
 from bayesdial.graphs.dag import Parents
 from bayesdial.sequences.model.network import SequenceNetwork, label_parents
+from bayesdial.sequences.results.readback import jump_cells
 from bayesdial.sequences.states.schema import Schema
 
 
 def parameter_table(network: SequenceNetwork) -> pl.DataFrame:
-    schema, parts = network.schema, []
+    """The columns variable, parameter, given, state, to and value."""
+    parts = []
+    for node in range(len(network.graph)):
+        parts.append(_probabilities(network, node))
+        if node in network.schema.feature_nodes:
+            parts.append(_rates(network, node))
+    return pl.concat(parts).select("variable", "parameter", "given", "state", "to", "value")
 
-    def add(node: int, parameter: str, parents: Parents, table: np.ndarray, wanted: np.ndarray) -> None:
-        rows, *moves = cells = np.nonzero(np.broadcast_to(wanted, table.shape))
-        own = pl.Series(schema.variables[node].states)
-        columns: dict[str, pl.Expr | pl.Series] = {
-            "variable": pl.lit(schema.names[node]),
-            "parameter": pl.lit(parameter),
-            "given": _conditions(schema, parents, rows),
-            "state": own.gather(moves[0]),
-            "to": own.gather(moves[1]) if len(moves) > 1 else pl.lit(None, pl.String),
-        }
-        parts.append(pl.DataFrame({"value": table[cells]}).with_columns(**columns).select(*columns, "value"))
 
-    for node, parents in enumerate(network.graph):
-        is_feature = node in schema.feature_nodes
-        name = "initial_probability" if is_feature else "probability"
-        add(node, name, label_parents(schema, parents), network.tables[node], np.array(True))
-        if is_feature:
-            add(node, "rate", parents, network.rates[node], ~np.eye(schema.sizes[node], dtype=bool))
-    return pl.concat(parts)
+def _probabilities(network: SequenceNetwork, node: int) -> pl.DataFrame:
+    schema, table = network.schema, network.tables[node]
+    rows, states = np.indices(table.shape).reshape(2, -1)
+    return pl.DataFrame({"value": table.ravel()}).with_columns(
+        variable=pl.lit(schema.names[node]),
+        parameter=pl.lit("initial_probability" if node in schema.feature_nodes else "probability"),
+        given=_conditions(schema, label_parents(schema, network.graph[node]), rows),
+        state=pl.Series(schema.variables[node].states).gather(states),
+        to=pl.lit(None, pl.String),
+    )
+
+
+def _rates(network: SequenceNetwork, node: int) -> pl.DataFrame:
+    schema, rates = network.schema, network.rates[node]
+    rows, sources, targets = jump_cells(rates)
+    states = pl.Series(schema.variables[node].states)
+    return pl.DataFrame({"value": rates[rows, sources, targets]}).with_columns(
+        variable=pl.lit(schema.names[node]),
+        parameter=pl.lit("rate"),
+        given=_conditions(schema, network.graph[node], rows),
+        state=states.gather(sources),
+        to=states.gather(targets),
+    )
 
 
 def _conditions(schema: Schema, parents: Parents, rows: np.ndarray) -> pl.Expr:

@@ -27,10 +27,16 @@ def distinct_columns(
     return pl.DataFrame([*map(renamed, before), *columns, *map(renamed, after)])
 
 
+def jump_cells(rates: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The indices of all cells of `rates` [parent states, from, to] that are off the diagonal."""
+    is_jump = ~np.eye(rates.shape[-1], dtype=bool)
+    return np.nonzero(np.broadcast_to(is_jump, rates.shape))
+
+
 def rates_frame(network: SequenceNetwork, node: int) -> pl.DataFrame:
     """The parents' states, from, to and rate."""
     rates, own = network.rates[node], network.schema.features[node]
-    rows, sources, targets = np.nonzero(np.broadcast_to(~np.eye(own.size, dtype=bool), rates.shape))
+    rows, sources, targets = jump_cells(rates)
     moves = [own.named(sources).alias("from"), own.named(targets).alias("to")]
     parents = _parent_states(network.schema, network.graph[node], rows)
     return distinct_columns(parents, after=[*moves, pl.Series("rate", rates[rows, sources, targets])])
@@ -46,6 +52,7 @@ def table_frame(network: SequenceNetwork, node: int) -> pl.DataFrame:
 
 
 def label_columns(schema: Schema, states: np.ndarray) -> list[pl.Series]:
+    """The user's own values, from states [sequence, label]."""
     return [label.named(codes) for label, codes in zip(schema.labels, states.T, strict=True)]
 
 
@@ -68,6 +75,7 @@ def predictions_frame(
     probability: np.ndarray,
     marginals: list[np.ndarray],
 ) -> pl.DataFrame:
+    """The `keys`, the `best` states [case, label], their `probability`, and `marginals` [case, state]."""
     chances = [
         pl.Series(marginal_name(label.name, state), column)
         for label, table in zip(schema.labels, marginals, strict=True)
@@ -89,5 +97,6 @@ def strength_frame(network: SequenceNetwork, shares: np.ndarray) -> pl.DataFrame
 
 
 def _parent_states(schema: Schema, parents: Parents, rows: np.ndarray) -> list[pl.Series]:
+    """A column for each parent, with its state in these `rows` of a table."""
     codes = np.unravel_index(rows, schema.shape(parents)) if parents else ()
     return [schema.variables[parent].named(code) for parent, code in zip(sorted(parents), codes, strict=True)]
