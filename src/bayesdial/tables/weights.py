@@ -4,7 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, warn
+
+# Below this mean, weights were probably scaled to add up to one.
+_SMALLEST_USUAL_MEAN = 0.1
 
 
 def checked_weights(sample_weight: Any, count: int, unit: str) -> np.ndarray | None:
@@ -30,4 +33,9 @@ def checked_weights(sample_weight: Any, count: int, unit: str) -> np.ndarray | N
         )
     if not weights.any():
         raise DataError(f"Every sample weight is zero. Give at least one {unit} a weight above zero.")
+    if weights[weights > 0].mean() < _SMALLEST_USUAL_MEAN:
+        warn(
+            f"A weight says how many times a {unit} counts, and these add up to only {weights.sum():.3g}, "
+            "so little can be learned from them. If they are shares, scale them to a mean of 1."
+        )
     return weights

@@ -15,9 +15,8 @@ from bayesdial.errors import DataError
 from bayesdial.graphs.constraints import Arcs, listed_arcs
 from bayesdial.notebook import DisplayedEstimator
 from bayesdial.runtime.seeds import RandomState, seed_of
-from bayesdial.sequences.counting.training import Sample
 from bayesdial.sequences.data.container import SequenceData, Sequences
-from bayesdial.sequences.estimators.fitting import Fitted, SequenceSettings, add_sequences, bootstrap_arcs
+from bayesdial.sequences.estimators.fitting import Fitted, SequenceSettings, TrainingSet, bootstrap_arcs
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.names import learner_from_plain, learner_to_plain, resolve_learner
 from bayesdial.sequences.learning.restrictions import Structure
@@ -28,6 +27,7 @@ from bayesdial.sequences.states.labels import group_numbers
 from bayesdial.sequences.states.variables import Bins
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.columns.angles import AngleUnit
+from bayesdial.tables.weights import checked_weights
 
 Result = TypeVar("Result")
 
@@ -215,22 +215,27 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
             prior=prior,
         )
 
-    def _training_sample(self, X: SequenceData) -> Sample:
+    @property
+    def _seed(self) -> int:
+        # Without a seed, one fixed seed: fitting twice should give one model.
+        return seed_of(0 if self.random_state is None else self.random_state)
+
+    @staticmethod
+    def _checked_sequences(X: SequenceData) -> SequenceData:
         if not isinstance(X, SequenceData):
             raise DataError(
                 f"X is a {type(X).__name__}, not sequences. Pass it through read_sequences first."
             )
         if len(X) == 0:
             raise DataError("There are no sequences to learn from. Give at least one.")
-        # Without a seed, one fixed seed: fitting twice should give one model.
-        return Sample(X, seed_of(0 if self.random_state is None else self.random_state))
+        return X
 
-    def _add_sequences(self, X: SequenceData, y: Any, client: Any) -> Self:
-        fitted = self.fitted_
-        data = fitted.prepare(X)
-        labels = fitted.label_states(y, data)
-        self._fitted = add_sequences(self._checked_settings(), fitted, data, labels, client)
-        return self
+    @staticmethod
+    def _training_set(
+        data: SequenceData, labels: pl.DataFrame, groups: Any, sample_weight: Any
+    ) -> TrainingSet:
+        weights = checked_weights(sample_weight, len(data), "sequence")
+        return TrainingSet(data, labels, group_numbers(groups, len(data)), weights).without_weightless()
 
     def _sample(
         self, count: int, duration: float | None, random_state: RandomState

@@ -15,7 +15,7 @@ from bayesdial.graphs.constraints import Arcs
 from bayesdial.runtime.seeds import RandomState
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.estimators.base import SequenceModel
-from bayesdial.sequences.estimators.fitting import SequenceSettings, fit_classifier
+from bayesdial.sequences.estimators.fitting import SequenceSettings, add_sequences, fit_classifier
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.inference.explanation import Explanation
 from bayesdial.sequences.inference.posterior import (
@@ -89,28 +89,34 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: SequenceData, y: Any, groups: Any = None, client: Any = None) -> Self:
+    def fit(
+        self, X: SequenceData, y: Any, groups: Any = None, client: Any = None, *, sample_weight: Any = None
+    ) -> Self:
         """Learn from sequences and their labels: a frame, a 2-D array, or one label as a 1-D array.
 
-        `groups` marks related sequences, which inner validation keeps together. With a Dask `client`,
-        its workers do the counting.
+        `groups` marks related sequences, which inner validation keeps together. `sample_weight` says how
+        many times each sequence counts. With a Dask `client`, its workers do the counting.
         """
-        settings, sample = self._checked_settings(), self._training_sample(X)
+        settings, data = self._checked_settings(), self._checked_sequences(X)
         labels, one_label = label_forms.label_frame(y, len(X)), label_forms.is_one_dimensional(y)
         if one_label and not getattr(y, "name", None) and "y" in X.features:
             labels = labels.rename({"y": "label"})
-        fitted = fit_classifier(settings, sample, labels, label_forms.group_numbers(groups, len(X)), client)
-        self._fitted = replace(fitted, one_label=one_label)
+        given = self._training_set(data, labels, groups, sample_weight)
+        self._fitted = replace(fit_classifier(settings, given, self._seed, client), one_label=one_label)
         return self
 
-    def partial_fit(self, X: SequenceData, y: Any, client: Any = None) -> Self:
+    def partial_fit(self, X: SequenceData, y: Any, client: Any = None, *, sample_weight: Any = None) -> Self:
         """Add sequences to the rates and tables; graph, cuts and refinement stay.
 
         The first call is `fit`, so its data must show every class.
         """
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, client=client)
-        return self._add_sequences(X, y, client)
+            return self.fit(X, y, client=client, sample_weight=sample_weight)
+        data = self.fitted_.prepare(X)
+        labels = label_forms.label_frame(y, len(data), self.labels_)
+        given = self._training_set(data, labels, None, sample_weight)
+        self._fitted = add_sequences(self._checked_settings(), self.fitted_, given, client)
+        return self
 
     @property
     def labels_(self) -> list[str]:

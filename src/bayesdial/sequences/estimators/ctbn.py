@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.runtime.seeds import RandomState
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.estimators.base import SequenceModel
-from bayesdial.sequences.estimators.fitting import fit_network
+from bayesdial.sequences.estimators.fitting import add_sequences, fit_network
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.restrictions import Structure
@@ -46,16 +47,26 @@ class CTBN(SequenceModel[FittedCTBN]):
     ) -> None:
         self._keep_settings(locals())
 
-    def fit(self, X: SequenceData, y: None = None, client: Any = None) -> Self:
-        """Learn the graph and the rates. With a Dask `client`, its workers do the counting."""
-        self._fitted = fit_network(self._checked_settings(), self._training_sample(X), client)
+    def fit(self, X: SequenceData, y: None = None, client: Any = None, *, sample_weight: Any = None) -> Self:
+        """Learn the graph and the rates.
+
+        `sample_weight` says how many times each sequence counts. With a Dask `client`, its workers do the
+        counting.
+        """
+        settings, data = self._checked_settings(), self._checked_sequences(X)
+        given = self._training_set(data, pl.DataFrame(), None, sample_weight)
+        self._fitted = fit_network(settings, given, self._seed, client)
         return self
 
-    def partial_fit(self, X: SequenceData, y: None = None, client: Any = None) -> Self:
+    def partial_fit(
+        self, X: SequenceData, y: None = None, client: Any = None, *, sample_weight: Any = None
+    ) -> Self:
         """Add sequences to the rates and tables; the graph and the cuts stay. The first call is `fit`."""
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, client=client)
-        return self._add_sequences(X, None, client)
+            return self.fit(X, client=client, sample_weight=sample_weight)
+        given = self._training_set(self.fitted_.prepare(X), pl.DataFrame(), None, sample_weight)
+        self._fitted = add_sequences(self._checked_settings(), self.fitted_, given, client)
+        return self
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Each sequence's log-likelihood."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -55,46 +55,73 @@ class SequenceSettings:
     max_component: int | None = None
 
 
-def fit_network(settings: SequenceSettings, sample: Sample, client: Any) -> FittedCTBN:
-    schema = _variables(settings, sample, pl.DataFrame(), client).schema()
-    no_labels = np.zeros((len(sample.data), 0), np.intp)
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The user's sequences and all that goes with each of them, in one order.
+
+    Attributes:
+        labels: A row for each sequence; no columns for a plain network.
+        groups: [sequence]; related sequences have the same number.
+        weights: [sequence]; how many times each counts. None is once each.
+    """
+
+    data: SequenceData
+    labels: pl.DataFrame
+    groups: np.ndarray
+    weights: np.ndarray | None
+
+    @property
+    def total_weight(self) -> float:
+        return float(len(self.data) if self.weights is None else self.weights.sum())
+
+    def without_weightless(self) -> Self:
+        """Leave out the sequences of weight zero, which would still bring their states and classes."""
+        if self.weights is None or self.weights.all():
+            return self
+        kept = np.flatnonzero(self.weights)
+        labels = self.labels[kept] if self.labels.width else self.labels
+        return type(self)(self.data[kept], labels, self.groups[kept], self.weights[kept])
+
+
+def fit_network(settings: SequenceSettings, given: TrainingSet, seed: int, client: Any) -> FittedCTBN:
+    sample = Sample(given.data, seed, given.weights)
+    schema = _variables(settings, sample, given.labels, client).schema()
+    no_labels = np.zeros((len(given.data), 0), np.intp)
     network, counts, training = _learn(settings, sample, schema, no_labels, client)
     return FittedCTBN(network, counts, settings.initial_state, training)
 
 
 def fit_classifier(
-    settings: SequenceSettings, sample: Sample, labels: pl.DataFrame, groups: np.ndarray, client: Any
+    settings: SequenceSettings, given: TrainingSet, seed: int, client: Any
 ) -> FittedClassifier:
-    """`labels` has a row for each sequence, and `groups` [sequence] numbers the related ones alike."""
-    variables = _variables(settings, sample, labels, client)
-    validation = _inner_validation(settings, variables, sample, groups)
+    sample = Sample(given.data, seed, given.weights)
+    variables = _variables(settings, sample, given.labels, client)
+    validation = _inner_validation(settings, variables, sample, given.groups)
     schema = variables.schema() if validation is None else validation.schema
-    network, counts, training = _learn(settings, sample, schema, schema.encode_labels(labels), client)
+    network, counts, training = _learn(settings, sample, schema, schema.encode_labels(given.labels), client)
     refinement = None
     if validation is not None:
         refinement = validation.refine(network, counts, settings.initial_state, settings.n_jobs)
     return FittedClassifier(network, counts, settings.initial_state, training, refinement)
 
 
-def add_sequences(
-    settings: SequenceSettings, fitted: Fitted, data: SequenceData, labels: np.ndarray, client: Any
-) -> Fitted:
-    """Estimate the rates and tables again with more sequences. `labels` holds states [sequence, label]."""
+def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet, client: Any) -> Fitted:
+    """Estimate the rates and tables again with more sequences."""
     if fitted.counts is None:
         raise DataError("This model was not fitted to data, so it has no counts to update. Use fit.")
-    schema, graph = fitted.schema, fitted.network.graph
+    schema, graph, data = fitted.schema, fitted.network.graph, given.data
+    labels = fitted.label_states(given.labels, data)
     unseen.report(partwise.unseen_states(schema, data, settings.n_jobs), "Time in them is not counted")
     sizes = unseen.sizes_with_unseen(schema)
-    source = statistics_of(data, schema, labels, settings.n_jobs, client, sizes)
+    source = statistics_of(data, schema, labels, settings.n_jobs, client, sizes, given.weights)
     counts = fitted.counts + unseen.cropped(Counts.of(source, schema, graph), schema, graph)
     training = replace(
         fitted.training,
         n_sequences=fitted.training.n_sequences + len(data),
-        total_weight=fitted.training.total_weight + len(data),
+        total_weight=fitted.training.total_weight + given.total_weight,
     )
-    return replace(
-        fitted, network=_estimate(settings, schema, graph, counts), counts=counts, training=training
-    )
+    network = _estimate(settings, schema, graph, counts)
+    return replace(fitted, network=network, counts=counts, training=training)
 
 
 def bootstrap_arcs(
@@ -117,7 +144,9 @@ def bootstrap_arcs(
 
 def _variables(settings: SequenceSettings, sample: Sample, labels: pl.DataFrame, client: Any) -> Variables:
     named = restrictions.mentioned_names(settings.structure, settings.required_arcs, settings.forbidden_arcs)
-    return Variables.of(sample.data, labels, settings.bins, settings.angles, named, sample.seed, client)
+    return Variables.of(
+        sample.data, labels, settings.bins, settings.angles, named, sample.seed, client, sample.weights
+    )
 
 
 def _inner_validation(
@@ -125,7 +154,7 @@ def _inner_validation(
 ) -> Validation | None:
     """Only the default learner tunes itself, and only when there are sequences enough to hold some out."""
     tunes_itself = isinstance(settings.learner, Auto) and not settings.maximum_likelihood
-    if not tunes_itself or len(sample.data) < FEWEST_SEQUENCES:
+    if not tunes_itself or sample.total_weight < FEWEST_SEQUENCES or len(sample.data) == 1:
         return None
     if np.ptp(groups[sample.positions]) == 0:
         warn("All sequences are in one group, so inner validation ignores the groups.")
@@ -142,7 +171,7 @@ def _learn(
         reading=dict(sample.data.reading),
         time_unit=sample.data.time_unit,
         n_sequences=len(sample.data),
-        total_weight=len(sample.data),
+        total_weight=float(sample.total_weight),
         n_tests=task.tests,
         n_families=task.source.families,
     )
@@ -162,9 +191,17 @@ def _task(
         settings.label_arcs,
     )
     coded = cache(lambda: sample.coded(schema, labels, settings.n_jobs))
-    source = statistics_of(sample.data, schema, labels, settings.n_jobs, client)
+    source = statistics_of(sample.data, schema, labels, settings.n_jobs, client, weights=sample.weights)
     return Task(
-        schema, source, labels, coded, constraints, settings.prior, settings.initial_state, sample.seed
+        schema,
+        source,
+        labels,
+        coded,
+        constraints,
+        settings.prior,
+        settings.initial_state,
+        sample.seed,
+        sample.weights,
     )
 
 
