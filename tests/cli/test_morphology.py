@@ -89,7 +89,8 @@ def test_from_meshes_to_clusters_and_back(cli):
         "cluster features.csv --spines -k 3 --max-parents 0 --family independent -o out.csv --model m.json",
         "meshes m.json -o back --samples 2 --format obj --picture back/clusters.png",
     ]:
-        assert (outcome := cli(*line.split())).status == 0, outcome.err
+        outcome = cli(*line.split())
+        assert outcome.status == 0, outcome.err
     kinds = pl.read_csv("out.csv").select(pl.col("file").str.split("_").list.first(), "cluster")
     assert kinds.n_unique() == kinds["cluster"].n_unique() == 3
     ends = ("typical", "sample_1", "sample_2")

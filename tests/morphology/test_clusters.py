@@ -73,6 +73,7 @@ def test_spines_that_lean_every_way_have_a_straight_typical_spine():
 def test_a_mixture_that_describes_no_spine_is_refused(mixture):
     table = leaning(np.linspace(-3, 3, 50))
     for model, message in [
+        (table, "DataFrame is not a fitted mixture"),
         (DirectionalMixture(), "not a fitted mixture"),
         (fitted(table.drop("minor_0"), n_clusters=1), "without the column minor_0"),
         (fitted(table, n_clusters=1, angles={"orientation_0": "radians"}), "orientation_0 the period 6.283"),

@@ -1,11 +1,13 @@
 """The clusters of a fitted mixture as meshes."""
 
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
+from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.errors import DataError
 from bayesdial.morphology.measuring.angles import from_angles, to_angles
 from bayesdial.morphology.measuring.columns import feature_kinds
@@ -13,28 +15,25 @@ from bayesdial.morphology.rebuild import count_rings, spine_mesh
 from bayesdial.morphology.surface.mesh import Mesh
 from bayesdial.runtime.seeds import generator_of
 
-if TYPE_CHECKING:
-    from bayesdial.directional.estimators.mixture import DirectionalMixture
-
 _DRAWS = 10_000
 
 
-def typical_spines(mixture: "DirectionalMixture") -> list[Mesh]:
+def typical_spines(mixture: DirectionalMixture) -> list[Mesh]:
     """Return the mean spine of each cluster of a mixture fitted to `spine_features`.
 
     The mean is taken over 10,000 seeded draws. Directions are averaged as vectors, so a cluster whose
     spines lean every way has a straight typical spine.
     """
-    _check(mixture)
+    _check_describes_spines(mixture)
     draws = (mixture.sample(_DRAWS, 0, cluster=cluster) for cluster in range(mixture.n_clusters_))
     return [spine_mesh(_mean_row(rows)) for rows in draws]
 
 
 def sampled_spines(
-    mixture: "DirectionalMixture", count: int, *, random_state: int | None = 0
+    mixture: DirectionalMixture, count: int, *, random_state: int | None = 0
 ) -> list[list[Mesh]]:
     """Return, for each cluster, `count` new spines drawn from it."""
-    _check(mixture)
+    _check_describes_spines(mixture)
     if not isinstance(count, Integral) or count < 0:
         raise DataError(f"count is {count!r}. Give how many spines to draw from each cluster, 0 or more.")
     generators = generator_of(random_state).spawn(mixture.n_clusters_)
@@ -42,8 +41,8 @@ def sampled_spines(
     return [[spine_mesh(row) for row in rows.iter_rows(named=True)] for rows in draws]
 
 
-def _check(mixture: "DirectionalMixture") -> None:
-    if not hasattr(mixture, "n_clusters_"):
+def _check_describes_spines(mixture: DirectionalMixture) -> None:
+    if not _is_fitted_mixture(mixture):
         raise DataError(
             f"This {type(mixture).__name__} is not a fitted mixture. Give one that was fitted to spine "
             "features, as by `bayesdial cluster features.csv --spines --model model.json`."
@@ -60,7 +59,18 @@ def _check(mixture: "DirectionalMixture") -> None:
             )
 
 
+def _is_fitted_mixture(model: object) -> bool:
+    if not isinstance(model, DirectionalMixture):
+        return False
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
 def _mean_row(rows: pl.DataFrame) -> dict[str, float]:
+    """Average sizes as numbers, axes as doubled angles, and directions as unit vectors."""
     row = rows.mean().row(0, named=True)
     for name, kind in feature_kinds(rows).items():
         values, polar = rows[name].to_numpy(), name.replace("azimuth", "polar")

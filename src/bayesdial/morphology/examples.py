@@ -11,8 +11,8 @@ from bayesdial.morphology.surface.mesh import Mesh, tube
 from bayesdial.runtime.seeds import generator_of
 
 _RINGS, _RING_POINTS = 24, 16
-_SPREAD = 0.1
-_BUMPS = 0.04
+_SIZE_SPREAD = 0.1  # the standard deviation of a size's logarithm
+_BUMP_SPREAD = 0.04  # that of a bump's height, as a share of the radius
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ def example_spines(count: int = 40, *, random_state: int | None = 0) -> dict[str
 
 
 def made_up_spine(kind: Proportions, rng: np.random.Generator) -> Mesh:
-    length, neck_radius, head_radius, head_share = np.exp(rng.normal(0, _SPREAD, 4)) * [
+    """Draw one spine: its outline, then its bumps, its flattening, its bend and its place in space."""
+    length, neck_radius, head_radius, head_share = np.exp(rng.normal(0, _SIZE_SPREAD, 4)) * [
         kind.length,
         kind.neck_radius,
         kind.head_radius,
@@ -67,7 +68,7 @@ def made_up_spine(kind: Proportions, rng: np.random.Generator) -> Mesh:
         for waves in (1, 2, 3):
             phase, drift = rng.uniform(0, 2 * np.pi, 2)
             bump = np.cos(lobes * around + phase) * np.cos(np.pi * waves * along + drift)[:, None]
-            radii = radii * (1 + rng.normal(0, _BUMPS) * bump)
+            radii = radii * (1 + rng.normal(0, _BUMP_SPREAD) * bump)
     flattening, turn = rng.uniform(1.05, 1.2), rng.uniform(0, np.pi)
     section = np.array([np.cos(around) * flattening, np.sin(around) / flattening, 0 * around]).T
     section = Rotation.from_rotvec([0, 0, turn]).apply(section)

@@ -1,7 +1,6 @@
 """From a row of features back to a mesh."""
 
-import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,27 +32,34 @@ def spine_mesh(row: Any) -> Mesh:
     minor_axis = (along * np.cos(turn) - across * np.sin(turn))[:, None]
     step = 2 * np.pi / _RING_POINTS
     phases = (step * np.arange(_RING_POINTS) - turn)[:, :, None]
-    keep_area = np.sqrt(step / np.sin(step))
-    offsets = keep_area * (major * np.cos(phases) * major_axis + minor * np.sin(phases) * minor_axis)
-
-    # Each ring is renumbered to face the one before it, so that the wall between them does not twist.
-    shifts = (np.arange(_RING_POINTS)[:, None] + np.arange(_RING_POINTS)) % _RING_POINTS
-    for k in range(1, len(offsets)):
-        shifted = offsets[k][shifts]
-        offsets[k] = shifted[np.argmax(np.sum(shifted * offsets[k - 1], axis=(1, 2)))]
-    return tube(centres[:-1, None] + offsets, centres[0], centres[-1])
+    # A polygon inside an ellipse is smaller than it, so it is enlarged to the same area.
+    enlargement = np.sqrt(step / np.sin(step))
+    outlines = enlargement * (major * np.cos(phases) * major_axis + minor * np.sin(phases) * minor_axis)
+    return tube(centres[:-1, None] + _untwisted(outlines), centres[0], centres[-1])
 
 
-def count_rings(names: Any) -> int:
+def _untwisted(outlines: np.ndarray) -> np.ndarray:
+    """Start each of `outlines` (rings, points, 3) at the point that best lines it up with the one before."""
+    outlines = outlines.copy()
+    rotations = (np.arange(_RING_POINTS)[:, None] + np.arange(_RING_POINTS)) % _RING_POINTS
+    for ring in range(1, len(outlines)):
+        candidates = outlines[ring][rotations]
+        agreement = np.sum(candidates * outlines[ring - 1], axis=(1, 2))
+        outlines[ring] = candidates[np.argmax(agreement)]
+    return outlines
+
+
+def count_rings(names: Collection[str]) -> int:
     """Return how many rings these columns describe, or say which column a mesh still needs."""
-    numbers = [str(name).rpartition("_") for name in names]
-    count = 1 + max((int(k) for stem, _, k in numbers if stem in SIZE_STEMS and k.isdecimal()), default=0)
-    for k, stem in itertools.product(range(min(count, len(numbers) + 1)), SIZE_STEMS):
-        if f"{stem}_{k}" not in names:
-            raise DataError(
-                f"Cannot build a mesh without the column {stem}_{k}. It takes the height, major and minor "
-                "of every ring, as in the table that `bayesdial morphology` writes."
-            )
+    parts = [str(name).rpartition("_") for name in names]
+    count = 1 + max((int(k) for stem, _, k in parts if stem in SIZE_STEMS and k.isdecimal()), default=0)
+    needed = (f"{stem}_{k}" for k in range(count) for stem in SIZE_STEMS)
+    missing = next((name for name in needed if name not in names), None)
+    if missing is not None:
+        raise DataError(
+            f"Cannot build a mesh without the column {missing}. It takes the height, major and minor "
+            "of every ring, as in the table that `bayesdial morphology` writes."
+        )
     return count
 
 
@@ -74,7 +80,7 @@ def _as_mapping(row: Any) -> Mapping[str, Any]:
             raise DataError(f"spine_mesh takes one row, not {frame.height}. Pass one, such as features[0].")
         return frame.row(0, named=True)
     if hasattr(row, "to_dict"):
-        return row.to_dict()
+        return dict(row.to_dict())
     raise DataError(
         f"spine_mesh needs values with their column names, which a {type(row).__name__} does not have. "
         "Pass a dict, such as features.row(0, named=True)."
@@ -93,7 +99,7 @@ def _number(row: Mapping[str, Any], column: str) -> float:
 
 
 def _floored(sizes: np.ndarray) -> np.ndarray:
-    """Keep sizes positive, as those of a sampled row need not be."""
+    """Raise `sizes` (any shape) to a small share of the largest: sampled ones can be negative."""
     if not sizes.any():
         raise DataError("Cannot build a mesh: all its heights or all its semi-axes are 0. Check the row.")
-    return np.maximum(sizes, _SMALLEST_SHARE * np.abs(sizes).max())
+    return sizes.clip(min=_SMALLEST_SHARE * float(np.abs(sizes).max()))

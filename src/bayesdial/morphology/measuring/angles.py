@@ -13,6 +13,7 @@ def own_axes(rings: Sequence[Ring], tip: np.ndarray, length: float) -> np.ndarra
     z = tip - rings[0].centre
     z /= np.linalg.norm(z)
     offsets = np.array([ring.centre - rings[0].centre for ring in rings[1:]]) / length
+    # A straight spine bows to no side, so the first of these that has a sideways part decides.
     candidates = np.vstack(
         [
             offsets.mean(axis=0),
@@ -38,7 +39,7 @@ def to_angles(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def from_angles(polar: np.ndarray, azimuth: np.ndarray) -> np.ndarray:
-    """Return unit vectors (..., 3)."""
+    """Return the unit vectors (..., 3) of polar angles (...) and azimuths (...)."""
     return np.stack([np.sin(polar) * np.cos(azimuth), np.sin(polar) * np.sin(azimuth), np.cos(polar)], -1)
 
 
@@ -51,7 +52,10 @@ def ring_axes(normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def orientations(normals: np.ndarray, major_axes: np.ndarray) -> np.ndarray:
-    """Return the angle, in [0, π), of each major axis in its ring. A zero vector gives 0."""
+    """Return the angle, in [0, π), of each major axis in its ring. A zero vector gives 0.
+
+    `normals` and `major_axes` are (rings, 3).
+    """
     across, along = ring_axes(normals)
     angles = np.arctan2(np.sum(major_axes * along, axis=1), np.sum(major_axes * across, axis=1)) % np.pi
     return np.where(angles > np.pi - TIE, 0.0, angles)

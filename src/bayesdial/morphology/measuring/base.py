@@ -5,13 +5,14 @@ from typing import Any, Literal
 import numpy as np
 
 from bayesdial.errors import DataError
-from bayesdial.morphology.surface.cleaning import Cleaned
+from bayesdial.morphology.surface.cleaning import CleanedMesh
 from bayesdial.morphology.surface.geodesic import geodesic_distances
 from bayesdial.morphology.surface.levels import slice_faces
 from bayesdial.morphology.surface.mesh import TIE, Edges, Mesh, first_largest
 
 BaseRule = Literal["given", "opening", "marked", "fan", "guessed"]
 
+# The hub of a fan has at least this many faces, and leads every other vertex by this factor.
 _FAN_DEGREE = 12
 _FAN_LEAD = 1.5
 
@@ -26,8 +27,11 @@ def as_point(value: Any) -> np.ndarray:
     return point
 
 
-def find_hub(cleaned: Cleaned, point: np.ndarray | None) -> tuple[int, BaseRule, list[str]]:
-    """Return the vertex whose faces are the base, the rule that found it, and any warnings."""
+def find_hub(cleaned: CleanedMesh, point: np.ndarray | None) -> tuple[int, BaseRule, list[str]]:
+    """Return the hub, the rule that found it, and any warnings. `point` (3,) is the user's base point.
+
+    The hub is the vertex whose faces are the cut at the dendrite.
+    """
     vertices, faces = cleaned.mesh
     degrees = np.bincount(faces.ravel())
     if point is not None:
@@ -37,7 +41,8 @@ def find_hub(cleaned: Cleaned, point: np.ndarray | None) -> tuple[int, BaseRule,
 
     last = len(vertices) - 1
     around = faces[(faces == last).any(axis=1)]
-    if (vertices[around[around != last]] == vertices[last]).all(axis=1).any():
+    neighbours = around[around != last]
+    if (vertices[neighbours] == vertices[last]).all(axis=1).any():
         return last, "marked", []
 
     second, highest = np.partition(degrees, -2)[-2:]
@@ -47,6 +52,7 @@ def find_hub(cleaned: Cleaned, point: np.ndarray | None) -> tuple[int, BaseRule,
 
 
 def _nearest(vertices: np.ndarray, degrees: np.ndarray, point: np.ndarray) -> tuple[int, BaseRule, list[str]]:
+    """Choose the hub nearest to `point` (3,). `degrees` (n,) counts the faces at `vertices` (n, 3)."""
     gaps = np.linalg.norm(vertices - point, axis=1)
     # A fan's hub may lie exactly on another vertex, and then it is the hub that is meant.
     hub = int(np.argmax(np.where(gaps <= gaps.min() * (1 + TIE), degrees, 0)))
@@ -75,4 +81,5 @@ def thinner_end(mesh: Mesh) -> int:
     other_end = first_largest(from_one_end)
     reach = from_one_end[other_end] / 4
     areas = area_within(from_one_end, reach), area_within(distances_from(other_end), reach)
-    return (one_end, other_end)[first_largest(-np.array(areas))]
+    smaller = first_largest(-np.array(areas))
+    return one_end if smaller == 0 else other_end

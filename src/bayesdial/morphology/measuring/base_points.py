@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,11 +21,17 @@ from bayesdial.tables.table import Table, listing
 _NAME_HEADERS = ("(mesh)?(file|filename|path)", "(mesh|spine)(name)?", "name", "(mesh|spine)?id")
 _AXIS_HEADERS = ("base{0}|{0}base", "{0}", "(pos|position|point){0}")
 _FORM = "A table of base points has the columns file, x, y and z."
-_WHOLE_MATCH = 10**6
+_WHOLE_MATCH = 10**6  # more parts than any path has
 
-# The place to name in a message, the name of a mesh, and its point if there is one.
-_Entry = tuple[str, str, np.ndarray | None]
-_Parts = tuple[str, ...]
+_Parts = tuple[str, ...]  # the folders and the file name of a path
+
+
+class _Entry(NamedTuple):
+    """One row of a table of base points."""
+
+    place: str  # what to call the row in a message
+    name: str  # of the mesh, as the user wrote it
+    point: np.ndarray | None
 
 
 def base_points(base: Any, meshes: Mapping[str, Any]) -> dict[str, np.ndarray]:
@@ -33,9 +39,10 @@ def base_points(base: Any, meshes: Mapping[str, Any]) -> dict[str, np.ndarray]:
     if base is None:
         return {}
     if isinstance(base, Mapping):
-        entries: list[_Entry] = [
-            (f"base[{n!r}]", str(n), _point_of(f"base[{n!r}]", p)) for n, p in base.items()
-        ]
+        entries = []
+        for name, point in base.items():
+            place = f"base[{name!r}]"
+            entries.append(_Entry(place, str(name), _point_of(place, point)))
         return _matched(entries, meshes, "base")
     if isinstance(base, str | os.PathLike) or hasattr(base, "columns"):
         table = read_table(base)
@@ -64,10 +71,11 @@ def _entries(table: Table) -> Iterator[_Entry]:
         if name is None and not all(blank):
             raise DataError(f"{place}: {columns[0]} is empty. Name the mesh that this point belongs to.")
         if name is not None:
-            yield place, str(name), None if all(blank) else _point_of(place, point)
+            yield _Entry(place, str(name), None if all(blank) else _point_of(place, point))
 
 
 def _column(table: Table, wanted: str, patterns: tuple[str, ...]) -> str:
+    """Return the column whose header, less its unit and punctuation, fits the earliest pattern."""
     plain = {
         name: re.sub(r"\(.*\)|\[.*\]|[\W_](?:[uμnm]m|px)$|[\W_]", "", name.casefold().strip())
         for name in table.frame.columns
@@ -96,7 +104,7 @@ def _folded(parts: _Parts) -> _Parts:
     return tuple(part.casefold() for part in _without_suffix(parts))
 
 
-class _Finder:
+class _MeshFinder:
     """Finds the meshes whose path ends as a written name does: exactly, or else in any case and format."""
 
     def __init__(self, meshes: Mapping[str, Any]) -> None:
@@ -116,13 +124,15 @@ class _Finder:
             return [self._by_name[parts]], 0
         for ignored in range(len(parts)):
             for form in (tuple, _without_suffix, _folded):
-                if found := self._by_ending.get((form, form(parts)[ignored:])):
+                found = self._by_ending.get((form, form(parts)[ignored:]))
+                if found:
                     return found, ignored
         return [], 0
 
 
 def _matched(entries: list[_Entry], meshes: Mapping[str, Any], source: str) -> dict[str, np.ndarray]:
-    finder = _Finder(meshes)
+    """Give each mesh the point of the entry that names it best, and warn of what is left over."""
+    finder = _MeshFinder(meshes)
     claims: dict[str, list[tuple[int, _Entry]]] = defaultdict(list)
     unused = []
     for entry in entries:
@@ -131,7 +141,8 @@ def _matched(entries: list[_Entry], meshes: Mapping[str, Any], source: str) -> d
         if len(found) > 1 and not ignored:
             raise DataError(f"{place}: {written!r} could be {listing(found)}. Write its folder and suffix.")
         if len(found) == 1:
-            claims[found[0]].append((len(_parts(written)) - ignored if ignored else _WHOLE_MATCH, entry))
+            agreeing_parts = len(_parts(written)) - ignored if ignored else _WHOLE_MATCH
+            claims[found[0]].append((agreeing_parts, entry))
         else:
             unused.append(written)
     if not claims:
@@ -145,9 +156,10 @@ def _matched(entries: list[_Entry], meshes: Mapping[str, Any], source: str) -> d
     for name, rivals in claims.items():
         # Rows for other folders' files of the same name lose to the row whose path agrees furthest.
         best = max(agreement for agreement, _ in rivals)
-        unused += [entry[1] for agreement, entry in rivals if agreement < best]
+        unused += [entry.name for agreement, entry in rivals if agreement < best]
         for place, written, point in (entry for agreement, entry in rivals if agreement == best):
-            doubtful += [written] * (best == 1)
+            if best == 1:
+                doubtful.append(written)
             if point is not None and not np.array_equal(points.setdefault(name, point), point):
                 raise DataError(f"{place}: this is a second, different point for {name}. Keep one of them.")
     if doubtful:
@@ -157,6 +169,7 @@ def _matched(entries: list[_Entry], meshes: Mapping[str, Any], source: str) -> d
         )
     if unused:
         warn(f"{source} names meshes that are not among those given: {listing(unused)}. They are ignored.")
-    if lacking := [name for name in meshes if name not in points]:
+    lacking = [name for name in meshes if name not in points]
+    if lacking:
         warn(f"{source} has no point for {listing(lacking)}. Their bases are looked for in the meshes.")
     return points

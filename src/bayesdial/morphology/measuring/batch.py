@@ -7,16 +7,16 @@ from typing import Any
 import polars as pl
 
 from bayesdial.errors import DataError, warn
+from bayesdial.morphology.files.sources import named_meshes
 from bayesdial.morphology.measuring.base_points import base_points
 from bayesdial.morphology.measuring.columns import SEGMENTS
 from bayesdial.morphology.measuring.spine import GUESS_WARNING, check_segments, measure_quietly
-from bayesdial.morphology.sources import named_meshes
 from bayesdial.runtime.threads import map_threads
 from bayesdial.tables.table import listing
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class MeasuredMeshes:
     table: pl.DataFrame
     faults: list[str]  # one message for each mesh that has no row
 
@@ -43,14 +43,15 @@ def spine_features(
     """
     batch = measure_all(meshes, base, segments, n_jobs)
     if batch.faults and not (skip_bad and batch.table.height):
-        remedy = ["Pass skip_bad=True to measure the other meshes."] * bool(batch.table.height)
+        remedy = ["Pass skip_bad=True to measure the other meshes."] if batch.table.height else []
         raise DataError("\n".join(batch.faults + remedy))
     for fault in batch.faults:
         warn(f"Left out {fault}")
     return batch.table
 
 
-def measure_all(source: Any, base: Any, segments: int, n_jobs: int | None) -> Batch:
+def measure_all(source: Any, base: Any, segments: int, n_jobs: int | None) -> MeasuredMeshes:
+    """Measure every mesh that can be measured. The others become messages, not an error."""
     check_segments(segments)
     meshes = named_meshes(source)
     points = base_points(base, meshes)
@@ -74,6 +75,7 @@ def measure_all(source: Any, base: Any, segments: int, n_jobs: int | None) -> Ba
         rows.append(row)
         for message in messages:
             warn(message)
-    if guessed := [row["file"] for row in rows if row["base_rule"] == "guessed"]:
+    guessed = [row["file"] for row in rows if row["base_rule"] == "guessed"]
+    if guessed:
         warn(f"{listing(guessed)}: {GUESS_WARNING} The column base_rule says 'guessed'.")
-    return Batch(pl.DataFrame(rows), faults)
+    return MeasuredMeshes(pl.DataFrame(rows), faults)

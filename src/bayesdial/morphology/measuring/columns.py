@@ -7,14 +7,15 @@ from typing import Any, Literal
 
 from bayesdial.errors import DataError
 
-Kind = Literal["linear", "circular", "axial", "count"]
+FeatureKind = Literal["linear", "circular", "axial", "count"]
 
 SEGMENTS = 8
 BRANCH_RESOLUTIONS = (2, 3, 4)
+# A ring's column is a stem and the ring's number, as in height_0.
 SIZE_STEMS = ("height", "major", "minor")
 ANGLE_STEMS = ("growth_polar", "growth_azimuth", "tilt_polar", "tilt_azimuth", "orientation")
 
-_KINDS: dict[Kind, str] = {
+_KINDS: dict[FeatureKind, str] = {
     "linear": r"(height|major|minor|area|growth_polar|tilt_polar)_\d+|length|volume"
     r"|(h|cos_phi|B_r|B_R|inst_Theta|V)_\d+|ratio_\d+_\d+|V",
     "circular": r"(growth_azimuth|tilt_azimuth)_\d+|(theta|inst_Phi)_\d+",
@@ -24,15 +25,16 @@ _KINDS: dict[Kind, str] = {
 # Names such as "length" or "theta_1" occur in any table, so one of these must be there too.
 _TELLTALE = re.compile(r"(height|major|minor|growth_polar|growth_azimuth|B_r|B_R)_\d+")
 _ZERO_ANGLE = 1e-5  # above the round-off of a mesh in single precision
-_UNITS: dict[Kind, str | float] = {"circular": "radians", "axial": math.pi}
+_UNITS: dict[FeatureKind, str | float] = {"circular": "radians", "axial": math.pi}
 
 
-def feature_kinds(column_names: Iterable[str] | Any) -> dict[str, Kind]:
+def feature_kinds(column_names: Iterable[str] | Any) -> dict[str, FeatureKind]:
     """Return "linear", "circular", "axial" or "count" for each shape feature among the names.
 
     Takes names, a frame or a row as a dict. It knows the columns of `spine_features` and those of the
     3DSpineS tables; others, such as `file`, are left out. Angles are radians; an axial one has period π.
     """
+    # An Arrow table has its names in `column_names`, and other frames in `columns`.
     names = getattr(column_names, "column_names", getattr(column_names, "columns", column_names))
     return {
         name: kind for name in names for kind, pattern in _KINDS.items() if re.fullmatch(pattern, str(name))

@@ -69,7 +69,9 @@ def measure_spine(mesh: Any, *, base: Any = None, segments: int = SEGMENTS) -> S
     check_segments(segments)
     name = os.fspath(mesh) if isinstance(mesh, str | os.PathLike) else "The spine"
     spine, warnings = measure_quietly(mesh, name, base, segments)
-    for warning in warnings + [GUESS_WARNING] * (spine.base_rule == "guessed"):
+    if spine.base_rule == "guessed":
+        warnings.append(GUESS_WARNING)
+    for warning in warnings:
         warn(f"{name}: {warning}")
     return spine
 
@@ -101,6 +103,7 @@ def vertices_and_faces(mesh: Any) -> tuple[Any, Any]:
 
 def _measure(mesh: Mesh, hub: int, rule: BaseRule, segments: int) -> Spine:
     vertices, faces = mesh
+    # The cap is the faces at the hub. The rim is their outer sides, and the wall is all other faces.
     cap, corner = np.nonzero(faces == hub)
     rim = np.column_stack([faces[cap, (corner + 2) % 3], faces[cap, (corner + 1) % 3]])
     wall = Mesh(vertices, np.delete(faces, cap, axis=0))
@@ -116,9 +119,8 @@ def _measure(mesh: Mesh, hub: int, rule: BaseRule, segments: int) -> Spine:
 
     tip = vertices[first_largest(distances)]
     heights = in_band_widths(distances, segments)
-    rings = _rings(
-        [vertices[rim], *(level_curve(wall, edges, heights, k) for k in range(1, segments))], tip, length
-    )
+    level_curves = [level_curve(wall, edges, heights, level) for level in range(1, segments)]
+    rings = _rings([vertices[rim], *level_curves], tip, length)
     axes = own_axes(rings, tip, length)
     slices = slice_faces(wall, heights, segments)
     graphs = reeb_graphs(wall, edges, distances)
@@ -131,8 +133,11 @@ def _measure(mesh: Mesh, hub: int, rule: BaseRule, segments: int) -> Spine:
 
 
 def _rings(curves: list[np.ndarray], tip: np.ndarray, length: float) -> tuple[Ring, ...]:
+    """Fit a ring to each curve (segments, 2, 3). The first curve is the rim, and `tip` is (3,)."""
+
     def direction_from(centre: np.ndarray) -> np.ndarray:
-        return (tip - centre) / max(float(np.linalg.norm(tip - centre)), TIE * length)
+        direction: np.ndarray = (tip - centre) / max(float(np.linalg.norm(tip - centre)), TIE * length)
+        return direction
 
     rim = fit_ring(curves[0], length, direction_from(curve_mean(curves[0])))
     if np.linalg.norm(tip - rim.centre) <= TIE * length:
@@ -146,10 +151,12 @@ def _rings(curves: list[np.ndarray], tip: np.ndarray, length: float) -> tuple[Ri
 def _ring_features(
     rings: tuple[Ring, ...], tip: np.ndarray, axes: np.ndarray, areas: np.ndarray
 ) -> dict[str, float]:
+    """Return the rings' columns. `tip` is (3,), `axes` (3, 3), and `areas` (rings,) is each band's."""
     steps = np.diff([*(ring.centre for ring in rings), tip], axis=0) @ axes.T
     normals = np.array([ring.normal for ring in rings]) @ axes.T
     major_axes = np.array([np.zeros(3) if r.major_axis is None else r.major_axis for r in rings]) @ axes.T
-    (growth_polar, growth_azimuth), (tilt_polar, tilt_azimuth) = to_angles(steps), to_angles(normals)
+    growth_polar, growth_azimuth = to_angles(steps)
+    tilt_polar, tilt_azimuth = to_angles(normals)
     by_stem: dict[str, Any] = {
         "height": np.linalg.norm(steps, axis=1),
         "major": [ring.major for ring in rings],

@@ -7,20 +7,22 @@ import numpy as np
 
 from bayesdial.errors import DataError
 from bayesdial.morphology.surface.groups import connected_groups
-from bayesdial.morphology.surface.mesh import Edges, Mesh, first_largest, sum_rows
+from bayesdial.morphology.surface.mesh import Edges, Mesh, check_vertex_numbers, first_largest, sum_rows
 
 # Ellipses need fourth powers of lengths, which must stay within floating point.
 _LARGEST_COORDINATE = 1e60
 
 
 @dataclass(frozen=True, eq=False)
-class Cleaned:
+class CleanedMesh:
+    """A closed mesh in one piece, and what the user should know about its repair."""
+
     mesh: Mesh
     opening: int | None  # the vertex that closed the longest boundary loop
     warnings: list[str]
 
 
-def clean(vertices: Any, faces: Any) -> Cleaned:
+def clean(vertices: Any, faces: Any) -> CleanedMesh:
     """Repair a mesh. Faces without area stay: removing one can open a hole that passes for the base."""
     mesh = _tidy(_checked(vertices, faces))
     edges = Edges.of(mesh.faces)
@@ -43,7 +45,8 @@ def clean(vertices: Any, faces: Any) -> Cleaned:
         )
         mesh = _without_unused(mesh.vertices, mesh.faces[pieces == largest])
         edges = Edges.of(mesh.faces)
-    if crowded := np.count_nonzero(edges.face_counts > 2):
+    crowded = np.count_nonzero(edges.face_counts > 2)
+    if crowded:
         warnings.append(
             f"the mesh is non-manifold: more than two faces meet at {crowded} of its edges. "
             "Its features may be a little off; repair it in a mesh editor if that matters."
@@ -57,7 +60,7 @@ def clean(vertices: Any, faces: Any) -> Cleaned:
         )
     if mesh.volume < 0:
         mesh = Mesh(mesh.vertices, mesh.faces[:, ::-1])
-    return Cleaned(mesh, opening, warnings)
+    return CleanedMesh(mesh, opening, warnings)
 
 
 def _checked(vertices: Any, faces: Any) -> Mesh:
@@ -70,13 +73,7 @@ def _checked(vertices: Any, faces: Any) -> Mesh:
         raise DataError("the mesh has no faces. Export a surface, not a point cloud.")
     if vertices.shape[1:] != (3,) or faces.shape[1:] != (3,):
         raise DataError(f"the vertices have shape {vertices.shape} and the faces {faces.shape}. {shapes}")
-    wrong = ~((faces >= 0) & (faces < len(vertices)) & (faces == np.floor(faces)))
-    if wrong.any():
-        face, corner = np.argwhere(wrong)[0]
-        raise DataError(
-            f"face {face} has the vertex index {faces[face, corner]:.15g}, which is out of range: the "
-            f"vertices are numbered 0 to {len(vertices) - 1}. Export the mesh again."
-        )
+    check_vertex_numbers(faces, len(vertices))
     faces = faces.astype(np.int64)
     unusable = ~(np.abs(vertices) < _LARGEST_COORDINATE).all(axis=1)
     if unusable[faces].any():
@@ -89,24 +86,28 @@ def _checked(vertices: Any, faces: Any) -> Mesh:
 
 
 def _first_equal_rows(rows: np.ndarray) -> np.ndarray:
-    """Return for each row the index of the first row that equals it."""
+    """Return, for each of `rows` (n, k), the index of the first row that equals it."""
     order = np.lexsort(rows.T)
     is_new = np.r_[True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1)]
-    firsts = np.empty_like(order)
+    firsts = np.empty(len(rows), dtype=np.intp)
     firsts[order] = order[is_new][np.cumsum(is_new) - 1]
     return firsts
 
 
 def _without_repeats(faces: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    return faces[_first_equal_rows(keys) == np.arange(len(faces))]
+    """Keep the first of the `faces` (m, 3) that have the same row in `keys` (m, 3)."""
+    return faces.compress(_first_equal_rows(keys) == np.arange(len(faces)), axis=0)
 
 
 def _without_unused(vertices: np.ndarray, faces: np.ndarray) -> Mesh:
+    """Drop the `vertices` (n, 3) that none of the `faces` (m, 3) uses, and renumber the rest."""
     used = np.bincount(faces.ravel(), minlength=len(vertices)) > 0
-    return Mesh(vertices[used], (np.cumsum(used) - 1)[faces])
+    new_numbers = np.cumsum(used) - 1
+    return Mesh(vertices[used], new_numbers[faces])
 
 
 def _tidy(mesh: Mesh) -> Mesh:
+    """Drop faces that repeat a corner, faces that repeat another face, and unused vertices."""
     faces = mesh.faces[(mesh.faces != mesh.faces[:, [1, 2, 0]]).all(axis=1)]
     if not len(faces):
         raise DataError("the mesh has no area: no face has three different corners. Export it again.")
@@ -118,14 +119,17 @@ def _tidy(mesh: Mesh) -> Mesh:
 
 
 def _welded(mesh: Mesh) -> Mesh:
+    """Make the faces share one vertex wherever several lie at the same point."""
     welded = Mesh(mesh.vertices, _first_equal_rows(mesh.vertices)[mesh.faces])
-    return _with_mark_restored(welded) or welded
+    restored = _with_mark_restored(welded)
+    return welded if restored is None else restored
 
 
 def _with_mark_restored(mesh: Mesh) -> Mesh | None:
-    """Give a marked fan its own hub again, which welding has merged with the vertex under it.
+    """Undo the welding of a marked base, or return None if the mesh has no such mark.
 
-    Such a fan ends the list of faces, and starts with the two faces that the merge collapses.
+    SpineTool marks the base with a fan of faces whose hub lies exactly on a vertex of the rim, so welding
+    merges the two. The fan ends the list of faces, and starts with the two faces that the merge collapses.
     """
     doubled = mesh.faces == mesh.faces[:, [1, 2, 0]]
     collapsed = np.flatnonzero(doubled.any(axis=1))[-2:]
@@ -135,12 +139,16 @@ def _with_mark_restored(mesh: Mesh) -> Mesh | None:
     fan, corners = faces[collapsed[0] :], doubled[collapsed].argmax(axis=1)
     under = fan[0, corners[0]]
     at_hub = fan == under
-    if len(fan) < 3 or (at_hub.sum(axis=1) != np.r_[2, 2, np.ones(len(fan) - 2)]).any():
+    hub_corners = at_hub.sum(axis=1)
+    if len(fan) < 3 or (hub_corners[:2] != 2).any() or (hub_corners[2:] != 1).any():
         return None
-    before_hub = fan[2:][at_hub[2:, [1, 2, 0]]]
-    fan[2:][at_hub[2:]] = hub
+    whole_faces, whole_at_hub = fan[2:], at_hub[2:]
+    before_hub = whole_faces[whole_at_hub[:, [1, 2, 0]]]
+    whole_faces[whole_at_hub] = hub
+    # A collapsed face has the merged vertex twice. Its neighbour in the fan tells which one was the hub.
     for face, corner in enumerate(corners):
-        fan[face, (corner + (fan[face, corner - 1] in before_hub)) % 3] = hub
+        hub_comes_second = fan[face, corner - 1] in before_hub
+        fan[face, (corner + 1) % 3 if hub_comes_second else corner] = hub
     if Edges.of(faces).open_sides.size:
         return None
     return Mesh(np.vstack([mesh.vertices, mesh.vertices[under]]), faces)
@@ -155,14 +163,19 @@ def _wound_alike(mesh: Mesh, edges: Edges) -> tuple[Mesh, Edges]:
     if not clash.any():
         return mesh, edges
     # Item 2f is face f as it stands, and 2f + 1 is that face flipped. Linked items agree.
-    here, there = 2 * (left // 3), 2 * (right // 3) + clash
-    groups = connected_groups(2 * len(mesh.faces), np.r_[here, here ^ 1], np.r_[there, there ^ 1])
+    left_kept, right_kept = 2 * (left // 3), 2 * (right // 3)
+    like_left_kept = np.where(clash, right_kept + 1, right_kept)
+    like_left_flipped = np.where(clash, right_kept, right_kept + 1)
+    groups = connected_groups(
+        2 * len(mesh.faces), np.r_[left_kept, left_kept + 1], np.r_[like_left_kept, like_left_flipped]
+    )
     kept, flipped = groups[::2], groups[1::2]
     if (kept == flipped).any():
         raise DataError(
             "the surface is not orientable: like a Möbius strip, it has no inside. "
             "Repair it in a mesh editor."
         )
+    # Each group is one consistent winding. The one that more faces have already wins.
     votes = np.bincount(kept, minlength=groups.max() + 1)
     flip = (votes[flipped] > votes[kept]) | ((votes[flipped] == votes[kept]) & (flipped < kept))
     faces = np.where(flip[:, None], mesh.faces[:, ::-1], mesh.faces)

@@ -6,6 +6,8 @@ from bayesdial.morphology.surface.mesh import Edges, Mesh
 from bayesdial.runtime.compiled import kernel
 
 EDGE_NODES = 5
+# A node's place in the heap, before it enters and after it has left.
+_UNSEEN, _SETTLED = -1, -2
 
 
 def geodesic_distances(
@@ -15,32 +17,33 @@ def geodesic_distances(
 
     `sources` (k, 2) are pairs of vertices: the ends of a source edge, or a source vertex twice.
     """
-    vertices, count = mesh.vertices, len(mesh.vertices)
-    low, high = vertices[edges.ends.T][:, :, None]
+    n_vertices = len(mesh.vertices)
+    # The nodes are the vertices, followed by `edge_nodes` evenly spaced points on each edge.
+    one_end, other_end = mesh.vertices[edges.ends.T][:, :, None]
     shares = np.arange(1, edge_nodes + 1)[:, None] / (edge_nodes + 1)
-    points = np.vstack([vertices, (low + shares * (high - low)).reshape(-1, 3)])
-    on_edge = np.arange(count, len(points)).reshape(len(edges.ends), edge_nodes)
+    points = np.vstack([mesh.vertices, (one_end + shares * (other_end - one_end)).reshape(-1, 3)])
+    on_edge = np.arange(n_vertices, len(points)).reshape(len(edges.ends), edge_nodes)
     face_nodes = np.hstack([mesh.faces, on_edge[edges.of_side].reshape(len(mesh.faces), -1)])
 
-    is_source = np.isin(edges.ends @ [count, 1], np.sort(sources, axis=1) @ [count, 1])
-    starts = np.unique(np.r_[sources.ravel(), on_edge[is_source].ravel()])
+    # The faces of node i are node_faces[first[i] : first[i + 1]].
     first = np.r_[0, np.cumsum(np.bincount(face_nodes.ravel(), minlength=len(points)))]
+    node_faces = np.empty(face_nodes.size, dtype=np.int64)
+    _list_faces(face_nodes, first.copy(), node_faces)
+
+    pair_to_number = [n_vertices, 1]
+    is_source = np.isin(edges.ends @ pair_to_number, np.sort(sources, axis=1) @ pair_to_number)
+    starts = np.unique(np.r_[sources.ravel(), on_edge[is_source].ravel()])
     distances = np.full(len(points), np.inf)
     distances[starts] = 0
     heap, place = np.empty(len(points), dtype=np.int64), np.full(len(points), _UNSEEN)
     heap[: len(starts)], place[starts] = starts, np.arange(len(starts))
-    node_faces = np.empty(face_nodes.size, dtype=np.int64)
-    _list_faces(face_nodes, first.copy(), node_faces)
     _spread(points, face_nodes, first, node_faces, distances, heap, place, len(starts))
-    return distances[:count].copy()
-
-
-_UNSEEN, _SETTLED = -1, -2
+    return distances[:n_vertices].copy()
 
 
 @kernel
 def _list_faces(face_nodes: np.ndarray, cursors: np.ndarray, node_faces: np.ndarray) -> None:
-    """Write the faces of each node, from that node's cursor on."""
+    """Invert `face_nodes` (faces, nodes of a face): write each node's faces from its cursor on."""
     for face in range(face_nodes.shape[0]):
         for slot in range(face_nodes.shape[1]):
             node = face_nodes[face, slot]
@@ -62,8 +65,10 @@ def _spread(
     """Dijkstra's algorithm, where all nodes of a face are linked. The links, 90 a face, are never stored.
 
     The first `size` items of `heap` are a binary heap by distance, and `place` is each node's slot in it.
+    `points` is (nodes, 3) and `face_nodes` (faces, nodes of a face). The result is left in `distances`.
     """
     while size:
+        # Take the nearest node, and let the heap's last item sink from the top to its place.
         node = heap[0]
         size -= 1
         last, slot = heap[size], 0
@@ -90,6 +95,7 @@ def _spread(
                 if distance >= distances[other]:
                     continue
                 distances[other] = distance
+                # The node is nearer now, so it rises in the heap.
                 if slot == _UNSEEN:
                     slot = size
                     size += 1

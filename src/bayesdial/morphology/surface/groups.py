@@ -9,7 +9,10 @@ from bayesdial.runtime.compiled import kernel
 
 
 def connected_groups(count: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Number the groups that the links left[i] - right[i] make of `count` items, by their first item."""
+    """Return the group of each of `count` items, where `left` (k,) and `right` (k,) are linked in pairs.
+
+    Groups are numbered from 0, in the order of their first items.
+    """
     groups = np.arange(count, dtype=np.int64)
     _unite(groups, np.array([left, right], dtype=np.int64))
     return groups
@@ -17,7 +20,10 @@ def connected_groups(count: int, left: np.ndarray, right: np.ndarray) -> np.ndar
 
 @kernel
 def _unite(groups: np.ndarray, links: np.ndarray) -> None:
-    """Union-find in which an item always points to an earlier one; then pointers become group numbers."""
+    """Join the items of each of `links` (2, k), and write each item's group number into `groups` (n,).
+
+    This is union-find in which an item always points to an earlier one.
+    """
     for link in range(links.shape[1]):
         one, other = links[0, link], links[1, link]
         while groups[one] != groups[other]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesdial.errors import DataError
+
 # Values this close, relative to their size, count as equal, so that round-off never decides.
 TIE = 1e-9
 
@@ -18,8 +20,10 @@ class Mesh(NamedTuple):
 
     @property
     def face_areas(self) -> np.ndarray:
+        """The area of each face, (m,)."""
         a, b, c = self.vertices[self.faces.T]
-        return np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+        areas: np.ndarray = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+        return areas
 
     @property
     def volume(self) -> float:
@@ -33,13 +37,15 @@ class Edges:
     """The edges of some faces. Side 3f + i of face f runs from its corner i to the next corner."""
 
     ends: np.ndarray  # (edges, 2), the lower vertex first
-    of_side: np.ndarray  # (3 × faces,)
+    of_side: np.ndarray  # (3 × faces,), the edge that each side lies on
     starts: np.ndarray  # (3 × faces,), the vertex that each side leaves
-    stops: np.ndarray
+    stops: np.ndarray  # (3 × faces,), the vertex that each side reaches
 
     @classmethod
     def of(cls, faces: np.ndarray) -> "Edges":
+        """Find the edges of `faces` (m, 3)."""
         starts, stops = faces.ravel(), faces[:, [1, 2, 0]].ravel()
+        # The two ends are packed into one number, which is quicker to sort than a pair.
         span = int(faces.max()) + 1
         keys = np.minimum(starts, stops) * span + np.maximum(starts, stops)
         distinct, of_side = np.unique(keys, return_inverse=True)
@@ -47,6 +53,7 @@ class Edges:
 
     @cached_property
     def face_counts(self) -> np.ndarray:
+        """How many faces meet at each edge."""
         return np.bincount(self.of_side)
 
     @cached_property
@@ -62,6 +69,17 @@ class Edges:
         return order[:-1][same], order[1:][same]
 
 
+def check_vertex_numbers(faces: np.ndarray, n_vertices: int) -> None:
+    """Refuse `faces` (m, corners) with a corner that is not the number of a vertex."""
+    valid = (faces >= 0) & (faces < n_vertices) & (faces == np.floor(faces))
+    if not valid.all():
+        face, corner = np.argwhere(~valid)[0]
+        raise DataError(
+            f"face {face} has the vertex index {faces[face, corner]:.15g}, which is out of range: the "
+            f"vertices are numbered 0 to {n_vertices - 1}. Export the mesh again."
+        )
+
+
 def first_largest(values: np.ndarray) -> int:
     """Return the lowest index among the values that tie for the largest."""
     largest = values.max()
@@ -69,18 +87,24 @@ def first_largest(values: np.ndarray) -> int:
 
 
 def runs(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For runs of these lengths laid end to end, return each item's run and its place in that run."""
+    """For runs of these lengths laid end to end, return each item's run and its place in that run.
+
+    The lengths [2, 3] give the runs [0, 0, 1, 1, 1] and the places [0, 1, 0, 1, 2].
+    """
     owners = np.repeat(np.arange(len(lengths)), lengths)
     return owners, np.arange(len(owners)) - (np.cumsum(lengths) - lengths)[owners]
 
 
 def sum_rows(groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Add up the rows of each group."""
+    """Add up `rows` (n, k) by their `groups` (n,). The result has a row for each group."""
     return np.column_stack([np.bincount(groups, column) for column in rows.T])
 
 
 def tube(rings: np.ndarray, base: np.ndarray | None, tip: np.ndarray) -> Mesh:
-    """Join rings (rings, points, 3) that run anticlockwise as seen from the tip. No base leaves it open."""
+    """Join `rings` (rings, points, 3), which run anticlockwise as seen from the tip, into a surface.
+
+    The last ring is closed with a fan round the point `tip`, and the first round `base`, if there is one.
+    """
     numbers = np.arange(rings.shape[0] * rings.shape[1]).reshape(rings.shape[:2])
     beside = np.roll(numbers, -1, axis=1)
     ends = [tip] if base is None else [tip, base]

@@ -1,4 +1,4 @@
-"""The multiresolution Reeb graph of a distance on a surface."""
+"""The Reeb graph of a distance on a surface: a skeleton that shows where the shape forks and loops."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -36,7 +36,7 @@ class ReebGraph:
 
     @property
     def branches(self) -> int:
-        """How many upward arcs there are beyond one a node."""
+        """How often the graph forks: the upward arcs of each node beyond its first."""
         return len(self.arcs) - len(np.unique(self.arcs[:, 0]))
 
     @property
@@ -50,9 +50,9 @@ class ReebGraph:
         import networkx as nx
 
         graph = nx.DiGraph(resolution=self.resolution)
-        attributes = self.bands, self.areas, self.parents, *self.centres.T
-        for node, values in enumerate(zip(*(column.tolist() for column in attributes), strict=True)):
-            graph.add_node(node, **dict(zip(("band", "area", "parent", "x", "y", "z"), values, strict=True)))
+        for node, (x, y, z) in enumerate(self.centres.tolist()):
+            band, area, parent = int(self.bands[node]), float(self.areas[node]), int(self.parents[node])
+            graph.add_node(node, band=band, area=area, parent=parent, x=x, y=y, z=z)
         graph.add_edges_from(self.arcs.tolist())
         return graph
 
@@ -60,47 +60,79 @@ class ReebGraph:
         return f"ReebGraph(resolution={self.resolution}, {len(self.bands)} nodes, {len(self.arcs)} arcs)"
 
 
+@dataclass(frozen=True, eq=False)
+class _Pieces:
+    """Pieces of the surface, each within one band."""
+
+    bands: np.ndarray  # (pieces,)
+    arcs: np.ndarray  # (arcs, 2), the lower and the upper of two pieces that touch
+    # (pieces, 8): the area and the area times the centroid; the number of slices and the sum of their
+    # faces' centres, which place a piece that has no area.
+    sums: np.ndarray
+
+    @property
+    def areas(self) -> np.ndarray:
+        return self.sums[:, 0]
+
+    @property
+    def centres(self) -> np.ndarray:
+        has_area = self.areas > 1e-12 * self.areas.sum()
+        weighted = np.where(has_area[:, None], self.sums[:, :4], self.sums[:, 4:])
+        centres: np.ndarray = weighted[:, 1:] / weighted[:, :1]
+        return centres
+
+
 def reeb_graphs(mesh: Mesh, edges: Edges, distances: np.ndarray) -> tuple[ReebGraph, ...]:
-    """Return the graph at each resolution from 0 to `FINEST_RESOLUTION`."""
-    count = 2**FINEST_RESOLUTION
-    heights = in_band_widths(distances, count)
-    slices = slice_faces(mesh, heights, count)
-    first_slice = np.searchsorted(slices.face, np.arange(len(mesh.faces)))
-    offsets = first_slice - slices.band[first_slice]
-
-    left, right = edges.shared_sides
-    low, high = np.sort(band_of(heights[edges.ends[edges.of_side[left]]], count), axis=1).T
-    pair, step = runs(high - low + 1)
-    joins = offsets[np.column_stack([left, right])[pair] // 3] + (low[pair] + step)[:, None]
-    stacked = np.flatnonzero(slices.face[1:] == slices.face[:-1])
-
-    # A slice without area still needs a place, and its face's centre is near enough.
-    rough_centres = mesh.vertices[mesh.faces].mean(axis=1)[slices.face]
-    sums = np.column_stack([slices.area, slices.moment, np.ones(len(slices.face)), rough_centres])
-    _, bands, arcs, sums = _merged(slices.band, joins, np.column_stack([stacked, stacked + 1]), sums)
-
+    """Return the graph of the vertices' `distances` (n,) at each resolution from 0 to `FINEST_RESOLUTION`."""
+    nodes = _finest_nodes(mesh, edges, distances)
     graphs = []
     for resolution in range(FINEST_RESOLUTION, -1, -1):
-        within = bands[arcs[:, 0]] // 2 == bands[arcs[:, 1]] // 2
-        parents, *coarser = _merged(bands // 2, arcs[within], arcs[~within], sums)
-        weighted = np.where(sums[:, :1] > 1e-12 * sums[:, 0].sum(), sums[:, :4], sums[:, 4:])
-        parents = parents if resolution else np.full(len(bands), -1)
-        graphs.append(
-            ReebGraph(resolution, bands, sums[:, 0], weighted[:, 1:] / weighted[:, :1], arcs, parents)
+        # Bands are merged in pairs, and an arc within a pair joins its two nodes.
+        coarser_bands = nodes.bands // 2
+        within = coarser_bands[nodes.arcs[:, 0]] == coarser_bands[nodes.arcs[:, 1]]
+        parents, coarser = _merged(
+            _Pieces(coarser_bands, nodes.arcs[~within], nodes.sums), nodes.arcs[within]
         )
-        bands, arcs, sums = coarser
+        if resolution == 0:
+            parents = np.full(len(nodes.bands), -1)
+        graphs.append(ReebGraph(resolution, nodes.bands, nodes.areas, nodes.centres, nodes.arcs, parents))
+        nodes = coarser
     return tuple(reversed(graphs))
 
 
-def _merged(
-    bands: np.ndarray, joins: np.ndarray, arcs: np.ndarray, sums: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Merge joined pieces into nodes. Return each piece's node, and the nodes' bands, arcs and sums."""
-    groups = connected_groups(len(bands), *joins.T)
+def _finest_nodes(mesh: Mesh, edges: Edges, distances: np.ndarray) -> _Pieces:
+    """Slice the faces into bands, and merge the slices that meet within a band."""
+    n_bands = 2**FINEST_RESOLUTION
+    heights = in_band_widths(distances, n_bands)
+    slices = slice_faces(mesh, heights, n_bands)
+    # The slice of face f in band b has the number offsets[f] + b.
+    first_slice = np.searchsorted(slices.face, np.arange(len(mesh.faces)))
+    offsets = first_slice - slices.band[first_slice]
+
+    # Two faces with a common edge meet in every band that the edge passes through.
+    left, right = edges.shared_sides
+    neighbours = np.column_stack([left, right]) // 3
+    end_heights = heights[edges.ends[edges.of_side[left]]]
+    lowest, highest = np.sort(band_of(end_heights, n_bands), axis=1).T
+    pair, step = runs(highest - lowest + 1)
+    joins = offsets[neighbours[pair]] + (lowest[pair] + step)[:, None]
+
+    has_slice_above = np.flatnonzero(slices.face[1:] == slices.face[:-1])
+    arcs = np.column_stack([has_slice_above, has_slice_above + 1])
+    face_centres = mesh.vertices[mesh.faces].mean(axis=1)[slices.face]
+    sums = np.column_stack([slices.area, slices.moment, np.ones(len(slices.face)), face_centres])
+    _, nodes = _merged(_Pieces(slices.band, arcs, sums), joins)
+    return nodes
+
+
+def _merged(pieces: _Pieces, joins: np.ndarray) -> tuple[np.ndarray, _Pieces]:
+    """Merge the pairs of pieces in `joins` (k, 2). Return each piece's node, and the nodes by band."""
+    groups = connected_groups(len(pieces.bands), *joins.T)
     count = groups.max() + 1
     group_bands = np.empty(count, dtype=np.int64)
-    group_bands[groups] = bands
+    group_bands[groups] = pieces.bands
     order = np.argsort(group_bands, kind="stable")
     nodes = np.argsort(order)[groups]
-    distinct_arcs = np.column_stack(np.divmod(np.unique(nodes[arcs] @ [count, 1]), count))
-    return nodes, group_bands[order], distinct_arcs, sum_rows(nodes, sums)
+    # The two ends of an arc are packed into one number, to find the distinct arcs quickly.
+    distinct_arcs = np.column_stack(np.divmod(np.unique(nodes[pieces.arcs] @ [count, 1]), count))
+    return nodes, _Pieces(group_bands[order], distinct_arcs, sum_rows(nodes, pieces.sums))

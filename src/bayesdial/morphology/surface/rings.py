@@ -32,7 +32,10 @@ class Ring:
 
 
 def level_curve(mesh: Mesh, edges: Edges, heights: np.ndarray, level: int) -> np.ndarray:
-    """Return the longest loop at a height, as segments that run anticlockwise as seen from above it."""
+    """Return the longest loop along which the vertices' `heights` (n,) equal `level`.
+
+    The loop is (segments, 2, 3), and runs anticlockwise as seen from the higher side.
+    """
     above = heights >= level
     from_above, to_above = above[edges.starts], above[edges.stops]
     # A crossed face has one side of each sort, so the two lists pair up.
@@ -45,16 +48,22 @@ def level_curve(mesh: Mesh, edges: Edges, heights: np.ndarray, level: int) -> np
 
     segments = points[numbers]
     loops = connected_groups(len(points), *numbers.T)[numbers[:, 0]]
-    return segments[loops == first_largest(np.bincount(loops, _lengths(segments)))]
+    longest = first_largest(np.bincount(loops, _lengths(segments)))
+    curve: np.ndarray = segments[loops == longest]
+    return curve
 
 
 def curve_mean(curve: np.ndarray) -> np.ndarray:
+    """Return the mean point (3,) of a `curve` (segments, 2, 3)."""
     lengths = _lengths(curve)
     return np.average(curve.mean(axis=1), axis=0, weights=lengths if lengths.any() else None)
 
 
 def fit_ring(curve: np.ndarray, length: float, fallback_normal: np.ndarray) -> Ring:
-    """Fit the ellipse of a curve on a spine of this length. A curve without area takes the fallback."""
+    """Fit the ellipse of a `curve` (segments, 2, 3) on a spine of this length.
+
+    A curve that encloses no area has no normal of its own, and takes `fallback_normal` (3,).
+    """
     origin = curve_mean(curve)
     starts, stops = (curve - origin).transpose(1, 0, 2)
     triangles = np.cross(starts, stops) / 2
@@ -63,6 +72,7 @@ def fit_ring(curve: np.ndarray, length: float, fallback_normal: np.ndarray) -> R
     if area <= 1e-12 * length**2:
         return Ring(curve, origin, fallback_normal, radius, radius, None)
 
+    # The polygon's centroid and second moments in its plane, summed over triangles from the origin.
     normal = triangles.sum(axis=0) / area
     plane = _plane_axes(normal)
     starts, stops, shares = starts @ plane.T, stops @ plane.T, triangles @ normal / area
@@ -79,7 +89,9 @@ def fit_ring(curve: np.ndarray, length: float, fallback_normal: np.ndarray) -> R
 
 
 def _lengths(segments: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(segments[:, 1] - segments[:, 0], axis=1)
+    """Return the length of each of `segments` (k, 2, 3)."""
+    lengths: np.ndarray = np.linalg.norm(segments[:, 1] - segments[:, 0], axis=1)
+    return lengths
 
 
 def _plane_axes(normal: np.ndarray) -> np.ndarray:

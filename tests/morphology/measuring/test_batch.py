@@ -33,11 +33,9 @@ def test_a_folder_gives_a_row_for_each_mesh_in_natural_order(folder):
     with progress.listening(lambda *report: seen.append(report)):
         table = spine_features(folder, n_jobs=2)
     assert table["file"].to_list() == ["more/s1.off", "s2.OBJ", "s10.off"]
-    assert (
-        table.columns[:2] == ["file", "base_rule"]
-        and table.width == 80
-        and table["cycles"].dtype.is_integer()
-    )
+    assert table.columns[:2] == ["file", "base_rule"]
+    assert table.width == 80
+    assert table["cycles"].dtype.is_integer()
     assert table[2, 2:].row(0, named=True) == approx(measure_spine(OPEN[0]).features, abs=1e-8)
     assert table.equals(spine_features(folder, n_jobs=1))
     assert seen[-1] == ("Measuring meshes", 3, 3)

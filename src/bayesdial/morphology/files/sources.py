@@ -7,24 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from bayesdial.errors import DataError, warn
-from bayesdial.morphology.files import SUFFIXES
+from bayesdial.morphology.files.reading import OTHER_FORMATS, SUFFIXES
 from bayesdial.morphology.surface.mesh import Mesh
 from bayesdial.tables.sources import is_pattern, natural_key
 from bayesdial.tables.table import listing
-
-_OTHER_MESH_SUFFIXES = (
-    ".3ds",
-    ".3mf",
-    ".dae",
-    ".fbx",
-    ".glb",
-    ".gltf",
-    ".vrml",
-    ".vtk",
-    ".vtp",
-    ".wrl",
-    ".x3d",
-)
 
 
 def named_meshes(source: Any) -> dict[str, Any]:
@@ -70,10 +56,10 @@ def _files_of(item: str | os.PathLike[str]) -> list[Path]:
 
     found.sort(key=lambda file: (natural_key(file.as_posix()), str(file)))
     meshes = [file for file in found if file.suffix.lower() in SUFFIXES]
-    unread = [file.name for file in found if file.suffix.lower() in _OTHER_MESH_SUFFIXES]
+    unread = [file.name for file in found if file.suffix.lower() in OTHER_FORMATS]
     formats = "OFF, PLY, OBJ or STL"
     if not meshes:
-        remedy = f"Convert {listing(unread)} to one of those." if unread else "Check the path."
+        remedy = f"Convert {listing(unread)}, as MeshLab or ParaView can." if unread else "Check the path."
         raise DataError(f"Found no {formats} file at {item}. {remedy}")
     if unread:
         warn(f"Left out {listing(unread)}: only {formats} can be read. Convert them to measure them.")
@@ -88,7 +74,8 @@ def _walk(folder: Path) -> Iterator[Path]:
 
     seen = set()
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        if (real := Path(parent).resolve()) in seen:
+        real = Path(parent).resolve()
+        if real in seen:  # a link has led back to a folder that is done
             folders.clear()
             continue
         seen.add(real)
