@@ -54,11 +54,11 @@ class Evaluation:
 
 
 @dataclass(frozen=True, eq=False)
-class _Outcome:
+class _FoldResult:
     """One learner on one fold."""
 
-    predicted: np.ndarray
-    brier: np.ndarray
+    predicted: np.ndarray  # (held-out sequences, labels), the numbers of the states
+    brier: np.ndarray  # (held-out sequences,)
     cost: dict[str, float] = field(default_factory=lambda: {"seconds": 0.0, "tests": 0, "families": 0})
     table: pl.DataFrame | None = None
 
@@ -96,7 +96,7 @@ def evaluate(
     schema = Schema((), tuple(map(learn_states, labels)))
     truth = schema.encode_labels(labels)
 
-    outcomes: dict[str, list[_Outcome]] = {name: [] for name in [*models, BASELINE]}
+    outcomes: dict[str, list[_FoldResult]] = {name: [] for name in [*models, BASELINE]}
     total = len(splits) * len(models)
     for fold, (train, test) in enumerate(splits):
         training, held_out = X[train], X[test]
@@ -113,7 +113,7 @@ def evaluate(
             }
             result = model.assess(held_out, labels[test])
             outcomes[name].append(
-                _Outcome(schema.encode_labels(result.predictions), result.brier, cost, result.predictions)
+                _FoldResult(schema.encode_labels(result.predictions), result.brier, cost, result.predictions)
             )
         outcomes[BASELINE].append(_majority(truth[train], truth[test]))
     progress.report("Fitting and testing", total, total)
@@ -123,6 +123,7 @@ def evaluate(
 def _models(
     learners: Candidate | Sequence[Candidate] | Mapping[str, Candidate], seed: int, settings: dict[str, Any]
 ) -> dict[str, CTBNClassifier]:
+    """Return an unfitted classifier for each learner, by name."""
     if not isinstance(learners, Mapping):
         listed = [learners] if isinstance(learners, Candidate) else learners
         learners = {name_of(candidate): candidate for candidate in listed}
@@ -133,24 +134,28 @@ def _models(
         for name, c in learners.items()
     }
     for model in models.values():
-        resolve_learner(model.set_params(**settings).learner)
+        model.set_params(**settings)
+        resolve_learner(model.learner)  # an unknown name fails here, before any long fit
     return models
 
 
-def _majority(training: np.ndarray, held_out: np.ndarray) -> _Outcome:
-    """Predict each label's commonest state; the combinations' training frequencies are the probabilities."""
+def _majority(training: np.ndarray, held_out: np.ndarray) -> _FoldResult:
+    """Predict each label's commonest state, from state numbers (sequences, labels).
+
+    For the Brier score, the probability of a combination of states is its share of the training sequences.
+    """
     commonest = [np.bincount(states).argmax() for states in training.T]
-    combinations = np.unique(np.vstack([training, held_out]), axis=0, return_inverse=True)[1].ravel()
-    shares = np.bincount(combinations[: len(training)], minlength=combinations.max() + 1) / len(training)
-    return _Outcome(
-        np.tile(commonest, (len(held_out), 1)),
-        shares @ shares - 2 * shares[combinations[len(training) :]] + 1,
-    )
+    _, combinations = np.unique(np.vstack([training, held_out]), axis=0, return_inverse=True)
+    in_training, in_held_out = np.split(combinations.ravel(), [len(training)])
+    shares = np.bincount(in_training, minlength=combinations.max() + 1) / len(training)
+    brier = shares @ shares - 2 * shares[in_held_out] + 1
+    return _FoldResult(np.tile(commonest, (len(held_out), 1)), brier)
 
 
 def _collected(
-    outcomes: dict[str, list[_Outcome]], splits: list[Split], labels: pl.DataFrame, truth: np.ndarray
+    outcomes: dict[str, list[_FoldResult]], splits: list[Split], labels: pl.DataFrame, truth: np.ndarray
 ) -> Evaluation:
+    """Gather the folds' results into tables. `truth` (sequences, labels) holds the states' numbers."""
     tested = np.concatenate([test for _, test in splits])
     summary, folds, by_label, predictions = [], [], [], {}
     for name, own in outcomes.items():
@@ -165,7 +170,8 @@ def _collected(
             {"learner": name, "label": label, "accuracy": a}
             for label, a in zip(labels.columns, accuracies, strict=True)
         ]
-        if tables := [o.table for o in own if o.table is not None]:
+        tables = [o.table for o in own if o.table is not None]
+        if tables:
             # A class that a training fold lacked has no column there, and probability zero.
             predictions[name] = pl.concat(tables, how="diagonal_relaxed").fill_null(0)[np.argsort(tested)]
     return Evaluation(

@@ -15,10 +15,15 @@ Split = tuple[np.ndarray, np.ndarray]
 def make_splits(
     count: int, folds: Any, test_size: float | None, groups: np.ndarray | None, seed: int
 ) -> list[Split]:
-    """Training and test positions: one hold-out, shuffled folds, or the folds given for each sequence."""
+    """Return the training and test positions of each split of `count` sequences.
+
+    With a `test_size` there is one split. Otherwise `folds` is their number, a scikit-learn splitter, or
+    each sequence's fold. Sequences with the same number in `groups` (count,) stay on one side.
+    """
     positions = np.arange(count)
     units = positions if groups is None else groups
-    available, what = len(np.unique(units)), "sequences" if groups is None else "groups"
+    available = len(np.unique(units))
+    what = "sequences" if groups is None else "groups"
     if test_size is not None:
         if not 0 < test_size < 1 or np.ceil(test_size * available) >= available:
             raise DataError(f"Cannot hold out {test_size!r} of {available} {what}. Leave some on each side.")
@@ -28,7 +33,8 @@ def make_splits(
     if hasattr(folds, "split") and not isinstance(folds, str):
         return _kept_together(list(folds.split(positions, groups=groups)), units)
     if not isinstance(folds, Integral):
-        if np.ndim(folds) != 1 or (given := group_numbers(folds, count)).max() < 1:
+        given = group_numbers(folds, count) if np.ndim(folds) == 1 else None
+        if given is None or given.max() < 1:
             raise DataError(
                 "There must be two folds or more. Give their number, a splitter, or each sequence's fold."
             )
@@ -42,10 +48,11 @@ def make_splits(
 
 
 def _kept_together(splits: list[Split], groups: np.ndarray) -> list[Split]:
-    for train, test in splits:
-        if len(parted := test[np.isin(groups[test], groups[train])]):
-            raise DataError(
-                f"The folds split the group of sequence number {parted[0] + 1}, so training would see its "
-                "relatives. Give folds that keep each group whole, or just their number."
-            )
+    """Return the splits, unless one puts members of one of the `groups` (count,) on both sides."""
+    parted = [position for train, test in splits for position in test[np.isin(groups[test], groups[train])]]
+    if parted:
+        raise DataError(
+            f"The folds split the group of sequence number {parted[0] + 1}, so training would see its "
+            "relatives. Give folds that keep each group whole, or just their number."
+        )
     return splits

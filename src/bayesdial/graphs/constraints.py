@@ -55,7 +55,8 @@ class Constraints:
             return "it is also forbidden" if (parent, child) in never else objection(parent, child)
 
         for parent, child in sorted(must):
-            if why := reason(parent, child):
+            why = reason(parent, child)
+            if why:
                 raise DataError(f"The arc {names[parent]} -> {names[child]} is required, but {why}. Drop it.")
         nodes = range(len(names))
         constraints = cls(
@@ -87,12 +88,19 @@ class Constraints:
 
 
 def listed_arcs(arcs: Arcs | None) -> list[tuple[str, str]]:
-    if arcs is not None and not isinstance(arcs, Collection):
+    """Return a user's arcs as a list of (parent, child) pairs, and refuse any other form."""
+    if arcs is None:
+        return []
+    if not isinstance(arcs, Collection):
         raise DataError(f"The arcs are a {type(arcs).__name__}, which can be read only once. Give a list.")
-    for arc in () if arcs is None else arcs:
-        if isinstance(arc, str) or not isinstance(arc, Collection) or len(arc) != 2:
-            raise DataError(f"The arc {arc!r} is not a pair. Give a list of (parent, child) names.")
-    return [] if arcs is None else [(parent, child) for parent, child in arcs]
+    return [_as_pair(arc) for arc in arcs]
+
+
+def _as_pair(arc: tuple[str, str]) -> tuple[str, str]:
+    if isinstance(arc, str) or not isinstance(arc, Collection) or len(arc) != 2:
+        raise DataError(f"The arc {arc!r} is not a pair. Give a list of (parent, child) names.")
+    parent, child = arc
+    return parent, child
 
 
 def _numbered(arcs: Arcs | None, names: Sequence[str], kind: str) -> set[tuple[int, int]]:

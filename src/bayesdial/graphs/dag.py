@@ -12,7 +12,7 @@ Graph = tuple[Parents, ...]
 
 
 def adjacency(graph: Sequence[Parents]) -> np.ndarray:
-    """Is there an arc [parent, child]?"""
+    """Return a (nodes, nodes) matrix that is True at [parent, child] for each arc."""
     arcs = np.zeros((len(graph), len(graph)), bool)
     for child, parents in enumerate(graph):
         arcs[list(parents), child] = True
@@ -54,7 +54,12 @@ def from_names(parents: Mapping[str, Iterable[str]], names: Sequence[str]) -> Gr
     """Number a graph given as child -> parents. A node that is not listed has no parents."""
     graph = [Parents()] * len(names)
     for child, listed in parents.items():
-        members = [listed] if isinstance(listed, str) else [] if listed is None else list(listed)
+        if listed is None:
+            members = []
+        elif isinstance(listed, str):
+            members = [listed]
+        else:
+            members = list(listed)
         if child in members:
             raise DataError(f"The graph makes {child!r} its own parent. Remove that arc.")
         numbered = Parents(node_index(names, name, "The graph") for name in members)

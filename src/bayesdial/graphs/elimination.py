@@ -1,6 +1,7 @@
 """Exact inference by variable elimination, for many cases at once.
 
-A factor is a table of logarithms with one axis for each variable of its scope, in rising order,
+A case is one question, such as the labels of one sequence. A factor is a table of logarithms, and its
+scope is the variables that it depends on. The table has one axis for each of those, in rising order,
 and a last axis of cases. That axis has length 1 if the factor is the same for all cases.
 """
 
@@ -26,11 +27,14 @@ class Factor:
     table: np.ndarray
 
     def at(self, values: np.ndarray) -> np.ndarray:
-        """The factor's entry for each case, given values [case, variable]."""
+        """Return the factor's entry for each case, given `values` (cases, variables)."""
         cases = np.arange(len(values)) if self.table.shape[-1] > 1 else np.zeros(len(values), int)
-        return self.table[(*(values[:, v] for v in self.scope), cases)]
+        states = [values[:, variable] for variable in self.scope]
+        entries: np.ndarray = self.table[(*states, cases)]
+        return entries
 
     def scaled(self, weight: float) -> "Factor":
+        """Raise the factor to the power `weight`."""
         return Factor(self.scope, self.table * weight)
 
     def over(self, other: "Factor") -> "Factor":
@@ -44,7 +48,10 @@ class Factor:
 
 @dataclass(frozen=True)
 class _Bucket:
-    """One step: add up some factors and earlier steps' messages, and eliminate one variable."""
+    """One step: add up some factors and the messages of earlier steps, and eliminate one variable.
+
+    The step's own message is what is left: a factor over the rest of its scope.
+    """
 
     variable: int
     scope: Scope
@@ -74,7 +81,7 @@ class Product:
         return Product([*self.factors, *more], self.sizes, self.cases)
 
     def log_weight(self, values: np.ndarray) -> np.ndarray:
-        """The unnormalised log-probability of values [case, variable]."""
+        """The unnormalised log-probability (cases,) of `values` (cases, variables)."""
         return sum((factor.at(values) for factor in self.factors), np.zeros(self.cases))
 
     def log_total(self) -> np.ndarray:
@@ -82,15 +89,18 @@ class Product:
         return np.concatenate([self._eliminate(chunk, maximise=False)[0] for chunk in self._chunks()])
 
     def log_probability(self, values: np.ndarray) -> np.ndarray:
-        return np.minimum(self.log_weight(values) - self.log_total(), 0.0)
+        """The log-probability (cases,) of `values` (cases, variables)."""
+        log_probability: np.ndarray = self.log_weight(values) - self.log_total()
+        return log_probability.clip(max=0.0)
 
     def sum_of_squares(self) -> np.ndarray:
         """The sum of squared probabilities over all combinations."""
         squared = Product([factor.scaled(2.0) for factor in self.factors], self.sizes, self.cases)
-        return np.exp(squared.log_total() - 2 * self.log_total())
+        sums: np.ndarray = np.exp(squared.log_total() - 2 * self.log_total())
+        return sums
 
     def best(self) -> np.ndarray:
-        """The most probable values [case, variable]."""
+        """The most probable values, (cases, variables)."""
         values = np.zeros((self.cases, len(self.sizes)), np.intp)
         for chunk in self._chunks():
             _, choices = self._eliminate(chunk, maximise=True)
@@ -99,7 +109,7 @@ class Product:
         return values
 
     def best_other_than(self, values: np.ndarray) -> np.ndarray:
-        """The most probable combination that differs from `values` in at least one variable."""
+        """The most probable values that differ from `values` (cases, variables) in at least one variable."""
         rivals = []
         for variable, size in enumerate(self.sizes):
             if size > 1:
@@ -108,10 +118,14 @@ class Product:
         if not rivals:
             return values
         winner = np.argmax([self.log_weight(rival) for rival in rivals], axis=0)
-        return np.array(rivals)[winner, np.arange(self.cases)]
+        best: np.ndarray = np.array(rivals)[winner, np.arange(self.cases)]
+        return best
 
     def marginals(self, scopes: Sequence[Scope]) -> list[np.ndarray]:
-        """Probability tables for scopes that each are one variable or lie within one factor."""
+        """Return a table of probabilities (states of each variable..., cases) for each scope.
+
+        A scope must be one variable, or lie within the scope of one factor.
+        """
         homes = [next(i for i, b in enumerate(self._buckets) if set(s) <= set(b.scope)) for s in scopes]
         tables = [np.empty((*(self.sizes[v] for v in scope), self.cases)) for scope in scopes]
         for chunk in self._chunks():
@@ -128,6 +142,7 @@ class Product:
         return tables
 
     def _chunks(self) -> Iterator[slice]:
+        """Split the cases so that the tables of one chunk fit in memory."""
         cells = sum(math.prod(self.sizes[v] for v in bucket.scope) for bucket in self._buckets)
         step = max(1, _CELLS_AT_ONCE // max(1, cells))
         return (slice(start, min(start + step, self.cases)) for start in range(0, max(1, self.cases), step))
@@ -143,10 +158,10 @@ class Product:
         records = []
         for bucket in self._buckets:
             joint = np.zeros((*(self.sizes[v] for v in bucket.scope), cases))
-            for factor in [
-                *(sliced(self.factors[i]) for i in bucket.factors),
-                *(messages[i] for i in bucket.messages),
-            ]:
+            inputs = [sliced(self.factors[i]) for i in bucket.factors] + [
+                messages[i] for i in bucket.messages
+            ]
+            for factor in inputs:
                 joint += factor.spread(bucket.scope)
             message = joint.max(bucket.axis, keepdims=True)
             if maximise:
@@ -157,12 +172,16 @@ class Product:
                 records.append(weights / total)
                 message += np.log(total)
             messages.append(Factor(bucket.rest, message.squeeze(bucket.axis)))
-        constants = [sliced(factor) for factor in self.factors if not factor.scope]
-        return sum((f.table for f in [*constants, *messages] if not f.scope), np.zeros(cases)), records
+        # What depends on no variable any more makes up the result.
+        constants = [sliced(factor).table for factor in self.factors if not factor.scope]
+        constants += [message.table for message in messages if not message.scope]
+        return sum(constants, np.zeros(cases)), records
 
 
 def _summed(table: np.ndarray, scope: Scope, kept: Scope) -> np.ndarray:
-    return table.sum(tuple(axis for axis, variable in enumerate(scope) if variable not in kept))
+    """Sum a table (states of each variable of `scope`..., cases) over the variables that are not kept."""
+    summed: np.ndarray = table.sum(tuple(axis for axis, variable in enumerate(scope) if variable not in kept))
+    return summed
 
 
 def _plan(scopes: Sequence[Scope], sizes: Sequence[int]) -> list[_Bucket]:
@@ -182,14 +201,15 @@ def _plan(scopes: Sequence[Scope], sizes: Sequence[int]) -> list[_Bucket]:
         for other in scope - {variable}:
             linked[other] = (linked[other] | scope) - {variable}
         bucket = _Bucket(
-            variable, tuple(sorted(scope)), _taken(factors, variable), _taken(messages, variable)
+            variable, tuple(sorted(scope)), _pop_with(factors, variable), _pop_with(messages, variable)
         )
         messages[len(buckets)] = bucket.rest
         buckets.append(bucket)
     return buckets
 
 
-def _taken(pool: dict[int, Scope], variable: int) -> list[int]:
+def _pop_with(pool: dict[int, Scope], variable: int) -> list[int]:
+    """Remove the scopes that hold `variable` from the pool, and return their keys."""
     taken = [key for key, scope in pool.items() if variable in scope]
     for key in taken:
         del pool[key]

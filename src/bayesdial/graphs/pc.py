@@ -1,4 +1,4 @@
-"""The PC algorithm for acyclic graphs."""
+"""The PC algorithm: find an acyclic graph by tests of conditional independence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from bayesdial.runtime.threads import checkpoint
 
 @dataclass(frozen=True)
 class Skeleton:
+    """The edges without directions, and for each removed edge the set that separated its ends."""
+
     neighbours: dict[int, set[int]]
     separators: dict[frozenset[int], Parents]
 
@@ -45,6 +47,7 @@ def find_skeleton(test: IndependenceTest, constraints: Constraints, nodes: Seque
 class Pattern:
     """A skeleton with its colliders and the arcs that they imply; the other edges have no direction.
 
+    A collider is a -> c <- b with no edge between a and b.
     Tests on finite data can contradict each other. An arc that would close a cycle, or that is
     forbidden, is never drawn.
     """
@@ -62,7 +65,7 @@ class Pattern:
                 if separator is not None and middle not in separator:
                     self._orient(a, middle)
                     self._orient(b, middle)
-        while any(self._implied(a, b) and self._orient(a, b) for a, b in self._edges()):
+        while self._orient_one_implied():
             pass
 
     def extended(self) -> Graph:
@@ -80,6 +83,7 @@ class Pattern:
         return [(a, b) for a, adjacent in self.undirected.items() for b in sorted(adjacent)]
 
     def _orient(self, parent: int, child: int) -> bool:
+        """Turn an undirected edge into this arc if that is allowed, and say whether it was."""
         if child not in self.undirected[parent] or parent not in self._allowed[child]:
             return False
         if child in ancestors(self.parents, [parent]):
@@ -88,6 +92,11 @@ class Pattern:
         self.undirected[child].remove(parent)
         self.parents[child] |= {parent}
         return True
+
+    def _orient_one_implied(self) -> bool:
+        """Direct the first edge whose direction follows from the arcs so far. Was there one?"""
+        implied = ((a, b) for a, b in self._edges() if self._implied(a, b))
+        return any(self._orient(a, b) for a, b in implied)
 
     def _implied(self, a: int, b: int) -> bool:
         """Does one of the three orientation rules turn a - b into a -> b?"""

@@ -16,6 +16,8 @@ from bayesdial.runtime.threads import checkpoint
 # Gains closer than this share of the score are ties, so that round-off never picks a move.
 _TIE = 1e-11
 _RESTART_MOVES = 3
+# The kinds of move. To toggle an arc is to add it if it is absent, and to remove it if it is there.
+_TOGGLE, _REVERSE = 0, 1
 
 
 class DecomposableScore(Protocol):
@@ -28,7 +30,7 @@ class DecomposableScore(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Strategy:
-    """How far a search looks past a summit. The default is plain hill climbing.
+    """How a search goes on once no move improves the score. The default is plain hill climbing.
 
     The search takes the best move, even downhill, to a graph that is not among the last `tabu`
     visited (None: any visited), and stops when `patience` moves in a row bring no new best.
@@ -56,9 +58,8 @@ def search(
     """
     graph = constraints.required if start is None else start
     searched = range(len(graph)) if nodes is None else nodes
-    return _restarted(
-        _LocalMoves(score, constraints, searched, searched if acyclic else ()), graph, strategy, rng
-    )
+    moves = _LocalMoves(score, constraints, searched, acyclic=searched if acyclic else ())
+    return _climb_with_restarts(moves, graph, strategy, rng)
 
 
 def search_whole(
@@ -70,7 +71,7 @@ def search_whole(
     rng: np.random.Generator | None = None,
 ) -> Graph:
     """Search with a score that does not split by node. No cycle passes through the `acyclic` nodes."""
-    return _restarted(_WholeMoves(score, constraints, acyclic), constraints.required, strategy, rng)
+    return _climb_with_restarts(_WholeMoves(score, constraints, acyclic), constraints.required, strategy, rng)
 
 
 def search_parents(
@@ -87,10 +88,13 @@ def search_parents(
     return search(score, constraints, strategy, start=graph, nodes=[node], acyclic=False, rng=rng)[node]
 
 
-def _restarted(moves: "_Moves", graph: Graph, strategy: Strategy, rng: np.random.Generator | None) -> Graph:
+def _climb_with_restarts(
+    moves: "_Moves", graph: Graph, strategy: Strategy, rng: np.random.Generator | None
+) -> Graph:
     best = _climb(moves, graph, strategy)
     for _ in range(strategy.restarts):
-        rng = rng or np.random.default_rng(0)
+        if rng is None:
+            rng = np.random.default_rng(0)
         found = _climb(moves, moves.perturbed(best, rng), strategy)
         if moves.improves(found, best):
             best = found
@@ -98,7 +102,7 @@ def _restarted(moves: "_Moves", graph: Graph, strategy: Strategy, rng: np.random
 
 
 def _climb(moves: "_Moves", graph: Graph, strategy: Strategy) -> Graph:
-    best, idle = graph, 0
+    best, moves_without_gain = graph, 0
     visited = deque([graph], maxlen=None if strategy.tabu is None else strategy.tabu + 1)
     while True:
         checkpoint()
@@ -108,15 +112,15 @@ def _climb(moves: "_Moves", graph: Graph, strategy: Strategy) -> Graph:
         graph = step
         visited.append(graph)
         if moves.improves(graph, best):
-            best, idle = graph, 0
+            best, moves_without_gain = graph, 0
         else:
-            idle += 1
-            if idle > strategy.patience:
+            moves_without_gain += 1
+            if moves_without_gain > strategy.patience:
                 return best
 
 
 class _Moves(ABC):
-    """The legal single-arc changes of a graph. A move is a flat index into `gains`."""
+    """The legal changes of one arc into one of `nodes`. A move is a flat index into the array of `gains`."""
 
     def __init__(self, constraints: Constraints, nodes: Sequence[int], acyclic: Sequence[int]) -> None:
         self.constraints, self.nodes, self.acyclic = constraints, list(nodes), set(acyclic)
@@ -126,28 +130,41 @@ class _Moves(ABC):
 
     @abstractmethod
     def gains(self, graph: Graph) -> np.ndarray:
-        """Gains [toggle or reversal, child, parent], -inf where there is no such move."""
+        """Return the gain of each move, (kinds of move, children in `nodes`, parents); -inf if illegal."""
 
     def improves(self, graph: Graph, on: Graph) -> bool:
         total = self.total(graph)
         return total > self.total(on) + _tolerance(total)
 
     def best_first(self, graph: Graph) -> Iterator[Graph]:
+        """Yield the graphs that are one legal move away, in falling order of score."""
         gains = self.gains(graph)
         tolerance = _tolerance(self.total(graph))
-        while gains.size and (top := gains.max()) > -np.inf:
+        while gains.size:
+            top = gains.max()
+            if not top > -np.inf:
+                return
             move = int(np.argmax(gains >= top - tolerance))
             gains.flat[move] = -np.inf
-            if (changed := self.applied(graph, move)) is not None:
+            changed = self.applied(graph, move)
+            if changed is not None:
                 yield changed
-            elif move < gains[0].size:
+                continue
+            kind, _, parent = self._decoded(move, len(graph))
+            if kind == _TOGGLE:
                 # In a dense graph most good arcs close a cycle, so drop all that this parent would.
-                parent = move % len(graph)
                 above = ancestors(graph, [parent]) & self.acyclic
                 rows = [row for row, v in enumerate(self.nodes) if v in above and parent not in graph[v]]
-                gains[0, rows, parent] = -np.inf
+                gains[_TOGGLE, rows, parent] = -np.inf
+
+    def _decoded(self, move: int, n_nodes: int) -> tuple[int, int, int]:
+        """Return a move's kind, child and parent."""
+        kind, cell = divmod(move, len(self.nodes) * n_nodes)
+        row, parent = divmod(cell, n_nodes)
+        return kind, self.nodes[row], parent
 
     def perturbed(self, graph: Graph, rng: np.random.Generator) -> Graph:
+        """Return the graph after a few random legal moves."""
         for _ in range(_RESTART_MOVES):
             shuffled = rng.permutation(np.flatnonzero(self.gains(graph) > -np.inf))
             options = map(partial(self.applied, graph), shuffled.tolist())
@@ -155,15 +172,15 @@ class _Moves(ABC):
         return graph
 
     def toggleable(self, node: int, parents: Parents) -> list[int]:
+        """The nodes that may be added to these parents, or removed from them."""
         return [v for v in self.constraints.optional(node) if self.constraints.within_caps(parents ^ {v})]
 
     def applied(self, graph: Graph, move: int) -> Graph | None:
         """The graph after a move, or None if that closes a cycle."""
-        reverse, cell = divmod(move, len(self.nodes) * len(graph))
-        child, parent = self.nodes[cell // len(graph)], cell % len(graph)
+        kind, child, parent = self._decoded(move, len(graph))
         if parent in graph[child]:
             graph = _with_parents(graph, child, graph[child] - {parent})
-            if not reverse:
+            if kind == _TOGGLE:
                 return graph
             child, parent = parent, child
         if child in self.acyclic and child in ancestors(graph, [parent]):
@@ -189,16 +206,18 @@ class _LocalMoves(_Moves):
     def gains(self, graph: Graph) -> np.ndarray:
         gains = np.full((2, len(self.nodes), len(graph)), -np.inf)
         for row, node in enumerate(self.nodes):
-            gains[0, row] = self._toggles(node, graph[node])
+            gains[_TOGGLE, row] = self._toggles(node, graph[node])
         arcs = [(row, p) for row, node in enumerate(self.nodes) for p in graph[node] if p in self.acyclic]
         if arcs:
             rows, parents = np.array(arcs).T
             parent_rows, children = [self.row_of[p] for _, p in arcs], np.array(self.nodes)[rows]
-            gains[1, rows, parents] = gains[0, rows, parents] + gains[0, parent_rows, children]
+            removing, adding_opposite = gains[_TOGGLE, rows, parents], gains[_TOGGLE, parent_rows, children]
+            gains[_REVERSE, rows, parents] = removing + adding_opposite
         return gains
 
     def _locals(self, node: int, parent_sets: list[Parents]) -> list[float]:
-        if new := [parents for parents in parent_sets if (node, parents) not in self.known]:
+        new = [parents for parents in parent_sets if (node, parents) not in self.known]
+        if new:
             for parents, value in zip(new, self.score.local(node, new), strict=True):
                 self.known[node, parents] = float(value)
         return [self.known[node, parents] for parents in parent_sets]
@@ -230,11 +249,16 @@ class _WholeMoves(_Moves):
     def gains(self, graph: Graph) -> np.ndarray:
         gains = np.full((2, len(graph), len(graph)), -np.inf)
         free = [self.toggleable(node, parents) for node, parents in enumerate(graph)]
-        moves = [(0, child, parent) for child in self.nodes for parent in free[child]]
-        moves += [(1, c, p) for _, c, p in moves if p in graph[c] and p in self.acyclic and c in free[p]]
-        for move in moves:
+        toggles = [(_TOGGLE, child, parent) for child in self.nodes for parent in free[child]]
+        reversals = [
+            (_REVERSE, child, parent)
+            for _, child, parent in toggles
+            if parent in graph[child] and parent in self.acyclic and child in free[parent]
+        ]
+        for move in toggles + reversals:
             checkpoint()
-            if (changed := self.applied(graph, int(np.ravel_multi_index(move, gains.shape)))) is not None:
+            changed = self.applied(graph, int(np.ravel_multi_index(move, gains.shape)))
+            if changed is not None:
                 gains[move] = self.total(changed) - self.total(graph)
         return gains
 

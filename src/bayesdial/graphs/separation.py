@@ -75,6 +75,10 @@ def _separable(
     sizes: Iterable[int],
     tried: Parents | None = None,
 ) -> bool:
+    """Does some subset of `pool`, of one of these sizes, make `node` independent of `other`?
+
+    The subsets of `tried` are known not to, and are skipped.
+    """
     rest = [v for v in pool if v != other]
     for size in sizes:
         for given in map(Parents, combinations(rest, size)):

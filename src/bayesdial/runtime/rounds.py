@@ -12,7 +12,11 @@ Result = TypeVar("Result")
 
 
 class Rounds:
-    """Holds each thread's questions until every thread waits or has left, then answers them in one call."""
+    """Lets several threads get their answers from one pass over the data.
+
+    A thread that calls `ask` waits. Once every thread is waiting or has finished, a round takes place:
+    `answer` is called once with all their questions, and each thread gets its own answers back.
+    """
 
     def __init__(self, answer: Callable[[list[Any]], list[Any]]) -> None:
         self._answer, self.members = answer, 1
@@ -35,6 +39,7 @@ class Rounds:
         return map_threads(take_part, pending, max(1, len(pending)), task)
 
     def ask(self, questions: Sequence[Any]) -> list[Any]:
+        """Wait for the next round, and return one answer for each question."""
         answers: Future[list[Any]] = Future()
         with self._lock:
             self._waiting.append((questions, answers))

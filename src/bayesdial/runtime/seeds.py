@@ -11,6 +11,7 @@ RandomState = int | np.random.RandomState | np.random.Generator | None
 
 
 def seed_of(random_state: RandomState) -> int:
+    """Return a whole number as it is, and draw one from a generator. None draws from NumPy's global one."""
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     if random_state is None or isinstance(random_state, np.random.RandomState):
@@ -22,5 +23,6 @@ def seed_of(random_state: RandomState) -> int:
 
 def generator_of(random_state: RandomState) -> np.random.Generator:
     """A generator that is given is used as it is, and None draws on the system's entropy."""
-    as_given = random_state is None or isinstance(random_state, np.random.Generator)
-    return np.random.default_rng(random_state if as_given else seed_of(random_state))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return np.random.default_rng(random_state)
+    return np.random.default_rng(seed_of(random_state))

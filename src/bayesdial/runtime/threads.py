@@ -88,7 +88,7 @@ def map_threads(
 
 
 def _next_of(finished: "SimpleQueue[Result]") -> Result:
-    # A wait with no time limit would miss Ctrl-C, because polars has such waits resume after a signal.
+    # Importing polars makes an endless wait go on after Ctrl-C, so wait in short steps.
     while True:
         with suppress(Empty):
             return finished.get(timeout=0.1)

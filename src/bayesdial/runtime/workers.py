@@ -10,7 +10,7 @@ from bayesdial.runtime.threads import checkpoint
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_FAN_IN = 8
+_FAN_IN = 8  # how many parts' answers one task adds up
 
 
 def map_parts(
@@ -26,7 +26,10 @@ def map_parts(
 
 
 class HeldParts:
-    """Parts that the workers build and keep until this object goes. Dask remakes those of a lost worker."""
+    """Parts of a data set that Dask workers build, one from each recipe, and keep in memory.
+
+    They are freed with this object. If a worker is lost, Dask builds its parts again.
+    """
 
     def __init__(self, client: Any, build: Callable[[Item], Any], recipes: Sequence[Item]) -> None:
         self._client, self.futures = client, _submit_each(client, build, recipes)
@@ -37,7 +40,8 @@ class HeldParts:
         while len(futures) > 1:
             groups = [futures[start : start + _FAN_IN] for start in range(0, len(futures), _FAN_IN)]
             futures = [self._client.submit(reduce, add_answers, group, pure=False) for group in groups]
-        return _result_of(futures[0])
+        totals: list[Result] = _result_of(futures[0])
+        return totals
 
 
 def add_answers(first: list[Any], second: list[Any]) -> list[Any]:
@@ -45,7 +49,7 @@ def add_answers(first: list[Any], second: list[Any]) -> list[Any]:
 
 
 def _submit_each(client: Any, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    return list(client.map(_Sealed(work), list(items), pure=False))
+    return list(client.map(_OpaqueCall(work), list(items), pure=False))
 
 
 def _result_of(future: Any) -> Any:
@@ -59,7 +63,7 @@ def _result_of(future: Any) -> Any:
             checkpoint()
 
 
-class _Sealed:
+class _OpaqueCall:
     """Keeps Dask from searching a function's bound arguments, which may be thousands of requests."""
 
     def __init__(self, work: Callable[[Any], Any]) -> None:

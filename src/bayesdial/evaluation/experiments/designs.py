@@ -19,6 +19,8 @@ _DENSITIES = (0.05, 0.1, 0.2)
 
 @dataclass(frozen=True)
 class Design:
+    """An experiment: the settings that data sets are simulated under, and the learners that are compared."""
+
     name: str
     title: str
     description: str
@@ -31,13 +33,18 @@ class Design:
     quick: bool = False
 
     def jobs(self, seed: int, datasets: int) -> list["Job"]:
-        """Round by round. A round is shuffled, so that part of one is a fair sample of the settings."""
+        """Return every setting's first data set, then every second one, and so on.
+
+        Each round is shuffled, so that an unfinished one is a fair sample of the settings.
+        """
         jobs = [Job(self, setting, number, seed) for number in range(datasets) for setting in self.settings]
         return sorted(jobs, key=lambda job: (job.dataset, job.seed_for("order")))
 
 
 @dataclass(frozen=True)
 class Job:
+    """One data set of one setting: the unit of work that is stored as it finishes."""
+
     design: Design
     setting: Setting
     dataset: int
@@ -55,10 +62,12 @@ class Job:
         """A seed that depends on this job alone. Jobs that differ only in `ignoring` share it."""
         own = [f"{name}={value}" for name, value in self.columns.items() if name not in ignoring]
         text = ",".join([self.design.name, str(self.seed), purpose, *own])
-        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:4]) >> 1
+        first_32_bits = int.from_bytes(hashlib.sha256(text.encode()).digest()[:4])
+        return first_32_bits // 2
 
 
 def _crossed(**values: Any) -> list[Setting]:
+    """Return a setting for every combination of the values."""
     return [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
 
 

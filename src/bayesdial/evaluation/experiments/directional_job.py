@@ -45,6 +45,7 @@ def measure(job: Job) -> list[Row]:
 def _directional(
     family: str, table: pl.DataFrame, truth: np.ndarray, fresh: pl.DataFrame, sizes: range, seed: int
 ) -> Row:
+    """Measure one family of our mixtures. `truth` (rows,) holds the true clusters of `table`."""
     model = DirectionalMixture(dict.fromkeys(ANGLES, "radians"), sizes, family, n_jobs=1, random_state=seed)
     start = time.process_time()
     model.fit(table)
@@ -67,6 +68,7 @@ def _directional(
 def _gaussian(
     table: pl.DataFrame, truth: np.ndarray, fresh: pl.DataFrame, sizes: range, seed: int
 ) -> Iterator[Row]:
+    """Measure four Gaussian mixtures. `truth` (rows,) holds the true clusters of `table`."""
     raw = pl.concat([table, fresh]).to_numpy()
     recut = raw.copy(order="K")
     for angle in range(len(ANGLES)):

@@ -69,7 +69,7 @@ class Folder:
             stored = _read(self._file(job), {"cpu_seconds", "rows"}, "Delete it, and run the command again.")
             rows += [job.columns | row for row in stored["rows"]]
             costs.setdefault(tuple(job.setting.values()), []).append(stored["cpu_seconds"])
-        typical = sum(sum(own) / len(own) for own in costs.values()) / len(costs)
+        seconds_per_job = sum(sum(own) / len(own) for own in costs.values()) / len(costs)
         return Results(
             self.design,
             self.seed,
@@ -77,7 +77,7 @@ class Folder:
             len(jobs),
             len(planned),
             sum(map(sum, costs.values())),
-            typical * len(self.design.settings) * self.design.datasets,
+            seconds_per_job * len(self.design.settings) * self.design.datasets,
         )
 
     @property
@@ -88,7 +88,9 @@ class Folder:
     def _check(self) -> None:
         found = _read(self.path / "run.json", set(self._identity), "Name a new folder.")
         if found != self._identity:
-            flags = f"{found['experiment']} --seed {found['seed']}" + " --quick" * bool(found["quick"])
+            flags = f"{found['experiment']} --seed {found['seed']}"
+            if found["quick"]:
+                flags += " --quick"
             raise DataError(
                 f"{self.path} holds another run: 'reproduce {flags}' of bayesdial {found['version']}. "
                 "Continue it with those settings and that version, or name a new folder."

@@ -57,7 +57,9 @@ def measure(job: Job) -> list[Row]:
         # Remarks on simulated data, such as a rare label value, leave the user nothing to do.
         warnings.simplefilter("ignore", DataWarning)
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return (directional_job if job.design.name == "directional" else sequence_job).measure(job)
+        if job.design.name == "directional":
+            return directional_job.measure(job)
+        return sequence_job.measure(job)
 
 
 def _timed(job: Job) -> tuple[list[Row], float]:

@@ -25,7 +25,8 @@ def true_model(job: Job) -> CTBNClassifier:
         }
     model = random_model(**shape, structure=graph, random_state=job.seed_for("model", ignoring=("duration",)))
     assert isinstance(model, CTBNClassifier)
-    return model.set_params(n_jobs=1)
+    model.set_params(n_jobs=1)
+    return model
 
 
 def measure(job: Job) -> list[Row]:
@@ -37,7 +38,10 @@ def measure(job: Job) -> list[Row]:
         training, held_out = (X[train], y[train]), (X[test], y[test])
         # Whoever goes first meets cold memory, so the learners take turns at it.
         first = (seed + fold) % len(design.learners)
-        for name in [*design.learners[first:], *design.learners[:first], *[DEFAULT] * (fold == 0)]:
+        learners = [*design.learners[first:], *design.learners[:first]]
+        if fold == 0:
+            learners.append(DEFAULT)
+        for name in learners:
             start = time.process_time()
             model = CTBNClassifier(name, n_jobs=1, random_state=seed).fit(*training)
             seconds = time.process_time() - start

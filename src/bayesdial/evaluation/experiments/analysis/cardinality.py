@@ -87,6 +87,7 @@ def _claims(many: pl.DataFrame, rows: pl.DataFrame, durations: list[int]) -> lis
 
 
 def _longer(rows: pl.DataFrame, learner: str, durations: list[int]) -> Check:
+    """Check that a learner is more accurate on the long sequences of a model than on its short ones."""
     paired = rows.filter(pl.col("duration").n_unique().over("states", "dataset") == 2)
     short, long = (
         values(paired.filter(duration=d), learner, "global_accuracy") for d in (durations[0], durations[-1])

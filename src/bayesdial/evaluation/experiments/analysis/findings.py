@@ -18,6 +18,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Claim:
+    """A statement of a paper, the rule by which we judge it, and the checks under that rule."""
+
     statement: str
     rule: str
     checks: Sequence[Check]
@@ -28,7 +30,9 @@ class Claim:
         outcomes = [check.holds for check in self.checks]
         if None in outcomes:
             return "too few data sets"
-        return "reproduced" if all(outcomes) else "partly reproduced" if any(outcomes) else "not reproduced"
+        if all(outcomes):
+            return "reproduced"
+        return "partly reproduced" if any(outcomes) else "not reproduced"
 
 
 @dataclass(frozen=True)
@@ -68,4 +72,5 @@ def shown(value: float | None, form: str = ".3f") -> str:
 
 
 def within(name: str, value: float, form: str, low: float, high: float) -> Check:
+    """Check that a value lies from `low` to `high`, and show it in the format `form`."""
     return Check(f"{name}: {shown(value, form)}", None if isnan(value) else bool(low <= value <= high))

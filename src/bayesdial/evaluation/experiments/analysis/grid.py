@@ -1,6 +1,5 @@
 """Table 2, Figure 3 and the claims of the sequence paper's section 5.1."""
 
-from itertools import product
 from math import nan
 
 import numpy as np
@@ -40,10 +39,11 @@ _ALIKE = "The same global accuracy in at least 90% of the data sets"
 
 
 def analyse(rows: pl.DataFrame) -> Findings:
-    increases = [
-        _increases(rows, measure, density)
-        for measure, density in product((TIME, "global_accuracy", "mean_accuracy"), _DENSITIES)
-    ]
+    increases = {
+        measure: [_increases(rows, measure, density) for density in _DENSITIES]
+        for measure in (TIME, "global_accuracy", "mean_accuracy")
+    }
+    figure_3 = [panel for panels in increases.values() for panel in panels]
     cost = [
         Panel(title, "features", unit, lines(rows, PAPER_LEARNERS, "features", measure))
         for title, unit, measure in [("Learning time", "CPU seconds", TIME), ("Work", "families", "families")]
@@ -52,7 +52,7 @@ def analyse(rows: pl.DataFrame) -> Findings:
         _search_claims(rows) + _blanket_claims(rows, increases) + _hybrid_claims(rows),
         [_table_2(rows, measure) for measure in published.TABLE_2],
         [
-            Chart("figure-3", "Our Figure 3: the mean increase of ctpc over mb-ctpc.", increases),
+            Chart("figure-3", "Our Figure 3: the mean increase of ctpc over mb-ctpc.", figure_3),
             Chart("cost", "The mean cost of one fit.", cost),
         ],
     )
@@ -82,7 +82,7 @@ def _search_claims(rows: pl.DataFrame) -> list[Claim]:
     ]
 
 
-def _blanket_claims(rows: pl.DataFrame, increases: list[Panel]) -> list[Claim]:
+def _blanket_claims(rows: pl.DataFrame, increases: dict[str, list[Panel]]) -> list[Claim]:
     def largest(panels: list[Panel]) -> float:
         return max(
             (y / 100 for p in panels for line in p.series.values() for y in line.values()), default=nan
@@ -94,7 +94,7 @@ def _blanket_claims(rows: pl.DataFrame, increases: list[Panel]) -> list[Claim]:
         Claim(
             "CTPC's mean extra time over MB-CTPC reaches 133%.",
             "The highest point of Figure 3 is from half to twice that",
-            [within("largest mean increase", largest(increases[:2]), ".0%", 1.33 / 2, 1.33 * 2)],
+            [within("largest mean increase", largest(increases[TIME]), ".0%", 1.33 / 2, 1.33 * 2)],
         ),
         Claim(
             "MB-CTPC's lead grows with the features and their density, and falls with the bridge density.",
@@ -113,7 +113,7 @@ def _blanket_claims(rows: pl.DataFrame, increases: list[Panel]) -> list[Claim]:
             [
                 within("no worse", mean(accuracy.gains >= 0), ".0%", 0.5, 1),
                 within("Brier score within 0.01", mean(abs(brier.gains) < 0.01), ".0%", 0.5, 1),
-                within("largest mean gain", largest(increases[2:4]), ".1%", -np.inf, 0.12),
+                within("largest mean gain", largest(increases["global_accuracy"]), ".1%", -np.inf, 0.12),
             ],
         ),
     ]
@@ -160,10 +160,12 @@ def _hybrid_claims(rows: pl.DataFrame) -> list[Claim]:
 
 
 def _same(rows: pl.DataFrame, first: str, second: str) -> Check:
-    return within("the same", Comparison.of(rows, first, second, "global_accuracy").shares[2], ".1%", 0.9, 1)
+    _, _, same = Comparison.of(rows, first, second, "global_accuracy").shares
+    return within("the same", same, ".1%", 0.9, 1)
 
 
 def _trend(rows: pl.DataFrame, setting: str, sign: int) -> Check:
+    """Check that MB-CTPC's lead in time rises (`sign` 1) or falls (-1) with a setting."""
     name = setting.replace("_", " ")
     levels = values(rows.with_columns(level=setting), "ctpc", "level")
     lead = np.arctan2(values(rows, "ctpc", TIME), values(rows, "mb-ctpc", TIME))  # ranks as the ratio does
@@ -176,7 +178,8 @@ def _trend(rows: pl.DataFrame, setting: str, sign: int) -> Check:
 def _increases(rows: pl.DataFrame, measure: str, density: str) -> Panel:
     series: dict[str, dict[float, float]] = {}
     for (level, features), part in sorted(rows.partition_by(density, "features", as_dict=True).items()):
-        if len(own := increase(part, "ctpc", "mb-ctpc", measure)):
+        own = increase(part, "ctpc", "mb-ctpc", measure)
+        if len(own):
             series.setdefault(f"density {level:.0%}", {})[features] = 100 * mean(own)
     title = f"{NAMES[measure].capitalize()}, by {density.replace('_', ' ')}"
     return Panel(title, "features", "increase (%)", series)

@@ -28,6 +28,7 @@ from bayesdial.evaluation.experiments.analysis.paired import (
 _LABELS = {True: "binary labels", False: "labels of 4 to 10 states"}
 _STATES = (2, 4, 6)
 
+# A cell of Table 4: the number of a feature's states, and whether the labels are binary.
 Cell = tuple[int, bool]
 
 
@@ -36,10 +37,10 @@ def analyse(rows: pl.DataFrame) -> Findings:
         (states, binary): rows.filter((pl.col("label_states") == 2) == binary, states=states)
         for states, binary in published.TABLE_4
     }
-    duels = {
+    comparisons = {
         cell: [Comparison.of(part, "hybrid-0", "ctpc", m) for m in METRICS] for cell, part in parts.items()
     }
-    wins = {cell: 100 * own[0].shares[0] for cell, own in duels.items()}
+    wins = {cell: 100 * own[0].shares[0] for cell, own in comparisons.items()}
     table = ResultTable(
         "Table 4",
         "The percentage of data sets where hybrid-0 beats ctpc: ours (published, of 35 data sets).",
@@ -49,11 +50,11 @@ def analyse(rows: pl.DataFrame) -> Findings:
                 f"{states} states, {_LABELS[binary]}",
                 str(len(own[0].gains)),
                 *(
-                    f"{shown(100 * duel.shares[0], '.1f')} ({theirs:.1f})"
-                    for duel, theirs in zip(own, published.TABLE_4[states, binary], strict=True)
+                    f"{shown(100 * comparison.shares[0], '.1f')} ({theirs:.1f})"
+                    for comparison, theirs in zip(own, published.TABLE_4[states, binary], strict=True)
                 ),
             ]
-            for (states, binary), own in duels.items()
+            for (states, binary), own in comparisons.items()
         ],
     )
     panels = [
@@ -76,7 +77,7 @@ def analyse(rows: pl.DataFrame) -> Findings:
 
 def _claims(parts: dict[Cell, pl.DataFrame], wins: dict[Cell, float]) -> list[Claim]:
     def more_often(name: str, first: Cell, second: Cell) -> Check:
-        known = parts[first].height and parts[second].height
+        known = parts[first].height > 0 and parts[second].height > 0
         shares = " against ".join(shown(wins[cell] / 100, ".0%") for cell in (first, second))
         return Check(f"{name}: {shares}", wins[first] > wins[second] if known else None)
 

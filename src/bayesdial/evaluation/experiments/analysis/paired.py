@@ -29,9 +29,11 @@ _LOWER_IS_BETTER = ("global_brier", TIME, "tests", "families")
 
 def values(rows: pl.DataFrame, learner: str, measure: str) -> np.ndarray:
     """A learner's mean over folds for each data set, in an order that is the same for every learner."""
+    # The columns before the learner's name tell which data set a row is of.
     keys = rows.columns[: rows.columns.index("learner")]
     own = rows.filter(learner=learner).group_by(keys).agg(pl.col(measure).mean()).sort(keys)
-    return own[measure].cast(pl.Float64).to_numpy()
+    means: np.ndarray = own[measure].cast(pl.Float64).to_numpy()
+    return means
 
 
 def mean(numbers: np.ndarray) -> float:
@@ -41,12 +43,15 @@ def mean(numbers: np.ndarray) -> float:
 def increase(rows: pl.DataFrame, learner: str, over: str, measure: str) -> np.ndarray:
     """For each data set, the relative increase. A data set where the base is 0 has none, and is left out."""
     own, base = values(rows, learner, measure), values(rows, over, measure)
-    return own[base > 0] / base[base > 0] - 1
+    increases: np.ndarray = own[base > 0] / base[base > 0] - 1
+    return increases
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    gains: np.ndarray  # positive where the first is better
+    """Two learners on the same data sets."""
+
+    gains: np.ndarray  # (data sets,), positive where the first is better
 
     @classmethod
     def of(cls, rows: pl.DataFrame, first: str, second: str, measure: str) -> Self:
@@ -54,16 +59,19 @@ class Comparison:
 
     @classmethod
     def between(cls, first: np.ndarray, second: np.ndarray, measure: str) -> Self:
+        """Compare two learners' values, each (data sets,)."""
         # Rounding keeps the order of a sum from breaking a tie.
-        return cls((first - second).round(9) * (-1 if measure in _LOWER_IS_BETTER else 1))
+        differences = (first - second).round(9)
+        return cls(-differences if measure in _LOWER_IS_BETTER else differences)
 
     @property
     def shares(self) -> tuple[float, float, float]:
-        """Better, worse and the same."""
+        """The shares of data sets where the first is better, worse and the same."""
         return mean(self.gains > 0), mean(self.gains < 0), mean(self.gains == 0)
 
     @property
     def p(self) -> float:
+        """The p-value of Wilcoxon's two-sided signed-rank test, with ties dropped."""
         differences = self.gains[self.gains != 0]
         return float(wilcoxon(differences).pvalue) if len(differences) else 1.0
 
@@ -95,6 +103,7 @@ class Comparison:
 def tested(
     rows: pl.DataFrame, first: str, second: str, measures: Sequence[str], expected: str = "better"
 ) -> list[Check]:
+    """Check, for each measure, that the first learner is significantly better, or as `expected`."""
     return [
         Comparison.of(rows, first, second, measure).check(
             f"{first} against {second}, {NAMES[measure]}", expected
@@ -106,6 +115,7 @@ def tested(
 def beats(
     statement: str, rows: pl.DataFrame, first: str, second: str, measures: Sequence[str] = METRICS
 ) -> Claim:
+    """The claim that the first learner is significantly better than the second on every measure."""
     context = work(rows, first, second) if TIME in measures else ""
     return Claim(statement, SIGNIFICANTLY, tested(rows, first, second, measures), context)
 

@@ -14,12 +14,12 @@ _HEADER = ["learner", *("CPU seconds" if measure == TIME else NAMES[measure] for
 
 def common_tables(rows: pl.DataFrame, learners: Sequence[str]) -> list[ResultTable]:
     first_fold = rows.filter(fold=0)
-    duels = []
+    against_default = []
     for learner in learners:
         accuracy, brier = (
             Comparison.of(first_fold, DEFAULT, learner, m) for m in ("global_accuracy", "global_brier")
         )
-        duels.append([learner, accuracy.split, accuracy.test, brier.split, brier.test])
+        against_default.append([learner, accuracy.split, accuracy.test, brier.split, brier.test])
     return [
         ResultTable(
             "The paper's learners",
@@ -38,7 +38,7 @@ def common_tables(rows: pl.DataFrame, learners: Sequence[str]) -> list[ResultTab
             "Our default against each learner, on the first fold",
             f"The percentages of data sets where {DEFAULT} is better / worse / the same.",
             ["against", NAMES["global_accuracy"], "Wilcoxon", NAMES["global_brier"], "Wilcoxon"],
-            duels,
+            against_default,
         ),
     ]
 
