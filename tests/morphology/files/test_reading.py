@@ -143,6 +143,12 @@ def test_a_prism_with_concave_ends_has_its_area_and_volume(name, first_corner, t
     assert shapes.is_watertight(mesh.faces)
 
 
+def test_a_single_textured_face_is_read(tmp_path):
+    header = ply_header("ascii", XYZ, [*CORNERS, "list uchar float texcoord"], faces=1)
+    mesh = read_mesh(saved(tmp_path, "a.ply", header + POINTS + "3 0 1 2 6 0 0 1 0 0 1\n"))
+    assert mesh.faces.tolist() == [[0, 1, 2]]
+
+
 def test_negative_vertex_numbers_count_back_from_their_own_object(tmp_path):
     objects = [f"o part{z}\nusemtl m{z}\nv 0 0 {z}\nv 1 0 {z}\nv 0 1 {z}\nf -3 -2 -1\n" for z in (0, 1)]
     mesh = read_mesh(saved(tmp_path, "a.obj", "".join(objects)))

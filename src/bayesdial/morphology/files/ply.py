@@ -35,7 +35,8 @@ _STRUCT_CODES = {
 }  # fmt: skip
 _CORNERS = "vertex_indices"
 _LIST_LENGTH, _LIST_ITEMS = "f0", "f1"  # the fields of a binary list in trimesh
-_GEOMETRY = ("vertex", "x", "y", "z", "face", _CORNERS)
+_KEPT_NAMES = ("vertex", "x", "y", "z", _CORNERS)
+_DISGUISE = "raw_"
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,10 @@ def read_text(text: str) -> Mesh:
 
     content = _plain_header("ascii", elements) + file_content(line for _, line in body)
     records_of = _loaded_records(content, body)
-    return _mesh(records_of["vertex"], records_of["face"][_CORNERS])
+    polygons = records_of["face"][_CORNERS]
+    if elements["face"].count == 1:  # trimesh may drop the axis of a single record
+        polygons = polygons.reshape(1, -1)
+    return _mesh(records_of["vertex"], polygons)
 
 
 def read_binary(data: bytes) -> Mesh:
@@ -142,14 +146,14 @@ def _split_header(lines: list[Line]) -> tuple[str, dict[str, _Element], list[Lin
 
 
 def _plain_header(format: str, elements: dict[str, _Element]) -> bytes:
-    """Write the header again for trimesh, so that it interprets nothing but the geometry.
+    """Write the header again, so that trimesh parses the records and interprets only the vertices.
 
-    Other names are disguised, or it would split vertices along the seams of a texture. Text is declared
-    as double precision, or it would round the digits that the file holds.
+    Other names are disguised, or it would split the polygons, and the vertices along a texture's seams.
+    Text is declared as double precision, or it would round the digits that the file holds.
     """
 
     def disguised(name: str) -> str:
-        return name if name in _GEOMETRY else f"unused_{name}"
+        return name if name in _KEPT_NAMES else _DISGUISE + name
 
     lines = ["ply", f"format {format} 1.0"]
     for element_name, element in elements.items():
@@ -181,9 +185,9 @@ def _is_whole_record(words: list[str], element: _Element) -> bool:
 
 
 def _loaded_records(content: bytes, lines_of_numbers: Sequence[Line] = ()) -> dict[str, Any]:
-    """Return each element's properties as trimesh parsed them, before it split the polygons."""
+    """Return each element's properties as trimesh parsed them."""
     elements = load(content, "ply", lines_of_numbers).metadata["_ply_raw"]
-    return {name: element["data"] for name, element in elements.items()}
+    return {name.removeprefix(_DISGUISE): element["data"] for name, element in elements.items()}
 
 
 def _loaded_even_records(content: bytes, elements: dict[str, _Element]) -> dict[str, Any] | None:
