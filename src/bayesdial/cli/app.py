@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -60,7 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # A terminal that cannot show a name gets its escape, not a crash.
         sys.stdout.reconfigure(errors="backslashreplace")
 
-    def show_warning(message: Any, *_: Any, **__: Any) -> None:
+    def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+        """Print each warning once, without Python's file and line."""
         if str(message) not in seen:
             seen.add(str(message))
             note(f"Warning: {message}")

@@ -1,8 +1,8 @@
-from .graph.export import to_dot as to_dot
-from .graph.export import to_networkx as to_networkx
-from .graph.export import write_graph as write_graph
-from .graph.plot import plot_graph as plot_graph
-from .html.document import write_report as write_report
+from .any_model.document import write_report as write_report
+from .any_model.graph import plot_graph as plot_graph
+from .any_model.graph import to_dot as to_dot
+from .any_model.graph import to_networkx as to_networkx
+from .any_model.graph import write_graph as write_graph
 from .mixtures.clusters import plot_pair as plot_pair
 from .mixtures.clusters import plot_rose as plot_rose
 from .mixtures.meshes import plot_spine as plot_spine
@@ -12,7 +12,7 @@ from .mixtures.selection import plot_divergences as plot_divergences
 from .sequences.accuracy import plot_calibration as plot_calibration
 from .sequences.accuracy import plot_confusion as plot_confusion
 from .sequences.accuracy import plot_learners as plot_learners
+from .sequences.evaluations import evaluation_table as evaluation_table
 from .sequences.explanation import plot_explanation as plot_explanation
 from .sequences.rates import plot_rates as plot_rates
-from .sequences.results import evaluation_table as evaluation_table
 from .sequences.timeline import plot_timeline as plot_timeline

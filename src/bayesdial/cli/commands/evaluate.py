@@ -40,25 +40,27 @@ def command(
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.learning.names import PAPER_LEARNERS, resolve_learner
 
-    names = [
-        name for given in learner or ["auto"] for name in (PAPER_LEARNERS if given == "paper" else [given])
-    ]
+    names: list[str] = []
+    for given in learner or ["auto"]:
+        names += PAPER_LEARNERS if given == "paper" else [given]
     for name in names:
-        resolve_learner(name)
+        resolve_learner(name)  # A misspelt name is refused before the data is read.
     check_outputs(tables_read(data, reading), files=[report])
     with progress_bars(), connected(scheduler) as client:
-        X, y, units = open_sequences(data, reading, groups, client)
+        X, y, group_ids = open_sequences(data, reading, groups, client)
         result = evaluate(
-            X, y, names, folds=folds, test_size=test_size, groups=units, client=client, **settings
+            X, y, names, folds=folds, test_size=test_size, groups=group_ids, client=client, **settings
         )
         # The report's graph is that of the first learner, on all the data.
-        model = CTBNClassifier(names[0], **settings).fit(X, y, units, client) if report else None
+        model = CTBNClassifier(names[0], **settings).fit(X, y, group_ids, client) if report else None
     if as_json:
         tables = {"summary": result.summary, "folds": result.folds, "by_label": result.by_label}
         show(json.dumps({"sequences": len(X), **{key: t.to_dicts() for key, t in tables.items()}}, indent=2))
     else:
         method = f"{folds} folds" if test_size is None else f"{result.truth.height:,} held out"
-        show(f"{len(X):,} sequences, {method}" + (f", grouped by {groups}" if groups else "") + ".\n")
+        if groups:
+            method += f", grouped by {groups}"
+        show(f"{len(X):,} sequences, {method}.\n")
         show_evaluation(result)
-    if report:
+    if report and model is not None:
         save_report(report, model, data, X, y, groups=groups, held_out=False, evaluation=result)

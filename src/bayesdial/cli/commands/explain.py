@@ -8,8 +8,9 @@ import typer
 from bayesdial.cli.flags.options import ModelFile
 from bayesdial.cli.flags.reading import reading_flags, tables_read
 from bayesdial.cli.flags.sequence_model import Data, parse_label_values
+from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
-from bayesdial.cli.io.sequence_input import open_for_model, open_model
+from bayesdial.cli.io.sequence_input import open_for_model
 from bayesdial.cli.io.terminal import note, show
 from bayesdial.errors import DataError
 
@@ -30,11 +31,12 @@ def command(
     ] = None,
 ) -> None:
     """Show which features and transitions drove one prediction."""
+    from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.tables.write import write_table
 
     check_outputs([model, *tables_read(data, reading)], output)
-    fitted = open_model(model, "CTBNClassifier")
-    X, _, _ = open_for_model(fitted, data, reading)
+    fitted = open_model(model, [CTBNClassifier]).fitted_
+    X = open_for_model(fitted, data, reading).X
     ids = [str(id) for id in X.id_column]
     if sequence is None and len(ids) > 1:
         note(f"This is the first of {len(ids):,} sequences. Choose another with --sequence ID.")

@@ -28,7 +28,7 @@ def command(
     check_outputs([model], parameters, [graph])
 
     from bayesdial.loading import load
-    from bayesdial.report.graph.export import to_dot, write_graph
+    from bayesdial.report.any_model.graph import to_dot, write_graph
     from bayesdial.tables.write import write_table
 
     fitted = load(model)

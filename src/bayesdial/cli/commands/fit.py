@@ -1,6 +1,7 @@
 """`bayesdial fit`."""
 
 import time
+from collections.abc import Container
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,29 +37,31 @@ def command(
     from bayesdial.sequences.estimators.ctbn import CTBN
     from bayesdial.sequences.learning.names import resolve_learner
 
-    resolve_learner(learner)
+    resolve_learner(learner)  # A misspelt name is refused before the data is read.
     check_outputs(tables_read(data, reading), files=[output, report])
     model: CTBN | CTBNClassifier
     with progress_bars(), connected(scheduler) as client:
-        X, y, units = open_sequences(data, reading, groups, client)
+        X, y, group_ids = open_sequences(data, reading, groups, client)
         start = time.perf_counter()
         if y is None:
             note("No --labels were named, so this is a network of the features and no classifier.")
-            caps = [
-                settings[cap] for cap in ("max_parents", "max_feature_parents") if settings[cap] is not None
-            ]
-            shared = {name: value for name, value in settings.items() if name in CTBN().get_params()}
-            shared["max_parents"] = min(caps, default=None)
-            model = CTBN(learner, **shared).fit(X, client=client)
+            model = CTBN(learner, **_without_labels(settings, CTBN().get_params())).fit(X, client=client)
         else:
-            model = CTBNClassifier(learner, **settings).fit(X, y, units, client)
+            model = CTBNClassifier(learner, **settings).fit(X, y, group_ids, client)
     seconds = time.perf_counter() - start
     if output:
         model.save(output)
-    show_model(model)
-    note(
-        f"Learned in {seconds:.2f} s. "
-        + (f"Saved {output}." if output else "To keep the model, add -o model.json.")
-    )
+    show_model(model.fitted_)
+    saved = f"Saved {output}." if output else "To keep the model, add -o model.json."
+    note(f"Learned in {seconds:.2f} s. {saved}")
     if report:
         save_report(report, model, data, X, y, groups=groups, held_out=False)
+
+
+def _without_labels(settings: dict[str, Any], known: Container[str]) -> dict[str, Any]:
+    """Those of a classifier's `settings` that are `known` to a plain network."""
+    shared = {name: value for name, value in settings.items() if name in known}
+    # With no labels every parent is a feature, so both limits mean the same.
+    limits = [settings["max_parents"], settings["max_feature_parents"]]
+    shared["max_parents"] = min((limit for limit in limits if limit is not None), default=None)
+    return shared

@@ -1,7 +1,7 @@
 """`bayesdial meshes`: the clusters of a saved mixture as mesh files."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -10,6 +10,9 @@ from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.terminal import note, progress_bars
 from bayesdial.errors import DataError
 from bayesdial.runtime.atomic import atomic_path
+
+if TYPE_CHECKING:
+    from bayesdial.directional.estimators.mixture import DirectionalMixture
 
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_PICTURED = 5
@@ -36,18 +39,20 @@ def command(
     if picture is not None:
         if picture.suffix.lower() not in _PICTURE_SUFFIXES:
             raise DataError(f"Cannot draw {picture}. End its name with {', '.join(_PICTURE_SUFFIXES)}.")
+        # The output folder is made later, so a picture inside a new one cannot be checked yet.
         if output.is_dir() or picture.parent.resolve() != output.resolve():
             check_outputs([model], files=[picture])
-    mixture = load(model)
+    mixture = cast("DirectionalMixture", load(model))  # `typical_spines` refuses any other kind.
     try:
         typical = typical_spines(mixture)
     except DataError as error:
         raise DataError(f"{model}: {error}") from None
 
     meshes = {f"cluster_{cluster}_typical": mesh for cluster, mesh in enumerate(typical)}
+    digits = len(str(samples))
     for cluster, drawn in enumerate(sampled_spines(mixture, samples, random_state=seed)):
         for number, mesh in enumerate(drawn, 1):
-            meshes[f"cluster_{cluster}_sample_{number:0{len(str(samples))}}"] = mesh
+            meshes[f"cluster_{cluster}_sample_{number:0{digits}}"] = mesh
     with progress_bars():
         write_meshes(meshes, output, format)
     if picture is not None:
@@ -55,7 +60,7 @@ def command(
     note(f"Wrote {len(typical)} typical and {len(meshes) - len(typical)} sampled spines to {output}.")
 
 
-def _draw(mixture: Any, samples: int, seed: int, path: Path) -> None:
+def _draw(mixture: "DirectionalMixture", samples: int, seed: int, path: Path) -> None:
     from bayesdial.report.mixtures.meshes import plot_typical_spines
     from bayesdial.report.style.canvas import detached
 

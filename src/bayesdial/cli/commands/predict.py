@@ -7,13 +7,19 @@ import typer
 from bayesdial.cli.flags.options import Jobs, ModelFile, OutputTable, split_names
 from bayesdial.cli.flags.reading import only_for_sequences, reading_flags, tables_read
 from bayesdial.cli.flags.sequence_model import Data, parse_label_values
+from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
-from bayesdial.cli.io.sequence_input import open_for_model, open_model
+from bayesdial.cli.io.sequence_input import open_for_model
 from bayesdial.cli.io.terminal import progress_bars
 from bayesdial.errors import DataError
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from bayesdial.sequences.data.container import SequenceData
+    from bayesdial.sequences.estimators.classifier import CTBNClassifier
+    from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.sequences.fitted.ctbn import FittedCTBN
 
 
 @reading_flags
@@ -33,46 +39,57 @@ def command(
     jobs: Jobs = -1,
 ) -> None:
     """Predict the labels of sequences, or the clusters of a table's rows, with a saved model."""
+    from bayesdial.cli.io.mixture_output import open_table, write_clusters
+    from bayesdial.directional.estimators.mixture import DirectionalMixture
+    from bayesdial.sequences.estimators.classifier import CTBNClassifier
+    from bayesdial.sequences.estimators.ctbn import CTBN
     from bayesdial.tables.write import write_table
 
     check_outputs([model, *tables_read(data, reading)], output)
     if over_time and likelihood:
         raise DataError("--likelihood is for whole sequences. Run it without --over-time.")
-    sequence_flags = known or over_time or likelihood or only_for_sequences(reading)
-    kinds = (
-        ["CTBNClassifier"]
-        + ["CTBN"] * (not known and not over_time)
-        + ["DirectionalMixture"] * (not sequence_flags)
-    )
-    fitted = open_model(model, *kinds).set_params(n_jobs=jobs)
-    if type(fitted).__name__ == "DirectionalMixture":
-        from bayesdial.cli.io.mixture_output import open_table, write_clusters
-
+    kinds: list[type[CTBNClassifier | CTBN | DirectionalMixture]] = [CTBNClassifier]
+    if not (known or over_time):
+        kinds.append(CTBN)
+        if not (likelihood or only_for_sequences(reading)):
+            kinds.append(DirectionalMixture)
+    estimator = open_model(model, kinds)
+    estimator.set_params(n_jobs=jobs)
+    if isinstance(estimator, DirectionalMixture):
         sheet = reading.get("sheet")
-        write_clusters(fitted, data, sheet, open_table(data, sheet), output)
+        write_clusters(estimator, data, sheet, open_table(data, sheet), output)
         return
     with progress_bars():
-        table = _sequence_table(fitted, data, reading, known or [], over_time, likelihood)
+        X, given = _sequences_and_known_labels(estimator.fitted_, data, reading, known or [])
+        if isinstance(estimator, CTBN):
+            table = _with_likelihood(X.id_column.to_frame(), estimator, X)
+        elif over_time:
+            table = estimator.predict_proba_over_time(X, given)
+        else:
+            table = estimator.predict_table(X, given)
+            if likelihood:
+                table = _with_likelihood(table, estimator, X)
     write_table(table, output)
 
 
-def _sequence_table(
-    model: Any, data: str, reading: dict[str, Any], known: list[str], over_time: bool, likelihood: bool
+def _sequences_and_known_labels(
+    fitted: "FittedCTBN", data: str, reading: dict[str, Any], known: list[str]
+) -> tuple["SequenceData", dict[str, Any]]:
+    """Each item of --known is either LABEL=VALUE, or a column to read with the sequences."""
+    items = split_names(",".join(known)) or []
+    columns = [item for item in items if "=" not in item]
+    X, y, _ = open_for_model(fitted, data, reading | {"labels": columns or None})
+    given: dict[str, Any] = parse_label_values([item for item in items if "=" in item], "--known") or {}
+    if y is not None:
+        given |= y.to_dict()
+    return X, given
+
+
+def _with_likelihood(
+    table: "pl.DataFrame", model: "CTBN | CTBNClassifier", X: "SequenceData"
 ) -> "pl.DataFrame":
     import polars as pl
 
     from bayesdial.sequences.results.readback import distinct_columns
 
-    known = split_names(",".join(known)) or []
-    columns = [name for name in known if "=" not in name]
-    X, y, _ = open_for_model(model, data, reading | {"labels": columns or None})
-    given = (parse_label_values([text for text in known if "=" in text], "--known") or {}) | (
-        {} if y is None else y.to_dict()
-    )
-    if over_time:
-        return model.predict_proba_over_time(X, given)
-    has_labels = hasattr(model, "predict_table")
-    table = model.predict_table(X, given) if has_labels else X.id_column.to_frame()
-    if likelihood or not has_labels:
-        return distinct_columns(table, after=[pl.Series("log_likelihood", model.score_samples(X))])
-    return table
+    return distinct_columns(table, after=[pl.Series("log_likelihood", model.score_samples(X))])

@@ -9,9 +9,10 @@ import typer
 from bayesdial.cli.flags.options import Jobs, ModelFile, Seed
 from bayesdial.cli.flags.reading import only_for_sequences, reading_flags, tables_read
 from bayesdial.cli.flags.sequence_model import Groups
+from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
-from bayesdial.cli.io.sequence_input import open_for_model, open_model
+from bayesdial.cli.io.sequence_input import OpenedSequences, open_for_model
 from bayesdial.cli.io.terminal import progress_bars
 from bayesdial.errors import DataError
 
@@ -39,39 +40,47 @@ def command(
     title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,
 ) -> None:
     """Write a model's findings, figures and settings as one HTML file."""
+    from bayesdial.directional.estimators.mixture import DirectionalMixture
+    from bayesdial.evaluation.comparison import evaluate, name_of
+    from bayesdial.report.sequences.chapter import read_labelled
+    from bayesdial.sequences.estimators.classifier import CTBNClassifier
+    from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.tables.read import read_table
+
     check_outputs([model, *tables_read(data, reading)], files=[output])
-    for_sequences = held_out or folds or bootstrap or only_for_sequences(reading)
+    needs_labels = bool(held_out or folds or bootstrap)
+    for_sequences = needs_labels or only_for_sequences(reading)
     if data is None and (for_sequences or reading):
         raise DataError(
             "--held-out, --folds, --bootstrap and the reading flags need DATA. Name it after the model."
         )
     if groups and not (folds or bootstrap):
         raise DataError("--groups applies to --folds and --bootstrap. Add one of them, or leave it out.")
-    unlabelled = ["CTBN"] * (not folds and not held_out) + ["DirectionalMixture"] * (not for_sequences)
-    fitted = open_model(model, "CTBNClassifier", *unlabelled)
-    if data is None or hasattr(fitted, "n_clusters_"):
-        from bayesdial.tables.read import read_table
-
+    kinds: list[type[CTBNClassifier | CTBN | DirectionalMixture]] = [CTBNClassifier]
+    if not (folds or held_out):
+        kinds.append(CTBN)
+    if not for_sequences:
+        kinds.append(DirectionalMixture)
+    estimator = open_model(model, kinds)
+    if data is None or isinstance(estimator, DirectionalMixture):
         table = None if data is None else read_table(data, sheet=reading.get("sheet"))
-        save_report(output, fitted, data, table, title=title)
+        save_report(output, estimator, data, table, title=title)
         return
 
-    from bayesdial.evaluation.comparison import evaluate, name_of
-    from bayesdial.report.html.sequence_chapter import read_labelled
+    fitted = estimator.fitted_
 
-    def read(labels: list[str] | None) -> Any:
+    def read(labels: list[str] | None) -> OpenedSequences:
         return open_for_model(fitted, data, {"labels": labels} | reading, groups)
 
     # A copy does the work, so that the page shows the settings that the model was fitted with.
-    working = copy(fitted).set_params(n_jobs=jobs)
+    working = copy(estimator).set_params(n_jobs=jobs)
     with progress_bars():
-        strict = held_out or folds or bootstrap
-        X, y, units = read(getattr(fitted, "labels_", None)) if strict else read_labelled(fitted, read)
+        X, y, group_ids = read(fitted.labels or None) if needs_labels else read_labelled(fitted, read)
         evaluation = strength = None
         if folds:
-            learners = {name_of(fitted.learner): working}
-            evaluation = evaluate(X, y, learners, folds=folds, groups=units, random_state=seed)
+            learners = {name_of(estimator.learner): working}
+            evaluation = evaluate(X, y, learners, folds=folds, groups=group_ids, random_state=seed)
         if bootstrap:
-            strength = working.arc_strength(X, y, bootstrap, units, seed)
+            strength = working.arc_strength(X, y, bootstrap, group_ids, seed)
     extras = {"held_out": held_out or None, "evaluation": evaluation, "strength": strength, "title": title}
-    save_report(output, fitted, data, X, y, groups=groups, **extras)
+    save_report(output, estimator, data, X, y, groups=groups, **extras)

@@ -59,7 +59,7 @@ def command(
     if model and shape != _shape():
         raise DataError("A saved model has its own shape. Give either --model or a random model's flags.")
     rng = np.random.default_rng(seed)
-    source: Any = load(model) if model else random_model(**shape, random_state=rng)
+    source = load(model) if model else random_model(**shape, random_state=rng)
     if isinstance(source, SequenceModel):
         table = source.sample_table(count, duration, rng)
     else:

@@ -57,15 +57,21 @@ def parse_pairs(texts: list[str] | None, separator: str, flag: str, form: str) -
 
 
 def parse_angles(texts: list[str] | None) -> dict[str, str | float] | None:
-    pairs = parse_pairs(texts, "=", "--angle", "wind_dir=degrees")
-    return {name: float(u) if u.replace(".", "", 1).isdecimal() else u for name, u in pairs} or None
+    """Map each column to its unit: a word such as "degrees", or a period."""
+    angles: dict[str, str | float] = {}
+    for name, unit in parse_pairs(texts, "=", "--angle", "wind_dir=degrees"):
+        is_number = unit.replace(".", "", 1).isdecimal()
+        angles[name] = float(unit) if is_number else unit
+    return angles or None
 
 
 def parse_arcs(texts: list[str] | None, flag: str) -> list[tuple[str, str]] | None:
-    """Names that hold a colon themselves are joined by an arrow: "a:b->c"."""
-    return [
-        parse_pairs([t], "->" if "->" in t else ":", flag, "PARENT:CHILD")[0] for t in texts or []
-    ] or None
+    """Parse "parent:child". Names that hold a colon themselves are joined by an arrow: "a:b->c"."""
+    arcs = []
+    for text in texts or []:
+        separator = "->" if "->" in text else ":"
+        arcs += parse_pairs([text], separator, flag, "PARENT:CHILD")
+    return arcs or None
 
 
 def flag_group(name: str, parse: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -78,6 +84,7 @@ def flag_group(name: str, parse: Callable[..., Any]) -> Callable[[Callable[..., 
             parsed = parse(**{flag: values.pop(flag) for flag in flags})
             command(**values, **{name: parsed})
 
+        # Typer finds a command's flags in its signature, so the wrapper's must list both sets.
         own = [p for p in inspect.signature(command).parameters.values() if p.name != name]
         parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *flags.values())]
         with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

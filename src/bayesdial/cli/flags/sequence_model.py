@@ -81,17 +81,16 @@ def _settings(
 
 def _parse_bins(text: str) -> int | str | dict[str, int | str]:
     try:
-        if "=" in text:
-            return {
-                name: n if n == "states" else int(n)
-                for name, n in parse_pairs(split_names(text), "=", "--bins", "COLUMN=8")
-            }
-        return text if text == "auto" else int(text)
+        if "=" not in text:
+            return text if text == "auto" else int(text)
+        pairs = parse_pairs(split_names(text), "=", "--bins", "COLUMN=8")
+        return {column: bins if bins == "states" else int(bins) for column, bins in pairs}
     except ValueError:
         raise DataError(f"Cannot read --bins {text!r}. Give auto, a whole number, or COLUMN=8.") from None
 
 
 def parse_label_values(texts: list[str] | None, flag: str) -> dict[str, str] | None:
+    """Parse the values of a repeatable flag, each of the form "a=1" or "a=1,b=2"."""
     pairs = [pair for text in texts or [] for pair in split_names(text) or []]
     return dict(parse_pairs(pairs, "=", flag, "LABEL=VALUE")) or None
 

@@ -1,39 +1,48 @@
-"""Open the sequences and the models that a command works on."""
+"""Open the sequences that a command works on."""
 
-from typing import TYPE_CHECKING, Any
-
-from bayesdial.errors import DataError
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import polars as pl
 
     from bayesdial.sequences.data.container import SequenceData
-    from bayesdial.sequences.estimators.base import SequenceModel
+    from bayesdial.sequences.fitted.ctbn import FittedCTBN
+
+
+class OpenedSequences(NamedTuple):
+    X: "SequenceData"
+    y: "pl.DataFrame | None"
+    groups: "pl.Series | None"
 
 
 def open_sequences(
     source: str, keywords: dict[str, Any], groups: str | None = None, client: Any = None
-) -> tuple["SequenceData", "pl.DataFrame | None", "pl.Series | None"]:
-    """Return the sequences, their labels and their groups. Large Parquet parts stay on disk."""
+) -> OpenedSequences:
+    """Read with the `keywords` of `read_sequences`. Large Parquet parts stay on disk.
+
+    The column named by `groups` is read as one more label, since it too has one value for each sequence.
+    """
     from bayesdial.sequences.states.schema import find_column
     from bayesdial.tables.table import match_name
 
     labels = list(keywords.get("labels") or [])
-    extra = groups is not None and match_name(labels, groups, "--labels") is None
-    if extra:
+    groups_only = groups is not None and match_name(labels, groups, "--labels") is None
+    if groups_only:
         keywords = keywords | {"labels": [*labels, groups]}
     X, y = _read_or_scan(source, keywords, client)
     if groups is None or y is None:
-        return X, y, None
-    units = find_column(y, groups, "group column")
-    return X, (y.drop(units.name) if extra else y) if labels else None, units
+        return OpenedSequences(X, y, None)
+    group_column = find_column(y, groups, "group column")
+    if groups_only:
+        y = y.drop(group_column.name)
+    return OpenedSequences(X, y if labels else None, group_column)
 
 
 def open_for_model(
-    model: "SequenceModel", source: str, keywords: dict[str, Any], groups: str | None = None
-) -> tuple["SequenceData", "pl.DataFrame | None", "pl.Series | None"]:
+    fitted: "FittedCTBN", source: str, keywords: dict[str, Any], groups: str | None = None
+) -> OpenedSequences:
     """`open_sequences`, with the layout and columns that the model remembers."""
-    return model.read_with(lambda **remembered: open_sequences(source, remembered, groups), **keywords)
+    return fitted.read_with(lambda **remembered: open_sequences(source, remembered, groups), **keywords)
 
 
 def _read_or_scan(
@@ -47,13 +56,3 @@ def _read_or_scan(
     if files and first_look(files, keywords) is not None:
         return scan_sequences(source, client=client, **keywords)
     return read_sequences(source, **keywords)
-
-
-def open_model(path: str, *kinds: str) -> Any:
-    """Load a model of one of the kinds that the command can use."""
-    from bayesdial.loading import load
-
-    model = load(path)
-    if type(model).__name__ not in kinds:
-        raise DataError(f"{path} holds a {type(model).__name__}. This needs a {' or a '.join(kinds)}.")
-    return model

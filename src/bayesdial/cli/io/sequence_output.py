@@ -6,32 +6,39 @@ from bayesdial.cli.io.terminal import show, show_table
 
 if TYPE_CHECKING:
     from bayesdial.evaluation.comparison import Evaluation
-    from bayesdial.sequences.estimators.base import SequenceModel
+    from bayesdial.sequences.fitted.ctbn import FittedCTBN
+    from bayesdial.sequences.states.encoding import StateEncoding
 
 
-def show_model(model: "SequenceModel") -> None:
-    parents, states, features = model.parents_, model.states_, model.features_
-    labels = [name for name in parents if name not in features]
-    unit = f"; time in {model.time_unit_}" if model.time_unit_ else ""
-    show(f"{model.n_sequences_:,} sequences, {len(features)} features, {len(labels)} labels{unit}.")
-    show(f"Learning counted {model.n_families_:,} families and ran {model.n_tests_:,} independence tests.")
-    if getattr(model, "refined_", False):
+def show_model(fitted: "FittedCTBN") -> None:
+    from bayesdial.sequences.fitted.classifier import FittedClassifier
+
+    parents, features, labels, training = fitted.parents, fitted.features, fitted.labels, fitted.training
+    unit = f"; time in {training.time_unit}" if training.time_unit else ""
+    show(f"{training.n_sequences:,} sequences, {len(features)} features, {len(labels)} labels{unit}.")
+    show(
+        f"Learning counted {training.n_families:,} families and ran {training.n_tests:,} independence tests."
+    )
+    if isinstance(fitted, FittedClassifier) and fitted.refinement is not None:
         show("Predictions are refined beyond this graph: inner validation found that more accurate.")
-    kinds = {
-        v.name: "sectors" if v.period else "bins" if v.is_cut else "states"
-        for v in model.network_.schema.variables
-    }
     width = max(map(len, parents))
-    for title, names in (("Labels", labels), ("Features", features)):
-        if names:
+    for title, variables in (("Labels", fitted.schema.labels), ("Features", fitted.schema.features)):
+        if variables:
             show(f"\n{title} and their parents")
-        for name in names:
-            listed = ", ".join(parents[name]) or "(none)"
-            show(f"  {name:<{width}}  {len(states[name]):>3} {kinds[name]:<7} <- {listed}")
+        for variable in variables:
+            states = f"{len(variable.states):>3} {_word_for_states(variable):<7}"
+            show(f"  {variable.name:<{width}}  {states} <- {', '.join(parents[variable.name]) or '(none)'}")
     if labels:
         show("\nFeatures that each label drives")
     for label in labels:
-        show(f"  {label:<{width}}  -> {', '.join(f for f in features if label in parents[f]) or '(none)'}")
+        children = [feature for feature in features if label in parents[feature]]
+        show(f"  {label:<{width}}  -> {', '.join(children) or '(none)'}")
+
+
+def _word_for_states(variable: "StateEncoding") -> str:
+    if variable.period:
+        return "sectors"
+    return "bins" if variable.is_cut else "states"
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:

@@ -4,6 +4,7 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -22,7 +23,7 @@ def chart_png(chart: Chart) -> bytes:
     rows = len(chart.panels) // columns
     figure = Figure(figsize=(10, 0.7 + 3.1 * rows), layout="constrained")
     names = list(dict.fromkeys(name for panel in chart.panels for name in panel.series))
-    legend: dict[str, Any] = {}
+    legend: dict[str, Artist] = {}
     for ax, panel in zip(figure.subplots(rows, columns, squeeze=False).flat, chart.panels, strict=True):
         _draw(ax, panel, names)
         handles, labels = ax.get_legend_handles_labels()

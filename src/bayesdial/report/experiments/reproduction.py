@@ -22,6 +22,7 @@ _METHOD = (
 
 
 def write_reproduction(results: Results, folder: Path) -> Findings:
+    """Write results.csv, the charts, index.html and summary.md into `folder`, and return what they say."""
     findings = analyse(results)
     write_table(results.rows, folder / "results.csv")
     images = {chart.name: chart_png(chart) for chart in findings.charts}

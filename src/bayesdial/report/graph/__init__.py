@@ -1,1 +1,1 @@
-"""A model's graph: its layout, its picture and its exports."""
+"""A graph as a diagram: its layout, its picture and its exports. Knows no model."""

@@ -1,31 +1,28 @@
 """Any model's graph in one form, for drawing and for export."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import networkx as nx
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.report.graph.strengths import Strengths, effect_sizes, likelihood_gains
 
-_CLEAR_ARCS = 60
+_CLEAR_ARCS = 60  # so many arcs can be followed in a picture of any size
+
+# Each arc's strength, by (parent, child).
+Strengths = dict[tuple[str, str], float]
 
 
 class Measure(NamedTuple):
+    """What the strengths of a graph's arcs measure."""
+
     name: str
     meaning: str
 
 
 BOOTSTRAP = Measure("bootstrap share", "the share of bootstrap samples in which the arc was learned again")
-GAIN = Measure(
-    "log-likelihood gain",
-    "the training log-likelihood that the arc adds, in nats a sequence; it is no test of significance, "
-    "and it favours parents with many states",
-)
-EFFECT = Measure(
-    "effect size", "how far the parent moves the child's mean, in standard deviations of the child's noise"
-)
 
 
 class Arc(NamedTuple):
@@ -34,6 +31,11 @@ class Arc(NamedTuple):
     subgraph: str  # "class", "bridge" or "feature"; "column" in a mixture
     on_cycle: bool
     strength: float | None
+
+    @property
+    def is_bridge(self) -> bool:
+        """Does the arc lead from a label to a feature?"""
+        return self.subgraph == "bridge"
 
 
 @dataclass(frozen=True)
@@ -45,24 +47,26 @@ class Diagram:
     measure: Measure | None
 
     @classmethod
-    def of(cls, model: Any, strength: pl.DataFrame | None = None) -> Self:
-        """`strength` is a result of the model's `arc_strength`."""
-        mixture = is_mixture(model)
-        parents = model.parents_
-        pairs = [(parent, child) for child, own in parents.items() for parent in own]
-        if strength is not None:
-            measure, strengths = BOOTSTRAP, _given(strength, pairs)
-        else:
-            measure, strengths = (EFFECT, effect_sizes(model)) if mixture else (GAIN, likelihood_gains(model))
-        if mixture:
-            kinds = dict(model.node_kinds_)
-        else:
-            kinds = dict.fromkeys(parents, "label") | dict.fromkeys(model.features_, "feature")
+    def of(
+        cls,
+        parents: Mapping[str, Sequence[str]],
+        kinds: dict[str, str],
+        measure: Measure,
+        strengths: Strengths,
+    ) -> Self:
+        """Describe the graph with these `parents` of each node. `strengths` may be empty."""
+        pairs = _pairs(parents)
         groups = nx.strongly_connected_components(nx.DiGraph(pairs))
         group_of = {name: number for number, group in enumerate(groups) for name in group}
         arcs = [
-            Arc(p, c, _subgraph(kinds[p], kinds[c]), group_of[p] == group_of[c], strengths.get((p, c)))
-            for p, c in pairs
+            Arc(
+                parent,
+                child,
+                subgraph=_subgraph(kinds[parent], kinds[child]),
+                on_cycle=group_of[parent] == group_of[child],
+                strength=strengths.get((parent, child)),
+            )
+            for parent, child in pairs
         ]
         return cls(kinds, sorted(arcs, key=lambda arc: -(arc.strength or 0)), measure if strengths else None)
 
@@ -88,7 +92,7 @@ class Diagram:
 
     def by_relevance(self) -> list[str]:
         """The labels, then their children, then the nodes of other arcs, strongest first, then the rest."""
-        arcs = sorted(self.arcs, key=lambda arc: arc.subgraph != "bridge")
+        arcs = bridges_first(self.arcs)
         ends = [name for arc in arcs for name in (arc.child, arc.parent)]
         return list(dict.fromkeys([*self.labels, *ends, *self.kinds]))
 
@@ -102,30 +106,24 @@ class Diagram:
         )
 
 
-def is_mixture(model: Any) -> bool:
-    """Tell the two families apart without importing either, and refuse anything but a fitted model."""
-    if not hasattr(model, "n_clusters_") and not hasattr(model, "network_"):
-        raise DataError(
-            f"This {type(model).__name__} is not a fitted model. Give a CTBNClassifier, a CTBN or a "
-            "DirectionalMixture after fit, or open a saved one with bayesdial.load."
-        )
-    return hasattr(model, "n_clusters_")
+def bridges_first(arcs: Sequence[Arc]) -> list[Arc]:
+    """The arcs from labels to features, then the others, each in their given order."""
+    return [arc for arc in arcs if arc.is_bridge] + [arc for arc in arcs if not arc.is_bridge]
 
 
-def require_family(model: Any, mixture: bool) -> None:
-    if is_mixture(model) != mixture:
-        wanted = "DirectionalMixture" if mixture else "CTBNClassifier or a CTBN"
-        raise DataError(f"This plot is not for a {type(model).__name__}. Give a {wanted}.")
+def _pairs(parents: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
+    return [(parent, child) for child, own in parents.items() for parent in own]
 
 
-def _subgraph(parent: str, child: str) -> str:
-    if parent == "label":
-        return "class" if child == "label" else "bridge"
-    return "feature" if parent == "feature" else "column"
+def _subgraph(parent_kind: str, child_kind: str) -> str:
+    if parent_kind == "label":
+        return "class" if child_kind == "label" else "bridge"
+    return "feature" if parent_kind == "feature" else "column"
 
 
-def _given(table: pl.DataFrame, pairs: list[tuple[str, str]]) -> Strengths:
-    columns = ["parent", "child", "strength"]
+def bootstrap_shares(table: pl.DataFrame, parents: Mapping[str, Sequence[str]]) -> Strengths:
+    """Look up the strength of each of a graph's arcs in a result of `arc_strength`."""
+    pairs, columns = _pairs(parents), ["parent", "child", "strength"]
     if not isinstance(table, pl.DataFrame) or not set(columns) <= set(table.columns):
         raise DataError("strength has no columns parent, child and strength. Give what arc_strength returns.")
     shares = {(str(parent), str(child)): share for parent, child, share in table[columns].iter_rows()}

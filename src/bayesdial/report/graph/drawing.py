@@ -1,5 +1,6 @@
 """A graph and its key as plain shapes, which matplotlib and the HTML report both draw."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -10,7 +11,8 @@ from bayesdial.report.graph.layout import FONT, Box, along, lay_out
 from bayesdial.report.style import palette, text
 
 KEY_FONT = 11.0
-_FAINT = 0.07
+_FAINT = 0.07  # the opacity of arcs that are too many to follow
+_CROWDED = 60  # more arcs than this are drawn thinner and paler
 _MARGIN, _LEAST_WIDTH, _KEY_LINE = 8.0, 330.0, 19.0
 
 
@@ -54,8 +56,8 @@ class Node(NamedTuple):
 
 class Arrow(NamedTuple):
     arc: Arc | None  # None in the key
-    curve: np.ndarray
-    head: np.ndarray
+    curve: np.ndarray  # [4, 2]: a cubic Bézier curve
+    head: np.ndarray  # [3, 2]: a triangle
     colour: str
     width: float
     opacity: float
@@ -83,7 +85,7 @@ class Drawing:
     def of(cls, diagram: Diagram) -> Self:
         boxes, routes = lay_out(diagram)
         strongest = 1.0 if diagram.measure == BOOTSTRAP else max((a.strength or 0 for a in routes), default=0)
-        crowded = len(routes) > 60
+        crowded = len(routes) > _CROWDED
         nodes = [Node(n, text.short(n), box, NODE_STYLES[diagram.kinds[n]]) for n, box in boxes.items()]
         # The strongest are drawn last, on top.
         arrows = [
@@ -92,7 +94,7 @@ class Drawing:
         ]
         main = set(diagram.main_arcs)
         arrows = [arrow if arrow.arc in main else arrow._replace(opacity=_FAINT) for arrow in arrows]
-        corners = [(b.x + s * b.width / 2, b.y + s * b.height / 2) for b in boxes.values() for s in (-1, 1)]
+        corners = [corner for box in boxes.values() for corner in box.corners]
         points = np.vstack([corners, *(along(curve, np.linspace(0, 1, 11)) for curve in routes.values())])
         (left, top), (width, height) = points.min(0) - _MARGIN, np.ptp(points, axis=0) + 2 * _MARGIN
         spare = max(_LEAST_WIDTH - width, 0)
@@ -108,13 +110,14 @@ class Drawing:
         for style, (x, y) in zip(styles, self._key_row([style.title for style in styles]), strict=True):
             self.nodes.append(Node(None, "", Box(x + 12, y, 24, 12), style))
         named = {title: colour for title, colour in _ARC_STYLES.values() if title and colour in colours}
-        samples = list(zip(self._key_row(list(named)), named.values(), [0.4] * len(named), strict=True))
+        # Each sample arrow has a place, a colour and a weight.
+        places = self._key_row(list(named))
+        samples = [(place, colour, 0.4) for place, colour in zip(places, named.values(), strict=True)]
         if diagram.measure and strongest > 0:
             values = [strongest / 10, strongest / 2, strongest]
             places = self._key_row([text.number(value, 2) for value in values], f"{diagram.measure.name}:")
-            samples += [
-                (p, "#777777", _weight(v, strongest, diagram)) for p, v in zip(places, values, strict=True)
-            ]
+            for place, value in zip(places, values, strict=True):
+                samples.append((place, "#777777", _weight(value, strongest, diagram)))
         for (x, y), colour, weight in samples:
             self.arrows.append(_arrow(None, np.linspace((x, y), (x + 24, y), 4), colour, weight, crowded))
 
@@ -146,14 +149,18 @@ def arc_colour(arc: Arc) -> str:
 
 
 def _weight(strength: float | None, strongest: float, diagram: Diagram) -> float:
-    """From 0 to 1. Gains and effect sizes span powers of ten, so their square root is shown."""
+    """How heavily to draw an arc, from 0 to 1.
+
+    Gains and effect sizes span powers of ten, so their square root is shown.
+    """
     if strength is None or strongest <= 0:
         return 0.3
-    return (strength / strongest) ** (1 if diagram.measure == BOOTSTRAP else 0.5)
+    share = strength / strongest
+    return share if diagram.measure == BOOTSTRAP else math.sqrt(share)
 
 
 def _arrow(arc: Arc | None, curve: np.ndarray, colour: str, weight: float, crowded: bool) -> Arrow:
-    """End the line where its head begins, so that the tip stays sharp."""
+    """An arrow along a Bézier `curve` [4, 2]. Its line ends where its head begins, so the tip stays sharp."""
     width = 0.5 + 2.2 * weight if crowded else 0.5 + 2.5 * weight
     tip, step = curve[3], curve[3] - curve[2]
     ahead = step / (np.linalg.norm(step) or 1)

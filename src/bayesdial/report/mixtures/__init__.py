@@ -1,1 +1,1 @@
-"""Plots of mixtures and of spines."""
+"""The diagram, plots and report of a mixture, and plots of spines."""

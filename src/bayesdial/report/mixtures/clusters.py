@@ -1,6 +1,8 @@
 """A mixture's clusters over its columns: roses, and one column against another."""
 
-from typing import TYPE_CHECKING, Any, cast
+import math
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -12,15 +14,13 @@ from matplotlib.projections.polar import PolarAxes
 
 from bayesdial.directional.data import inputs
 from bayesdial.directional.data.encoding import Column
+from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.directional.results.marginals import angle_densities
 from bayesdial.errors import DataError
 from bayesdial.graphs.dag import node_index
-from bayesdial.report.graph.diagram import require_family
+from bayesdial.report.checks import require_kind
 from bayesdial.report.mixtures.dials import Dial
 from bayesdial.report.style import canvas, palette, text
-
-if TYPE_CHECKING:
-    from bayesdial.directional.estimators.mixture import DirectionalMixture
 
 MOST_POINTS = 2000
 _MOST_PETALS, _MOST_IN_A_KEY = 36, 16
@@ -28,7 +28,7 @@ _MARKERS = "os^Dv"
 
 
 def plot_rose(
-    mixture: "DirectionalMixture", angle: str, data: Any = None, *, dial: str = "auto", ax: Axes | None = None
+    mixture: DirectionalMixture, angle: str, data: Any = None, *, dial: str = "auto", ax: Axes | None = None
 ) -> Figure:
     """Draw an angle's fitted density, and each cluster's part of it, over a rose of the `data`.
 
@@ -43,7 +43,7 @@ def plot_rose(
     face = Dial.of(column, dial)
     values = np.empty(0) if data is None else model_values(mixture, data)[:, node]
     values = values[~np.isnan(values)]
-    key_lines = -(-min(mixture.n_clusters_ + 2, _MOST_IN_A_KEY) // 2)
+    key_lines = math.ceil(min(mixture.n_clusters_ + 2, _MOST_IN_A_KEY) / 2)
     polar = cast(PolarAxes, canvas.axes(ax, (3.68, 3.4 + 0.17 * key_lines), polar=True))
     if face.face != "plane":
         polar.set_theta_zero_location("N")
@@ -58,7 +58,7 @@ def plot_rose(
     turn = np.linspace(0, 2 * np.pi, 241)
     parts = mixture.weights_[:, None] * angle_densities(mixture.fitted_.network, node, turn)
     handles += polar.plot(turn, np.sqrt(parts.sum(0)), color=canvas.INK, linewidth=1.5, zorder=3)
-    names = ["data"] * bool(values.size) + ["mixture"]
+    names = ["data", "mixture"] if values.size else ["mixture"]
     for k, part in enumerate(parts if len(parts) > 1 else ()):
         dashes = ("-", "--", ":")[k // len(palette.CATEGORIES) % 3]
         handles += polar.plot(turn, np.sqrt(part), dashes, color=palette.category_colour(k), linewidth=1.3)
@@ -76,7 +76,7 @@ def plot_rose(
 
 
 def plot_pair(
-    mixture: "DirectionalMixture", x: str, y: str, data: Any = None, *, ax: Axes | None = None
+    mixture: DirectionalMixture, x: str, y: str, data: Any = None, *, ax: Axes | None = None
 ) -> Figure:
     """Draw two columns, angles or numbers, with each row in the colour of its most probable cluster.
 
@@ -93,13 +93,14 @@ def plot_pair(
     rows = rows[rng.choice(total, min(total, MOST_POINTS), replace=False)]
     clusters = mixture.predict(pl.DataFrame(rows, names, orient="row", nan_to_null=True))
 
-    key_lines = -(-min(mixture.n_clusters_, _MOST_IN_A_KEY) // 3)
+    key_lines = math.ceil(min(mixture.n_clusters_, _MOST_IN_A_KEY) / 3)
     ax = canvas.axes(ax, (3.68, 3.2 + 0.17 * key_lines))
-    placed = [
-        _along(axis, column, rows[:, node], mixture.fitted_.means[:, node], rng, data is not None)
-        for axis, node, column in ((ax.xaxis, first, across), (ax.yaxis, second, up))
-    ]
-    (xs, x_means, x_name), (ys, y_means, y_name) = placed
+    xs, ys, means = rows[:, first], rows[:, second], mixture.fitted_.means
+    if data is not None:
+        xs = xs + across.step * rng.uniform(-0.5, 0.5, len(xs))
+        ys = ys + up.step * rng.uniform(-0.5, 0.5, len(ys))
+    xs, x_means, x_name = _along(ax.xaxis, ax.set_xlim, across, xs, means[:, first])
+    ys, y_means, y_name = _along(ax.yaxis, ax.set_ylim, up, ys, means[:, second])
     handles = []
     for k in range(mixture.n_clusters_):
         colour, marker = palette.category_colour(k), _MARKERS[k % len(_MARKERS)]
@@ -109,30 +110,31 @@ def plot_pair(
     _mark_means(ax, np.column_stack([x_means, y_means]))
     keyed = range(min(len(handles), _MOST_IN_A_KEY))
     canvas.legend(ax, handles[: len(keyed)], [_cluster_name(mixture, k) for k in keyed])
-    shown = f"{len(rows):,}{f' of {total:,}' * (total > len(rows))} rows"
-    return canvas.finished(
-        ax, f"{shown}{' drawn from the model' * (data is None)}, by cluster", x_name, y_name
-    )
+    shown = f"{len(rows):,} of {total:,} rows" if total > len(rows) else f"{total:,} rows"
+    if data is None:
+        shown += " drawn from the model"
+    return canvas.finished(ax, f"{shown}, by cluster", x_name, y_name)
 
 
-def model_values(mixture: "DirectionalMixture", data: Any) -> np.ndarray:
+def model_values(mixture: DirectionalMixture, data: Any) -> np.ndarray:
     """The model's columns of any table, as (rows, columns) with NaN for a gap."""
     return inputs.read_values(mixture.fitted_.encoding, inputs.as_table(data))
 
 
-def _column(mixture: "DirectionalMixture", name: str) -> tuple[int, Column]:
-    require_family(mixture, mixture=True)
+def _column(mixture: DirectionalMixture, name: str) -> tuple[int, Column]:
+    require_kind(mixture, DirectionalMixture, "DirectionalMixture")
     node = node_index(list(mixture.parents_), name, "The call")
     return node, mixture.fitted_.encoding.columns[node]
 
 
-def _cluster_name(mixture: "DirectionalMixture", k: int) -> str:
+def _cluster_name(mixture: DirectionalMixture, k: int) -> str:
     return f"cluster {k}: {mixture.weights_[k]:.0%}"
 
 
 def _mark_means(ax: Axes, means: np.ndarray) -> None:
-    """Number each cluster's mean. Those that would cover each other share a mark."""
-    places = (means - (ax.get_xlim()[0], ax.get_ylim()[0])) / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
+    """Number the clusters' `means` [cluster, 2]. Those that would cover each other share a mark."""
+    lows, highs = np.transpose([ax.get_xlim(), ax.get_ylim()])
+    places = (means - lows) / (highs - lows)
     waiting = list(range(len(means)))
     while waiting:
         near = [k for k in waiting if np.linalg.norm(places[k] - places[waiting[0]]) < 0.06]
@@ -141,12 +143,17 @@ def _mark_means(ax: Axes, means: np.ndarray) -> None:
             ("circle", palette.category_colour(near[0])) if len(near) == 1 else ("round", canvas.MUTED)
         )
         badge = {"boxstyle": f"{shape},pad=0.22", "fc": "white", "ec": edge, "lw": 1.4}
-        numbers = ", ".join(map(str, near[:6])) + "…" * (len(near) > 6)
+        numbers = ", ".join(map(str, near[:6]))
+        if len(near) > 6:
+            numbers += "…"
         ax.annotate(numbers, means[near].mean(0), ha="center", va="center", size=canvas.SMALL, bbox=badge)
 
 
 def _petals(values: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray]:
-    """The middles and the densities of equal sectors, each of which holds equally many rounded values."""
+    """Count angles, `values` [row], in equal sectors. Return the sectors' middles and densities, in radians.
+
+    If the values are rounded, every sector spans equally many of their steps, or the rose would be jagged.
+    """
     assert column.period is not None
     count = _MOST_PETALS if len(values) >= 500 else _MOST_PETALS // 2
     steps = column.period / column.step if column.step else 0
@@ -160,14 +167,14 @@ def _petals(values: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray]
 
 
 def _along(
-    axis: Axis, column: Column, values: np.ndarray, means: np.ndarray, rng: np.random.Generator, rounded: bool
+    axis: Axis,
+    set_limits: Callable[[float, float], object],
+    column: Column,
+    values: np.ndarray,
+    means: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, str]:
-    """Set up an axis, and return the places of the values and of the clusters' means on it, and its name."""
-    values, name = (
-        values + rounded * column.step * rng.uniform(-0.5, 0.5, len(values)),
-        text.short(column.name),
-    )
-    set_limits = getattr(axis.axes, f"set_{axis.axis_name}lim")  # type: ignore[attr-defined]
+    """Set up an axis. Return the places on it of `values` [row] and of `means` [cluster], and its name."""
+    name = text.short(column.name)
     if column.period is None:
         low, high = np.quantile(values, [0.01, 0.99])
         reach = (high - low) / 2 or 1
@@ -177,14 +184,20 @@ def _along(
             name += f" ({len(values) - len(near)} off the scale)"
         return values, means, name
     dial, period = Dial.of(column), column.period
-    closeness = np.exp(8 * np.cos(2 * np.pi * (values - dial.ticks[:, None]) / period)).sum(1)
-    usual = len(dial.ticks) // 2 * dial.signed
-    start = dial.ticks[usual if closeness[usual] < 1.3 * closeness.min() else closeness.argmin()]
+    start = _cut(dial, values)
     ticks = start + np.append(dial.ticks, period)
-    ticks = ticks[:: 2 if len(ticks) % 2 and len(ticks) > 7 and dial.face != "compass" else 1]
+    if len(ticks) > 7 and len(ticks) % 2 == 1 and dial.face != "compass":
+        ticks = ticks[::2]
     labels = [dial.tick(value) for value in ticks]
     if dial.signed and dial.face != "compass" and np.isclose(start, period / 2):
         labels[0] = f"−{labels[0]}"
     axis.set_ticks(ticks, labels)
     set_limits(start, start + period)
     return start + (values - start) % period, start + (means - start) % period, name
+
+
+def _cut(dial: Dial, values: np.ndarray) -> float:
+    """The tick at which to cut the circle open: the usual one, unless another has far fewer `values` near."""
+    crowding = np.exp(8 * np.cos(2 * np.pi * (values - dial.ticks[:, None]) / dial.period)).sum(axis=1)
+    usual = len(dial.ticks) // 2 if dial.signed else 0
+    return float(dial.ticks[usual if crowding[usual] < 1.3 * crowding.min() else crowding.argmin()])

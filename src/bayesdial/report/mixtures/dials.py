@@ -24,7 +24,7 @@ class Dial:
 
     period: float
     face: str
-    signed: bool
+    signed: bool  # values past half a turn are written as negative
 
     @classmethod
     def of(cls, column: Column, face: str = "auto") -> Self:
@@ -41,29 +41,34 @@ class Dial:
     @property
     def ticks(self) -> np.ndarray:
         """Round values over one turn, from zero."""
-        whole = self.period == int(self.period) and self.period not in (360, 24) and self.face != "compass"
-        count = next((n for n in (12, 8, 10, 6, 7, 5) if self.period % n == 0), 8) if whole else 8
+        count = 8
+        if self.period not in (360, 24) and self.face != "compass":
+            count = next((n for n in (12, 8, 10, 6, 7, 5) if self.period % n == 0), count)
         return np.arange(count) * self.period / count
 
     def tick(self, value: float) -> str:
+        """A value as a tick's label: a point of the compass, a fraction of π, or as in `written`."""
         if self.face == "compass":
             return self._point(value)
         if not _in_radians(self.period):
             return self.written(value)
         share = Fraction(self._wrapped(value) / math.pi).limit_denominator(16)
         top = {0: "0", 1: "π", -1: "−π"}.get(share.numerator, f"{share.numerator}π".replace("-", "−"))
-        return top + f"/{share.denominator}" * (share.denominator > 1)
+        return f"{top}/{share.denominator}" if share.denominator > 1 else top
 
     def written(self, value: float) -> str:
+        """A value as it stands in a sentence or a table."""
         if self.period == 24:
-            return "{:02}:{:02}".format(*divmod(round(value * 60) % 1440, 60))
+            hours, minutes = divmod(round(value * 60) % (24 * 60), 60)
+            return f"{hours:02}:{minutes:02}"
         degrees = self.period in (360, 180)
         plain = f"{self._wrapped(round(value)):z.0f}°" if degrees else text.number(self._wrapped(value))
         return f"{plain} ({self._point(value)})" if self.face == "compass" else plain.replace("-", "−")
 
     def _wrapped(self, value: float) -> float:
         value %= self.period
-        return value - self.period * (self.signed and value > self.period / 2 * (1 + 1e-9))
+        past_half = value > self.period / 2 * (1 + 1e-9)
+        return value - self.period if self.signed and past_half else value
 
     def _point(self, value: float) -> str:
         return _POINTS[round(8 * value / self.period) % 8]

@@ -1,7 +1,8 @@
 """Pictures of spines. They are flat views from the side, so that lengths compare and any axes will do."""
 
 import math
-from typing import TYPE_CHECKING, Any, cast
+from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,15 +11,14 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.errors import DataError
 from bayesdial.morphology.clusters import sampled_spines, typical_spines
 from bayesdial.morphology.measuring.spine import Spine, measure_spine
 from bayesdial.morphology.surface.mesh import Mesh
 from bayesdial.morphology.surface.reeb import ReebGraph
 from bayesdial.report.style import canvas, palette
-
-if TYPE_CHECKING:
-    from bayesdial.directional.estimators.mixture import DirectionalMixture
+from bayesdial.report.style.text import counted
 
 # From a spine's own frame to (right, up, towards the viewer), looking slightly down so that rings open up.
 _TILT = math.radians(12)
@@ -40,7 +40,8 @@ def plot_spine(
         raise DataError(f"resolution is {resolution!r}. Give 0 to {len(spine.reeb_graphs) - 1}.")
 
     def seen(points: np.ndarray) -> np.ndarray:
-        return (points - spine.rings[0].centre) @ (_VIEW @ spine.axes).T
+        """Points [..., 3] as (right, up, towards the viewer), from the lowest ring's centre."""
+        return np.asarray((points - spine.rings[0].centre) @ (_VIEW @ spine.axes).T)
 
     vertices = seen(spine.mesh.vertices)
     width, height = np.ptp(vertices, axis=0)[:2]
@@ -75,7 +76,7 @@ def plot_spine(
 
 
 def plot_typical_spines(
-    mixture: "DirectionalMixture",
+    mixture: DirectionalMixture,
     *,
     samples: int = 0,
     random_state: int | None = 0,
@@ -89,10 +90,12 @@ def plot_typical_spines(
         [Mesh(mesh.vertices @ _VIEW.T, mesh.faces) for mesh in (first, *others)]
         for first, others in zip(typical, drawn, strict=True)
     ]
-    per_row = 1 if samples else math.ceil(len(clusters) / math.ceil(len(clusters) / _CLUSTERS_IN_A_ROW))
+    n_rows = len(clusters) if samples else math.ceil(len(clusters) / _CLUSTERS_IN_A_ROW)
+    per_row = math.ceil(len(clusters) / n_rows)
     rows = [clusters[start : start + per_row] for start in range(0, len(clusters), per_row)]
-    extents = [np.ptp([*(v for c in row for mesh in c for v in _corners(mesh))], axis=0) for row in rows]
-    widest, tallest = max(np.ptp(_corners(m)[:, 0]) for c in clusters for m in c), max(e[1] for e in extents)
+    extents = [np.ptp(np.vstack([_corners(mesh) for mesh in chain(*row)]), axis=0) for row in rows]
+    widest = max(np.ptp(mesh.vertices[:, 0]) for mesh in chain(*clusters))
+    tallest = max(extent[1] for extent in extents)
     cell, label_room = max(1.15 * widest, 0.6 * tallest), 0.3 * max(tallest, widest)
 
     size = np.array([cell * per_row * (1 + samples), sum(e[1] + label_room for e in extents)])
@@ -118,6 +121,7 @@ def plot_typical_spines(
 
 
 def _corners(mesh: Mesh) -> np.ndarray:
+    """[2, 3]: the lowest and the highest corner of the box around a mesh."""
     return np.array([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)])
 
 
@@ -136,7 +140,7 @@ def _draw_surface(ax: Axes, mesh: Mesh, colour: Any) -> None:
 
 
 def _in_sight(points: np.ndarray, mesh: Mesh) -> np.ndarray:
-    """Tell for each point whether no face lies between it and the viewer."""
+    """Tell for each of `points` [n, 3] whether no face lies between it and the viewer."""
     corners = mesh.vertices[mesh.faces]
     (left, bottom, _), (right, top, _) = corners.min(axis=1).T.copy(), corners.max(axis=1).T.copy()
     slack = 1e-3 * np.ptp(mesh.vertices, axis=0).max()
@@ -150,12 +154,12 @@ def _in_sight(points: np.ndarray, mesh: Mesh) -> np.ndarray:
 
 
 def _draw_graph(ax: Axes, graph: ReebGraph, places: np.ndarray) -> Line2D:
-    """Draw nodes sized by their area, and return the legend's entry."""
+    """Draw the nodes at `places` [node, 2], sized by their area, and return the legend's entry."""
     ax.add_collection(LineCollection(list(places[graph.arcs]), colors=palette.VERMILION, linewidths=1.3))
     sizes = 6 + 50 * graph.areas / graph.areas.max()
     x, y = places.T
     ax.scatter(x, y, s=sizes, color=palette.VERMILION, edgecolors="white", linewidths=0.5, zorder=3)
-    label = f"Reeb graph, {2**graph.resolution} band{'s' * bool(graph.resolution)}"
+    label = f"Reeb graph, {counted(2**graph.resolution, 'band')}"
     return Line2D([], [], color=palette.VERMILION, marker="o", markersize=4, label=label)
 
 
@@ -171,7 +175,8 @@ def _finish(ax: Axes, title: str | None) -> None:
     length = max(step for step in (1, 2, 5) if step * power <= longest * 1.001) * power
     level = bounds.y0 - 0.03 * bounds.height
     ax.plot([bounds.x1 - length, bounds.x1], [level, level], color=palette.BLACK, solid_capstyle="butt")
-    _caption(ax, f"{length:g} mesh unit{'s' * (length != 1)}", bounds.x1 - length / 2, level)
+    units = "mesh unit" if length == 1 else "mesh units"
+    _caption(ax, f"{length:g} {units}", bounds.x1 - length / 2, level)
     ax.update_datalim([(bounds.x1, level - 0.03 * bounds.height)])
     ax.set_aspect("equal")
     ax.margins(0.03)

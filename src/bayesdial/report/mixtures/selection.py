@@ -1,6 +1,6 @@
 """How many clusters a mixture has, and how far apart they are."""
 
-from typing import TYPE_CHECKING
+import math
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,25 +8,23 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from bayesdial.report.graph.diagram import require_family
+from bayesdial.directional.estimators.mixture import DirectionalMixture
+from bayesdial.report.checks import require_kind
 from bayesdial.report.style import canvas, palette, text
 from bayesdial.report.style.heat_map import heat_map, log_scale
 
-if TYPE_CHECKING:
-    from bayesdial.directional.estimators.mixture import DirectionalMixture
-
-_DRAWS = 5000
+_DRAWS, _MOST_TICKS = 5000, 12
 
 
-def plot_bic(mixture: "DirectionalMixture", *, ax: Axes | None = None) -> Figure:
+def plot_bic(mixture: DirectionalMixture, *, ax: Axes | None = None) -> Figure:
     """Draw the best BIC for each number of clusters that was tried, and ring the chosen one."""
-    require_family(mixture, mixture=True)
+    require_kind(mixture, DirectionalMixture, "DirectionalMixture")
     sizes, bics = zip(*sorted(mixture.bic_by_k_.items()), strict=True)
     ax = canvas.axes(ax, (4.0, 3.0))
     ax.plot(sizes, bics, "o-", color=palette.BLUE, markersize=4, linewidth=1.3)
     chosen = mixture.n_clusters_
     ax.plot(chosen, mixture.bic_by_k_[chosen], "o", ms=11, mfc="none", mec=palette.VERMILION, mew=1.5)
-    ax.set_xticks(sizes[:: -(-len(sizes) // 12)])
+    ax.set_xticks(sizes[:: math.ceil(len(sizes) / _MOST_TICKS)])
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     ax.margins(0.08)
     ax.grid(axis="y", color=canvas.FAINT, linewidth=0.6)
@@ -34,14 +32,14 @@ def plot_bic(mixture: "DirectionalMixture", *, ax: Axes | None = None) -> Figure
     return canvas.finished(ax, title, "number of clusters", "BIC (lower is better)")
 
 
-def plot_divergences(mixture: "DirectionalMixture", kind: str = "kl", *, ax: Axes | None = None) -> Figure:
+def plot_divergences(mixture: DirectionalMixture, kind: str = "kl", *, ax: Axes | None = None) -> Figure:
     """Draw the "kl" or "bhattacharyya" divergences between clusters. Pale pairs are alike."""
-    require_family(mixture, mixture=True)
+    require_kind(mixture, DirectionalMixture, "DirectionalMixture")
     values = mixture.divergences(kind, n_draws=_DRAWS)
     np.fill_diagonal(values, np.nan)
     names = [str(k) for k in range(len(values))]
     finite = values[np.isfinite(values)]
-    wide = finite.size and finite.max() > 30 * finite.min()
+    wide = finite.size > 0 and finite.max() > 30 * finite.min()
     scale = log_scale(finite) if wide else Normalize(0, finite.max(initial=0) or 1)
     ax = heat_map(ax, values, names, names, scale, "nats", lambda *cell: text.number(values[cell], 2))
     title = "Kullback–Leibler divergence, KL(p‖q)" if kind == "kl" else "Bhattacharyya distance"

@@ -1,1 +1,1 @@
-"""Plots of sequence models and their predictions."""
+"""The diagram, plots and report of a sequence model and of its predictions."""

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from bayesdial.errors import DataError
 from bayesdial.evaluation.comparison import BASELINE, Evaluation
-from bayesdial.report.sequences.results import check_evaluation
+from bayesdial.report.sequences.evaluations import check_evaluation
 from bayesdial.report.style import canvas, palette, text
 from bayesdial.report.style.heat_map import heat_map
 from bayesdial.sequences.results.metrics import METRIC_TITLES
@@ -27,7 +27,7 @@ METRICS = METRIC_TITLES | {
     "families": "families counted",
 }
 _BINS = 10
-_Z = 1.96
+_Z = 1.96  # the normal quantile of a 95% interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +36,10 @@ class Outcomes:
 
     label: str
     classes: list[str]
-    truth: np.ndarray
-    predicted: np.ndarray
-    confidence: np.ndarray
-    origin: str
+    truth: np.ndarray  # [sequence], as positions in `classes`
+    predicted: np.ndarray  # likewise
+    confidence: np.ndarray  # [sequence]
+    origin: str  # what a title says of the sequences, such as " (held out)"
 
     @classmethod
     def of(
@@ -49,11 +49,8 @@ class Outcomes:
             learner = next(iter(results.predictions)) if learner is None else learner
             if learner not in results.predictions:
                 raise DataError(f"There is no learner {learner!r}. Use: {', '.join(results.predictions)}.")
-            table, known, origin = (
-                results.predictions[learner],
-                results.truth,
-                f" ({text.short(learner)}, held out)",
-            )
+            table, known = results.predictions[learner], results.truth
+            origin = f" ({text.short(learner)}, held out)"
         elif isinstance(results, pl.DataFrame) and truth is not None:
             table, known, origin = results, label_frame(truth, results.height, [label or "y"]), ""
         else:
@@ -65,6 +62,7 @@ class Outcomes:
         actual = find_column(known, known.columns[0] if label is None else label, "label")
         guessed = find_column(table, actual.name, "label")
         states, guesses = learn_states(actual), learn_states(guessed)
+        # A class that is predicted but never true still needs its place.
         never_true = guessed.filter(states.encode(guessed) == states.size).unique().sort()
         states = replace(states, values=(*states.values, *never_true))
         chances = [find_column(table, marginal_name(guessed.name, s), "probability") for s in guesses.states]
@@ -75,7 +73,8 @@ class Outcomes:
 
     @property
     def right(self) -> np.ndarray:
-        return self.truth == self.predicted
+        """For each sequence, whether its prediction is right."""
+        return np.asarray(self.truth == self.predicted)
 
 
 def plot_confusion(
@@ -124,18 +123,25 @@ def draw_calibration(outcomes: Outcomes, ax: Axes | None = None) -> Figure:
     bins = np.minimum((outcomes.confidence * _BINS).astype(int), _BINS - 1)
     filled, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
     stated, right = (np.bincount(bins, values) / counts for values in (outcomes.confidence, outcomes.right))
-    centre = (right + _Z**2 / counts / 2) / (1 + _Z**2 / counts)
-    half = _Z * np.sqrt(right * (1 - right) / counts + (_Z / counts / 2) ** 2) / (1 + _Z**2 / counts)
+    low, high = _wilson_interval(right, counts)
 
     ax = canvas.axes(ax, (3.6, 3.1))
     (points,) = ax.plot(stated, right, "o", color=palette.BLUE, markersize=4.5, zorder=3, clip_on=False)
-    ax.vlines(stated, centre - half, centre + half, color=palette.BLUE, linewidth=0.8)
+    ax.vlines(stated, low, high, color=palette.BLUE, linewidth=0.8)
     (ideal,) = ax.plot([0, 1], [0, 1], "--", color=canvas.MUTED, linewidth=0.8)
     bars = ax.bar((filled + 0.5) / _BINS, counts / counts.sum(), 0.92 / _BINS, color=canvas.FAINT, zorder=0)
     ax.set(xlim=(0, 1.02), ylim=(0, 1.02))
     canvas.legend(ax, [points, ideal, bars[0]], ["observed", "ideal", "all sequences"])
     title = f"{text.short(outcomes.label)}: calibration{outcomes.origin}"
     return canvas.finished(ax, title, "probability of the predicted class", "share")
+
+
+def _wilson_interval(shares: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lower and upper ends [bin] for `shares` [bin] of successes among `counts` [bin] trials."""
+    shrinkage = 1 + _Z**2 / counts
+    centre = (shares + _Z**2 / counts / 2) / shrinkage
+    half = _Z * np.sqrt(shares * (1 - shares) / counts + (_Z / counts / 2) ** 2) / shrinkage
+    return centre - half, centre + half
 
 
 def plot_learners(
@@ -145,8 +151,8 @@ def plot_learners(
     check_evaluation(evaluation)
     if metric not in METRICS:
         raise DataError(f"The metric {metric!r} is unknown. Use: {', '.join(METRICS)}.")
-    rising = metric in ("global_accuracy", "mean_accuracy", "macro_f1")
-    summary = evaluation.summary.sort(metric, descending=rising, maintain_order=True)
+    higher_is_better = metric in ("global_accuracy", "mean_accuracy", "macro_f1")
+    summary = evaluation.summary.sort(metric, descending=higher_is_better, maintain_order=True)
     names = [text.short(name) for name in summary["learner"]]
     ax = canvas.axes(ax, (3.3 + canvas.inches_for(names), 1.15 + 0.25 * len(names)))
     tick: dict[str, Any] = {"marker": "|", "color": canvas.MUTED, "linestyle": "none"}
@@ -163,5 +169,5 @@ def plot_learners(
     ax.spines["left"].set_visible(False)
     handles = [Line2D([], [], marker="o", color=palette.BLUE, linestyle="none"), Line2D([], [], **tick)]
     canvas.legend(ax, handles, ["all folds", "one fold"])
-    better = "higher" if rising else "lower"
+    better = "higher" if higher_is_better else "lower"
     return canvas.finished(ax, "Learners on held-out sequences", f"{METRICS[metric]} ({better} is better)")

@@ -21,9 +21,10 @@ def plot_explanation(explanation: Explanation, *, top: int = 10, ax: Axes | None
         raise DataError(f"top is {top!r}. Give a positive whole number.")
     bars = []
     for feature, evidence, state, target, value in explanation.contributions.head(top).iter_rows():
-        what = spelled_evidence(evidence, text.short(state), target and text.short(target))
+        what = spelled_evidence(evidence, text.short(state), None if target is None else text.short(target))
         bars.append((f"{text.short(feature)}: {what}", value))
-    if len(rest := explanation.contributions["contribution"][top:]):
+    rest = explanation.contributions["contribution"][top:]
+    if len(rest):
         bars.append((text.counted(len(rest), "smaller contribution"), rest.sum()))
     names, values = zip(*bars, ("before seeing the sequence", explanation.prior), strict=True)
 
@@ -36,7 +37,8 @@ def plot_explanation(explanation: Explanation, *, top: int = 10, ax: Axes | None
     ax.axvline(0, color=canvas.MUTED, linewidth=0.7)
     low, high = min(0, *values), max(0, *values)
     room = 0.4 * (high - low) or 1
-    ax.set(xlim=(low - room * (low < 0), high + room), ylim=(len(names) - 0.4, -0.6))
+    left = low - room if low < 0 else low
+    ax.set(xlim=(left, high + room), ylim=(len(names) - 0.4, -0.6))
     ax.set_yticks(range(len(names)), names)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)

@@ -2,21 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesdial.errors import DataError
-from bayesdial.graphs.dag import node_index
-from bayesdial.report.graph.diagram import require_family
+from bayesdial.report.checks import require_kind
 from bayesdial.report.style import canvas, text
 from bayesdial.report.style.heat_map import heat_map, log_scale
-
-if TYPE_CHECKING:
-    from bayesdial.sequences.estimators.base import SequenceModel
-    from bayesdial.sequences.states.schema import Schema
+from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.fitted.ctbn import FittedCTBN
+from bayesdial.sequences.states.schema import Schema
 
 _MOST_CASES, _MOST_JUMPS = 32, 12
 
@@ -26,7 +24,7 @@ class RateGrid:
     """The rates of the commonest jumps under the commonest states of some parents.
 
     Attributes:
-        cases: For each row, the parents' states.
+        cases: For each row, the parents' states. One such combination is called a case.
         jumps: For each column, the states from and to.
         rates: [case, jump]; NaN where training never saw the feature in that state under that case.
         omitted: What was left out, in words.
@@ -40,33 +38,33 @@ class RateGrid:
 
     @classmethod
     def of(
-        cls, model: "SequenceModel", feature: str, by: Sequence[str] | None, most_cases: int, most_jumps: int
+        cls, fitted: FittedCTBN, feature: str, by: Sequence[str] | None, most_cases: int, most_jumps: int
     ) -> Self:
         """Parents that are not in `by` are averaged out, weighted by the training time in their states."""
-        network, counts = model.network_, model._counts
-        schema, node = network.schema, node_index(model.features_, feature, "The call")
+        network, counts = fitted.network, fitted.counts
+        schema, node = fitted.schema, fitted.feature_node(feature)
         parents, size = sorted(network.graph[node]), schema.sizes[node]
         names = [schema.names[parent] for parent in parents]
-        for name in set(by or ()) - set(names):
+        strangers = [name for name in by or () if name not in names]
+        if strangers:
             raise DataError(
-                f"{name!r} is not a parent of {feature!r}. Its parents are: {', '.join(names) or 'none'}."
+                f"{strangers[0]!r} is not a parent of {feature!r}. "
+                f"Its parents are: {', '.join(names) or 'none'}."
             )
         kept = [parent for parent, name in zip(parents, names, strict=True) if by is None or name in by]
         others = tuple(axis for axis, parent in enumerate(parents) if parent not in kept)
 
-        def summed(table: np.ndarray) -> np.ndarray:
-            return (
-                table.reshape(*schema.shape(parents), *table.shape[1:])
-                .sum(others)
-                .reshape(-1, *table.shape[1:])
-            )
+        def pooled(table: np.ndarray) -> np.ndarray:
+            """Sum a table [case of all parents, ...] to one of [case of the kept parents, ...]."""
+            by_parent = table.reshape(*schema.shape(parents), *table.shape[1:])
+            return np.reshape(by_parent.sum(others), (-1, *table.shape[1:]))
 
-        rates = network.rates[node]
+        rates = network.rates[node]  # [case, from, to]
         weights = counts.moves[node].time if counts else np.ones(rates.shape[:2])
-        time, flow = summed(weights), summed(weights[..., None] * rates)
+        time, flow = pooled(weights), pooled(weights[..., None] * rates)
         seen = (counts.moves[node].jumps if counts else rates).sum(0).ravel()
         rows, columns = commonest(time.sum(1), most_cases), commonest(seen, most_jumps)
-        sources, targets = np.divmod(columns, size)
+        sources, targets = np.unravel_index(columns, (size, size))
         held = time[rows][:, sources]
         states = schema.features[node].states
         parts = []
@@ -85,32 +83,14 @@ class RateGrid:
         )
 
 
-def commonest_rates(
-    model: "SequenceModel", feature: str, most: int
-) -> list[tuple[str, str, str, float, int]]:
-    """From, to, the parents' states, the rate and the count of the jumps that training saw most often."""
-    network, schema, node = model.network_, model.network_.schema, model.features_.index(feature)
-    assert model._counts is not None
-    jumps, parents = model._counts.moves[node].jumps, sorted(network.graph[node])
-    seen = np.flatnonzero(jumps)
-    cells = np.unravel_index(seen[np.argsort(-jumps.ravel()[seen], kind="stable")[:most]], jumps.shape)
-    names, states = [text.short(schema.names[parent]) for parent in parents], schema.features[node].states
-    given = [
-        "; ".join(f"{name} = {text.short(state)}" for name, state in zip(names, case, strict=True))
-        for case in parent_states(schema, parents, cells[0])
-    ]
-    ends = ([text.short(states[state]) for state in codes] for codes in cells[1:])
-    return list(zip(*ends, given, network.rates[node][cells], jumps[cells], strict=True))
-
-
 def commonest(weights: np.ndarray, most: int) -> np.ndarray:
-    """The places of the largest positive weights, in their own order."""
+    """The positions of the `most` largest positive `weights` [n], in rising order of position."""
     order = np.argsort(-weights, kind="stable")[:most]
     return np.sort(order[weights[order] > 0])
 
 
-def parent_states(schema: "Schema", parents: Sequence[int], rows: np.ndarray) -> list[tuple[str, ...]]:
-    """Name the parents' states in these rows of a table."""
+def parent_states(schema: Schema, parents: Sequence[int], rows: np.ndarray) -> list[tuple[str, ...]]:
+    """Name the parents' states in these `rows` [n] of a table that has a row for each case."""
     if not parents:
         return [()] * len(rows)
     states = [schema.variables[parent].states for parent in parents]
@@ -118,20 +98,22 @@ def parent_states(schema: "Schema", parents: Sequence[int], rows: np.ndarray) ->
     return [tuple(own[code] for own, code in zip(states, row, strict=True)) for row in codes]
 
 
-def time_unit(model: "SequenceModel") -> str:
-    return (model.time_unit_ or "unit of time").removesuffix("s")
+def time_unit(fitted: FittedCTBN) -> str:
+    """The model's unit of time in the singular, to follow "per"."""
+    return (fitted.training.time_unit or "unit of time").removesuffix("s")
 
 
 def plot_rates(
-    model: "SequenceModel", feature: str, *, by: str | Sequence[str] | None = None, ax: Axes | None = None
+    model: SequenceModel, feature: str, *, by: str | Sequence[str] | None = None, ax: Axes | None = None
 ) -> Figure:
     """Draw a heat map of a feature's rates: each jump, under each state of its parents.
 
     `by` keeps some parents and averages over the others. A large table shows its commonest parts.
     A grey cell is a state that training never saw under those parents' states.
     """
-    require_family(model, mixture=False)
-    grid = RateGrid.of(model, feature, [by] if isinstance(by, str) else by, _MOST_CASES, _MOST_JUMPS)
+    require_kind(model, SequenceModel, "CTBNClassifier or a CTBN")
+    fitted = model.fitted_
+    grid = RateGrid.of(fitted, feature, [by] if isinstance(by, str) else by, _MOST_CASES, _MOST_JUMPS)
     if not grid.rates.size:
         raise DataError(
             f"{feature!r} never changed in the training data, so it has no rates. Choose another."
@@ -142,9 +124,9 @@ def plot_rates(
     # Long names read best down the side.
     turned = len(cases) <= _MOST_JUMPS and canvas.inches_for(jumps) >= canvas.inches_for(cases)
     values, rows, columns = (grid.rates.T, jumps, cases) if turned else (grid.rates, cases, jumps)
-    key = f"jumps per {time_unit(model)}"
+    key = f"jumps per {time_unit(fitted)}"
     ax = heat_map(
         ax, values, rows, columns, log_scale(values), key, lambda *cell: text.number(values[cell], 2)
     )
     title = f"Rates of {text.short(feature)}" + (f": {grid.omitted}" if grid.omitted else "")
-    return canvas.finished(ax, title, *((across, None) if turned else (None, across)))
+    return canvas.finished(ax, title, x=across) if turned else canvas.finished(ax, title, y=across)

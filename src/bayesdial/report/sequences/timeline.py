@@ -1,23 +1,24 @@
 """One sequence over time, with the belief in its labels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesdial.graphs.dag import node_index
-from bayesdial.report.graph.diagram import Diagram, require_family
+from bayesdial.report.checks import require_kind
+from bayesdial.report.sequences.diagram import sequence_diagram
 from bayesdial.report.style import canvas, palette, text
 from bayesdial.sequences.data.container import sequence_at
+from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.estimators.classifier import CTBNClassifier
 from bayesdial.sequences.results.readback import marginal_name
 from bayesdial.sequences.states.encoding import StateEncoding
 from bayesdial.sequences.states.schema import find_column
-
-if TYPE_CHECKING:
-    from bayesdial.sequences.estimators.base import SequenceModel
 
 _FEATURES, _MOST_LABELS, _MOST_CLASSES = 4, 8, 5
 # A bin with no name can be read off its neighbours, but a plain state cannot.
@@ -27,7 +28,7 @@ _LINE_INCHES = 0.135
 
 
 def plot_timeline(
-    model: "SequenceModel",
+    model: SequenceModel,
     X: Any,
     index: int = 0,
     *,
@@ -39,35 +40,41 @@ def plot_timeline(
 
     By default it shows the four features with the strongest arcs from labels, and up to eight labels.
     """
-    require_family(model, mixture=False)
-    sequence, schema, diagram = sequence_at(model._data(X), index), model.network_.schema, Diagram.of(model)
+    require_kind(model, SequenceModel, "CTBNClassifier or a CTBN")
+    fitted = model.fitted_
+    sequence, schema, diagram = sequence_at(fitted.prepare(X), index), fitted.schema, sequence_diagram(model)
     if features is None:
         features = [name for name in diagram.by_relevance() if diagram.kinds[name] == "feature"][:_FEATURES]
     labels = diagram.labels[:_MOST_LABELS] if labels is None else labels
-    shown = [schema.features[node_index(model.features_, name, "features")] for name in _names(features)]
+    shown = [schema.features[node_index(fitted.features, name, "features")] for name in _names(features)]
     believed = [schema.labels[node_index(diagram.labels, name, "labels")] for name in _names(labels)]
 
-    times = sequence.times - (sequence.times[0] if model.time_unit_ else 0)
-    rows = np.arange(len(times))
-    if len(rows) > _MOST_STEPS:
-        rows = np.unique(np.searchsorted(times, np.linspace(times[0], times[-1], _MOST_STEPS), "right") - 1)
-    # The last row has no duration, so it gets a little room to be seen.
-    edges = np.append(times[rows], times[-1] + (0.03 * np.ptp(times) or 1))
-    rows = np.append(rows, len(times) - 1)
+    unit = fitted.training.time_unit
+    rows, edges = _steps(sequence.times - sequence.times[0] if unit else sequence.times)
 
     lanes = _Lanes()
     for feature in shown:
         lanes.add_states(feature, feature.encode(find_column(sequence.frame, feature.name, "feature"))[rows])
-    if believed:
+    if believed and isinstance(model, CTBNClassifier):
         beliefs = model.predict_proba_over_time(sequence)
         for label in believed:
-            lanes.add_belief(
-                label, beliefs[[marginal_name(label.name, s) for s in label.states]].to_numpy()[rows]
-            )
+            columns = [marginal_name(label.name, state) for state in label.states]
+            lanes.add_belief(label, beliefs[columns].to_numpy()[rows])
     ax = canvas.axes(ax, (3.6 + canvas.inches_for(lanes.ticks.values()), 0.8 + _LINE_INCHES * lanes.depth))
     lanes.draw(ax, edges)
-    unit = f"{model.time_unit_} from the start" if model.time_unit_ else model.reading_.get("time") or "time"
-    return canvas.finished(ax, f"Sequence {text.short(sequence.id_column[0])}", text.short(unit))
+    axis_name = f"{unit} from the start" if unit else fitted.training.reading.get("time") or "time"
+    return canvas.finished(ax, f"Sequence {text.short(sequence.id_column[0])}", text.short(axis_name))
+
+
+def _steps(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows [step] to draw of a sequence with these `times` [row], and the times [step] of the steps."""
+    rows = np.arange(len(times))
+    if len(rows) > _MOST_STEPS:
+        moments = np.linspace(times[0], times[-1], _MOST_STEPS)
+        rows = np.unique(np.searchsorted(times, moments, "right") - 1)
+    # The last row has no duration, so it is repeated a little later, to be seen.
+    end = times[-1] + (0.03 * np.ptp(times) or 1)
+    return np.append(rows, len(times) - 1), np.append(times[rows], end)
 
 
 def _names(given: str | Sequence[str]) -> Sequence[str]:
@@ -86,21 +93,24 @@ class _Lanes:
     bands: list[tuple[np.ndarray, np.ndarray, str, float]] = field(default_factory=list)
 
     def add_states(self, feature: StateEncoding, codes: np.ndarray) -> None:
+        """Add a lane in which a line follows the feature's states, `codes` [step]."""
         visited, names = np.unique(codes), [*feature.states, "(never seen)"]
         # Bins have an order, so those in between keep their places.
         states = np.arange(visited[0], visited[-1] + 1) if feature.is_cut else visited
         most = _MOST_NAMED_BINS if feature.is_cut else _MOST_NAMED_STATES
         lines = min(len(states), most)
         heights = self._open(text.short(feature.name), lines) - 0.5 - np.linspace(0, lines - 1, len(states))
-        step = -(-(len(states) - 1) // (most - 1)) or 1
+        step = max(1, math.ceil((len(states) - 1) / (most - 1)))
         self.ticks |= {heights[i]: text.short(names[states[i]]) for i in range(0, len(states), step)}
         self.levels += list(heights[::step])
         self.paths.append(heights[np.searchsorted(states, codes)])
 
     def add_belief(self, label: StateEncoding, chances: np.ndarray) -> None:
+        """Add a lane of stacked bands, as thick as the `chances` [step, class]."""
         classes, names = np.arange(label.size), [text.short(state) for state in label.states]
         if label.size > _MOST_CLASSES + 1:
-            classes = np.sort(np.argsort(-chances.max(0) - chances[-1])[:_MOST_CLASSES])
+            prominence = chances.max(0) + chances[-1]  # high at some time, or at the end
+            classes = np.sort(np.argsort(-prominence)[:_MOST_CLASSES])
         parts = [(names[c], chances[:, c], palette.category_colour(i)) for i, c in enumerate(classes)]
         if len(classes) < label.size:
             parts.append(("all others", 1 - chances[:, classes].sum(1), palette.GREY))
@@ -114,6 +124,7 @@ class _Lanes:
             upper = upper + lines * chance
 
     def draw(self, ax: Axes, edges: np.ndarray) -> None:
+        """`edges` [step] are the times at which the steps begin."""
         side = ax.get_yaxis_transform()
         ax.hlines(self.levels, edges[0], edges[-1], color=canvas.FAINT, linewidth=0.6)
         for path in self.paths:

@@ -1,5 +1,6 @@
 """What all plots share: their axes, titles and legends, and text that is never read as mathematics."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,6 +17,7 @@ from bayesdial.report.style import text
 TITLE, LABEL, SMALL = 10, 9, 8
 INK, MUTED, FAINT = "#222222", "#666666", "#E4E4E4"
 
+# The label of axes that we made. Their figure is ours too, so a title or a key may use all of it.
 _OWN = "bayesdial"
 _DETACHED = ContextVar("detached", default=False)
 
@@ -61,11 +63,10 @@ def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
     blanks = [" "] * len(labels)
     if ax.get_label() == _OWN:
         figure = cast(Figure, ax.figure)
-        fitting = max(1, int(figure.get_figwidth() / (inches_for(labels) + 0.4)))
-        rows = -(-len(labels) // fitting)
-        key = figure.legend(
-            handles, blanks, loc="outside lower center", ncols=-(-len(labels) // rows), **style
-        )
+        most_columns = max(1, int(figure.get_figwidth() / (inches_for(labels) + 0.4)))
+        rows = math.ceil(len(labels) / most_columns)
+        columns = math.ceil(len(labels) / rows)
+        key = figure.legend(handles, blanks, loc="outside lower center", ncols=columns, **style)
     else:
         key = ax.legend(handles, blanks, loc="center left", bbox_to_anchor=(1.1, 0.5), **style)
     for entry, label in zip(key.get_texts(), labels, strict=True):
@@ -80,7 +81,8 @@ def finished(ax: Axes, title: str | None = None, x: str | None = None, y: str | 
     room = 72 * figure.get_figwidth() * (0.95 if own else 1.2 * ax.get_position().width)
     if title:
         lines = "\n".join(text.wrapped(title, TITLE, room))
-        _make_literal(figure.suptitle(lines, fontsize=TITLE) if own else ax.set_title(lines, fontsize=TITLE))
+        heading = figure.suptitle(lines, fontsize=TITLE) if own else ax.set_title(lines, fontsize=TITLE)
+        _make_literal(heading)
     if x:
         ax.set_xlabel(x, fontsize=LABEL)
     if y:
@@ -94,6 +96,7 @@ def finished(ax: Axes, title: str | None = None, x: str | None = None, y: str | 
 def _make_literal(label: Text) -> None:
     label.set_parse_math(False)
     label.set_usetex(False)
-    if not label.get_text().isascii() and (others := text.fallback_families(label.get_text())):
+    other_fonts = [] if label.get_text().isascii() else text.fallback_families(label.get_text())
+    if other_fonts:
         # Fonts of other scripts often have no bold.
-        label.set(fontfamily=[*label.get_fontfamily(), *others], fontweight="normal")
+        label.set(fontfamily=[*label.get_fontfamily(), *other_fonts], fontweight="normal")

@@ -1,11 +1,13 @@
 """A table of numbers as coloured cells."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
@@ -25,23 +27,15 @@ def heat_map(
     key: str,
     written: Callable[[int, int], str],
 ) -> Axes:
-    """Draw `values` [row, column], grey where NaN. Cells with room show `written(row, column)`."""
-    cells = (
-        {place: written(*place) for place in np.ndindex(values.shape) if not np.isnan(values[place])}
-        if len(columns) <= _MOST_WRITTEN and len(rows) <= _MOST_NAMED
-        else {}
-    )
-    across = max(canvas.inches_for(cells.values()) + 0.13, 1.9 / len(columns), 0.17)
-    if (upright := canvas.inches_for(columns) + 0.1) * len(columns) < 2.5:
-        across = max(across, upright)
-    down = max(0.2 if cells else 0.15, min(1.9 / len(rows), 0.5))
-    slanted = canvas.inches_for(columns) > across - 0.04
-    below = 0.8 * canvas.inches_for(columns) * slanted
-    size = (
-        max(canvas.inches_for(rows), 0.6 * below) + across * min(len(columns), _MOST_NAMED) + 1.15,
-        below + down * min(len(rows), _MOST_NAMED) + 1.0,
-    )
-    ax = canvas.axes(ax, (max(size[0], 3.6), size[1]))
+    """Draw `values` [row, column], grey where NaN. Cells with room show `written(row, column)`.
+
+    `rows` and `columns` are their names, and `key` is the name of the colour bar.
+    """
+    cells = {}
+    if len(columns) <= _MOST_WRITTEN and len(rows) <= _MOST_NAMED:
+        cells = {place: written(*place) for place in np.ndindex(values.shape) if not np.isnan(values[place])}
+    inches, slanted = _figure_size(rows, columns, list(cells.values()))
+    ax = canvas.axes(ax, inches)
     colours = colormaps["Blues"].with_extremes(bad=_UNKNOWN)
     shown = np.clip(values, scale.vmin, scale.vmax)
     small = values.size <= 1000
@@ -55,18 +49,41 @@ def heat_map(
         ).set_in_layout(False)
     slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     for axis, names, style in ((ax.xaxis, columns, slant), (ax.yaxis, rows, {})):
-        step = -(-len(names) // _MOST_NAMED)
+        step = math.ceil(len(names) / _MOST_NAMED)
         axis.set_ticks(np.arange(len(names))[::step] + 0.5, names[::step], **style)
     ax.set_ylim(len(rows), 0)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
 
+    _add_colour_bar(ax, mesh, key, len(rows), clipped=bool((values < shown).any()))
+    return ax
+
+
+def _figure_size(
+    rows: Sequence[str], columns: Sequence[str], cells: list[str]
+) -> tuple[tuple[float, float], bool]:
+    """The width and height in inches that these texts need, and whether the columns' names must slant."""
+    name_width = canvas.inches_for(columns)
+    cell_width = max(canvas.inches_for(cells) + 0.13, 1.9 / len(columns), 0.17)
+    if (name_width + 0.1) * len(columns) < 2.5:
+        cell_width = max(cell_width, name_width + 0.1)
+    cell_height = max(0.2 if cells else 0.15, min(1.9 / len(rows), 0.5))
+    slanted = name_width > cell_width - 0.04
+    below = 0.8 * name_width if slanted else 0.0
+    width = max(canvas.inches_for(rows), 0.6 * below) + cell_width * min(len(columns), _MOST_NAMED) + 1.15
+    height = below + cell_height * min(len(rows), _MOST_NAMED) + 1.0
+    return (max(width, 3.6), height), slanted
+
+
+def _add_colour_bar(ax: Axes, mesh: QuadMesh, key: str, n_rows: int, clipped: bool) -> None:
+    """If some values were `clipped` to the low end of the scale, the bar ends in a point there."""
+    scale = mesh.norm
     bar = ax.figure.colorbar(
         mesh,
         ax=ax,
-        extend="min" if (values < shown).any() else "neither",
-        aspect=12 + len(rows),
-        format=FuncFormatter(lambda v, _: text.number(v)),
+        extend="min" if clipped else "neither",
+        aspect=12 + n_rows,
+        format=FuncFormatter(lambda value, _: text.number(value)),
     )
     if isinstance(scale, LogNorm):
         span = (scale.vmax or 1) / (scale.vmin or 1)
@@ -76,13 +93,13 @@ def heat_map(
     bar.ax.tick_params(labelsize=canvas.SMALL, length=2)
     bar.ax.spines[:].set_visible(False)
     bar.set_label(key, size=canvas.SMALL)
-    return ax
 
 
 def log_scale(values: np.ndarray) -> LogNorm:
     """A scale from the lowest tenth of the values to the largest, whose ends are 3 to 1,000 times apart."""
     positive = values[values > 0]
-    top = float(positive.max()) if positive.size else 1.0
-    return LogNorm(
-        float(np.clip(np.quantile(positive, 0.1) if positive.size else 0, top / 1000, top / 3)), top
-    )
+    if not positive.size:
+        return LogNorm(0.001, 1.0)
+    top = float(positive.max())
+    bottom = float(np.clip(np.quantile(positive, 0.1), top / 1000, top / 3))
+    return LogNorm(bottom, top)

@@ -20,11 +20,15 @@ def spelled(text: object) -> str:
 def short(name: object, most: int = _LONGEST_NAME) -> str:
     """A name for a picture. A long one loses its middle, since names often differ only at an end."""
     text = spelled(name)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"
+    if len(text) <= most:
+        return text
+    head = most // 2
+    tail = most - head - 1
+    return f"{text[:head]}…{text[-tail:]}"
 
 
 def number(value: float, digits: int = 3) -> str:
-    """So many significant digits, but whole numbers in full."""
+    """Write a number to `digits` significant digits, but never round away whole digits: 1,234 stays so."""
     if not math.isfinite(value) or value == 0:
         return f"{value:zg}"
     if not 1e-4 <= abs(value) < 1e9:
@@ -33,18 +37,21 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def percent(share: float) -> str:
-    """Never 100% unless it is."""
+    """Write a share as a percentage. A share just under 1 is never rounded up to 100%."""
     return f"{min(share, 0.999) if share < 1 else share:.1%}"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """Write "1 arc" or "2 arcs"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def listed(items: Sequence[str], most: int = 6) -> str:
     """Join as "a, b and c", and count what is past `most`."""
     shown = list(items) if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def width(text: str, size: float) -> float:
@@ -67,9 +74,13 @@ def fallback_families(text: str) -> list[str]:
     """Installed fonts for the letters that matplotlib's own lacks."""
     lacking = {ord(letter) for letter in text if letter.isprintable()} - _letters(_own_font())
     families = []
-    for entry in font_manager.fontManager.ttflist if lacking else ():
-        # That font has a placeholder for every letter.
-        if lacking and "Last Resort" not in entry.name and (found := lacking & _letters(entry.fname)):
+    for entry in font_manager.fontManager.ttflist:
+        if not lacking:
+            break
+        if "Last Resort" in entry.name:  # That font has a placeholder for every letter.
+            continue
+        found = lacking & _letters(entry.fname)
+        if found:
             families.append(entry.name)
             lacking -= found
     return families
@@ -90,6 +101,7 @@ def _letters(path: str) -> frozenset[int]:
 
 @cache
 def _advance(letter: str) -> float:
+    """A letter's width, as a share of the font size."""
     if ord(letter) not in _letters(_own_font()):
         return 0.0 if unicodedata.combining(letter) else 1.15
     font = font_manager.get_font(_own_font())

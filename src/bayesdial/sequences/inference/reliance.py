@@ -4,34 +4,34 @@ import numpy as np
 
 from bayesdial.sequences.counting.pieces import Pieces
 from bayesdial.sequences.data.container import SequenceData
-from bayesdial.sequences.estimators.classifier import CTBNClassifier
-from bayesdial.sequences.inference.posterior import label_marginals
+from bayesdial.sequences.inference.posterior import Predictor, label_marginals
 
-MOST_SEQUENCES = 300
-_MOST_ROWS = 500_000
+_MOST_SEQUENCES, _MOST_ROWS = 300, 500_000
 
 
 def sample_of(X: SequenceData) -> SequenceData:
-    """A seeded sample of bounded size."""
-    order = np.random.default_rng(0).permutation(len(X))[:MOST_SEQUENCES]
-    return X[np.sort(order[: max(1, int(np.searchsorted(np.cumsum(X.lengths[order]), _MOST_ROWS)))])]
+    """A seeded sample, with a bounded number of sequences and of rows, but at least one sequence."""
+    order = np.random.default_rng(0).permutation(len(X))[:_MOST_SEQUENCES]
+    n_fitting = int(np.searchsorted(np.cumsum(X.lengths[order]), _MOST_ROWS))
+    return X[np.sort(order[: max(1, n_fitting)])]
 
 
-def mean_support(model: CTBNClassifier, X: SequenceData) -> np.ndarray:
+def mean_support(predictor: Predictor, X: SequenceData) -> np.ndarray:
     """[feature, label]: the mean log-odds that a feature gives a label's predicted class over its runner-up.
 
     The other labels stay at their predicted classes, so this is `explain` averaged over sequences.
     """
-    predictor = model._predictor
     network, schema = predictor.network, predictor.network.schema
     pieces = Pieces(schema.encode(X.load(), features=predictor.features), schema.sizes)
     posterior = predictor.posterior(pieces)
-    best, cases, rivals = posterior.best(), np.arange(len(X)), []
-    for label, chances in enumerate(label_marginals(posterior)):
-        rivals.append(best.copy())
-        rivals[label][:, label] = np.where(
-            np.arange(chances.shape[1]) == best[:, [label]], -1, chances
-        ).argmax(1)
+    best = posterior.best()
+    runners_up = np.column_stack(
+        [_runner_up(chances, best[:, label]) for label, chances in enumerate(label_marginals(posterior))]
+    )
+    # For each label, the best states [sequence, label] with that label alone changed.
+    rivals = [best.copy() for _ in schema.labels]
+    for label, rival in enumerate(rivals):
+        rival[:, label] = runners_up[:, label]
 
     support = np.zeros((len(schema.features), len(schema.labels)))
     for term, weight in predictor.weights.items():
@@ -39,11 +39,19 @@ def mean_support(model: CTBNClassifier, X: SequenceData) -> np.ndarray:
             factor = network.factor(term, pieces)
             support[term.node] += [weight * np.mean(factor.at(best) - factor.at(rival)) for rival in rivals]
     if predictor.refinement:
-        linear, starts = predictor.refinement.linear, np.cumsum([0, *schema.label_sizes[:-1]])
-        theirs = np.column_stack([rival[:, label] for label, rival in enumerate(rivals)])
+        linear = predictor.refinement.linear
+        # The logits have a column for each class of each label, one label after another.
+        first_columns = np.cumsum([0, *schema.label_sizes[:-1]])
         for node, slopes in linear.slopes.items():
             logits = linear.centred(pieces, node) @ slopes
-            support[node] += (
-                logits[cases[:, None], starts + best] - logits[cases[:, None], starts + theirs]
-            ).mean(0)
+            for_best = np.take_along_axis(logits, first_columns + best, axis=1)
+            for_runner_up = np.take_along_axis(logits, first_columns + runners_up, axis=1)
+            support[node] += (for_best - for_runner_up).mean(axis=0)
     return support
+
+
+def _runner_up(chances: np.ndarray, best: np.ndarray) -> np.ndarray:
+    """Each sequence's most probable class by `chances` [sequence, class], other than `best` [sequence]."""
+    others = chances.copy()
+    others[np.arange(len(best)), best] = -1
+    return np.asarray(others.argmax(axis=1))

@@ -1,18 +1,14 @@
 """What a mixture found, in sentences."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.directional.model.fitted import CLEAR_MEMBERSHIP
 from bayesdial.directional.results.summary import closest_pair
 from bayesdial.report.graph.diagram import Diagram
-from bayesdial.report.html.blocks import Finding
 from bayesdial.report.mixtures.dials import Dial
+from bayesdial.report.page.blocks import Finding
 from bayesdial.report.style import text
-
-if TYPE_CHECKING:
-    from bayesdial.directional.estimators.mixture import DirectionalMixture
 
 MOST_CLUSTERS = 40
 _MARKS = 3
@@ -22,7 +18,7 @@ _NOTABLE = 0.4
 _CONCENTRATED = 0.3
 
 
-def summary(mixture: "DirectionalMixture", diagram: Diagram) -> str:
+def summary(mixture: DirectionalMixture, diagram: Diagram) -> str:
     angles = len(mixture.periods_)
     return (
         f"A mixture of {text.counted(mixture.n_clusters_, 'cluster')} over "
@@ -31,46 +27,53 @@ def summary(mixture: "DirectionalMixture", diagram: Diagram) -> str:
     )
 
 
-def departures(mixture: "DirectionalMixture") -> np.ndarray:
+def departures(mixture: DirectionalMixture) -> np.ndarray:
     """[cluster, column]: how far a cluster's mean is from the overall one, in overall standard deviations.
 
     An angle is taken as a point on the unit circle.
     """
     means, variances = _moments(mixture)
     gaps = means - mixture.weights_ @ means
-    return np.abs(gaps) / np.sqrt(np.maximum(mixture.weights_ @ (variances + np.abs(gaps) ** 2), 1e-300))
+    overall_variance = mixture.weights_ @ (variances + np.abs(gaps) ** 2)
+    return np.asarray(np.abs(gaps) / np.sqrt(np.maximum(overall_variance, 1e-300)))
 
 
-def findings(mixture: "DirectionalMixture", diagram: Diagram) -> list[Finding]:
+def findings(mixture: DirectionalMixture, diagram: Diagram) -> list[Finding]:
     if mixture.n_clusters_ == 1:
         found = [Finding("One cluster", "holds all the rows.")]
     else:
         distances = departures(mixture)
         found = [_of_cluster(mixture, k, own) for k, own in enumerate(distances[:MOST_CLUSTERS])]
         found.append(Finding("Separation.", _separation(mixture)))
-    pairs = text.listed([f"{arc.child} with {arc.parent}" for arc in diagram.arcs[:3]])
-    varying = f"the strongest arc{'s link' if len(diagram.arcs) > 1 else ' links'} {pairs}."
-    return [
-        *found,
-        Finding("Within a cluster,", varying if pairs else "the model has the columns independent."),
-    ]
+    return [*found, Finding("Within a cluster,", _dependences(diagram))]
 
 
-def cautions(mixture: "DirectionalMixture") -> list[str]:
-    fitted = mixture.fitted_
-    notes = [
-        fitted.edge_remark,
-        len(fitted.sizes_tried) == 1 and "The number of clusters was given, not chosen from the data.",
-        not mixture.converged_
-        and "EM stopped at its limit of iterations, while the fit was still improving.",
-        mixture.n_clusters_ > MOST_CLUSTERS and f"Only the {MOST_CLUSTERS} largest clusters are described.",
-        mixture.structure is not None and "The graph was given, not learned.",
-        "Clusters describe the data's density, and need not be natural kinds. An arc proves no cause.",
-    ]
-    return [note for note in notes if isinstance(note, str)]
+def cautions(mixture: DirectionalMixture) -> list[str]:
+    fitted, notes = mixture.fitted_, []
+    if fitted.edge_remark:
+        notes.append(fitted.edge_remark)
+    if len(fitted.sizes_tried) == 1:
+        notes.append("The number of clusters was given, not chosen from the data.")
+    if not mixture.converged_:
+        notes.append("EM stopped at its limit of iterations, while the fit was still improving.")
+    if mixture.n_clusters_ > MOST_CLUSTERS:
+        notes.append(f"Only the {MOST_CLUSTERS} largest clusters are described.")
+    if mixture.structure is not None:
+        notes.append("The graph was given, not learned.")
+    notes.append(
+        "Clusters describe the data's density, and need not be natural kinds. An arc proves no cause."
+    )
+    return notes
 
 
-def _separation(mixture: "DirectionalMixture") -> str:
+def _dependences(diagram: Diagram) -> str:
+    pairs = [f"{arc.child} with {arc.parent}" for arc in diagram.arcs[:3]]
+    if not pairs:
+        return "the model has the columns independent."
+    return f"the strongest {'arcs link' if len(pairs) > 1 else 'arc links'} {text.listed(pairs)}."
+
+
+def _separation(mixture: DirectionalMixture) -> str:
     told = mixture.summary()
     first, second = closest_pair(told.overlap)
     overlap = told.overlap[first, second]
@@ -82,8 +85,8 @@ def _separation(mixture: "DirectionalMixture") -> str:
     )
 
 
-def _moments(mixture: "DirectionalMixture") -> tuple[np.ndarray, np.ndarray]:
-    """Each cluster's means and variances; for an angle, those of its point in the complex plane."""
+def _moments(mixture: DirectionalMixture) -> tuple[np.ndarray, np.ndarray]:
+    """Means and variances [cluster, column]; for an angle, those of its point in the complex plane."""
     fitted = mixture.fitted_
     scales, circular = fitted.encoding.scales, fitted.encoding.layout.circular
     lengths = np.exp(-((fitted.spreads / scales) ** 2) / 2)
@@ -91,17 +94,17 @@ def _moments(mixture: "DirectionalMixture") -> tuple[np.ndarray, np.ndarray]:
     return means, np.where(circular, 1 - lengths**2, fitted.spreads**2)
 
 
-def _of_cluster(mixture: "DirectionalMixture", k: int, distances: np.ndarray) -> Finding:
-    fitted, (means, _), marks = mixture.fitted_, _moments(mixture), []
+def _of_cluster(mixture: DirectionalMixture, k: int, distances: np.ndarray) -> Finding:
+    """Name the columns in which cluster `k` departs most from the whole, by `distances` [column]."""
+    fitted, marks = mixture.fitted_, []
+    means, _ = _moments(mixture)
     for node in np.argsort(-distances, kind="stable")[:_MARKS]:
         column, own = fitted.encoding.columns[node], fitted.means[k, node]
         if distances[node] < _NOTABLE:
             break
         if column.period is None:
             overall = mixture.weights_ @ fitted.means[:, node]
-            digits = next(
-                (n for n in range(3, 12) if abs(own - overall) > abs(overall) * 10.0 ** (2 - n) / 2), 12
-            )
+            digits = _digits_to_tell_apart(own, overall)
             against = f"{text.number(own, digits)} against {text.number(overall, digits)} overall"
             marks.append(f"{'high' if own > overall else 'low'} {column.name} ({against})")
         elif abs(means[k, node]) >= _CONCENTRATED:
@@ -110,3 +113,11 @@ def _of_cluster(mixture: "DirectionalMixture", k: int, distances: np.ndarray) ->
             marks.append(f"a widely spread {column.name}")
     mark = f"is marked by {text.listed(marks)}" if marks else "is near the overall mean in every column"
     return Finding(f"Cluster {k}", f"({mixture.weights_[k]:.1%} of the rows) {mark}.")
+
+
+def _digits_to_tell_apart(value: float, other: float) -> int:
+    """The significant digits, from 3 to 12, at which the difference between two numbers shows clearly."""
+    for digits in range(3, 12):
+        if abs(value - other) > abs(other) * 10.0 ** (2 - digits) / 2:
+            return digits
+    return 12

@@ -1,7 +1,6 @@
 """The report of a mixture."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,23 +9,26 @@ from matplotlib.colors import Normalize
 from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.errors import DataError
 from bayesdial.report.graph.diagram import Diagram
-from bayesdial.report.html import mixture_findings
-from bayesdial.report.html.blocks import (
+from bayesdial.report.mixtures.clusters import model_values, plot_pair, plot_rose
+from bayesdial.report.mixtures.diagram import mixture_diagram
+from bayesdial.report.mixtures.dials import Dial
+from bayesdial.report.mixtures.findings import MOST_CLUSTERS, cautions, departures, findings, summary
+from bayesdial.report.mixtures.selection import plot_bic, plot_divergences
+from bayesdial.report.page.blocks import (
     Chapter,
     Details,
     HtmlTable,
+    Overview,
+    ReportInputs,
     Section,
     facts_table,
     graph_view,
     picture,
     shades,
 )
-from bayesdial.report.mixtures.clusters import model_values, plot_pair, plot_rose
-from bayesdial.report.mixtures.dials import Dial
-from bayesdial.report.mixtures.selection import plot_bic, plot_divergences
 from bayesdial.report.style import text
 
-_MOST_ROWS, _MOST_ROSES, _MOST_COLUMNS = 50_000, 6, 60
+_MOST_ROWS, _MOST_ROSES, _MOST_COLUMNS, _NOTEBOOK_COLUMNS = 50_000, 6, 60, 12
 _KINDS = {
     "gaussian": "A number. In each cluster it is Gaussian, with a mean that is linear in its parents.",
     "mardia-sutton": "A number. In each cluster it is Gaussian, with a mean that is linear in its parents, "
@@ -37,23 +39,27 @@ _KINDS = {
 }
 
 
-def mixture_chapter(mixture: DirectionalMixture, data: Any = None, *, source: str | None = None) -> Chapter:
-    """The arguments are those of `write_report`."""
-    diagram, names = Diagram.of(mixture), list(mixture.parents_)
+def mixture_overview(mixture: DirectionalMixture, diagram: Diagram) -> Overview:
+    table = _profile_table(mixture, list(diagram.kinds)[:_NOTEBOOK_COLUMNS])
+    return Overview(summary(mixture, diagram), findings(mixture, diagram), cautions(mixture), table)
+
+
+def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapter:
+    if any(given is not None for given in (inputs.y, inputs.held_out, inputs.evaluation, inputs.strength)):
+        raise DataError("y, held_out, evaluation and strength are for sequence models. Leave them out.")
+    diagram, names = mixture_diagram(mixture), list(mixture.parents_)
     rows, facts = None, _facts(mixture)
-    if data is not None:
-        values = model_values(mixture, data)
-        rows = pl.DataFrame(values, names, orient="row", nan_to_null=True)
-        rows = rows.sample(_MOST_ROWS, seed=0) if len(values) > _MOST_ROWS else rows
-        sampled = f"a sample of {_MOST_ROWS:,}" if len(values) > _MOST_ROWS else None
-        facts.append(
-            facts_table(
-                "Data in this report", {"source": source, "rows": f"{len(values):,}", "plotted": sampled}
-            )
-        )
-    distances = mixture_findings.departures(mixture)
+    if inputs.data is not None:
+        rows = pl.DataFrame(model_values(mixture, inputs.data), names, orient="row", nan_to_null=True)
+        about = {"source": inputs.source, "rows": f"{rows.height:,}"}
+        if rows.height > _MOST_ROWS:
+            rows = rows.sample(_MOST_ROWS, seed=0)
+            about["plotted"] = f"a sample of {_MOST_ROWS:,}"
+        facts.append(facts_table("Data in this report", about))
+    distances = departures(mixture)
+    # The columns, starting with those that differ most between clusters.
     telling = [names[node] for node in np.argsort(-mixture.weights_ @ distances**2, kind="stable")]
-    parameters = mixture.parameters().filter(pl.col("cluster") < mixture_findings.MOST_CLUSTERS)
+    parameters = mixture.parameters().filter(pl.col("cluster") < MOST_CLUSTERS)
     sections = [
         _profiles(mixture, distances, telling),
         _roses(mixture, rows, telling),
@@ -64,24 +70,24 @@ def mixture_chapter(mixture: DirectionalMixture, data: Any = None, *, source: st
     columns = text.listed(names) if len(names) <= 5 else f"{len(names):,} columns"
     return Chapter(
         f"{text.counted(mixture.n_clusters_, 'cluster')} in {columns}",
-        mixture_findings.summary(mixture, diagram),
-        mixture_findings.findings(mixture, diagram),
-        mixture_findings.cautions(mixture),
+        summary(mixture, diagram),
+        findings(mixture, diagram),
+        cautions(mixture),
         graph_view(diagram, partial(_details, mixture, parameters)),
         [section for section in sections if section.pictures or section.tables],
         facts,
     )
 
 
-def profile_table(
+def _profile_table(
     mixture: DirectionalMixture, names: list[str], distances: np.ndarray | None = None
 ) -> HtmlTable:
-    """These columns' means and spreads in each cluster."""
-    fitted, clusters = mixture.fitted_, range(min(mixture.n_clusters_, mixture_findings.MOST_CLUSTERS))
+    """These columns' means and spreads in each cluster, shaded by `distances` [cluster, column]."""
+    fitted, clusters = mixture.fitted_, range(min(mixture.n_clusters_, MOST_CLUSTERS))
     nodes, rows = [fitted.encoding.names.index(name) for name in names], []
     for node in nodes:
         column, means, spreads = fitted.encoding.columns[node], fitted.means[:, node], fitted.spreads[:, node]
-        decimals = 1 - int(np.floor(np.log10(np.median(spreads) or 1)))
+        decimals = 1 - int(np.floor(np.log10(np.median(spreads) or 1)))  # two digits of a usual spread
         form = f"z,.{max(decimals, 0)}f" if abs(decimals) < 7 else ".4g"
         dial = Dial.of(column) if column.period in (24, 180, 360) else None
         cells = [
@@ -89,30 +95,34 @@ def profile_table(
             for k in clusters
         ]
         rows.append([text.short(column.name), *cells])
+    caption = "Mean ± standard deviation of the training rows"
+    if mixture.periods_:
+        caption += ", circular for angles"
+    n_columns = len(fitted.encoding.names)
     return HtmlTable(
-        "Mean ± standard deviation of the training rows" + ", circular for angles" * bool(mixture.periods_),
+        caption,
         ["column", *(f"cluster {k} ({mixture.weights_[k]:.0%})" for k in clusters)],
         rows,
         shades=None if distances is None else shades(distances.T[nodes], Normalize(0, 1.5)),
-        note=f"Shown: {len(names)} of {mixture.n_features_in_:,} columns."
-        * (len(names) < mixture.n_features_in_),
+        note=f"Shown: {len(names)} of {n_columns:,} columns." if len(names) < n_columns else "",
     )
 
 
 def _profiles(mixture: DirectionalMixture, distances: np.ndarray, telling: list[str]) -> Section:
     introduction = "The columns that differ most between clusters come first. "
     introduction += "A darker cell is further from the overall mean."
-    table = profile_table(mixture, telling[:_MOST_COLUMNS], distances)
-    return Section("The clusters", introduction * (mixture.n_clusters_ > 1), tables=[table])
+    table = _profile_table(mixture, telling[:_MOST_COLUMNS], distances)
+    return Section("The clusters", introduction if mixture.n_clusters_ > 1 else "", tables=[table])
 
 
 def _roses(mixture: DirectionalMixture, rows: pl.DataFrame | None, telling: list[str]) -> Section:
     angles = [name for name in telling if name in mixture.periods_]
-    introduction = "The fitted density and each cluster's part of it" + ", over the data" * (rows is not None)
+    introduction = "The fitted density and each cluster's part of it"
+    if rows is not None:
+        introduction += ", over the data"
     introduction += ". Area is probability."
-    introduction += f" These {_MOST_ROSES} of {len(angles)} angles differ most between clusters." * (
-        len(angles) > _MOST_ROSES
-    )
+    if len(angles) > _MOST_ROSES:
+        introduction += f" These {_MOST_ROSES} of {len(angles)} angles differ most between clusters."
     roses = [picture(f"Rose of {name}", plot_rose, mixture, name, rows) for name in angles[:_MOST_ROSES]]
     return Section("Angles", introduction, roses)
 
@@ -143,27 +153,31 @@ def _spines(mixture: DirectionalMixture) -> Section:
 
 
 def _choice(mixture: DirectionalMixture) -> Section:
-    pictures = [picture("BIC by number of clusters", plot_bic, mixture)] if len(mixture.bic_by_k_) > 1 else []
-    if 1 < mixture.n_clusters_ <= mixture_findings.MOST_CLUSTERS:
+    pictures, introduction = [], ""
+    if len(mixture.bic_by_k_) > 1:
+        pictures.append(picture("BIC by number of clusters", plot_bic, mixture))
+        introduction += "BIC weighs the fit to the training rows against the number of parameters. "
+    if mixture.n_clusters_ > 1:
+        introduction += "A small divergence means that two clusters are alike."
+    if 1 < mixture.n_clusters_ <= MOST_CLUSTERS:
         pictures.append(picture("Divergences between clusters", plot_divergences, mixture))
-    introduction = "BIC weighs the fit to the training rows against the number of parameters. " * (
-        len(mixture.bic_by_k_) > 1
-    )
-    introduction += "A small divergence means that two clusters are alike." * (mixture.n_clusters_ > 1)
     return Section("Number and separation of the clusters", introduction, pictures)
 
 
 def _details(mixture: DirectionalMixture, parameters: pl.DataFrame, name: str, cells: int) -> Details:
     by_cluster = parameters.filter(column=name).partition_by("cluster")
     values = np.column_stack([own["value"] for own in by_cluster])
-    keys = by_cluster[0]["parameter", "term"].fill_null("").rows()[: max(cells // (len(by_cluster) + 2), 2)]
+    most_rows = max(cells // (len(by_cluster) + 2), 2)
+    keys = by_cluster[0]["parameter", "term"].fill_null("").rows()[:most_rows]
+    note = ""
+    if len(keys) < len(values):
+        note = f"Shown: {len(keys)} of {len(values)} rows. bayesdial export gives them all."
     table = HtmlTable(
         "Parameters in each cluster",
         ["parameter", "term", *(f"cluster {k}" for k in range(len(by_cluster)))],
         [[*map(text.short, key), *map(text.number, row)] for key, row in zip(keys, values, strict=False)],
-        2,
-        note=f"Shown: {len(keys)} of {len(values)} rows. bayesdial export gives them all."
-        * (len(keys) < len(values)),
+        keys=2,
+        note=note,
     )
     period = f" Its period is {text.number(mixture.periods_[name], 4)}." if name in mixture.periods_ else ""
     return Details(_KINDS[mixture.node_kinds_[name]] + period, [table])
@@ -171,7 +185,9 @@ def _details(mixture: DirectionalMixture, parameters: pl.DataFrame, name: str, c
 
 def _facts(mixture: DirectionalMixture) -> list[HtmlTable]:
     training, settings = mixture.fitted_.training, mixture.get_params(deep=False) | {"n_jobs": None}
-    settings |= {"structure": mixture.structure and "given", "n_clusters": mixture.fitted_.sizes_tried}
+    settings["n_clusters"] = mixture.fitted_.sizes_tried
+    if mixture.structure:
+        settings["structure"] = "given"
     facts = {
         "rows": f"{training.n_rows:,}",
         "rows with a gap": f"{training.n_incomplete:,}",

@@ -5,9 +5,10 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from markupsafe import Markup
 from matplotlib import colormaps, style
 from matplotlib.colors import Normalize, to_hex
@@ -17,11 +18,26 @@ from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.graph.drawing import Drawing
 from bayesdial.report.style import canvas, text
 
+if TYPE_CHECKING:
+    from bayesdial.evaluation.comparison import Evaluation
+
 # These limits bound a report's size, whatever the model and the data.
 MOST_NODES, MOST_ARCS, MOST_CELLS = 150, 1200, 30_000
 SHADES = [to_hex(colormaps["Blues"](share)) for share in np.linspace(0.03, 0.5, 8)]
 _PIXELS_AN_INCH = 100
 _STRONGEST = 12
+
+
+@dataclass(frozen=True)
+class ReportInputs:
+    """What a report is made from, beside the model. `write_report` describes each."""
+
+    data: Any = None
+    y: Any = None
+    held_out: bool | None = None
+    evaluation: "Evaluation | None" = None
+    strength: pl.DataFrame | None = None
+    source: str | None = None
 
 
 class Finding(NamedTuple):
@@ -68,6 +84,8 @@ class Details(NamedTuple):
 
 @dataclass(frozen=True)
 class GraphView:
+    """The part of a graph that a page shows, with a `note` on how to read it and each node's `details`."""
+
     diagram: Diagram
     drawing: Drawing
     note: str
@@ -81,12 +99,21 @@ class GraphView:
     @property
     def strongest(self) -> HtmlTable:
         measure, arcs = self.diagram.measure, self.diagram.arcs[:_STRONGEST]
-        rows = [[a.parent, a.child, *[text.number(a.strength or 0, 2)] * bool(measure)] for a in arcs]
         if measure is None:
-            return HtmlTable(
-                "Arcs" if len(arcs) == len(self.diagram.arcs) else "Some arcs", ["parent", "child"], rows, 2
-            )
-        return HtmlTable("The strongest arcs", ["parent", "child", measure.name], rows, 2)
+            caption = "Arcs" if len(arcs) == len(self.diagram.arcs) else "Some arcs"
+            return HtmlTable(caption, ["parent", "child"], [[arc.parent, arc.child] for arc in arcs], keys=2)
+        rows = [[arc.parent, arc.child, text.number(arc.strength or 0, 2)] for arc in arcs]
+        return HtmlTable("The strongest arcs", ["parent", "child", measure.name], rows, keys=2)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A model in a few sentences and at most one table, as a notebook shows it."""
+
+    summary: str
+    findings: list[Finding]
+    cautions: list[str]
+    table: HtmlTable | None = None
 
 
 @dataclass(frozen=True)
@@ -105,11 +132,9 @@ class Chapter:
 def graph_view(diagram: Diagram, details: Callable[[str, int], Details] | None = None) -> GraphView:
     """`details(name, cells)` describes a node in tables of about so many cells."""
     shown = diagram.trimmed(MOST_NODES, MOST_ARCS)
-    note = (
-        f"A wider arc has a larger {diagram.measure.name}: {diagram.measure.meaning}."
-        if diagram.measure
-        else ""
-    )
+    note = ""
+    if diagram.measure:
+        note = f"A wider arc has a larger {diagram.measure.name}: {diagram.measure.meaning}."
     if shown != diagram:
         note += (
             f" The picture has the {len(shown.kinds):,} most relevant of {len(diagram.kinds):,} nodes and "
@@ -141,7 +166,7 @@ def picture(description: str, plot: Callable[..., Figure], *arguments: Any, **ke
 
 
 def shades(values: np.ndarray, scale: Normalize) -> np.ndarray:
-    """Each value's place in SHADES, or -1 for NaN."""
+    """Each value's place in SHADES, or -1 for NaN, in the shape of `values`."""
     known = np.clip(np.nan_to_num(values), scale.vmin, scale.vmax)
     places = np.asarray(scale(known.ravel())).reshape(values.shape) * (len(SHADES) - 1)
     return np.where(np.isnan(values), -1, places.round()).astype(int)
@@ -149,9 +174,8 @@ def shades(values: np.ndarray, scale: Normalize) -> np.ndarray:
 
 def facts_table(caption: str, facts: Mapping[str, Any]) -> HtmlTable:
     """Names and values, without those that are None."""
-    return HtmlTable(
-        caption, [], [[name, _plain(v)] for name, v in facts.items() if v is not None], 2, wraps=True
-    )
+    rows = [[name, _plain(value)] for name, value in facts.items() if value is not None]
+    return HtmlTable(caption, [], rows, keys=2, wraps=True)
 
 
 def _plain(value: Any) -> str:

@@ -1,12 +1,12 @@
 """What a report says about accuracy. Only an evaluation, or the caller's word, makes it held-out."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import polars as pl
 
 from bayesdial.evaluation.comparison import BASELINE, Evaluation, name_of
-from bayesdial.report.html.blocks import Finding, HtmlTable, Picture, Section, picture
+from bayesdial.report.page.blocks import Finding, HtmlTable, Picture, Section, picture
 from bayesdial.report.sequences.accuracy import (
     METRICS,
     Outcomes,
@@ -21,28 +21,41 @@ from bayesdial.sequences.results.metrics import METRIC_TITLES
 
 _MOST_LABELS = 8
 _SCORES = list(METRIC_TITLES)
-# By `held_out`: a heading, and what the reader must know.
-_STANDING = {
-    True: (
+
+
+class _Provenance(NamedTuple):
+    """How a report speaks of the data that accuracy was measured on."""
+
+    heading: str
+    caution: str
+    in_figures: str
+
+
+_BY_HELD_OUT = {
+    True: _Provenance(
         "Accuracy on held-out data",
         "The report's author states that the model never saw these sequences.",
+        "held out",
     ),
-    False: (
+    False: _Provenance(
         "Accuracy on the training data, not held out",
         "The model learned from these very sequences, so expect less on new ones. "
         "Cross-validation (bayesdial evaluate) gives a fair figure.",
+        "training data",
     ),
-    None: (
+    None: _Provenance(
         "Accuracy on data that may be the training data",
         "It is not known whether the model learned from these sequences. If it did, expect less on new ones. "
         "Cross-validation (bayesdial report --folds 5) gives a fair figure.",
+        "may be training data",
     ),
 }
-_ORIGINS = {True: "held out", False: "training data", None: "may be training data"}
 
 
 @dataclass(frozen=True)
 class Performance:
+    """One measurement of accuracy: a finding for the top of the page, and a section with its figures."""
+
     finding: Finding
     section: Section
 
@@ -72,9 +85,8 @@ class Performance:
         )
         pictures = [picture("Learners compared", plot_learners, evaluation)]
         pictures += _by_label([Outcomes.of(evaluation, label, None, learner) for label in by_label])
-        introduction = "Each sequence was predicted by a model that was learned without it." + _limit(
-            by_label
-        )
+        introduction = "Each sequence was predicted by a model that was learned without it."
+        introduction += _limit(by_label)
         return cls(
             Finding("Held-out accuracy.", sentence),
             Section("Held-out accuracy", introduction, pictures, [table]),
@@ -82,7 +94,9 @@ class Performance:
 
     @classmethod
     def measured(cls, model: CTBNClassifier, X: SequenceData, y: pl.DataFrame, held_out: bool | None) -> Self:
-        result, (heading, caution) = model.assess(X, y), _STANDING[held_out]
+        """Predict the sequences, and say how far the accuracy on them can be trusted."""
+        result = model.assess(X, y)
+        heading, caution, origin = _BY_HELD_OUT[held_out]
         outcomes = [Outcomes.of(result.predictions, name, y, None) for name in model.labels_]
         by_label = {own.label: own.right.mean() for own in outcomes}
         achieved = _achieves(result.metrics.global_accuracy, by_label)
@@ -92,9 +106,9 @@ class Performance:
             "All sequences together",
             [METRICS[s] for s in _SCORES],
             [[f"{scores[s]:.3f}" for s in _SCORES]],
-            0,
+            keys=0,
         )
-        pictures = _by_label([replace(own, origin=f" ({_ORIGINS[held_out]})") for own in outcomes])
+        pictures = _by_label([replace(own, origin=f" ({origin})") for own in outcomes])
         return cls(
             Finding(f"{heading}.", sentence), Section(heading, caution + _limit(by_label), pictures, [table])
         )
@@ -108,7 +122,7 @@ def _achieves(overall: float, by_label: dict[str, float]) -> str:
 
 
 def _limit(by_label: dict[str, float]) -> str:
-    return f" The figures are for the first {_MOST_LABELS} labels." * (len(by_label) > _MOST_LABELS)
+    return f" The figures are for the first {_MOST_LABELS} labels." if len(by_label) > _MOST_LABELS else ""
 
 
 def _by_label(outcomes: list[Outcomes]) -> list[Picture]:

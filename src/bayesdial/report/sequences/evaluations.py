@@ -1,7 +1,5 @@
 """An evaluation as one long table."""
 
-from typing import Any
-
 import polars as pl
 
 from bayesdial.errors import DataError
@@ -19,7 +17,7 @@ def evaluation_table(evaluation: Evaluation) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal_relaxed").select("learner", "fold", "label", "metric", "value")
 
 
-def check_evaluation(evaluation: Any) -> None:
+def check_evaluation(evaluation: object) -> None:
     if not isinstance(evaluation, Evaluation):
         raise DataError(
             f"This {type(evaluation).__name__} is no evaluation. Give what bayesdial.evaluate returns."

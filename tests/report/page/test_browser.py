@@ -7,9 +7,10 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from bayesdial.report.html.document import write_page
-from bayesdial.report.html.mixture_chapter import mixture_chapter
-from bayesdial.report.html.sequence_chapter import sequence_chapter
+from bayesdial.report.mixtures.chapter import mixture_chapter
+from bayesdial.report.page.blocks import ReportInputs
+from bayesdial.report.page.render import write_page
+from bayesdial.report.sequences.chapter import sequence_chapter
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
@@ -32,8 +33,8 @@ def browser():
 def address(browser, awkward, weather, tmp_path_factory):
     path = tmp_path_factory.mktemp("browser") / "report.html"
     chapters = [
-        sequence_chapter(awkward.model, awkward.X, awkward.y),
-        mixture_chapter(weather.model, weather.table),
+        sequence_chapter(awkward.model, ReportInputs(awkward.X, awkward.y)),
+        mixture_chapter(weather.model, ReportInputs(weather.table)),
     ]
     write_page(path, awkward.names[0], chapters)
     return path.as_uri()

@@ -1,0 +1,1 @@
+"""What works for every kind of model: its graph, its report and its display in a notebook."""
