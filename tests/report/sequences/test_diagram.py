@@ -40,6 +40,7 @@ def test_a_model_with_no_counts_claims_no_strengths(machine):
     assert graph.graph == {} and not nx.get_edge_attributes(graph, "strength")
 
 
+@pytest.mark.filterwarnings("ignore:A weight says how many times")
 @pytest.mark.parametrize("weight", [0.001, 3])
 def test_equal_weights_leave_the_gain_of_a_sequence_as_it_is(machine, weight):
     weighted = clone(machine.model).fit(machine.X, machine.y, sample_weight=[weight] * len(machine.X))
