@@ -7,7 +7,7 @@ from naive_sequences import coded_data, row_scan
 from bayesdial.sequences.counting import changes, source
 from bayesdial.sequences.counting.counters import count_blocks
 from bayesdial.sequences.counting.pieces import Pieces
-from bayesdial.sequences.counting.requests import Family, Steps, Waits
+from bayesdial.sequences.counting.requests import Family, FinishedStays, StepCount
 from bayesdial.sequences.states.schema import Coded
 
 
@@ -24,7 +24,7 @@ def test_change_lists_count_as_the_row_scan_does(case, rng, bounds):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(changes, "_STRETCH", bounds[0])
         patch.setattr(changes, "LARGEST_BLOCK_BYTES", bounds[1])
-        counted, steps = count_blocks(changes.change_lists(data, sizes), [Family(node, parents), Steps()])
+        counted, steps = count_blocks(changes.change_lists(data, sizes), [Family(node, parents), StepCount()])
     jumps, time = row_scan(data, sizes, node, parents)
     np.testing.assert_array_equal(counted.jumps, jumps)
     # No absolute tolerance: a cell that was never held must have exactly no time.
@@ -70,7 +70,7 @@ def test_waits_are_the_stays_that_began_and_ended_in_view():
     data = Coded(
         {0: states}, np.array([0, 1, 2, 4, 9, 0, 5, 7.0]), np.array([0, 5, 8]), np.zeros((2, 0), int)
     )
-    (waits,) = count_blocks(changes.change_lists(data, [2]), [Waits(0, frozenset())])
+    (waits,) = count_blocks(changes.change_lists(data, [2]), [FinishedStays(0, frozenset())])
     np.testing.assert_allclose(waits[:, 0], [[1, 2], [5, 3 + 2], [25, 9 + 4]])
 
 

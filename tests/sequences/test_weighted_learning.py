@@ -13,7 +13,7 @@ import bayesdial as bd
 from bayesdial.sequences.counting import changes, training
 from bayesdial.sequences.counting.counters import count_blocks
 from bayesdial.sequences.counting.pieces import Pieces
-from bayesdial.sequences.counting.requests import Family, FirstStates, Steps, Waits
+from bayesdial.sequences.counting.requests import Family, FinishedStays, FirstStates, StepCount
 from bayesdial.sequences.counting.training import Sample, statistics_of
 from bayesdial.sequences.learning.conditional_score import ConditionalScore
 from bayesdial.sequences.learning.names import PAPER_LEARNERS, resolve_learner
@@ -64,7 +64,7 @@ def test_any_weights_count_as_the_row_scan_does(case, rng, scale, block_bytes):
     weights = scale * np.array([rng.choice([0, 1, 2, rng.uniform(0.1, 3)]) for _ in range(len(data))])
     data, node = replace(data, weights=weights), rng.randrange(len(data.columns))
     parents = frozenset(v for v in range(len(sizes)) if v != node and rng.random() < 0.5)
-    requests = [Family(node, parents), FirstStates(node, NO_PARENTS), Steps()]
+    requests = [Family(node, parents), FirstStates(node, NO_PARENTS), StepCount()]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(changes, "LARGEST_BLOCK_BYTES", block_bytes)
         counted, firsts, steps = count_blocks(changes.change_lists(data, sizes), requests)
@@ -117,7 +117,7 @@ def test_the_conditional_score(tasks):
 
 
 def test_finished_stays(tasks):
-    np.testing.assert_allclose(*(task.source.get(Waits(0, frozenset({4}))) for task in tasks))
+    np.testing.assert_allclose(*(task.source.get(FinishedStays(0, frozenset({4}))) for task in tasks))
 
 
 @pytest.mark.parametrize("learner", [*PAPER_LEARNERS, "auto", "hiton", "mb-ctpc:erlang"])

@@ -1,4 +1,8 @@
-"""Per-feature change lists, with the state of every variable at each change."""
+"""The form in which sequences are counted: for each feature, a list of its changes.
+
+An entry of a list holds the moment of one change, and the state of every variable at that moment.
+Counting a family then reads only its members' lists, and not every row.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,6 +17,9 @@ from bayesdial.sequences.counting import kernels
 from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, Coded
 
 LARGEST_BLOCK_BYTES = 2**28
+# What an entry takes besides a byte for each variable: its target, owner and moment.
+_ENTRY_BYTES = 13
+# The rows that are read at a time.
 _STRETCH = 2**17
 
 
@@ -85,19 +92,18 @@ class ChangeLists:
 def change_lists(data: Coded, sizes: Sequence[int], n_jobs: int | None = None) -> Iterator[ChangeLists]:
     """Yield the lists of consecutive blocks of the sequences, each within a bounded size."""
     n_jobs = n_jobs if len(data.times) > ROWS_WORTH_THREADS else 1
-    lists = map_threads(lambda feature: changed_rows(data, feature), range(len(data.columns)), n_jobs)
-    blocks = min(len(data), math.ceil(sum(map(len, lists)) * (len(sizes) + 13) / LARGEST_BLOCK_BYTES))
+    changes = map_threads(lambda feature: _changed_rows(data, feature), range(len(data.columns)), n_jobs)
+    needed_bytes = sum(map(len, changes)) * (len(sizes) + _ENTRY_BYTES)
+    blocks = min(len(data), math.ceil(needed_bytes / LARGEST_BLOCK_BYTES))
     if blocks <= 1:
-        yield _build(data, lists, sizes, n_jobs).weighted(data.weights)
+        yield _build(data, changes, sizes, n_jobs).weighted(data.weights)
         return
-    del lists
-    for block in range(blocks):
-        yield from change_lists(
-            data.between(len(data) * block // blocks, len(data) * (block + 1) // blocks), sizes, n_jobs
-        )
+    del changes
+    for start, stop in pairwise(len(data) * block // blocks for block in range(blocks + 1)):
+        yield from change_lists(data.between(start, stop), sizes, n_jobs)
 
 
-def changed_rows(data: Coded, feature: int) -> np.ndarray:
+def _changed_rows(data: Coded, feature: int) -> np.ndarray:
     """The rows after which a feature changes within its sequence."""
     column = data.columns[feature]
     changed = column[1:] != column[:-1]
@@ -105,49 +111,46 @@ def changed_rows(data: Coded, feature: int) -> np.ndarray:
     return np.flatnonzero(changed).astype(np.uint32)
 
 
-def _build(data: Coded, lists: list[np.ndarray], sizes: Sequence[int], n_jobs: int | None) -> ChangeLists:
-    features = len(lists)
+def _build(data: Coded, changes: list[np.ndarray], sizes: Sequence[int], n_jobs: int | None) -> ChangeLists:
+    """Make one block from each feature's changed rows."""
+    features = len(changes)
     last_rows = (data.offsets[1:] - 1).astype(np.uint32)
-    starts = np.cumsum([0, *map(len, lists), len(last_rows)])
+    lists = [*changes, last_rows]
+    starts = np.cumsum([0, *map(len, lists)])
+    # The row of every entry: `np.concatenate`, on several threads.
     rows = np.empty(starts[-1], np.uint32)
-    map_threads(
-        lambda pair: np.copyto(*pair),
-        zip(np.split(rows, starts[1:-1]), [*lists, last_rows], strict=True),
-        n_jobs,
-    )
-    duration = float((data.times[last_rows] - data.times[data.offsets[:-1]]).sum())
-    tick = _tick_for(duration)
+    map_threads(lambda pair: np.copyto(*pair), zip(np.split(rows, starts[1:-1]), lists, strict=True), n_jobs)
+    tick = _tick_for(float((data.times[last_rows] - data.times[data.offsets[:-1]]).sum()))
 
     dtype = np.uint8 if max(sizes) < 256 else np.uint16
     before, targets = np.empty((len(sizes), len(rows)), dtype), np.zeros(len(rows), dtype)
     ticks, owners = np.empty(len(rows), np.int64), np.empty(len(rows), np.uint32)
-    touched = np.zeros(len(data.times), bool)
+    has_entry = np.zeros(len(data.times), bool)
     times, columns = _read_only(data.times), [_read_only(data.columns[node]) for node in range(features)]
     labels = [_read_only(states.astype(dtype)) for states in data.labels.T]
-    # Stretch by stretch of rows, so that each is read from memory once and not once for every list.
-    borders = np.arange(0, len(times) + _STRETCH, _STRETCH, dtype=np.uint32)
-    bounds = np.array([np.searchsorted(own, borders) for own in [*lists, last_rows]]).T + starts[:-1]
-    stretches = list(pairwise(np.ascontiguousarray(bounds)))
+    stretches = _stretches(lists, starts, len(times))
 
-    def describe(stretch: tuple[np.ndarray, np.ndarray]) -> None:
+    def fill_entries(stretch: tuple[np.ndarray, np.ndarray]) -> None:
         lows, highs = stretch
-        kernels.locate(rows, lows, highs, times, data.offsets, 1 / tick, owners, ticks, touched)
+        kernels.locate(rows, lows, highs, times, data.offsets, 1 / tick, owners, ticks, has_entry)
         for node, column in enumerate(columns):
+            own_list = slice(node, node + 1)
             kernels.gather(column, rows, lows, highs, before[node])
-            kernels.gather(column[1:], rows, lows[node : node + 1], highs[node : node + 1], targets)
+            kernels.gather(column[1:], rows, lows[own_list], highs[own_list], targets)
         for node, states in enumerate(labels, features):
             kernels.gather(states, owners, lows, highs, before[node])
 
     def take_turns(stretch: tuple[np.ndarray, np.ndarray]) -> None:
+        """In the lists of later features, an earlier feature has made its change already."""
         lows, highs = stretch
         for node, column in enumerate(columns):
-            kernels.gather(
-                column[1:], rows, lows[node + 1 : features], highs[node + 1 : features], in_turn[node]
-            )
+            later_lists = slice(node + 1, features)
+            kernels.gather(column[1:], rows, lows[later_lists], highs[later_lists], in_turn[node])
 
-    map_threads(describe, stretches, n_jobs)
+    map_threads(fill_entries, stretches, n_jobs)
     in_turn = before
-    if np.count_nonzero(touched) < len(rows):
+    some_share_a_row = np.count_nonzero(has_entry) < len(rows)
+    if some_share_a_row:
         in_turn = before.copy()
         map_threads(take_turns, stretches, n_jobs)
 
@@ -156,6 +159,16 @@ def _build(data: Coded, lists: list[np.ndarray], sizes: Sequence[int], n_jobs: i
     return ChangeLists(
         np.array(sizes), starts, before, in_turn, targets, owners, first, steps, moments, moments
     )
+
+
+def _stretches(lists: list[np.ndarray], starts: np.ndarray, rows: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each stretch of rows, where its entries begin [list] and end [list].
+
+    Filling all lists stretch by stretch reads each row from memory once, and not once for every list.
+    """
+    borders = np.arange(0, rows + _STRETCH, _STRETCH, dtype=np.uint32)
+    entries_before = np.column_stack([np.searchsorted(own, borders) for own in lists])
+    return list(pairwise(np.ascontiguousarray(entries_before + starts[:-1])))
 
 
 def _tick_for(duration: float) -> float:

@@ -11,14 +11,16 @@ from bayesdial.sequences.counting.requests import Request
 
 
 class ClusterCounter:
+    """Answers requests on a Dask client's workers. Every call is costly: a trip over the network."""
+
     in_rounds = True
 
-    def __init__(self, client: Any, recipes: Sequence[BlockLoader]) -> None:
-        self._parts = HeldParts(client, _build, recipes)
+    def __init__(self, client: Any, loaders: Sequence[BlockLoader]) -> None:
+        self._parts = HeldParts(client, _build, loaders)
 
-    def count(self, requests: Sequence[Request[Any]]) -> list[Any]:
+    def count(self, requests: Sequence[Request]) -> list[Any]:
         return self._parts.totals(partial(count_blocks, requests=requests))
 
 
-def _build(recipe: BlockLoader) -> list[ChangeLists]:
-    return list(recipe.blocks())
+def _build(loader: BlockLoader) -> list[ChangeLists]:
+    return list(loader.blocks())

@@ -17,17 +17,26 @@ from bayesdial.sequences.states.schema import Schema
 _FAMILIES_A_CALL = 64
 
 
-class Counter(Protocol):
+class StatisticsCounter(Protocol):
+    """Whatever answers requests. The searches never see rows, so it may give expected counts."""
+
     @property
     def in_rounds(self) -> bool:
         """Is a call so costly that requests should be gathered into few calls?"""
 
-    def count(self, requests: Sequence[Request[Any]]) -> list[Any]: ...
+    def count(self, requests: Sequence[Request]) -> list[Any]:
+        """The answer to each request, over all the data."""
 
 
 @dataclass(frozen=True, eq=False)
 class BlockLoader:
-    """How to make the change lists of one part of the data, here or on another machine."""
+    """How to make the change lists of one part of the data, here or on another machine.
+
+    Attributes:
+        labels: The part's label states [sequence, label].
+        sizes: The number of states that each variable's tables have room for.
+        weights: How many times each of the part's sequences counts [sequence]; None is once each.
+    """
 
     load: Callable[[], Sequences]
     schema: Schema
@@ -41,33 +50,39 @@ class BlockLoader:
 
 
 def count_blocks(
-    blocks: Iterable[ChangeLists], requests: Sequence[Request[Any]], n_jobs: int | None = 1
+    blocks: Iterable[ChangeLists], requests: Sequence[Request], n_jobs: int | None = 1
 ) -> list[Any]:
     """Add up the answers of the blocks, in order."""
     families = [request for request in requests if isinstance(request, Family)]
+    others = {request for request in requests if not isinstance(request, Family)}
     tallies: list[FamilyTally] = []
-    totals: dict[Request[Any], Any] = {}
+    totals: dict[Request, Any] = {}
     for block in blocks:
-        tallies = tallies or [
-            FamilyTally(families[start : start + _FAMILIES_A_CALL], block.sizes.tolist())
-            for start in range(0, len(families), _FAMILIES_A_CALL)
-        ]
+        if not tallies:
+            tallies = [
+                FamilyTally(families[start : start + _FAMILIES_A_CALL], block.sizes.tolist())
+                for start in range(0, len(families), _FAMILIES_A_CALL)
+            ]
         map_threads(partial(FamilyTally.add, block=block), tallies, n_jobs)
-        for request in {request for request in requests if not isinstance(request, Family)}:
+        for request in others:
             answer = request.answer(block)
             totals[request] = totals[request] + answer if request in totals else answer
-    totals.update(zip(families, (found for tally in tallies for found in tally.statistics()), strict=True))
+    of_families = [statistics for tally in tallies for statistics in tally.statistics()]
+    totals.update(zip(families, of_families, strict=True))
     return [totals[request] for request in requests]
 
 
 class LocalCounter:
     """Keeps the first parts' lists within `budget` bytes, and rebuilds the others for each call."""
 
-    def __init__(self, recipes: Sequence[BlockLoader], budget: int, n_jobs: int | None) -> None:
+    def __init__(self, loaders: Sequence[BlockLoader], budget: int, n_jobs: int | None) -> None:
         self._n_jobs = n_jobs
         self._held: list[ChangeLists] = []
-        self._streamed = list(recipes)
-        while self._streamed and (blocks := self._within(self._streamed[0], budget)):
+        self._streamed = list(loaders)
+        while self._streamed:
+            blocks = self._blocks_within(self._streamed[0], budget)
+            if not blocks:
+                break
             self._held += blocks
             budget -= sum(block.nbytes for block in blocks)
             del self._streamed[0]
@@ -76,18 +91,20 @@ class LocalCounter:
     def in_rounds(self) -> bool:
         return bool(self._streamed)
 
-    def count(self, requests: Sequence[Request[Any]]) -> list[Any]:
+    def count(self, requests: Sequence[Request]) -> list[Any]:
+        # With all parts in memory, the threads are busy with a node each already.
         return count_blocks(self._blocks(), requests, self._n_jobs if self._streamed else 1)
 
     def _blocks(self) -> Iterator[ChangeLists]:
         yield from self._held
-        for done, recipe in enumerate(self._streamed, 1):
-            yield from recipe.blocks(self._n_jobs)
+        for done, loader in enumerate(self._streamed, 1):
+            yield from loader.blocks(self._n_jobs)
             progress.report("Counting parts", done, len(self._streamed))
 
-    def _within(self, recipe: BlockLoader, budget: int) -> list[ChangeLists]:
+    def _blocks_within(self, loader: BlockLoader, budget: int) -> list[ChangeLists]:
+        """All blocks of a part, or none if they take more than `budget` bytes."""
         blocks = []
-        for block in recipe.blocks(self._n_jobs):
+        for block in loader.blocks(self._n_jobs):
             checkpoint()
             budget -= block.nbytes
             if budget < 0:

@@ -1,8 +1,10 @@
 """Counting kernels over per-feature change lists.
 
-Time in a cell is the sum of the moments of leaving it less the moments of entering it. Each of those
-is a change of one member of the family, so a family needs its members' lists alone, and needs them in
-no order: every pass is a branch-free tally. Moments are whole ticks, so the sums cancel exactly.
+A family is a feature with its parents, and a cell is one joint state of those members. The time in a cell
+is the sum of the moments of leaving it, less the sum of the moments of entering it. Each such moment is a
+change of one member. So a family needs only its members' lists, in any order, and every pass is a tally
+with no branches. Moments are whole ticks, so the sums cancel exactly.
+
 A sequence of weight w adds w for each jump, and its moments come multiplied by w.
 """
 
@@ -12,6 +14,7 @@ from bayesdial.runtime.compiled import kernel
 
 # Entries indexed at a time: enough to vectorise, few enough to stay in the first-level cache.
 _BATCH = 2048
+# The most sums that `_add_by_target` keeps, so that they stay in the cache.
 _CACHED_CELLS = 2**18
 
 # The arrays before, in_turn, targets, owners, weighted ticks and starts of `ChangeLists`.
@@ -22,7 +25,10 @@ Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.nda
 def gather(
     source: np.ndarray, places: np.ndarray, lows: np.ndarray, highs: np.ndarray, out: np.ndarray
 ) -> None:
-    """out = source[places], within each run of entries from `lows` up to `highs`. Places are unsigned."""
+    """Set `out` [entry] to `source[places]`, in each run of entries from `lows` [run] up to `highs` [run].
+
+    `places` [entry] is unsigned, which spares a test for negative indices.
+    """
     for run in range(len(lows)):
         wanted, found = places[lows[run] : highs[run]], out[lows[run] : highs[run]]
         for entry in range(len(wanted)):
@@ -36,12 +42,16 @@ def locate(
     highs: np.ndarray,
     times: np.ndarray,
     offsets: np.ndarray,
-    scale: float,
+    ticks_per_unit: float,
     owners: np.ndarray,
     ticks: np.ndarray,
-    touched: np.ndarray,
+    has_entry: np.ndarray,
 ) -> None:
-    """Within runs of rising rows, mark each, and fill in its sequence and the ticks up to its end."""
+    """Find the sequence and the moment of each entry, in runs of entries as for `gather`.
+
+    Reads `rows` [entry], which rise within a run, `times` [row] and `offsets` [sequence + 1].
+    Fills `owners` [entry] and `ticks` [entry], and marks `has_entry` [row].
+    """
     for run in range(len(lows)):
         if lows[run] == highs[run]:
             continue
@@ -50,10 +60,10 @@ def locate(
             row = rows[entry]
             while offsets[owner + 1] <= row:
                 owner += 1
-            owners[entry], touched[row] = owner, True
-            ticks[entry] = np.int64(
-                (times[min(row + 1, offsets[owner + 1] - 1)] - times[offsets[owner]]) * scale
-            )
+            owners[entry], has_entry[row] = owner, True
+            # A change takes effect in the next row. The entry for a last row has no next one.
+            next_row = min(row + 1, offsets[owner + 1] - 1)
+            ticks[entry] = np.int64((times[next_row] - times[offsets[owner]]) * ticks_per_unit)
 
 
 @kernel
@@ -66,16 +76,18 @@ def stretched(ticks: np.ndarray, owners: np.ndarray, factors: np.ndarray) -> np.
 
 
 @kernel
-def _index(states: np.ndarray, nodes: np.ndarray, sizes: np.ndarray, start: int, cells: np.ndarray) -> None:
-    """Fill `cells` with the flat position of the nodes' states, for the entries from `start`."""
+def _find_cells(
+    states: np.ndarray, nodes: np.ndarray, sizes: np.ndarray, start: int, cells: np.ndarray
+) -> None:
+    """Fill `cells` with the nodes' joint state from entry `start` on, given states [variable, entry]."""
     cells[:] = 0
     for node in nodes:
-        _refine(cells, states[node, start : start + len(cells)], sizes[node])
+        _append_axis(cells, states[node, start : start + len(cells)], sizes[node])
 
 
 @kernel
-def _refine(cells: np.ndarray, states: np.ndarray, size: int) -> None:
-    """Append an axis to flat positions."""
+def _append_axis(cells: np.ndarray, states: np.ndarray, size: int) -> None:
+    """Turn flat positions [entry] into those of a table with one more axis, given the `states` on it."""
     width = np.uint32(size)
     for entry in range(len(cells)):
         cells[entry] = cells[entry] * width + states[entry]
@@ -94,7 +106,8 @@ def count_families(
 ) -> None:
     """Add several families' statistics to flat tables that lie end to end.
 
-    A row of `bounds` says where a family begins in `members`, `jumps` and `time`; the next, where it ends.
+    A row of `bounds` [family + 1, 3] says where a family begins in `members`, `jumps` and `time`, and the
+    next row where it ends. `weights` is [sequence], and `sizes` [variable].
     """
     for family in range(len(bounds) - 1):
         low, high = bounds[family], bounds[family + 1]
@@ -113,29 +126,31 @@ def _count_family(
     jumps: np.ndarray,
     time: np.ndarray,
 ) -> None:
-    """Add the last node's jumps [cell, target] and the ticks [cell], flat; a cell is the nodes' states."""
+    """Add the last node's jumps [cell, target] and the ticks [cell] to flat tables."""
     before, in_turn, targets, owners, ticks, starts = lists
-    own, ends = nodes[-1], len(starts) - 2
+    own, ends = nodes[-1], len(starts) - 2  # the list of ends follows those of the features
     buffer = np.empty(_BATCH, np.uint32)
     for start in range(starts[own], starts[own + 1], _BATCH):
         cells = buffer[: min(_BATCH, starts[own + 1] - start)]
-        _index(before, nodes, sizes, start, cells)
-        _refine(cells, targets[start : start + len(cells)], sizes[own])
+        _find_cells(before, nodes, sizes, start, cells)
+        _append_axis(cells, targets[start : start + len(cells)], sizes[own])
         for entry in range(len(cells)):
             jumps[cells[entry]] += 1.0 if weights is None else weights[owners[start + entry]]
+    # How far apart two cells lie that differ by one in this node's state.
     stride = len(time)
     for node in nodes:
         stride //= sizes[node]
         if node < ends:  # a label never changes
             own_list = slice(starts[node], starts[node + 1])
-            if 2 * len(time) * sizes[node] < min(own_list.stop - own_list.start, _CACHED_CELLS):
+            is_small = 2 * len(time) * sizes[node] < min(own_list.stop - own_list.start, _CACHED_CELLS)
+            if is_small:
                 _add_by_target(in_turn, targets, ticks, own_list, nodes, sizes, sizes[node], stride, time)
             else:
                 _add_directly(in_turn, targets, ticks, own_list, nodes, sizes, node, stride, time)
     # A sequence enters its first cell at tick 0, which adds nothing, and leaves its last at its end.
     for start in range(starts[ends], starts[ends + 1], _BATCH):
         cells = buffer[: min(_BATCH, starts[ends + 1] - start)]
-        _index(in_turn, nodes, sizes, start, cells)
+        _find_cells(in_turn, nodes, sizes, start, cells)
         for entry in range(len(cells)):
             time[cells[entry]] += ticks[start + entry]
 
@@ -156,13 +171,13 @@ def _add_directly(
     buffer = np.empty(_BATCH, np.uint32)
     for start in range(entries.start, entries.stop, _BATCH):
         cells = buffer[: min(_BATCH, entries.stop - start)]
-        _index(states, nodes, sizes, start, cells)
+        _find_cells(states, nodes, sizes, start, cells)
         source, target, moments = states[mover, start:], targets[start:], ticks[start:]
         for entry in range(len(cells)):
-            time[cells[entry]] += moments[entry]
-            time[np.uint32(cells[entry] + stride * (np.int64(target[entry]) - source[entry]))] -= moments[
-                entry
-            ]
+            left = cells[entry]
+            entered = np.uint32(left + stride * (np.int64(target[entry]) - source[entry]))
+            time[left] += moments[entry]
+            time[entered] -= moments[entry]
 
 
 @kernel
@@ -181,13 +196,13 @@ def _add_by_target(
     sums, buffer = np.zeros(len(time) * size, np.int64), np.empty(_BATCH, np.uint32)
     for start in range(entries.start, entries.stop, _BATCH):
         cells = buffer[: min(_BATCH, entries.stop - start)]
-        _index(states, nodes, sizes, start, cells)
-        _refine(cells, targets[start : start + len(cells)], size)
+        _find_cells(states, nodes, sizes, start, cells)
+        _append_axis(cells, targets[start : start + len(cells)], size)
         moments = ticks[start:]
         for entry in range(len(cells)):
             sums[cells[entry]] += moments[entry]
     for cell in range(len(time)):
-        lowest = cell - cell // stride % size * stride
+        state = cell // stride % size
         for target in range(size):
             time[cell] += sums[cell * size + target]
-            time[lowest + target * stride] -= sums[cell * size + target]
+            time[cell + (target - state) * stride] -= sums[cell * size + target]

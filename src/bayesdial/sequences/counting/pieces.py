@@ -1,4 +1,4 @@
-"""Statistics of single sequences, or of each sequence's beginnings, as sparse rows."""
+"""Statistics of each sequence on its own, as sparse rows: what a prediction needs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,12 @@ class PieceStatistics:
 class Pieces:
     """The cases of a prediction: whole sequences or, if `running`, each sequence up to each of its rows.
 
-    A running case is the sum of the steps up to its row, so statistics come by step and `totals` adds them.
+    Statistics are counted by piece. A whole sequence is one piece. A running case has the step into its
+    row as its piece, and `totals` adds up the pieces from the start of the sequence.
+
+    Attributes:
+        origins: The first row of each case's sequence [case].
+        lasts: The last row of each case [case].
     """
 
     def __init__(self, data: Coded, sizes: Sequence[int], running: bool = False) -> None:
@@ -44,12 +49,12 @@ class Pieces:
         sizes = np.array([self.sizes[member] for member in members])
         times = np.array(self.data.times, copy=None, order="C")
         stay_ends, cells, stays, jump_ends, jumps = _scan(states, sizes, times, self._firsts, self.lasts)
-        width = int(sizes.prod())
+        all_cells = int(sizes.prod())
         return PieceStatistics(
             sparse.csr_array(
-                (np.ones(len(jumps)), jumps, jump_ends), shape=(len(self), width * self.sizes[node])
+                (np.ones(len(jumps)), jumps, jump_ends), shape=(len(self), all_cells * self.sizes[node])
             ),
-            sparse.csr_array((stays, cells, stay_ends), shape=(len(self), width)),
+            sparse.csr_array((stays, cells, stay_ends), shape=(len(self), all_cells)),
         )
 
     def totals(self, values: np.ndarray) -> np.ndarray:
@@ -61,7 +66,12 @@ class Pieces:
 def _scan(
     states: np.ndarray, sizes: np.ndarray, times: np.ndarray, firsts: np.ndarray, lasts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """List each piece's stays in one cell and the last member's jumps, in compressed sparse rows."""
+    """List each piece's stays in one cell and the last member's jumps, in compressed sparse rows.
+
+    Takes states [member, row], sizes [member], times [row], and the first and last rows [piece].
+    Returns the row ends, columns and values of the stays, then the row ends and columns of the jumps.
+    """
+    # Whether any member changes between a row and the next.
     changes = np.zeros(len(times), np.bool_)
     for member in range(len(states)):
         earlier, later = states[member, :-1], states[member, 1:]
@@ -95,6 +105,7 @@ def _scan(
 
 @kernel
 def _running_sums(values: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    """Cumulative sums of values [row, column], which start afresh at each sequence's first row."""
     sums = values.copy()
     for row in range(len(sums)):
         if origins[row] < row:

@@ -1,10 +1,13 @@
-"""What can be asked of the data. Every answer adds up over blocks of sequences."""
+"""The statistics that a learner can ask for. Every answer adds up over blocks of sequences.
+
+"Parent states" is one axis for the joint states of the parents, in node order with the last varying fastest.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -12,14 +15,17 @@ from bayesdial.graphs.dag import Parents
 from bayesdial.sequences.counting import kernels
 from bayesdial.sequences.counting.changes import ChangeLists
 
+# The most cells in one node's table.
 LARGEST_FAMILY = 2**24
 
 Answer_co = TypeVar("Answer_co", covariant=True)
 
 
-class Request(Protocol[Answer_co]):
+class BlockRequest(Protocol[Answer_co]):
+    """A request that works out its own answer from a block of sequences."""
+
     def cells(self, sizes: Sequence[int]) -> int:
-        """The size of the answer, for budgets."""
+        """How many numbers the answer holds, given each variable's number of states."""
 
     def answer(self, block: ChangeLists) -> Answer_co: ...
 
@@ -43,7 +49,7 @@ class Statistics:
 
 
 class Family(NamedTuple):
-    """Asks for a feature's `Statistics` under some parents."""
+    """Asks for a feature's `Statistics` under some parents. `FamilyTally` answers many at once."""
 
     node: int
     parents: Parents
@@ -51,21 +57,28 @@ class Family(NamedTuple):
     def cells(self, sizes: Sequence[int]) -> int:
         return math.prod(map(sizes.__getitem__, self.parents)) * sizes[self.node] ** 2
 
-    def answer(self, block: ChangeLists) -> Statistics:
-        tally = FamilyTally([self], block.sizes.tolist())
-        tally.add(block)
-        return tally.statistics()[0]
+
+Request = Family | BlockRequest[Any]
 
 
 class FamilyTally:
-    """Several families' running totals. One call counts them all, while their lists are in the cache."""
+    """Several families' running totals. One call counts them all, while their lists are in the cache.
+
+    The families' members, jumps and times lie end to end in three flat arrays. Row i of
+    `_bounds` [family + 1, 3] says where family i begins in each.
+    """
 
     def __init__(self, families: Sequence[Family], sizes: Sequence[int]) -> None:
-        self._states = [sizes[family.node] for family in families]
-        self._members = np.array([v for family in families for v in (*sorted(family.parents), family.node)])
-        extents = [(len(f.parents) + 1, cells := f.cells(sizes), cells // sizes[f.node]) for f in families]
-        self._bounds = np.cumsum([(0, 0, 0), *extents], axis=0)
-        self._jumps, self._time = np.zeros(self._bounds[-1, 1]), np.zeros(self._bounds[-1, 2])
+        self._sizes = [sizes[family.node] for family in families]
+        members: list[int] = []
+        lengths = [(0, 0, 0)]
+        for family in families:
+            members += [*sorted(family.parents), family.node]
+            jump_cells = family.cells(sizes)
+            lengths.append((len(family.parents) + 1, jump_cells, jump_cells // sizes[family.node]))
+        self._members, self._bounds = np.array(members), np.cumsum(lengths, axis=0)
+        _, all_jump_cells, all_time_cells = self._bounds[-1]
+        self._jumps, self._time = np.zeros(all_jump_cells), np.zeros(all_time_cells)
 
     def add(self, block: ChangeLists) -> None:
         ticks, tick = block.weighted_moments.ticks, block.weighted_moments.tick
@@ -75,12 +88,11 @@ class FamilyTally:
         )
 
     def statistics(self) -> list[Statistics]:
-        return [
-            Statistics(
-                self._jumps[low[1] : high[1]].reshape(-1, k, k), self._time[low[2] : high[2]].reshape(-1, k)
-            )
-            for k, (low, high) in zip(self._states, pairwise(self._bounds.tolist()), strict=True)
-        ]
+        found = []
+        for size, (start, stop) in zip(self._sizes, pairwise(self._bounds.tolist()), strict=True):
+            jumps, time = self._jumps[start[1] : stop[1]], self._time[start[2] : stop[2]]
+            found.append(Statistics(jumps.reshape(-1, size, size), time.reshape(-1, size)))
+        return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,11 +106,11 @@ class FirstStates:
         return math.prod(sizes[node] for node in (*self.parents, self.node))
 
     def answer(self, block: ChangeLists) -> np.ndarray:
-        return tabulate(block.first, [*sorted(self.parents), self.node], block.sizes.tolist(), block.weights)
+        return _tabulate(block.first, [*sorted(self.parents), self.node], block.sizes.tolist(), block.weights)
 
 
 @dataclass(frozen=True, slots=True)
-class Waits:
+class FinishedStays:
     """Asks for the number, sum and sum of squares of a feature's finished stays [3, label states, state]."""
 
     node: int
@@ -109,19 +121,19 @@ class Waits:
 
     def answer(self, block: ChangeLists) -> np.ndarray:
         own = slice(block.starts[self.node], block.starts[self.node + 1])
-        # A sequence's first stay began at an unknown time, so it is left out.
         owners = block.owners[own]
+        # A finished stay lies between two changes of one sequence. The later change knows its state.
         finished = owners[1:] == owners[:-1]
         stays = np.diff(block.moments.ticks[own])[finished] * block.moments.tick
         states = block.before[:, own][:, 1:][:, finished]
         weights = 1.0 if block.weights is None else block.weights[owners[1:][finished]]
         nodes, sizes = [*sorted(self.labels), self.node], block.sizes.tolist()
-        return np.array([tabulate(states, nodes, sizes, weights * stays**power) for power in range(3)])
+        return np.array([_tabulate(states, nodes, sizes, weights * stays**power) for power in range(3)])
 
 
 @dataclass(frozen=True, slots=True)
-class Steps:
-    """Asks for the number of steps between rows."""
+class StepCount:
+    """Asks for the number of steps from one row to the next, which is a feature's sample size in BIC."""
 
     def cells(self, sizes: Sequence[int]) -> int:
         return 1
@@ -130,10 +142,13 @@ class Steps:
         return float(block.steps.sum() if block.weights is None else (block.weights * block.steps).sum())
 
 
-def tabulate(
+def _tabulate(
     states: np.ndarray, nodes: Sequence[int], sizes: Sequence[int], weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """Count cases [states of the other nodes, state of the last], from states [variable, case]."""
+    """Count cases [states of the other nodes, state of the last], from states [variable, case].
+
+    With `weights` [case], add those up instead.
+    """
     shape = [sizes[node] for node in nodes]
     cells = np.ravel_multi_index(tuple(states[node] for node in nodes), shape)
     return np.bincount(cells, weights, math.prod(shape)).astype(np.float64).reshape(-1, shape[-1])

@@ -1,4 +1,4 @@
-"""Training data under one schema, as a source of statistics and of a bounded sample."""
+"""The two views of training data: statistics of all of it, and a sample that fits in memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,9 @@ from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.data.container import SequenceData, Sequences, weights_at
 from bayesdial.sequences.states.schema import Coded, Schema
 
+# The memory for change lists that are kept from one count to the next.
 HELD_BYTES = 2**28
+# The most sequences, and the most rows × features, in a sample.
 SAMPLE_SEQUENCES = 20_000
 SAMPLE_CELLS = 2**28
 
@@ -39,12 +41,12 @@ class Sample:
 
     @cached_property
     def positions(self) -> np.ndarray:
-        cells = SAMPLE_CELLS if isinstance(self.data, Sequences) else SAMPLE_CELLS // 4
-        order = np.random.default_rng(self.seed).permutation(len(self.data))[:SAMPLE_SEQUENCES]
-        fitting = np.searchsorted(
-            self.data.lengths[order].cumsum(), cells // len(self.data.features), "right"
-        )
-        return np.sort(order[: max(1, fitting)])
+        """Where the chosen sequences are among all, in rising order."""
+        most_cells = SAMPLE_CELLS if isinstance(self.data, Sequences) else SAMPLE_CELLS // 4
+        most_rows = most_cells // len(self.data.features)
+        shuffled = np.random.default_rng(self.seed).permutation(len(self.data))[:SAMPLE_SEQUENCES]
+        count = np.searchsorted(self.data.lengths[shuffled].cumsum(), most_rows, "right")
+        return np.sort(shuffled[: max(1, count)])
 
     @cached_property
     def sequences(self) -> Sequences:
@@ -57,6 +59,7 @@ class Sample:
         return self.data[self.positions].load()
 
     def coded(self, schema: Schema, labels: np.ndarray, n_jobs: int | None) -> Coded:
+        """The chosen sequences, encoded. `labels` holds the states [sequence, label] of all training data."""
         weights = weights_at(self.weights, self.positions)
         return schema.encode(self.sequences, labels[self.positions], n_jobs=n_jobs, weights=weights)
 
@@ -75,12 +78,12 @@ def statistics_of(
     `labels` holds states [sequence, label], and `weights` how many times each sequence counts [sequence].
     """
     sizes = sizes or schema.sizes
-    recipes = [
+    loaders = [
         BlockLoader(part.load, schema, labels[part.positions], sizes, weights_at(weights, part.positions))
         for part in data.parts()
     ]
     if client is not None:
-        return StatisticsSource(ClusterCounter(client, recipes), sizes, n_jobs)
+        return StatisticsSource(ClusterCounter(client, loaders), sizes, n_jobs)
     # Data that is in memory already may take a few times its size.
     extra = 3 * (data.frame.estimated_size() + data.times.nbytes) if isinstance(data, Sequences) else 0
-    return StatisticsSource(LocalCounter(recipes, HELD_BYTES + int(extra), n_jobs), sizes, n_jobs)
+    return StatisticsSource(LocalCounter(loaders, HELD_BYTES + int(extra), n_jobs), sizes, n_jobs)

@@ -1,1 +1,1 @@
-"""The container that holds event sequences."""
+"""Event sequences as the user gave them, and their unit of time."""

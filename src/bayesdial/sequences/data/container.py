@@ -11,6 +11,7 @@ import polars as pl
 
 from bayesdial.errors import DataError
 
+# The most rows × columns in a part, which is what is encoded and counted at a time.
 CELLS_A_PART = 2**28
 
 
@@ -46,23 +47,23 @@ class SequenceData(Protocol):
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    """Where runs of these lengths start, and where the last one ends."""
+    """Offsets [run + 1] from lengths [run]: where each run of rows starts, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
 def owners(offsets: np.ndarray) -> np.ndarray:
-    """The run that each row belongs to."""
+    """The run that each row belongs to [row], from offsets [run + 1]."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def runs_of(offsets: np.ndarray, rows: int) -> list[tuple[int, int]]:
-    """Split sequences into runs (start, stop) of about so many rows."""
+    """Split the sequences with these offsets [sequence + 1] into runs (start, stop) of about so many rows."""
     starts = np.unique(np.searchsorted(offsets, np.arange(0, offsets[-1], rows), "right") - 1)
     return list(pairwise([*starts.tolist(), len(offsets) - 1]))
 
 
 def positions_of(key: Any, count: int) -> np.ndarray:
-    """Resolve an index. scikit-learn's is the tuple (integer array, Ellipsis)."""
+    """The positions that an index selects. scikit-learn's index is the tuple (integer array, Ellipsis)."""
     return np.atleast_1d(np.arange(count)[key])
 
 
@@ -127,7 +128,8 @@ class Sequences:
     @property
     def durations(self) -> np.ndarray:
         """Each sequence's length in time."""
-        return self.times[self.offsets[1:] - 1] - self.times[self.offsets[:-1]]
+        durations: np.ndarray = self.times[self.offsets[1:] - 1] - self.times[self.offsets[:-1]]
+        return durations
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -136,7 +138,9 @@ class Sequences:
         chosen = positions_of(key, len(self))
         lengths = self.lengths[chosen]
         offsets = offsets_of(lengths)
-        rows = np.repeat(self.offsets[chosen] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        # All rows of a sequence move by the same distance, from its old offset to its new one.
+        shifts = self.offsets[chosen] - offsets[:-1]
+        rows = np.arange(offsets[-1]) + np.repeat(shifts, lengths)
         return replace(
             self,
             frame=self.frame[rows],

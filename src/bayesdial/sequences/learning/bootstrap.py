@@ -13,7 +13,10 @@ from bayesdial.runtime import progress
 def arc_shares(
     learn: Callable[[np.ndarray], Graph], groups: np.ndarray, samples: int, seed: int
 ) -> np.ndarray:
-    """Return shares [parent, child]. `learn` gets the positions of the sequences in the groups drawn."""
+    """The share of samples in which each arc is learned [parent, child].
+
+    Whole `groups` [sequence] are drawn, and `learn` gets the positions of their sequences.
+    """
     if not (isinstance(samples, Integral) and samples > 0):
         raise DataError(f"n_samples is {samples!r}. Give a positive whole number.")
     rng, count = np.random.default_rng(seed), groups.max() + 1
@@ -23,4 +26,5 @@ def arc_shares(
         drawn = np.isin(groups, rng.integers(count, size=count))
         found.append(adjacency(learn(np.flatnonzero(drawn))))
         progress.report("Bootstrap samples", done, samples)
-    return np.mean(found, axis=0)
+    shares: np.ndarray = np.mean(found, axis=0)
+    return shares

@@ -27,20 +27,24 @@ class ConditionalScore:
         schema = self._task.schema
         if not all(self._task.fits(node, parents) for node, parents in enumerate(graph)):
             return -math.inf
-        relevant = [
-            n for n, parents in enumerate(graph) if n in schema.label_nodes or schema.label_scope(parents)
+        factors = [
+            self._factor(node, parents)
+            for node, parents in enumerate(graph)
+            if node in schema.label_nodes or schema.label_scope(parents)
         ]
-        posterior = Product(
-            [self._factor(n, graph[n]) for n in relevant], schema.label_sizes, len(self._pieces)
-        )
-        parameters = sum(
-            schema.configurations(parents) * (size - 1) * (size if node in schema.feature_nodes else 1)
-            for node, (parents, size) in enumerate(zip(graph, schema.sizes, strict=True))
-        )
+        posterior = Product(factors, schema.label_sizes, len(self._pieces))
         fit = (self._weights * posterior.log_probability(self._pieces.data.labels)).sum()
+        parameters = sum(self._free_parameters(node, parents) for node, parents in enumerate(graph))
         return float(fit) - self._cost * parameters
 
+    def _free_parameters(self, node: int, parents: Parents) -> int:
+        schema = self._task.schema
+        size = schema.sizes[node]
+        for_each_configuration = size * (size - 1) if node in schema.feature_nodes else size - 1
+        return schema.configurations(parents) * for_each_configuration
+
     def _new_factor(self, node: int, parents: Parents) -> Factor:
+        """What one node says about the labels of each sequence in the sample."""
         task, schema, pieces = self._task, self._task.schema, self._pieces
         labels = network.label_parents(schema, parents)
         table = task.prior.table(task.source.get(FirstStates(node, labels)))

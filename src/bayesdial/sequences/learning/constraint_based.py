@@ -15,6 +15,7 @@ from bayesdial.sequences.learning.task import Task
 
 
 def label_graph(task: Task, level: float) -> Graph:
+    """The arcs among the labels, by the PC algorithm."""
     labels = task.schema.label_nodes
     found = pc(LabelTest(task, level), task.constraints, labels)
     return tuple(
@@ -30,6 +31,7 @@ def ctpc_parents(
     largest_set: int | None,
     needs_one_of: Parents | None = None,
 ) -> Parents:
+    """The candidates that no set of the others makes independent of the feature."""
     constraints = test.task.constraints
     allowed = constraints.allowed[node].intersection(candidates)
     largest_set = _largest_set(test.task, node, largest_set)
@@ -49,13 +51,20 @@ def within_limits(task: Task, node: int, parents: Parents) -> Parents:
 
 
 def _largest_set(task: Task, node: int, wanted: int | None) -> int | None:
-    """The parents separate all the rest, so no set need exceed the cap on parents or the size limit."""
+    """The size of the largest separating set to try, or None for any.
+
+    The true parents separate all the rest, so no set need exceed the cap on parents or the size limit.
+    """
     bounds = [cap.most for cap in task.constraints.caps if cap.among is None]
     smallest_first = sorted(task.constraints.allowed[node], key=task.schema.sizes.__getitem__)
-    bounds += [
-        n - 1 for n in range(1, len(smallest_first)) if not task.fits(node, Parents(smallest_first[: n + 1]))
-    ][:1]
-    return min([*bounds, *([] if wanted is None else [wanted])], default=None)
+    for size in range(1, len(smallest_first)):
+        # A test with a separating set of this size needs a table with one parent more.
+        if not task.fits(node, Parents(smallest_first[: size + 1])):
+            bounds.append(size - 1)
+            break
+    if wanted is not None:
+        bounds.append(wanted)
+    return min(bounds, default=None)
 
 
 @dataclass(repr=False)

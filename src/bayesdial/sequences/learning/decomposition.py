@@ -21,30 +21,41 @@ def decompose(task: Task, graph: Graph, largest: int) -> Graph:
     schema, required = task.schema, task.constraints.required
     if all(len(group) <= largest for group in label_components(schema, graph)):
         return graph
-    groups = label_components(schema, required)
-    if any(len(group) > largest for group in groups):
+    if any(len(group) > largest for group in label_components(schema, required)):
         raise DataError(
             f"The required arcs connect more than max_component={largest} labels. Raise it, or drop an arc."
         )
     worth = _arc_worth(task, graph)
+    groups = _join_labels(task, graph, worth, largest)
+
+    def kept_parents(node: int, parents: Parents) -> Parents:
+        """A node keeps the label parents of one group: the one it is bound to, or else the most useful."""
+        bound_to = label_parents(schema, required[node] | {node})
+
+        def claim(group: Parents) -> tuple[bool, float]:
+            return bool(group & bound_to), sum(worth[label, node] for label in group & parents)
+
+        return parents - (label_parents(schema, parents) - max(groups, key=claim))
+
+    return tuple(kept_parents(node, parents) for node, parents in enumerate(graph))
+
+
+def _join_labels(
+    task: Task, graph: Graph, worth: dict[tuple[int, int], float], largest: int
+) -> list[Parents]:
+    """Join labels into groups of at most `largest`: as the required arcs do, then by the strongest links."""
+    schema = task.schema
     links: dict[tuple[int, int], float] = {}
     for node, parents in enumerate(graph):
         for pair in combinations(sorted(label_parents(schema, parents | {node})), 2):
             # Parting two labels costs this family the weaker of their arcs.
             links[pair] = links.get(pair, 0.0) + min(worth.get((label, node), math.inf) for label in pair)
+    groups = label_components(schema, task.constraints.required)
     for pair in sorted(links, key=lambda pair: -links[pair]):
         merged = components([*groups, pair])
         if max(map(len, merged)) <= largest:
             groups = merged
-
-    def kept(node: int, parents: Parents) -> Parents:
-        bound = label_parents(schema, required[node] | {node})
-        home = max(
-            groups, key=lambda group: (bool(group & bound), sum(worth[v, node] for v in group & parents))
-        )
-        return parents - (label_parents(schema, parents) - home)
-
-    return tuple(kept(node, parents) for node, parents in enumerate(graph))
+    return groups
 
 
 def _arc_worth(task: Task, graph: Graph) -> dict[tuple[int, int], float]:

@@ -3,38 +3,55 @@
 import math
 from collections.abc import Iterable
 from itertools import takewhile
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, chdtri, fdtr
 
 from bayesdial.graphs.dag import Parents
 from bayesdial.runtime.compiled import kernel
-from bayesdial.sequences.counting.requests import Family, Request, Waits
+from bayesdial.sequences.counting.requests import Family, FinishedStays, Request, Statistics
 from bayesdial.sequences.learning.scores import free_rates, log_likelihood
 from bayesdial.sequences.learning.task import Task
 
 _MOST_ERLANG_PHASES = 100
 
 
+class _WithPrior(NamedTuple):
+    """A family's `Statistics`, and what the prior adds to each jump count and to each time."""
+
+    jumps: np.ndarray
+    time: np.ndarray
+    extra_jumps: float
+    extra_time: float
+
+
 class RateTest:
-    """CTPC's test: an F test of waiting times and a χ² test of jumps in every cell; one rejection decides."""
+    """CTPC's test: an F test of waiting times and a χ² test of jumps in every cell; one rejection decides.
+
+    It compares a narrow family, whose parents are the given set, with a wide one that adds the candidate.
+    """
 
     def __init__(self, task: Task, level: float) -> None:
         self.task, self._level = task, level
+        # With two states a jump has only one target, so there is no χ² test.
         self._critical = {
             size: float(chdtri(size - 1, level)) if size > 2 else math.inf for size in task.schema.sizes
         }
 
     def anticipate(self, node: int, parent_sets: Iterable[Parents]) -> None:
+        """Count ahead of need the families that are about to be tested."""
         source = self.task.source
         # Single parents are sure to be tested. Guessing further pays only if it saves a round.
         likely = parent_sets if source.in_rounds else takewhile(lambda parents: len(parents) < 2, parent_sets)
         source.anticipate(
-            request for p in likely if self.task.fits(node, p) for request in self.needs(node, p)
+            request
+            for parents in likely
+            if self.task.fits(node, parents)
+            for request in self._requests(node, parents)
         )
 
-    def needs(self, node: int, parents: Parents) -> list[Request[Any]]:
+    def _requests(self, node: int, parents: Parents) -> list[Request]:
         return [Family(node, parents)]
 
     def independent(self, node: int, other: int, given: Parents) -> bool:
@@ -43,20 +60,21 @@ class RateTest:
             return False
         task.count_test()
         narrow, wide = task.source.get(Family(node, given)), task.source.get(Family(node, given | {other}))
-        stride = task.schema.configurations(v for v in given if v > other)
-        chi2, left, wide_left, ratio = _compare(
-            (narrow.jumps, narrow.time, *task.prior.per_cell(narrow)),
-            (wide.jumps, wide.time, *task.prior.per_cell(wide)),
-            sizes[other],
-            stride,
+        stride = task.schema.configurations(parent for parent in given if parent > other)
+        chi2, narrow_exits, wide_exits, rate_ratios = _compare(
+            self._with_prior(narrow), self._with_prior(wide), sizes[other], stride
         )
         if chi2 > self._critical[sizes[node]]:
             return False
-        phases = self.phases(node, given | {other})
-        below = fdtr(phases * wide_left, phases * left, ratio)
-        return bool(np.abs(below - 0.5).max(initial=0) <= (1 - self._level) / 2)
+        phases = self._phases(node, given | {other})
+        quantiles = fdtr(phases * wide_exits, phases * narrow_exits, rate_ratios)
+        # The test is two-sided: no ratio may lie in either tail.
+        return bool(np.abs(quantiles - 0.5).max(initial=0) <= (1 - self._level) / 2)
 
-    def phases(self, node: int, parents: Parents) -> int:
+    def _with_prior(self, statistics: Statistics) -> _WithPrior:
+        return _WithPrior(statistics.jumps, statistics.time, *self.task.prior.per_cell(statistics))
+
+    def _phases(self, node: int, parents: Parents) -> int:
         """Waiting times are exponential: one phase."""
         return 1
 
@@ -71,26 +89,27 @@ class RateTest:
 class ErlangTest(RateTest):
     """Where the parents are all labels, a stay of r phases counts as r exponential waits in the F test."""
 
-    def needs(self, node: int, parents: Parents) -> list[Request[Any]]:
-        return (
-            [Family(node, parents), Waits(node, parents)]
-            if self._are_labels(parents)
-            else [Family(node, parents)]
-        )
+    def _requests(self, node: int, parents: Parents) -> list[Request]:
+        if self._are_labels(parents):
+            return [Family(node, parents), FinishedStays(node, parents)]
+        return [Family(node, parents)]
 
     def _are_labels(self, parents: Parents) -> bool:
         return parents.isdisjoint(self.task.schema.feature_nodes)
 
-    def phases(self, node: int, parents: Parents) -> int:
+    def _phases(self, node: int, parents: Parents) -> int:
         """The moment estimate, mean² / variance, pooled over the cells."""
         if not self._are_labels(parents):
             return 1
-        count, total, squares = self.task.source.get(Waits(node, parents)).reshape(3, -1)
+        count, total, squares = self.task.source.get(FinishedStays(node, parents)).reshape(3, -1)
         usable = (count > 1) & (total > 0)
         count, total, squares = count[usable], total[usable], squares[usable]
-        spread = (squares * (count / total) ** 2 - count).sum()
-        freedom = (count - 1).sum()
-        return max(1, round(freedom / max(spread, freedom / _MOST_ERLANG_PHASES))) if freedom else 1
+        # The squared deviations of the stays, each in units of the mean of its cell.
+        spread = float((squares * (count / total) ** 2 - count).sum())
+        freedom = float((count - 1).sum())
+        if freedom == 0:
+            return 1
+        return max(1, round(freedom / max(spread, freedom / _MOST_ERLANG_PHASES)))
 
 
 class LabelTest:
@@ -100,7 +119,7 @@ class LabelTest:
         self._task, self._level = task, level
 
     def anticipate(self, node: int, parent_sets: Iterable[Parents]) -> None:
-        """Labels are in memory."""
+        """There is nothing to count ahead: labels are in memory."""
 
     def independent(self, node: int, other: int, given: Parents) -> bool:
         task = self._task
@@ -112,42 +131,36 @@ class LabelTest:
         return bool(chdtrc(len(seen) * (rows - 1) * (columns - 1), chi2) >= self._level)
 
 
-Table = tuple[np.ndarray, np.ndarray, float, float]
-
-
 @kernel
 def _compare(
-    narrow: Table, wide: Table, values: int, stride: int
+    narrow: _WithPrior, wide: _WithPrior, candidate_size: int, stride: int
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-    """Over the wide family's cells that have time: the largest χ², both jump counts and the F ratios.
+    """Compare each cell of the wide family that has time with the narrow cell that contains it.
 
-    A table is (jumps, time, prior jumps, prior time). The tested variable has `values` states and
-    this `stride` among the wide family's parent states.
+    Returns the largest χ², the narrow and the wide exits [cell], and the ratios of their exit rates [cell].
+    Parent states of the wide family that differ by one in the candidate's state lie `stride` apart.
     """
-    jumps0, time0, extra_jumps0, extra_time0 = narrow
-    jumps1, time1, extra_jumps1, extra_time1 = wide
-    size = time1.shape[1]
-    lefts0, lefts1, ratios = np.empty(time1.size), np.empty(time1.size), np.empty(time1.size)
-    largest, cells = 0.0, 0
-    for row1 in range(len(time1)):
-        row0 = row1 // (stride * values) * stride + row1 % stride
+    size, room = wide.time.shape[1], wide.time.size
+    narrow_exits, wide_exits, rate_ratios = np.empty(room), np.empty(room), np.empty(room)
+    largest_chi2, cells = 0.0, 0
+    for wide_row in range(len(wide.time)):
+        # Drop the candidate's state, and keep those of the parents before and after it.
+        earlier, later = wide_row // (stride * candidate_size), wide_row % stride
+        narrow_row = earlier * stride + later
         for state in range(size):
-            if time1[row1, state] <= 0:
+            if wide.time[wide_row, state] <= 0:
                 continue
-            left0 = jumps0[row0, state].sum() + extra_jumps0 * (size - 1)
-            left1 = jumps1[row1, state].sum() + extra_jumps1 * (size - 1)
-            scale, chi2 = math.sqrt(left0 / left1), 0.0
+            exits0 = narrow.jumps[narrow_row, state].sum() + narrow.extra_jumps * (size - 1)
+            exits1 = wide.jumps[wide_row, state].sum() + wide.extra_jumps * (size - 1)
+            scale, chi2 = math.sqrt(exits0 / exits1), 0.0
             for target in range(size):
                 if target != state:
-                    count0, count1 = (
-                        jumps0[row0, state, target] + extra_jumps0,
-                        jumps1[row1, state, target] + extra_jumps1,
-                    )
-                    chi2 += (scale * count1 - count0 / scale) ** 2 / (count0 + count1)
-            largest = max(largest, chi2)
-            lefts0[cells], lefts1[cells] = left0, left1
-            ratios[cells] = (
-                left0 / (time0[row0, state] + extra_time0) / (left1 / (time1[row1, state] + extra_time1))
-            )
+                    jumps0 = narrow.jumps[narrow_row, state, target] + narrow.extra_jumps
+                    jumps1 = wide.jumps[wide_row, state, target] + wide.extra_jumps
+                    chi2 += (scale * jumps1 - jumps0 / scale) ** 2 / (jumps0 + jumps1)
+            largest_chi2 = max(largest_chi2, chi2)
+            rate0 = exits0 / (narrow.time[narrow_row, state] + narrow.extra_time)
+            rate1 = exits1 / (wide.time[wide_row, state] + wide.extra_time)
+            narrow_exits[cells], wide_exits[cells], rate_ratios[cells] = exits0, exits1, rate0 / rate1
             cells += 1
-    return largest, lefts0[:cells], lefts1[:cells], ratios[:cells]
+    return largest_chi2, narrow_exits[:cells], wide_exits[:cells], rate_ratios[:cells]

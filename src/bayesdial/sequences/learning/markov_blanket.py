@@ -21,10 +21,10 @@ def candidate_features(
     none that the child lacks (rules 2 and 3), apart from `stand_ins` for the child's.
     """
     own = label_ancestors[node]
+    if not own:
+        return []
     return [
-        other
-        for other, theirs in enumerate(label_ancestors)
-        if own and other != node and theirs <= own | stand_ins
+        other for other, theirs in enumerate(label_ancestors) if other != node and theirs <= own | stand_ins
     ]
 
 
@@ -56,28 +56,24 @@ class MBCTPC(Learner):
                 "MB-CTPC learns only what bears on labels, and there are none. Name some, or use ctpc."
             )
         among_labels = label_graph(task, self.label_level)
-        test = (ErlangTest if self.erlang else RateTest)(task, self.level)
+        test = ErlangTest(task, self.level) if self.erlang else RateTest(task, self.level)
         ancestors = self._label_ancestors(task, test, among_labels)
 
         def parents(node: int) -> Parents:
             own = ancestors[node]
-            neighbours = (
-                v for v in labels if among_labels[v] & own or any(v in among_labels[a] for a in own)
-            )
-            features = candidate_features(
-                node, ancestors, Parents(neighbours if self.use_label_graph else ())
-            )
-            found = ctpc_parents(
-                test, node, [*features, *own], self.largest_set, own if self.children_only else None
-            )
+            stand_ins = _neighbours(among_labels, labels, own) if self.use_label_graph else Parents()
+            candidates = [*candidate_features(node, ancestors, stand_ins), *own]
+            needs_one_of = own if self.children_only else None
+            found = ctpc_parents(test, node, candidates, self.largest_set, needs_one_of)
             return within_limits(task, node, found)
 
         return task.graph(task.each_feature(parents), among_labels)
 
     def _label_ancestors(self, task: Task, test: IndependenceTest, among_labels: Graph) -> list[Parents]:
+        """For each feature, the labels that it depends on, directly or through other features."""
         labels, constraints = Parents(task.schema.label_nodes), task.constraints
         if self.use_label_graph:
-            test = _WithinComponents(test, components([{v, *among_labels[v]} for v in labels]))
+            test = _WithinComponents(test, components([{label, *among_labels[label]} for label in labels]))
         # A label that may not be a feature's parent can still be its ancestor.
         varying = [label for label in labels if task.schema.sizes[label] > 1]
 
@@ -89,6 +85,12 @@ class MBCTPC(Learner):
         return task.each_feature(ancestors, "Finding the labels' descendants")
 
 
+def _neighbours(graph: Graph, labels: Iterable[int], of: Parents) -> Parents:
+    """The labels that are a child or a parent of one in `of`."""
+    children = Parents(label for label in labels if graph[label] & of)
+    return children.union(*(graph[label] for label in of))
+
+
 class _WithinComponents:
     """A label can only explain away another that is connected with it, so other sets go untested."""
 
@@ -96,7 +98,10 @@ class _WithinComponents:
         self._test, self._group_of = test, {label: group for group in groups for label in group}
 
     def anticipate(self, node: int, parent_sets: Iterable[Parents]) -> None:
-        self._test.anticipate(node, (s for s in parent_sets if not s or s <= self._group_of[min(s)]))
+        self._test.anticipate(node, filter(self._in_one_group, parent_sets))
 
     def independent(self, node: int, other: int, given: Parents) -> bool:
         return given <= self._group_of[other] and self._test.independent(node, other, given)
+
+    def _in_one_group(self, labels: Parents) -> bool:
+        return not labels or labels <= self._group_of[min(labels)]

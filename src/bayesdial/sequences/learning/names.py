@@ -11,8 +11,8 @@ from bayesdial.sequences.learning.markov_blanket import MBCTPC
 from bayesdial.sequences.learning.score_based import ALL_CRITERIA, HillClimbing, TabuSearch
 
 PAPER_LEARNERS = ("hc-bic", "hc-bde", "tabu-bic", "ctpc", "mb-ctpc", "hybrid-0", "hybrid-1")
-_PLAIN: dict[str, type[Learner]] = {"auto": Auto, "ctpc": CTPC, "mb-ctpc": MBCTPC, "hiton": Hiton}
-_KINDS: list[type[Learner]] = [*_PLAIN.values(), HillClimbing, TabuSearch, Hybrid]
+_BY_NAME: dict[str, type[Learner]] = {"auto": Auto, "ctpc": CTPC, "mb-ctpc": MBCTPC, "hiton": Hiton}
+_KINDS: list[type[Learner]] = [Auto, CTPC, MBCTPC, Hiton, HillClimbing, TabuSearch, Hybrid]
 _CLASSES = {kind.__name__: kind for kind in _KINDS}
 
 
@@ -24,6 +24,7 @@ def resolve_learner(learner: str | Learner) -> Learner:
 
 
 def learner_to_plain(learner: str | Learner) -> str | dict[str, Any]:
+    """A learner as a model file holds it: its name, or its class and settings."""
     return learner if isinstance(learner, str) else {"class": type(learner).__name__, **learner.get_params()}
 
 
@@ -34,11 +35,12 @@ def learner_from_plain(saved: str | dict[str, Any]) -> str | Learner:
 
 
 def _parse(text: str) -> Learner:
+    """Read a name with optional settings, as in "tabu-bic:patience=3,restarts=1"."""
     name, _, settings = text.strip().lower().partition(":")
     search, _, detail = name.partition("-")
     learner: Learner
-    if name in _PLAIN:
-        learner = _PLAIN[name]()
+    if name in _BY_NAME:
+        learner = _BY_NAME[name]()
     elif search in ("hc", "tabu") and detail in ALL_CRITERIA:
         learner = HillClimbing(detail) if search == "hc" else TabuSearch(detail)
     elif search == "hybrid" and re.fullmatch(r"[0-9]{1,4}", detail):
@@ -48,18 +50,19 @@ def _parse(text: str) -> Learner:
             f"There is no learner {text!r}. Use auto, ctpc, mb-ctpc, hiton, hybrid-0, hybrid-1 and so on, "
             f"or hc- or tabu- with one of the scores {', '.join(ALL_CRITERIA)}."
         )
+    known = learner.get_params()
     for setting in filter(None, settings.split(",")):
         key, _, value = (part.strip() for part in setting.partition("="))
-        key, known = key.replace("-", "_"), learner.get_params()
+        key = key.replace("-", "_")
         if key not in known:
             raise DataError(
                 f"The learner {name} has no setting {key!r}. It has: {', '.join(known) or 'none'}."
             )
-        learner.set_params(**{key: _value(value, isinstance(known[key], bool))})
+        learner.set_params(**{key: _setting_value(value, is_switch=isinstance(known[key], bool))})
     return learner
 
 
-def _value(text: str, is_switch: bool) -> Any:
+def _setting_value(text: str, is_switch: bool) -> Any:
     if is_switch:
         if text not in ("", "true", "false"):
             raise DataError(f"Cannot read the learner's setting {text!r}. Give true or false.")

@@ -16,6 +16,10 @@ ALL_CRITERIA = (*CRITERIA, *CONDITIONAL_CRITERIA)
 
 
 def climb(task: Task, criterion: str, strategy: Strategy) -> Graph:
+    """Search for the graph with the best score.
+
+    Features may form cycles, so each has a search of its own, unless the score does not split by node.
+    """
     constraints, labels = task.constraints, task.schema.label_nodes
     rng = task.rng(labels.start)
     if criterion in CONDITIONAL_CRITERIA:

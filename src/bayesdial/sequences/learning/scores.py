@@ -16,10 +16,12 @@ from bayesdial.sequences.model import shrinkage
 
 @dataclass(frozen=True)
 class Criterion:
-    """How to score a feature from (task, statistics, parents), and a label from
-    (task, counts [parent states that occur, state], parents).
+    """One way to score a node under some parents; higher is better.
 
-    With `needs_jumps`, a feature's table may have no more rows than the feature has jumps.
+    Attributes:
+        feature: Scores a feature from its statistics.
+        label: Scores a label from its counts [parent states that occur, state].
+        needs_jumps: A feature's table may have no more rows than the feature has jumps.
     """
 
     feature: Callable[[Task, Statistics, Parents], float]
@@ -28,34 +30,56 @@ class Criterion:
 
 
 class Score:
-    """A criterion on a task's data, for the searches in `graphs`."""
+    """A criterion on a task's data, for the searches in `graphs`.
+
+    With `any_size`, a table is scored even if the criterion would find it too sparse.
+    """
 
     def __init__(self, task: Task, criterion: str, any_size: bool = False) -> None:
         self._task, self._criterion = task, CRITERIA[criterion]
         self._needs_jumps = self._criterion.needs_jumps and not any_size
 
     def local(self, node: int, parent_sets: Sequence[Parents]) -> list[float]:
-        task = self._task
-        fitting = [parents for parents in parent_sets if task.fits(node, parents)]
-        if node in task.schema.feature_nodes:
-            if self._needs_jumps:
-                # Sparser tables tell recordings apart more than dynamics, and are slow to score.
-                most = task.source.get(Family(node, Parents())).jumps.sum() / task.schema.sizes[node]
-                required = task.constraints.required[node]
-                fitting = [p for p in fitting if p == required or task.schema.configurations(p) <= most]
-            counted = task.source.each(Family(node, parents) for parents in fitting)
-            values = [self._criterion.feature(task, s, p) for p, s in zip(fitting, counted, strict=True)]
+        """The node's score under each set of parents; -inf where the table would be too large."""
+        fitting = [parents for parents in parent_sets if self._task.fits(node, parents)]
+        if node in self._task.schema.feature_nodes:
+            scores = self._of_feature(node, fitting)
         else:
-            values = [self._criterion.label(task, task.label_counts([node], p), p) for p in fitting]
-        scores = dict(zip(fitting, values, strict=True))
+            scores = self._of_label(node, fitting)
         return [scores.get(parents, -math.inf) for parents in parent_sets]
+
+    def _of_feature(self, node: int, parent_sets: list[Parents]) -> dict[Parents, float]:
+        task = self._task
+        if self._needs_jumps:
+            # Sparser tables tell recordings apart more than dynamics, and are slow to score.
+            most = task.source.get(Family(node, Parents())).jumps.sum() / task.schema.sizes[node]
+            required = task.constraints.required[node]
+            parent_sets = [
+                parents
+                for parents in parent_sets
+                if parents == required or task.schema.configurations(parents) <= most
+            ]
+        counted = task.source.each(Family(node, parents) for parents in parent_sets)
+        return {
+            parents: self._criterion.feature(task, statistics, parents)
+            for parents, statistics in zip(parent_sets, counted, strict=True)
+        }
+
+    def _of_label(self, node: int, parent_sets: list[Parents]) -> dict[Parents, float]:
+        task = self._task
+        return {
+            parents: self._criterion.label(task, task.label_counts([node], parents), parents)
+            for parents in parent_sets
+        }
 
 
 def log_likelihood(task: Task, statistics: Statistics) -> float:
+    """A feature's log-likelihood at its estimated rates, with the prior's jumps and time counted as data."""
     return _log_likelihood(statistics.jumps, statistics.time, *task.prior.per_cell(statistics))
 
 
 def free_rates(statistics: Statistics) -> int:
+    """The number of rates in a table, which has none on its diagonal."""
     return statistics.jumps.size - statistics.time.size
 
 
@@ -67,8 +91,8 @@ def _penalised(cost: Callable[[float], float]) -> Criterion:
 
     def label(task: Task, counts: np.ndarray, parents: Parents) -> float:
         fit = xlogy(counts, counts / counts.sum(-1, keepdims=True)).sum()
-        configurations = task.schema.configurations(parents)
-        return float(fit) - configurations * (counts.shape[1] - 1) * cost(max(1, task.total_weight))
+        parameters: int = task.schema.configurations(parents) * (counts.shape[1] - 1)
+        return float(fit) - parameters * cost(max(1, task.total_weight))
 
     return Criterion(feature, label)
 
@@ -103,40 +127,45 @@ CRITERIA = {
 
 @kernel
 def _log_likelihood(jumps: np.ndarray, time: np.ndarray, extra_jumps: float, extra_time: float) -> float:
-    """Σ M·log(M/T) − M, priors included. Empty cells, the most in a large table, need no logarithm."""
+    """Σ M·log(M/T) − M over jumps M [parent states, from, to] and time T [parent states, state].
+
+    Both include the prior. Most cells of a large table are empty, and share one logarithm.
+    """
     size = jumps.shape[2]
     total, for_empty, log_extra_time = 0.0, extra_jumps * math.log(extra_jumps), math.log(extra_time)
     for configuration in range(len(jumps)):
         for state in range(size):
-            left, empty = extra_jumps * (size - 1), size - 1
+            exits, empty = extra_jumps * (size - 1), size - 1
             for target in range(size):
                 count = jumps[configuration, state, target]
                 if count > 0:
                     total += (count + extra_jumps) * math.log(count + extra_jumps)
-                    left += count
+                    exits += count
                     empty -= 1
             held = time[configuration, state]
-            total += empty * for_empty - left * (
-                1 + (math.log(held + extra_time) if held > 0 else log_extra_time)
-            )
+            log_time = math.log(held + extra_time) if held > 0 else log_extra_time
+            total += empty * for_empty - exits * (1 + log_time)
     return total
 
 
 @kernel
 def _bde(jumps: np.ndarray, time: np.ndarray, extra_jumps: float, extra_time: float) -> float:
-    """The log marginal likelihood. Γ(n + 1) / Γ(n) is n, and cells that saw nothing add nothing."""
+    """The log marginal likelihood of jumps [parent states, from, to] and time [parent states, state].
+
+    The manual's formula is shortened here: Γ(n + 1) / Γ(n) is n, and cells that saw nothing add nothing.
+    """
     size = jumps.shape[2]
-    extra_left = extra_jumps * (size - 1)
+    extra_exits = extra_jumps * (size - 1)
     total, for_empty = 0.0, math.lgamma(extra_jumps)
     for configuration in range(len(jumps)):
         for state in range(size):
-            left, held = extra_left, time[configuration, state]
+            exits, held = extra_exits, time[configuration, state]
             for target in range(size):
                 count = jumps[configuration, state, target]
                 if count > 0:
                     total += math.lgamma(count + extra_jumps) - for_empty
-                    left += count
-            if size > 1 and (held > 0 or left > extra_left):
-                total += math.log(left / extra_left) + (extra_left + 1) * math.log(extra_time)
-                total -= (left + 1) * math.log(held + extra_time)
+                    exits += count
+            if size > 1 and (held > 0 or exits > extra_exits):
+                total += math.log(exits / extra_exits) + (extra_exits + 1) * math.log(extra_time)
+                total -= (exits + 1) * math.log(held + extra_time)
     return total

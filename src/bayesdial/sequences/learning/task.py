@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesdial.graphs.constraints import Constraints
 from bayesdial.graphs.dag import Graph, Parents
-from bayesdial.sequences.counting.requests import LARGEST_FAMILY, Family, Steps
+from bayesdial.sequences.counting.requests import LARGEST_FAMILY, Family, StepCount
 from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.states.schema import Coded, Schema
@@ -19,10 +19,14 @@ class Task:
     """One learning problem.
 
     Attributes:
+        source: Gives the statistics of all training sequences.
         labels: Each training sequence's label states [sequence, label].
         sample: Gives the training sequences, or a bounded sample, for what needs more than sums.
+        initial_state: Whether first states count as evidence about the labels.
         weights: How many times each sequence counts [sequence]; None is once each.
         tests: The number of independence tests so far.
+        steps: The weighted number of steps from one row to the next.
+        total_weight: The weighted number of sequences.
     """
 
     schema: Schema
@@ -38,7 +42,7 @@ class Task:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
-        self.steps = self.source.get(Steps())
+        self.steps = self.source.get(StepCount())
         self.total_weight = float(len(self.labels) if self.weights is None else self.weights.sum())
 
     def count_test(self) -> None:
@@ -55,25 +59,28 @@ class Task:
         """A stream for each node, so that results do not depend on the threads."""
         return np.random.default_rng([self.seed, node])
 
-    def each_feature(self, work: Callable[[int], Parents], task: str = "Learning parents") -> list[Parents]:
-        return self.source.map_nodes(work, self.schema.feature_nodes, task)
+    def each_feature(self, work: Callable[[int], Parents], title: str = "Learning parents") -> list[Parents]:
+        """Do `work` for every feature at once, under this title in the progress display."""
+        return self.source.map_nodes(work, self.schema.feature_nodes, title)
 
     def graph(self, features: Sequence[Parents], labels: Graph) -> Graph:
         """Join the features' parents with a graph of the labels."""
         return (*features, *labels[len(features) :])
 
     def label_counts(self, nodes: Sequence[int], given: Parents) -> np.ndarray:
-        """Cases [states of `given` that occur, states of `nodes`], for labels."""
-        first, sizes = len(self.schema.features), self.schema.sizes
+        """Count sequences by their labels [joint states of `given` that occur, joint states of `nodes`]."""
+        first_label, sizes = len(self.schema.features), self.schema.sizes
+        # Number each sequence's joint state, one label at a time, like the digits of a number.
         cells, strata = np.zeros(len(self.labels), np.intp), 1
         for label in sorted(given):
-            cells, strata = cells * sizes[label] + self.labels[:, label - first], strata * sizes[label]
+            cells = cells * sizes[label] + self.labels[:, label - first_label]
+            strata *= sizes[label]
             if strata > len(cells):
+                # Most joint states cannot occur, so number only those that do.
                 occurring, cells = np.unique(cells, return_inverse=True)
                 strata = len(occurring)
         for label in nodes:
-            cells = cells * sizes[label] + self.labels[:, label - first]
-        counts = np.bincount(cells, self.weights, strata * self.schema.configurations(nodes)).reshape(
-            strata, -1
-        )
+            cells = cells * sizes[label] + self.labels[:, label - first_label]
+        all_cells = strata * self.schema.configurations(nodes)
+        counts = np.bincount(cells, self.weights, all_cells).reshape(strata, -1)
         return counts[counts.any(axis=1)]

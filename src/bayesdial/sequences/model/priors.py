@@ -19,12 +19,9 @@ class Prior:
     table_alpha: float = 1.0
 
     def check(self) -> None:
-        for name in self.__slots__:
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and 0 < float(value) < math.inf):
-                raise DataError(
-                    f'{name} is {value!r}. Give a positive number; for no prior use estimate="ml".'
-                )
+        _check_positive("alpha", self.alpha)
+        _check_positive("tau", self.tau)
+        _check_positive("table_alpha", self.table_alpha)
 
     def per_cell(self, statistics: Statistics) -> tuple[float, float]:
         """What is added to each jump count and to each time."""
@@ -33,15 +30,24 @@ class Prior:
     def rates(self, statistics: Statistics) -> np.ndarray:
         """Rates [parent states, from, to], zero on the diagonal and where no time was seen."""
         extra_jumps, extra_time = self.per_cell(statistics)
-        jumps = statistics.jumps + extra_jumps * (1 - np.eye(statistics.jumps.shape[-1]))
+        off_diagonal = 1 - np.eye(statistics.jumps.shape[-1])
+        jumps = statistics.jumps + extra_jumps * off_diagonal
         time = statistics.time[..., None] + extra_time
-        return np.divide(jumps, time, out=np.zeros_like(jumps), where=time > 0)
+        rates: np.ndarray = np.divide(jumps, time, out=np.zeros_like(jumps), where=time > 0)
+        return rates
 
     def table(self, counts: np.ndarray) -> np.ndarray:
-        """Probabilities [parent states, state], uniform where no case was seen."""
+        """Probabilities [parent states, state] from counts of that shape; uniform where no case was seen."""
         cases = counts + self.table_alpha / counts.size
         totals = cases.sum(-1, keepdims=True)
-        return np.divide(cases, totals, out=np.full_like(cases, 1 / cases.shape[-1]), where=totals > 0)
+        uniform = np.full_like(cases, 1 / cases.shape[-1])
+        table: np.ndarray = np.divide(cases, totals, out=uniform, where=totals > 0)
+        return table
 
 
 MAXIMUM_LIKELIHOOD = Prior(0.0, 0.0, 0.0)
+
+
+def _check_positive(name: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise DataError(f'{name} is {value!r}. Give a positive number; for no prior use estimate="ml".')

@@ -2,10 +2,12 @@
 
 A rate is an exit rate times a jump probability. Exit rates are Gamma and jump probabilities Dirichlet
 around their parent-free values, each with the strength that makes the data likeliest. A parent is then
-charged only for the variation that it brings, not for every rate in its table.
+charged only for the variation that it brings, not for every rate in its table. "Evidence" is the
+log marginal likelihood.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
@@ -15,31 +17,55 @@ from bayesdial.sequences.counting.requests import Statistics
 
 # Prior strengths, in imaginary jumps for each rate. The last makes the parents as good as irrelevant.
 STRENGTHS = 2.0 ** np.array([-1, 0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 22])
+# The place in `STRENGTHS` at which the search for the best one starts.
+_USUAL_PLACE = 4
+# Past this, a sum of integer counts could overflow.
+_LARGEST_WHOLE = 2**32
+
+
+class _RatePrior(NamedTuple):
+    """The prior that makes a family's statistics likeliest, and their evidence under it.
+
+    Attributes:
+        exit_rates: The parent-free rate of leaving each state [state].
+        shares: The parent-free probabilities of the jumps [from, to].
+    """
+
+    exit_rates: np.ndarray
+    exit_strength: float
+    shares: np.ndarray
+    jump_strength: float
+    evidence: float
 
 
 def log_evidence(statistics: Statistics) -> float:
     """The log marginal likelihood at the best strengths."""
-    return _fit(statistics)[0]
+    return _fit_rates(statistics).evidence
 
 
 def shrunk_rates(statistics: Statistics) -> np.ndarray:
     """Posterior mean rates [parent states, from, to]."""
-    _, exit_strength, jump_strength, exits, shares = _fit(statistics)
-    left = statistics.jumps.sum(-1)
-    exit_rates = (left + exit_strength) / (statistics.time + exit_strength / exits)
-    imagined = jump_strength * max(1, len(exits) - 1)
-    return (exit_rates / (left + imagined))[..., None] * (statistics.jumps + imagined * shares)
+    prior = _fit_rates(statistics)
+    exits = statistics.jumps.sum(-1)
+    imagined_time = prior.exit_strength / prior.exit_rates
+    exit_rates = (exits + prior.exit_strength) / (statistics.time + imagined_time)
+    imagined_exits = prior.jump_strength * max(1, len(prior.shares) - 1)
+    jumps = statistics.jumps + imagined_exits * prior.shares
+    rates: np.ndarray = (exit_rates / (exits + imagined_exits))[..., None] * jumps
+    return rates
 
 
 def table_evidence(counts: np.ndarray) -> float:
     """The log marginal likelihood of cases [parent states, state], at the best strength."""
-    return _fit_table(counts)[0]
+    evidence, _ = _fit_table(counts)
+    return evidence
 
 
 def shrunk_table(counts: np.ndarray) -> np.ndarray:
     """Posterior mean probabilities [parent states, state], Dirichlet around the parent-free ones."""
-    imagined = _fit_table(counts)[1]
-    return (counts + imagined) / (counts.sum(-1, keepdims=True) + imagined.sum())
+    _, imagined = _fit_table(counts)
+    table: np.ndarray = (counts + imagined) / (counts.sum(-1, keepdims=True) + imagined.sum())
+    return table
 
 
 def _fit_table(counts: np.ndarray) -> tuple[float, np.ndarray]:
@@ -49,28 +75,45 @@ def _fit_table(counts: np.ndarray) -> tuple[float, np.ndarray]:
 
     def evidence(imagined: np.ndarray) -> float:
         cells = gammaln(imagined + seen) - gammaln(imagined)
-        return float(cells.sum() - (gammaln(imagined.sum() + seen.sum(-1)) - gammaln(imagined.sum())).sum())
+        rows = gammaln(imagined.sum() + seen.sum(-1)) - gammaln(imagined.sum())
+        return float(cells.sum() - rows.sum())
 
     best = max((strength * len(shares) * shares for strength in STRENGTHS), key=evidence)
     return evidence(best), best
 
 
-def _fit(statistics: Statistics) -> tuple[float, float, float, np.ndarray, np.ndarray]:
+def _fit_rates(statistics: Statistics) -> _RatePrior:
     jumps, time = statistics.jumps.sum(0), statistics.time.sum(0)
     # Half a jump at the feature's mean pace keeps unseen states finite in any unit of time.
     mean_stay = (time.sum() or 1.0) / (jumps.sum() + 1)
-    exits = (jumps.sum(-1) + 0.5) / (time + 0.5 * mean_stay)
+    exit_rates = (jumps.sum(-1) + 0.5) / (time + 0.5 * mean_stay)
     shares = (jumps + 0.5) * (1 - np.eye(len(time)))
     shares /= np.maximum(shares.sum(-1, keepdims=True), 0.5)
-    counts = statistics.jumps.astype(np.float64, copy=False)
-    for_exits, exit_strength = _best_strength(counts, statistics.time, exits, shares, STRENGTHS, True)
-    for_jumps, jump_strength = _best_strength(counts, statistics.time, exits, shares, STRENGTHS, False)
-    return for_exits + for_jumps, exit_strength, jump_strength, exits, shares
+    counts = _whole_if_exact(statistics.jumps)
+    of_exits, exit_strength = _best_strength(counts, statistics.time, exit_rates, shares, STRENGTHS, True)
+    of_jumps, jump_strength = _best_strength(counts, statistics.time, exit_rates, shares, STRENGTHS, False)
+    return _RatePrior(exit_rates, exit_strength, shares, jump_strength, of_exits + of_jumps)
+
+
+def _whole_if_exact(counts: np.ndarray) -> np.ndarray:
+    """The counts as integers if that loses nothing. The kernels take either, and are faster on integers."""
+    whole = np.empty(counts.shape, np.int64)
+    return whole if _copy_whole(counts.ravel(), whole.ravel()) else counts
+
+
+@kernel
+def _copy_whole(counts: np.ndarray, whole: np.ndarray) -> bool:
+    """Copy counts [cell] into integers [cell], and stop at the first that is not a whole number."""
+    for cell in range(len(counts)):
+        whole[cell] = counts[cell]
+        if whole[cell] != counts[cell] or counts[cell] > _LARGEST_WHOLE:
+            return False
+    return True
 
 
 @kernel
 def _log_rising(base: float, count: float) -> float:
-    """log Γ(base + count) − log Γ(base); most counts in a large table are small."""
+    """log Γ(base + count) − log Γ(base). For a small whole count, as most are, a product is quicker."""
     if count > 8 or count != int(count):
         return math.lgamma(base + count) - math.lgamma(base)
     product = 1.0
@@ -80,39 +123,43 @@ def _log_rising(base: float, count: float) -> float:
 
 
 @kernel
-def _exit_evidence(jumps: np.ndarray, time: np.ndarray, exits: np.ndarray, strength: float) -> float:
+def _exit_evidence(jumps: np.ndarray, time: np.ndarray, exit_rates: np.ndarray, strength: float) -> float:
+    """The evidence of when states were left, under Gamma priors with these means [state]."""
     total = 0.0
     for configuration in range(len(time)):
-        for state in range(len(exits)):
-            left, held = jumps[configuration, state].sum(), time[configuration, state]
-            if left > 0 or held > 0:
-                imagined = strength / exits[state]
-                total += _log_rising(strength, left) - left * math.log(imagined + held)
-                total -= strength * math.log1p(held / imagined)
+        for state in range(len(exit_rates)):
+            exits, held = jumps[configuration, state].sum(), time[configuration, state]
+            if exits > 0 or held > 0:
+                imagined_time = strength / exit_rates[state]
+                total += _log_rising(strength, exits) - exits * math.log(imagined_time + held)
+                total -= strength * math.log1p(held / imagined_time)
     return total
 
 
 @kernel
 def _jump_evidence(jumps: np.ndarray, shares: np.ndarray, strength: float) -> float:
+    """The evidence of where the jumps went, under Dirichlet priors with these means [from, to]."""
     size = len(shares)
-    total, imagined = 0.0, strength * (size - 1)
-    # In a large table the same small whole counts recur, so their terms are looked up.
-    listed = min(len(jumps) // 2, int(8 * jumps.sum() / jumps.size) + 8)
-    logs = np.zeros((size + 1, listed + 1))
+    total, imagined_exits = 0.0, strength * (size - 1)
+    # In a large table the same small whole counts recur, so `_log_rising` is listed up to this count,
+    # for each target and then for the sum over targets.
+    most = int(min(len(jumps) // 2, 8 * jumps.sum() / jumps.size + 8))
+    listed = np.zeros((size + 1, most + 1))
     for state in range(size):
-        bases = np.append(imagined * shares[state], imagined)
+        bases = np.append(imagined_exits * shares[state], imagined_exits)
         for target in range(size + 1):
-            for count in range(listed if bases[target] > 0 else 0):
-                logs[target, count + 1] = logs[target, count] + math.log(bases[target] + count)
+            if bases[target] > 0:
+                for count in range(most):
+                    listed[target, count + 1] = listed[target, count] + math.log(bases[target] + count)
         for configuration in range(len(jumps)):
-            left = 0.0
+            exits = 0
             for target in range(size):
-                count = jumps[configuration, state, target]
-                left += count
-                is_listed = count <= listed and count == int(count)
-                total += logs[target, int(count)] if is_listed else _log_rising(bases[target], count)
-            is_listed = left <= listed and left == int(left)
-            total -= logs[size, int(left)] if is_listed else _log_rising(imagined, left)
+                seen = jumps[configuration, state, target]
+                exits += seen
+                is_listed = seen <= most and seen == int(seen)
+                total += listed[target, int(seen)] if is_listed else _log_rising(bases[target], seen)
+            is_listed = exits <= most and exits == int(exits)
+            total -= listed[size, int(exits)] if is_listed else _log_rising(imagined_exits, exits)
     return total
 
 
@@ -120,26 +167,28 @@ def _jump_evidence(jumps: np.ndarray, shares: np.ndarray, strength: float) -> fl
 def _best_strength(
     jumps: np.ndarray,
     time: np.ndarray,
-    exits: np.ndarray,
+    exit_rates: np.ndarray,
     shares: np.ndarray,
     strengths: np.ndarray,
     of_exits: bool,
 ) -> tuple[float, float]:
-    """Walk up the strengths from a usual one, or else down, while the evidence rises."""
-    best, found, place, step = -np.inf, -1, 4, 1
-    start = place
+    """The best evidence of the exits or of the jumps, and its strength.
+
+    Walks up the strengths from a usual one while the evidence rises, or down if the first step does not.
+    `jumps` is [parent states, from, to], and `time` [parent states, state].
+    """
+    best, best_place = -np.inf, -1
+    place, step = _USUAL_PLACE, 1
     while 0 <= place < len(strengths):
-        strength = strengths[place]
-        value = (
-            _exit_evidence(jumps, time, exits, strength)
-            if of_exits
-            else _jump_evidence(jumps, shares, strength)
-        )
-        if value > best:
-            best, found = value, place
+        if of_exits:
+            evidence = _exit_evidence(jumps, time, exit_rates, strengths[place])
+        else:
+            evidence = _jump_evidence(jumps, shares, strengths[place])
+        if evidence > best:
+            best, best_place = evidence, place
             place += step
-        elif found == start and step == 1:
-            place, step = start - 1, -1
+        elif best_place == _USUAL_PLACE and step == 1:
+            place, step = _USUAL_PLACE - 1, -1
         else:
             break
-    return best, strengths[found]
+    return best, strengths[best_place]

@@ -8,7 +8,7 @@ import numpy as np
 from bayesdial.graphs.elimination import Factor
 from bayesdial.sequences.counting.pieces import Pieces
 from bayesdial.sequences.model.network import Term
-from bayesdial.sequences.refinement.summaries import STATE_KINDS, coverage, summaries
+from bayesdial.sequences.refinement.summaries import column_count, coverage, summaries
 from bayesdial.sequences.states.schema import Schema
 
 
@@ -17,9 +17,10 @@ class Linear:
     """Log-odds that are linear in the summaries. The last axis holds all labels' states end to end.
 
     Attributes:
-        columns: For each feature that takes part, the summaries that count.
-        centres: Their training means, from which they are measured.
+        columns: For each feature that takes part, the numbers of its summaries that are used [column].
+        centres: Their training means [column], from which they are measured.
         slopes: Their coefficients [column, label state].
+        intercepts: The log-odds of a sequence whose summaries are all at their means [label state].
     """
 
     columns: dict[int, np.ndarray]
@@ -28,18 +29,24 @@ class Linear:
     intercepts: np.ndarray
 
     def centred(self, pieces: Pieces, node: int) -> np.ndarray:
-        """Summaries less their means. Unseen states pull them to zero, where they say nothing."""
+        """Summaries less their means [case, column]. Unseen states pull them to zero: no evidence."""
         columns = self.columns[node]
-        return (summaries(pieces, node, columns) - self.centres[node]) * coverage(pieces, node, columns)
+        centred: np.ndarray = summaries(pieces, node, columns) - self.centres[node]
+        centred *= coverage(pieces, node, columns)
+        return centred
 
     def logits(self, pieces: Pieces) -> np.ndarray:
-        start = np.tile(self.intercepts, (len(pieces), 1))
-        return sum((self.centred(pieces, node) @ slopes for node, slopes in self.slopes.items()), start)
+        """Log-odds [case, label state]."""
+        logits = np.tile(self.intercepts, (len(pieces), 1))
+        for node, slopes in self.slopes.items():
+            logits += self.centred(pieces, node) @ slopes
+        return logits
 
 
 def label_factors(logits: np.ndarray, sizes: list[int]) -> list[Factor]:
     """One factor a label, from logits [case, label state]."""
-    return [Factor((label,), table) for label, table in enumerate(np.split(logits.T, np.cumsum(sizes)[:-1]))]
+    tables = np.split(logits.T, np.cumsum(sizes)[:-1])
+    return [Factor((label,), table) for label, table in enumerate(tables)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +79,8 @@ class Refinement:
         columns, centres, slopes = {}, {}, {}
         for saved in data["features"]:
             node, size = saved["node"], schema.features[saved["node"]].size
-            columns[node] = np.arange(size * (len(STATE_KINDS) + size))[np.array(saved["columns"], int)]
+            # Indexing refuses a column that the feature does not have.
+            columns[node] = np.arange(column_count(size))[np.array(saved["columns"], int)]
             centres[node] = np.array(saved["centres"], float).reshape(len(columns[node]))
             slopes[node] = np.array(saved["slopes"], float).reshape(len(columns[node]), states)
         if set(weights) != set(terms):

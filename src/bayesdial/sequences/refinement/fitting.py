@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bayesdial.graphs.elimination import Product
+from bayesdial.graphs.elimination import Factor, Product
 from bayesdial.runtime import progress
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting.pieces import Pieces
@@ -14,14 +14,15 @@ from bayesdial.sequences.counting.training import Sample
 from bayesdial.sequences.data.container import weights_at
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
-from bayesdial.sequences.refinement.factors import Refinement, label_factors
+from bayesdial.sequences.refinement.factors import Linear, Refinement, label_factors
 from bayesdial.sequences.refinement.folds import FOLDS, Folds, out_of_fold_factor
-from bayesdial.sequences.refinement.logistic import Regression, regress
-from bayesdial.sequences.refinement.stacking import fit_weights
+from bayesdial.sequences.refinement.logistic import Regression, fit_regression
+from bayesdial.sequences.refinement.stacking import fit_factor_weights
 from bayesdial.sequences.states.schema import Schema
 from bayesdial.sequences.states.variables import Variables
 
 BIN_CHOICES = (4, 8, 16)
+# With fewer sequences, the folds are too small for inner validation.
 FEWEST_SEQUENCES = 4 * FOLDS
 # The refinement must beat the generative model by this many standard errors.
 _MARGIN = 2.0
@@ -40,7 +41,10 @@ class Validation:
 
     @classmethod
     def choose(cls, variables: Variables, sample: Sample, groups: np.ndarray, n_jobs: int | None) -> Self:
-        """Make the bins finer for as long as that lowers the linear factors' held-out log-loss."""
+        """Make the bins finer for as long as that lowers the linear factors' held-out log-loss.
+
+        `groups` numbers the groups of related sequences in all training data [sequence].
+        """
         folds = Folds.deal(
             groups[sample.positions], sample.seed, weights_at(sample.weights, sample.positions)
         )
@@ -54,7 +58,7 @@ class Validation:
             )
             # One BLAS thread, so that results do not depend on the machine's cores.
             with threadpool_limits(1):
-                regression = regress(schema, pieces, folds, n_jobs)
+                regression = fit_regression(schema, pieces, folds, n_jobs)
             if best is not None and regression.loss >= best.regression.loss:
                 break
             best = cls(schema, pieces, folds, regression)
@@ -75,34 +79,58 @@ class Validation:
             terms,
             n_jobs,
         )
-        # Every label's frequencies count exactly once: they are taken out of the factors that hold them.
-        frequencies = np.log(
-            np.concatenate([shrunk_table(counts.firsts[n].sum(0)[None])[0] for n in self.schema.label_nodes])
-        )
+        # The log-frequency of each state of each label [label state].
+        frequencies = np.log(np.concatenate([_frequencies(counts, node) for node in self.schema.label_nodes]))
+        # These count exactly once, as fixed factors, so they are taken out of the factors that hold them.
         priors = label_factors(frequencies[None], sizes)
-        relative = [factor.over(prior) for factor, prior in zip(generative, priors, strict=False)]
+        of_labels, of_features = generative[: len(sizes)], generative[len(sizes) :]
+        of_labels = [factor.over(prior) for factor, prior in zip(of_labels, priors, strict=True)]
         linear = label_factors(self.regression.held_out - frequencies, sizes)
         kinds = [term.kind for term in terms] + ["linear"] * len(sizes)
         with threadpool_limits(1):
-            weights, refined = fit_weights(
-                priors, [*relative, *generative[len(sizes) :], *linear], kinds, sizes, truth, case_weights
+            factor_weights, refined = fit_factor_weights(
+                priors, [*of_labels, *of_features, *linear], kinds, sizes, truth, case_weights
             )
-
-        gains = refined - Product(generative, sizes, len(truth)).log_probability(truth)
-        deviations = case_weights * (gains - np.average(gains, weights=case_weights))
-        noise = np.sqrt((np.bincount(self.folds.group, deviations) ** 2).sum())
-        # The weights and the frequencies were fitted to these same sequences, which flatters them.
-        gain = (case_weights * gains).sum() - len(weights) / 2 - sum(sizes)
-        if gain <= min(_MARGIN * noise, _PLAIN_GAIN * case_weights.sum()):
+        if not self._clearly_better(refined, generative, len(factor_weights)):
             return None
-        on_tables, on_linear = (
-            np.repeat(weights[: len(sizes)], sizes),
-            np.repeat(weights[len(terms) :], sizes),
+        term_weights, linear_weights = factor_weights[: len(terms)], factor_weights[len(terms) :]
+        return Refinement(
+            dict(zip(terms, term_weights.tolist(), strict=True)),
+            self._weighted_linear(term_weights[: len(sizes)], linear_weights, frequencies),
         )
-        fitted = self.regression.linear
-        scaled = replace(
+
+    def _clearly_better(self, refined: np.ndarray, generative: list[Factor], fitted_weights: int) -> bool:
+        """Do the refined log-probabilities of the true labels [sequence] beat the generative ones?"""
+        sizes, truth, weights = (
+            self.schema.label_sizes,
+            self.pieces.data.labels,
+            self.pieces.data.weights_or_ones,
+        )
+        gains = refined - Product(generative, sizes, len(truth)).log_probability(truth)
+        # Related sequences are not independent, so the standard error comes from the groups' sums.
+        by_group = np.bincount(self.folds.group, weights * (gains - np.average(gains, weights=weights)))
+        standard_error = np.sqrt((by_group**2).sum())
+        # The factors' weights and the frequencies were fitted to these same sequences, which flatters them.
+        gain = (weights * gains).sum() - fitted_weights / 2 - sum(sizes)
+        return bool(gain > min(_MARGIN * standard_error, _PLAIN_GAIN * weights.sum()))
+
+    def _weighted_linear(
+        self, table_weights: np.ndarray, linear_weights: np.ndarray, frequencies: np.ndarray
+    ) -> Linear:
+        """Fold the weights [label] of the linear factors into their coefficients.
+
+        The intercepts also take what share of the log-frequencies [label state] the weighted label tables
+        and linear factors leave over, so that the frequencies count once in all.
+        """
+        sizes, fitted = self.schema.label_sizes, self.regression.linear
+        on_tables, on_linear = np.repeat(table_weights, sizes), np.repeat(linear_weights, sizes)
+        return replace(
             fitted,
             slopes={node: slopes * on_linear for node, slopes in fitted.slopes.items()},
             intercepts=fitted.intercepts * on_linear + (1 - on_tables - on_linear) * frequencies,
         )
-        return Refinement(dict(zip(terms, weights.tolist(), strict=False)), scaled)
+
+
+def _frequencies(counts: Counts, label: int) -> np.ndarray:
+    """How often a label has each state, whatever its parents [state]."""
+    return shrunk_table(counts.firsts[label].sum(0, keepdims=True)).ravel()

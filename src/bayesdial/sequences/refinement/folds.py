@@ -8,17 +8,18 @@ import numpy as np
 from scipy import sparse
 
 from bayesdial.graphs.elimination import Factor
-from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.pieces import Pieces, PieceStatistics
 from bayesdial.sequences.counting.requests import Statistics
-from bayesdial.sequences.model import network as terms
+from bayesdial.sequences.model import network as likelihood
 from bayesdial.sequences.model.network import Counts, SequenceNetwork, Term
+from bayesdial.sequences.states.schema import Coded
 
 FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Each sequence's fold and its group of related sequences, which share a fold."""
+    """Each sequence's fold and its group of related sequences, which share a fold; both [sequence]."""
 
     fold: np.ndarray
     group: np.ndarray
@@ -34,12 +35,13 @@ class Folds:
         shuffled = np.random.default_rng(seed).permutation(len(sizes))
         loads, fold_of = [0] * FOLDS, np.empty(len(sizes), np.intp)
         for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
-            fold = fold_of[group] = loads.index(min(loads))
-            loads[fold] += sizes[group]
+            fold_of[group] = loads.index(min(loads))
+            loads[fold_of[group]] += sizes[group]
         return cls(fold_of[groups], groups)
 
     @property
     def masks(self) -> list[np.ndarray]:
+        """For each fold that is not empty, which sequences it holds [sequence]."""
         return [self.fold == fold for fold in np.unique(self.fold)]
 
 
@@ -52,46 +54,57 @@ def out_of_fold_factor(
     rates: Callable[[Statistics], np.ndarray],
     table: Callable[[np.ndarray], np.ndarray],
 ) -> Factor:
-    """A term for each sequence, estimated from the counts of all training data less the sequence's fold."""
+    """A term for each sequence, estimated from the counts of all training data less the sequence's fold.
+
+    `rates` and `table` are the estimators, such as `shrunk_rates` and `shrunk_table`.
+    """
     schema, node, data = network.schema, term.node, pieces.data
-    parents, scope, size = network.graph[node], network.scope(node), schema.sizes[node]
-    shape = [schema.label_sizes[label] for label in scope]
-    rows = (
-        np.ravel_multi_index(tuple(data.labels[:, scope].T), shape) if scope else np.zeros(len(data), np.intp)
-    )
+    parents, size = network.graph[node], schema.sizes[node]
+    weights, label_states = data.weights_or_ones, _label_parent_states(network, node, data)
     configurations = len(counts.firsts[node])
-    weights = data.weights_or_ones
 
-    def by_labels(values: sparse.csr_array, held: np.ndarray, *axes: int) -> np.ndarray:
-        """Sum the held-out sequences' rows into a table [parent states, *axes]."""
+    def summed(values: sparse.csr_array, held: np.ndarray, *axes: int) -> np.ndarray:
+        """Add up values [sequence, (feature parents' states, *axes)] into a table [parent states, *axes]."""
         chosen = np.flatnonzero(held)
-        sums = (
-            sparse.csr_array((weights[chosen], (rows[chosen], chosen)), (configurations, len(data))) @ values
+        membership = sparse.csr_array(
+            (weights[chosen], (label_states[chosen], chosen)), shape=(configurations, len(data))
         )
-        return np.moveaxis(sums.toarray().reshape(configurations, -1, *axes), 0, 1).reshape(-1, *axes)
+        by_labels: np.ndarray = (membership @ values).toarray().reshape(configurations, -1, *axes)
+        # Among parent states, the features vary slowest and the labels fastest.
+        return by_labels.swapaxes(0, 1).reshape(-1, *axes)
 
-    if term.kind == "moves":
-        own = pieces.statistics(node, network.feature_parents(node))
-
-        def factor(held: np.ndarray) -> Factor:
-            rest = counts.moves[node] - Statistics(
-                by_labels(own.jumps, held, size, size), by_labels(own.time, held, size)
-            )
-            return terms.case_factor(
-                schema, parents, terms.moves_likelihood(schema, parents, rates(rest), own)
-            )
-    else:
-        first = (
-            data.first_states(node) if term.kind == "start" else data.labels[:, node - len(schema.features)]
+    def moves_factor(held: np.ndarray, own: PieceStatistics) -> Factor:
+        rest = counts.moves[node] - Statistics(
+            summed(own.jumps, held, size, size), summed(own.time, held, size)
         )
+        values = likelihood.moves_likelihood(schema, parents, rates(rest), own)
+        return likelihood.case_factor(schema, parents, values)
 
-        def factor(held: np.ndarray) -> Factor:
-            seen = np.bincount(rows[held] * size + first[held], weights[held], configurations * size)
-            rest = table(np.maximum(counts.firsts[node] - seen.reshape(-1, size), 0.0))
-            if term.kind == "start":
-                return terms.start_factor(schema, parents, rest, first)
-            return terms.label_factor(schema, node, parents, rest)
+    def table_without(held: np.ndarray, states: np.ndarray) -> np.ndarray:
+        cells = label_states[held] * size + states[held]
+        in_fold = np.bincount(cells, weights[held], configurations * size).reshape(-1, size)
+        return table(np.maximum(counts.firsts[node] - in_fold, 0.0))
 
     masks = folds.masks
-    factors = [factor(held) for held in masks]
-    return Factor(factors[0].scope, np.select(masks, [f.table for f in factors]))
+    if term.kind == "moves":
+        own = pieces.statistics(node, network.feature_parents(node))
+        factors = [moves_factor(held, own) for held in masks]
+    elif term.kind == "start":
+        states = data.first_states(node)
+        factors = [
+            likelihood.start_factor(schema, parents, table_without(held, states), states) for held in masks
+        ]
+    else:
+        states = data.labels[:, node - len(schema.features)]
+        factors = [
+            likelihood.label_factor(schema, node, parents, table_without(held, states)) for held in masks
+        ]
+    return Factor(factors[0].scope, np.select(masks, [factor.table for factor in factors]))
+
+
+def _label_parent_states(network: SequenceNetwork, node: int, data: Coded) -> np.ndarray:
+    """The joint state of the node's label parents [sequence]."""
+    states = np.zeros(len(data), np.intp)
+    for label in network.scope(node):
+        states = states * network.schema.label_sizes[label] + data.labels[:, label]
+    return states

@@ -2,6 +2,8 @@
 
 The penalty weakens step by step, and each step shares it out by the last step's coefficients: a summary
 that mattered is held less tightly. That tends to the lasso, without its hard zeros.
+
+All labels are fitted side by side: the axis "label state" holds their states end to end.
 """
 
 from dataclasses import dataclass
@@ -17,8 +19,10 @@ from bayesdial.sequences.refinement.folds import Folds
 from bayesdial.sequences.refinement.summaries import summaries, support
 from bayesdial.sequences.states.schema import Schema
 
+# Limits on the design matrix: its summaries, and its sequences × summaries.
 MOST_COLUMNS = 4096
 MOST_CELLS = 2**25
+# A summary that is zero in all but fewer sequences than this is left out.
 _LEAST_SUPPORT = 3
 # For a design whose rows have a mean squared length of one.
 _PENALTIES = 4.0 ** np.arange(2, -6, -1)
@@ -28,6 +32,8 @@ _VARIANCE_FLOOR = 0.01
 _INTERCEPT_PENALTY = 0.1
 # A label leaves the path at this multiple of its best held-out loss, or after two steps with no gain.
 _CLEARLY_WORSE = 1.02
+# A typical p·(1 − p), which is the curvature of one sequence's log-loss.
+_USUAL_CURVATURE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,86 +45,108 @@ class Regression:
     loss: float
 
 
-def regress(schema: Schema, pieces: Pieces, folds: Folds, n_jobs: int | None) -> Regression:
+def fit_regression(schema: Schema, pieces: Pieces, folds: Folds, n_jobs: int | None) -> Regression:
+    """Follow the path of penalties in every fold, and give each label its best step by held-out loss."""
     design = _Design(schema, pieces, n_jobs)
     sizes = np.array(schema.label_sizes)
-    owner = np.repeat(np.arange(len(sizes)), sizes)
+    label_of_state = np.repeat(np.arange(len(sizes)), sizes)
+    # Whether each sequence has each state [sequence, label state].
     truth = np.hstack([pieces.data.labels[:, [label]] == np.arange(size) for label, size in enumerate(sizes)])
     masks = folds.masks
 
-    fitted = np.zeros((len(masks), design.rows.shape[1], len(owner)))
+    # The coefficients at the current step [fold, column, label state].
+    by_fold = np.zeros((len(masks), design.rows.shape[1], len(label_of_state)))
     best_loss, best_step = np.full(len(sizes), np.inf), np.zeros(len(sizes), int)
-    held_out, best = np.zeros(truth.shape), fitted[0].copy()
-    active = np.ones(len(sizes), bool)
+    best_logs, best_coefficients = np.zeros(truth.shape), np.zeros(by_fold.shape[1:])
+    on_path = np.ones(len(sizes), bool)
     for step, penalty in enumerate(_PENALTIES):
-        states = active[owner]
-        solve = partial(_next_fit, design, truth[:, states], sizes[active], penalty)
-        fitted[:, :, states] = map_threads(solve, zip(masks, fitted[:, :, states], strict=True), n_jobs)
+        states = on_path[label_of_state]
+        solve = partial(_next_fit, design, truth[:, states], sizes[on_path], penalty)
+        by_fold[:, :, states] = map_threads(solve, zip(masks, by_fold[:, :, states], strict=True), n_jobs)
         logs = np.zeros(truth.shape)
-        for held, weights in zip(masks, fitted, strict=True):
-            logs[held] = _log_probabilities(design.rows[held], weights, sizes)
-        loss = -np.bincount(owner, (logs * truth * design.weights[:, None]).sum(0))
-        better = active & (loss < best_loss)
-        best_loss[better], best_step[better] = loss[better], step
-        held_out, best = (
-            np.where(better[owner], logs, held_out),
-            np.where(better[owner], fitted.mean(0), best),
-        )
-        active &= (step - best_step < 2) & (loss < best_loss * _CLEARLY_WORSE)
-        if not active.any():
+        for held, coefficients in zip(masks, by_fold, strict=True):
+            logs[held] = _log_probabilities(design.rows[held], coefficients, sizes)
+        loss = -np.bincount(label_of_state, (logs * truth * design.weights[:, None]).sum(0))
+
+        improved = on_path & (loss < best_loss)
+        best_loss[improved], best_step[improved] = loss[improved], step
+        best_logs = np.where(improved[label_of_state], logs, best_logs)
+        best_coefficients = np.where(improved[label_of_state], by_fold.mean(0), best_coefficients)
+        on_path &= (step - best_step < 2) & (loss < best_loss * _CLEARLY_WORSE)
+        if not on_path.any():
             break
-    return Regression(design.linear(best), held_out, float(best_loss.sum()))
+    return Regression(design.linear(best_coefficients), best_logs, float(best_loss.sum()))
 
 
 class _Design:
-    """A column of ones, then the best-supported summaries, centred and scaled."""
+    """The design matrix: a column of ones, then the best-supported summaries, centred and scaled.
+
+    Attributes:
+        rows: The matrix [sequence, column], in single precision.
+        weights: How many times each sequence counts [sequence].
+        variances: Those of the scaled summaries [summary, 1]; they add up to one.
+    """
 
     def __init__(self, schema: Schema, pieces: Pieces, n_jobs: int | None) -> None:
         self.weights = pieces.data.weights_or_ones
-        supports = map_threads(partial(support, pieces), schema.feature_nodes, n_jobs)
-        ranked = np.concatenate(supports)
-        chosen = np.zeros(len(ranked), bool)
-        chosen[np.argsort(-ranked, kind="stable")[: min(MOST_COLUMNS, MOST_CELLS // len(pieces))]] = True
-        kept = np.split(chosen & (ranked >= _LEAST_SUPPORT), np.cumsum([len(s) for s in supports])[:-1])
-        self._columns = {node: np.flatnonzero(mask) for node, mask in enumerate(kept) if mask.any()}
-        ends = 1 + np.cumsum([len(columns) for columns in self._columns.values()], dtype=int)
-        self._places = {
-            node: slice(end - len(c), end) for (node, c), end in zip(self._columns.items(), ends, strict=True)
-        }
-        self.rows = np.ones((len(pieces), max(ends, default=1)), np.float32)
+        self._columns = _best_supported(schema, pieces, n_jobs)
+        # Where each feature's summaries lie in the matrix.
+        self._places, width = {}, 1
+        for node, columns in self._columns.items():
+            self._places[node] = slice(width, width + len(columns))
+            width += len(columns)
+        self.rows = np.ones((len(pieces), width), np.float32)
 
         def fill(node: int) -> np.ndarray:
             values = summaries(pieces, node, self._columns[node])
-            centres = np.average(values, axis=0, weights=self.weights)
+            centres: np.ndarray = np.average(values, axis=0, weights=self.weights)
             self.rows[:, self._places[node]] = values - centres
             return centres
 
         self._centres = dict(zip(self._columns, map_threads(fill, self._columns, n_jobs), strict=True))
-        variances = (
-            np.einsum("ij,ij,i->j", self.rows, self.rows, self.weights, dtype=float)[1:] / self.weights.sum()
-        )
+        squares = np.einsum("ij,ij,i->j", self.rows, self.rows, self.weights, dtype=float)
+        variances = squares[1:] / self.weights.sum()
         scales = 1 / np.sqrt(variances + _VARIANCE_FLOOR)
         scales /= np.sqrt(max(1e-12, variances @ scales**2))
         self._scales = np.concatenate([[1.0], scales])
         self.rows *= self._scales
         self.variances = np.maximum(variances * scales**2, 1e-12)[:, None]
 
-    def linear(self, weights: np.ndarray) -> Linear:
-        slopes = weights * self._scales[:, None]
-        return Linear(
-            self._columns, self._centres, {node: slopes[p] for node, p in self._places.items()}, slopes[0]
-        )
+    def linear(self, coefficients: np.ndarray) -> Linear:
+        """Turn coefficients [column, label state] of the scaled matrix into those of the summaries."""
+        unscaled = coefficients * self._scales[:, None]
+        slopes = {node: unscaled[place] for node, place in self._places.items()}
+        return Linear(self._columns, self._centres, slopes, intercepts=unscaled[0])
 
 
-def _log_probabilities(rows: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    logits, starts = (rows @ weights.astype(np.float32)).astype(float), np.cumsum(sizes) - sizes
-    logits -= np.repeat(np.maximum.reduceat(logits, starts, axis=1), sizes, axis=1)
-    return logits - np.repeat(np.log(np.add.reduceat(np.exp(logits), starts, axis=1)), sizes, axis=1)
+def _best_supported(schema: Schema, pieces: Pieces, n_jobs: int | None) -> dict[int, np.ndarray]:
+    """For each feature that has any, its summaries that are among the most often not zero."""
+    by_feature = map_threads(partial(support, pieces), schema.feature_nodes, n_jobs)
+    supports = np.concatenate(by_feature)
+    room = min(MOST_COLUMNS, MOST_CELLS // len(pieces))
+    chosen = np.zeros(len(supports), bool)
+    chosen[np.argsort(-supports, kind="stable")[:room]] = True
+    chosen &= supports >= _LEAST_SUPPORT
+    masks = np.split(chosen, np.cumsum([len(own) for own in by_feature])[:-1])
+    return {node: np.flatnonzero(mask) for node, mask in enumerate(masks) if mask.any()}
 
 
-def _prior_variances(design: _Design, weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Each summary's freedom [summary, label state]: as its last coefficients, and one on average."""
-    squares = np.add.reduceat(weights[1:] ** 2, np.cumsum(sizes) - sizes, axis=1)
+def _log_probabilities(rows: np.ndarray, coefficients: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Each label's log-softmax [sequence, label state] of rows [sequence, column] times coefficients."""
+    logits: np.ndarray = (rows @ coefficients.astype(np.float32)).astype(float)
+    first_states = np.cumsum(sizes) - sizes
+    logits -= np.repeat(np.maximum.reduceat(logits, first_states, axis=1), sizes, axis=1)
+    logits -= np.repeat(np.log(np.add.reduceat(np.exp(logits), first_states, axis=1)), sizes, axis=1)
+    return logits
+
+
+def _prior_variances(design: _Design, coefficients: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """How loosely each summary is held [summary, label state].
+
+    That grows with its last coefficients [column, label state] for the label, and is one on average.
+    """
+    first_states = np.cumsum(sizes) - sizes
+    squares = np.add.reduceat(coefficients[1:] ** 2, first_states, axis=1)
     relevance = np.sqrt(squares / design.variances) if squares.any() else np.ones_like(squares)
     mean = np.maximum((relevance * design.variances).sum(0), 1e-12)
     return np.repeat(relevance / mean + 1e-3, sizes, axis=1)
@@ -127,26 +155,29 @@ def _prior_variances(design: _Design, weights: np.ndarray, sizes: np.ndarray) ->
 def _next_fit(
     design: _Design, truth: np.ndarray, sizes: np.ndarray, penalty: float, fold: tuple[np.ndarray, np.ndarray]
 ) -> np.ndarray:
-    """From a fold's (held-out mask, last weights), minimise its log-loss plus the penalty."""
+    """The coefficients [column, label state] with the least penalised log-loss outside one fold.
+
+    `fold` holds the fold's mask [sequence] and its coefficients from the last step, where the search starts.
+    """
     held, last = fold
     rows, used = design.rows, ~held[:, None]
-    counted = np.where(used, design.weights[:, None], 0.0)
+    weights = np.where(used, design.weights[:, None], 0.0)
     ridge = np.vstack(
         [np.full(truth.shape[1], _INTERCEPT_PENALTY), penalty / _prior_variances(design, last, sizes)]
     )
-    # The optimiser sees each weight in units of its curvature.
-    units = 1 / np.sqrt(0.15 * counted.sum() * np.vstack([[1.0], design.variances]) + ridge)
+    # The optimiser sees each coefficient in units of its curvature, and so needs fewer steps.
+    units = 1 / np.sqrt(_USUAL_CURVATURE * weights.sum() * np.vstack([[1.0], design.variances]) + ridge)
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         checkpoint()
-        weights = flat.reshape(last.shape) * units
-        logs = _log_probabilities(rows, weights, sizes)
-        errors = ((np.exp(logs) - truth) * counted).astype(np.float32)
-        gradient = (errors.T @ rows).T + ridge * weights
-        return 0.5 * (ridge * weights**2).sum() - (logs * counted)[truth & used].sum(), (
-            gradient * units
-        ).ravel()
+        coefficients = flat.reshape(last.shape) * units
+        logs = _log_probabilities(rows, coefficients, sizes)
+        loss = 0.5 * (ridge * coefficients**2).sum() - (logs * weights)[truth & used].sum()
+        errors = ((np.exp(logs) - truth) * weights).astype(np.float32)
+        gradient = (errors.T @ rows).T + ridge * coefficients
+        return loss, (gradient * units).ravel()
 
     options = {"maxiter": 50, "ftol": 1e-4, "maxcor": 6}
     found = optimize.minimize(objective, (last / units).ravel(), jac=True, method="L-BFGS-B", options=options)
-    return found.x.reshape(last.shape) * units
+    best: np.ndarray = found.x.reshape(last.shape) * units
+    return best

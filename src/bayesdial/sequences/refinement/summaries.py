@@ -12,26 +12,27 @@ from bayesdial.sequences.counting.pieces import Pieces, PieceStatistics
 STATE_KINDS = ("time", "visits", "first state", "last state")
 
 
+def column_count(size: int) -> int:
+    """The number of columns of a feature with `size` states."""
+    return size * len(STATE_KINDS) + size**2
+
+
 def describe(column: int, size: int) -> tuple[str, int, int | None]:
     """A column's kind, its state and, for a jump, the target."""
     block, state = divmod(column, size)
-    return (
-        (STATE_KINDS[block], state, None)
-        if block < len(STATE_KINDS)
-        else ("jump", block - len(STATE_KINDS), state)
-    )
+    if block < len(STATE_KINDS):
+        return STATE_KINDS[block], state, None
+    return "jump", block - len(STATE_KINDS), state
 
 
 def support(pieces: Pieces, node: int) -> np.ndarray:
-    """For each column, roughly how many sequences it says something about."""
-    size = pieces.sizes[node]
-    statistics = pieces.statistics(node)
-    states = _of_states(pieces, node, statistics)
+    """The weighted number of sequences in which each column is not zero [column]."""
+    statistics, weights = pieces.statistics(node), pieces.data.weights_or_ones
+    of_states = np.einsum("i,ij->j", weights, _of_states(pieces, node, statistics) != 0)
     jumps = statistics.jumps
     jumps.sum_duplicates()
-    weights = pieces.data.weights_or_ones
-    of_states = np.einsum("i,ij->j", weights, states != 0)
-    of_jumps = np.bincount(jumps.indices, np.repeat(weights, np.diff(jumps.indptr)), size**2)
+    kinds_of_jump = np.diff(jumps.indptr)
+    of_jumps = np.bincount(jumps.indices, np.repeat(weights, kinds_of_jump), jumps.shape[1])
     return np.concatenate([of_states, of_jumps])
 
 
@@ -45,11 +46,14 @@ def summaries(pieces: Pieces, node: int, columns: np.ndarray) -> np.ndarray:
 
 
 def _of_states(pieces: Pieces, node: int, statistics: PieceStatistics) -> np.ndarray:
+    """Values [case, column] of all columns of the `STATE_KINDS`."""
     size, states = pieces.sizes[node], pieces.data.columns[node]
     first, last = (states[rows, None] == np.arange(size) for rows in (pieces.origins, pieces.lasts))
     time = pieces.totals(statistics.time.toarray())
     duration = time.sum(1, keepdims=True)
+    # A case that takes no time counts as wholly in its last state.
     shares = np.divide(time, duration, out=last.astype(float), where=duration > 0)
+    # A matrix [(from, to), state] that adds up the jumps into each state.
     into = sparse.csr_array((np.ones(size**2), np.arange(size**2) % size, np.arange(size**2 + 1)))
     visits = first + pieces.totals((statistics.jumps @ into).toarray())
     return np.hstack([shares, np.log1p(visits), first, last])

@@ -20,6 +20,7 @@ DEFAULT_BINS = 4
 DEFAULT_SECTORS = 8
 AS_STATES = "states"
 MISSING = "(missing)"
+# The first rows of a column, which often settle a question without a look at the rest.
 _HEAD = 5000
 
 
@@ -44,6 +45,7 @@ class StateEncoding:
 
     @property
     def is_cut(self) -> bool:
+        """Are the states bins or sectors, and not the values themselves?"""
         return self.cuts is not None or self.period is not None
 
     @property
@@ -59,50 +61,63 @@ class StateEncoding:
             names = [f"up to {ends[0]}", *inner, f"over {ends[-1]}"] if ends else ["any value"]
         else:
             names = [str(value) for value in present]
-        return names + [MISSING] * (self.size - len(present))
+        return [*names, MISSING] if None in self.values else names
 
     def named(self, codes: np.ndarray) -> pl.Series:
-        """The user's own values, or the names of bins and sectors."""
+        """For codes [row], the user's own values, or the names of bins and sectors."""
         return pl.Series(self.name, self.states if self.is_cut else self.values).gather(codes)
 
     def decode(self, codes: np.ndarray) -> pl.Series:
-        """Values that encode to these codes."""
+        """Values that encode to these codes [row]."""
         values = pl.Series(self.name, self.values)
         return (values.shrink_dtype() if values.dtype.is_integer() else values).gather(codes)
 
     def encode(self, column: pl.Series) -> np.ndarray:
-        dtype = np.uint8 if self.size < 256 else np.uint16
+        """The code of each value [row]."""
         if self.is_cut:
-            return self._encode_numbers(column).astype(dtype)
+            return self._encode_numbers(column).astype(self._dtype)
         if column.dtype.is_integer() and not column.null_count() and len(column):
             numbers = column.to_numpy()
             low, high = int(numbers.min()), int(numbers.max())
             if high - low <= MOST_STATES:
-                codes = self._codes(list(range(low, high + 1)))
-                if codes == list(range(low, high + 1)):
-                    return (
-                        numbers.view(dtype) if numbers.itemsize == dtype().itemsize else numbers.astype(dtype)
-                    )
-                return np.array(codes, dtype)[np.subtract(numbers, low, dtype=np.intp)]
+                return self._encode_range(numbers, low, high)
+        return self._encode_values(column)
+
+    @property
+    def _dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.uint8 if self.size < 256 else np.uint16)
+
+    def _encode_range(self, numbers: np.ndarray, low: int, high: int) -> np.ndarray:
+        """The quick way for whole numbers [row] from `low` to `high`: look each up in a short table."""
+        values = list(range(low, high + 1))
+        codes = self._codes(values)
+        if codes != values:
+            table = np.array(codes, self._dtype)
+            looked_up: np.ndarray = table[np.subtract(numbers, low, dtype=np.intp)]
+            return looked_up
+        # The numbers are their own codes, and need no copy if they are as narrow.
+        if numbers.itemsize == self._dtype.itemsize:
+            return numbers.view(self._dtype)
+        return numbers.astype(self._dtype)
+
+    def _encode_values(self, column: pl.Series) -> np.ndarray:
         column = _plain(column)
         found = column.drop_nulls().unique()
         missing = self._codes([None])[0]
         if found.is_empty():
-            return np.full(len(column), missing, dtype)
+            return np.full(len(column), missing, self._dtype)
         codes = self._codes(found.to_list())
-        return (
-            column.replace_strict(found, codes, default=missing, return_dtype=pl.UInt16)
-            .to_numpy()
-            .astype(dtype)
-        )
+        encoded = column.replace_strict(found, codes, default=missing, return_dtype=pl.UInt16)
+        return encoded.to_numpy().astype(self._dtype)
 
     def _codes(self, values: list[Any]) -> list[int]:
+        """Match each value exactly, or else by its spelling. One that matches no state is unseen."""
         exact = {(type(value), value): code for code, value in enumerate(self.values)}
         alike = {_spelling(value): code for code, value in enumerate(self.values)}
         return [exact.get((type(value), value), alike.get(_spelling(value), self.size)) for value in values]
 
     def _encode_numbers(self, column: pl.Series) -> np.ndarray:
-        present = self.size - (self.values[-1] is None)
+        present = self.size - 1 if self.values[-1] is None else self.size
         if self.period is not None:
             numbers = _angles(column, self.period)
             # The nudge keeps a reading that lies on a border in one sector, whatever its unit.
@@ -113,22 +128,26 @@ class StateEncoding:
         return np.where(np.isnan(numbers), present, codes)
 
     def to_dict(self) -> dict[str, Any]:
-        values = [{type(v).__name__: v.isoformat()} if isinstance(v, dt.date) else v for v in self.values]
+        values = [_value_to_json(value) for value in self.values]
         return {"name": self.name, "values": values, "cuts": self.cuts, "period": self.period}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        def value(saved: Any) -> Any:
-            if not isinstance(saved, dict):
-                return saved
-            return (
-                dt.date.fromisoformat(saved["date"])
-                if "date" in saved
-                else dt.datetime.fromisoformat(saved["datetime"])
-            )
-
         cuts = None if data["cuts"] is None else tuple(map(float, data["cuts"]))
-        return cls(str(data["name"]), tuple(map(value, data["values"])), cuts, data["period"])
+        return cls(str(data["name"]), tuple(map(_value_from_json, data["values"])), cuts, data["period"])
+
+
+def _value_to_json(value: Any) -> Any:
+    """JSON has no dates, so one is saved as {"date": text} or {"datetime": text}."""
+    return {type(value).__name__: value.isoformat()} if isinstance(value, dt.date) else value
+
+
+def _value_from_json(saved: Any) -> Any:
+    if not isinstance(saved, dict):
+        return saved
+    if "date" in saved:
+        return dt.date.fromisoformat(saved["date"])
+    return dt.datetime.fromisoformat(saved["datetime"])
 
 
 def holds_states(column: pl.Series) -> bool:
@@ -142,8 +161,9 @@ def learn_encoding(
     period: float | None = None,
     weights: np.ndarray | None = None,
 ) -> StateEncoding:
-    """Cut an angle into sectors and numbers into `bins`; with no `bins`, only what does not hold states.
+    """Choose a column's states: sectors for an angle with a `period`, and quantile bins for numbers.
 
+    With no `bins`, a column that holds states keeps them; with `bins="states"`, any column does.
     With positive `weights` [row], a row counts that many times in the quantiles.
     """
     if bins == AS_STATES:
@@ -156,10 +176,9 @@ def learn_encoding(
         )
     if period is not None:
         sectors = bins or DEFAULT_SECTORS
-        missing = (None,) * bool(np.isnan(_angles(column, period)).any())
-        return StateEncoding(
-            column.name, (*(period * i / sectors for i in range(sectors)), *missing), period=period
-        )
+        centres = [period * sector / sectors for sector in range(sectors)]
+        missing = [None] if np.isnan(_angles(column, period)).any() else []
+        return StateEncoding(column.name, (*centres, *missing), period=period)
     if bins is None and holds_states(column):
         return learn_states(column)
     return _learn_bins(column, bins or DEFAULT_BINS, weights)
@@ -207,7 +226,8 @@ def _few_whole_numbers(column: pl.Series) -> pl.Series | None:
         early = np.unique(column.head(_HEAD).to_numpy())
         if len(early) > MOST_WHOLE_NUMBER_STATES:
             return None
-        if (column.min(), column.max()) == (int(early[0]), int(early[0]) + len(early) - 1):
+        low = int(early[0])
+        if column.min() == low and column.max() == low + len(early) - 1:
             return pl.Series(column.name, early)
     found = _sorted_distinct(column.head(_HEAD))
     if len(column) > _HEAD and len(found) <= MOST_WHOLE_NUMBER_STATES + 1:
@@ -262,6 +282,7 @@ def _spelling(value: Any) -> Any:
 
 
 def _distinct_spellings(cuts: tuple[float, ...]) -> list[str]:
+    """Write the cuts with the fewest digits, from four, that tell them apart."""
     for digits in range(4, 18):
         spellings = [f"{cut:.{digits}g}" for cut in cuts]
         if len(set(spellings)) == len(cuts):

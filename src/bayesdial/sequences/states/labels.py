@@ -14,11 +14,17 @@ from bayesdial.tables.table import match_name
 
 
 def is_one_dimensional(y: Any) -> bool:
-    return not isinstance(y, Mapping) and len(y.shape if hasattr(y, "shape") else np.shape(y)) == 1
+    """Is this a single column, such as a list, a series or a 1-D array?"""
+    if isinstance(y, Mapping):
+        return False
+    return len(y.shape if hasattr(y, "shape") else np.shape(y)) == 1
 
 
 def label_frame(y: Any, count: int, names: list[str] | None = None, complete: bool = True) -> pl.DataFrame:
-    """Return a frame of `count` rows. Columns with no name take `names`, or y0, y1…"""
+    """Return a frame of `count` rows. Columns with no name take `names`, or y0, y1…
+
+    If `complete`, a missing label is refused.
+    """
     if y is None:
         raise DataError("There are no labels. Name them with labels= or --labels; without any, use CTBN.")
     if isinstance(y, Mapping):
@@ -30,27 +36,42 @@ def label_frame(y: Any, count: int, names: list[str] | None = None, complete: bo
     elif hasattr(y, "columns"):
         frame = y if isinstance(y, pl.DataFrame) else read_table(y).frame
     else:
-        columns = np.array(y, dtype=None if isinstance(y, np.ndarray) else object).T
-        if columns.ndim != 2 or (names and len(names) != len(columns)):
-            raise DataError(
-                f"The labels have the shape {columns.T.shape}. Give a row a sequence and a column a label."
-            )
-        names = names or [f"y{number}" for number in range(len(columns))]
-        frame = pl.DataFrame(
-            [as_series(name, values, count) for name, values in zip(names, columns, strict=True)]
-        )
+        frame = _frame_of_rows(y, count, names)
     if frame.height != count:
         raise DataError(
             f"There are {count} sequences but {frame.height} rows of labels. Give one row for each."
         )
-    for column in frame:
-        missing = nan_as_null(column).is_null()
-        if complete and missing.any():
-            raise DataError(
-                f"The label {column.name!r} is missing for sequence number {missing.arg_true()[0] + 1}. "
-                "Fill it in, or leave that sequence out."
-            )
+    if complete:
+        for column in frame:
+            _check_complete(column)
     return frame
+
+
+def _frame_of_rows(rows: Any, count: int, names: list[str] | None) -> pl.DataFrame:
+    """A frame from an array or from nested lists [sequence, label]."""
+    columns = np.array(rows, dtype=None if isinstance(rows, np.ndarray) else object).T
+    if columns.ndim != 2 or (names and len(names) != len(columns)):
+        raise DataError(
+            f"The labels have the shape {columns.T.shape}. Give a row a sequence and a column a label."
+        )
+    names = names or [f"y{number}" for number in range(len(columns))]
+    return pl.DataFrame([as_series(name, values, count) for name, values in zip(names, columns, strict=True)])
+
+
+def _check_complete(label: pl.Series) -> None:
+    missing = nan_as_null(label).is_null()
+    if missing.any():
+        raise DataError(
+            f"The label {label.name!r} is missing for sequence number {missing.arg_true()[0] + 1}. "
+            "Fill it in, or leave that sequence out."
+        )
+
+
+def _as_list(values: Any, count: int) -> list[Any]:
+    if np.ndim(values) == 0:
+        return [values] * count
+    # Looping over an Arrow array would give Arrow's own scalars.
+    return list(values.to_pylist() if hasattr(values, "to_pylist") else values)
 
 
 def as_series(name: str, values: Any, count: int) -> pl.Series:
@@ -58,14 +79,9 @@ def as_series(name: str, values: Any, count: int) -> pl.Series:
     if isinstance(values, pl.Series):
         column = values.alias(name)
     else:
-        listed = (
-            [values] * count
-            if np.ndim(values) == 0
-            else values.to_pylist()
-            if hasattr(values, "to_pylist")
-            else list(values)
-        )
-        plain = [value.item() if isinstance(value, np.generic) else value for value in listed]
+        plain = [
+            value.item() if isinstance(value, np.generic) else value for value in _as_list(values, count)
+        ]
         column = pl.Series(name, [None if _is_missing(value) else value for value in plain], strict=False)
     if len(column) != count:
         raise DataError(
@@ -91,9 +107,10 @@ def partly_known(schema: Schema, labels: pl.DataFrame) -> np.ndarray:
             raise DataError(f"{column.name!r} is not a label of the model. Use: {', '.join(names)}.")
         label, given = schema.labels[names.index(name)], nan_as_null(column).is_not_null().to_numpy()
         codes = label.encode(column)
-        if (new := given & (codes == label.size)).any():
+        unseen = given & (codes == label.size)
+        if unseen.any():
             raise DataError(
-                f"The label {name!r} has the value {column.filter(new)[0]!r}, which the model never saw. "
+                f"The label {name!r} has the value {column.filter(unseen)[0]!r}, which the model never saw. "
                 f"Use one of {', '.join(label.states)}, or fit the model again."
             )
         states[given, names.index(name)] = codes[given]
@@ -101,7 +118,10 @@ def partly_known(schema: Schema, labels: pl.DataFrame) -> np.ndarray:
 
 
 def group_numbers(groups: Any, count: int) -> np.ndarray:
-    """Number the groups of related sequences, given one column or several; with none, each is its own."""
+    """Each sequence's group of related sequences [sequence], numbered from 0.
+
+    `groups` is one column or several. With None, each sequence is a group of its own.
+    """
     if groups is None:
         return np.arange(count)
     frame = label_frame(groups, count, ["groups"] if is_one_dimensional(groups) else None)

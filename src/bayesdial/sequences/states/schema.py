@@ -26,7 +26,9 @@ class Coded:
     """Sequences with numbered states.
 
     Attributes:
-        columns: For each encoded feature, its state in every row.
+        columns: For each encoded feature, its state in every row [row].
+        times: Each row's time [row].
+        offsets: Sequence i is the rows from `offsets[i]` up to `offsets[i + 1]`.
         labels: Each sequence's label states [sequence, label]; no columns when they are unknown.
         weights: How many times each sequence counts [sequence]; None is once each.
     """
@@ -45,9 +47,11 @@ class Coded:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def first_states(self, feature: int) -> np.ndarray:
-        return self.columns[feature][self.offsets[:-1]]
+        """The state in which each sequence begins [sequence]."""
+        return self.columns[feature].take(self.offsets[:-1])
 
     def runs(self, rows: int) -> list[tuple[int, int]]:
+        """Split the sequences into runs (start, stop) of about so many rows."""
         return runs_of(self.offsets, rows)
 
     def between(self, start: int, stop: int) -> Self:
@@ -80,6 +84,7 @@ class Schema:
 
     @cached_property
     def sizes(self) -> list[int]:
+        """Each variable's number of states."""
         return [variable.size for variable in self.variables]
 
     @property
@@ -99,6 +104,7 @@ class Schema:
         return tuple(self.sizes[node] for node in sorted(nodes))
 
     def configurations(self, nodes: Iterable[int]) -> int:
+        """The number of joint states of these nodes."""
         return math.prod(self.sizes[node] for node in nodes)
 
     def label_scope(self, nodes: Iterable[int]) -> tuple[int, ...]:
@@ -136,16 +142,18 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "features": [e.to_dict() for e in self.features],
-            "labels": [e.to_dict() for e in self.labels],
+            "features": [feature.to_dict() for feature in self.features],
+            "labels": [label.to_dict() for label in self.labels],
         }
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        return cls(*(tuple(map(StateEncoding.from_dict, data[role])) for role in ("features", "labels")))
+        features = tuple(map(StateEncoding.from_dict, data["features"]))
+        return cls(features, tuple(map(StateEncoding.from_dict, data["labels"])))
 
 
 def find_column(frame: pl.DataFrame, wanted: str, role: str) -> pl.Series:
+    """The column that a model needs. `role` is "feature" or "label", for the message if it is absent."""
     name = match_name(frame.columns, wanted, "the data")
     if name is None:
         raise DataError(

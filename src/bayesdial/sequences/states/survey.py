@@ -14,6 +14,7 @@ from bayesdial.sequences.reading.usable import unusable_features
 from bayesdial.sequences.states.encoding import MOST_STATES, MOST_WHOLE_NUMBER_STATES, holds_states
 from bayesdial.tables.columns.numbers import nan_as_null
 
+# About how many rows × features of data on disk are kept to find quantiles.
 SAMPLED_CELLS = 2**22
 
 
@@ -89,6 +90,7 @@ class _Findings:
 
 
 def _look(share: float, seed: int, part: Part) -> _Findings:
+    """Survey one part, and sample this share of its rows."""
     sequences = part.load()
     chosen = np.random.default_rng([seed, part.positions[0]]).random(sequences.frame.height) < share
     distinct = {column.name: _some_distinct(column) for column in sequences.frame}
@@ -101,11 +103,9 @@ def _some_distinct(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested():
         return column.head(1)
     values = nan_as_null(column)
-    return (
-        values.unique()
-        .sort()
-        .head(2 + (MOST_WHOLE_NUMBER_STATES if values.dtype.is_numeric() else MOST_STATES))
-    )
+    most = MOST_WHOLE_NUMBER_STATES if values.dtype.is_numeric() else MOST_STATES
+    # One more for a missing value, and one to be over the limit.
+    return values.unique().sort().head(most + 2)
 
 
 def _joined(first: pl.Series, second: pl.Series) -> pl.Series:

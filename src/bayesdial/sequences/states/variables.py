@@ -11,7 +11,7 @@ from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.states.encoding import AS_STATES, holds_states, learn_encoding, learn_states
 from bayesdial.sequences.states.schema import Schema
-from bayesdial.sequences.states.survey import survey
+from bayesdial.sequences.states.survey import Survey, survey
 from bayesdial.tables.columns.angles import AngleUnit, period_of
 from bayesdial.tables.table import match_name
 
@@ -23,8 +23,9 @@ class Variables:
     """The training values of the features that are kept, and what the user said about cutting them.
 
     Attributes:
+        periods: The full turn of each angle.
         bins: The number of bins or sectors, or "states", for the columns where that is settled.
-        tunable: The other numbers and angles.
+        tunable: The other numbers and angles, whose number of bins inner validation may choose.
         weights: The weight of each value in `columns`, for the columns whose values have weights.
     """
 
@@ -47,47 +48,58 @@ class Variables:
         client: Any = None,
         weights: np.ndarray | None = None,
     ) -> Self:
-        """Features that a setting mentions by name are kept even if they look unusable.
+        """Survey the training data. A feature that a setting mentions is kept even if it looks unusable.
 
         `weights` [sequence] must be positive: leave out a sequence of weight 0, so that it brings no states.
         """
-        if shared := [name for name in labels.columns if name in data.features]:
+        shared = [name for name in labels.columns if name in data.features]
+        if shared:
             raise DataError(f"{shared[0]!r} is both a feature and a label. Leave it out of the features.")
         if isinstance(bins, str) and bins != "auto":
             raise DataError(f'bins is {bins!r}. Give "auto", a number of bins, or a number for each column.')
         periods = {name: period_of(unit, name) for name, unit in _by_feature(angles, data, "angles").items()}
         fixed = _by_feature(bins, data, "bins") if isinstance(bins, Mapping) else {}
         found = survey(data, seed, client, weights)
-        columns, unusable = found.values, found.unusable
-        named = {*periods, *fixed, *mentioned}
-        if left_out := {name: why for name, why in unusable.items() if name not in named}:
-            listed = "; ".join(f"{name!r} ({why})" for name, why in left_out.items())
-            warn(f"Left out of the model: {listed}. To keep a column, name it among the features.")
-        columns = {name: column for name, column in columns.items() if name not in left_out}
-        if not columns:
-            raise DataError("No feature is left to learn from. Give at least one column whose state varies.")
-        cut = [
-            name
-            for name, c in columns.items()
-            if name not in fixed and (name in periods or not holds_states(c))
-        ]
-        fixed = {name: AS_STATES for name in columns if name not in cut} | fixed
-        if isinstance(bins, str | Mapping):
-            return cls(columns, labels, periods, fixed, cut, found.weights)
-        return cls(columns, labels, periods, fixed | dict.fromkeys(cut, bins), [], found.weights)
+        columns = _usable_columns(found, named={*periods, *fixed, *mentioned})
+
+        tunable = []
+        for name, column in columns.items():
+            if name in fixed:
+                continue
+            if name not in periods and holds_states(column):
+                fixed[name] = AS_STATES
+            elif isinstance(bins, str | Mapping):
+                tunable.append(name)
+            else:
+                fixed[name] = bins
+        return cls(columns, labels, periods, fixed, tunable, found.weights)
 
     def schema(self, bins: int | None = None) -> Schema:
         """Cut the tunable numbers into `bins`, and the tunable angles into twice as many sectors."""
-        counts = {name: bins * (2 if name in self.periods else 1) for name in self.tunable} if bins else {}
-        chosen = {**counts, **self.bins}
+        chosen = dict(self.bins)
+        if bins:
+            chosen |= {name: 2 * bins if name in self.periods else bins for name in self.tunable}
         features = (
-            learn_encoding(c, chosen.get(name), self.periods.get(name), self.weights.get(name))
-            for name, c in self.columns.items()
+            learn_encoding(column, chosen.get(name), self.periods.get(name), self.weights.get(name))
+            for name, column in self.columns.items()
         )
         return Schema(tuple(features), tuple(map(learn_states, self.labels)))
 
 
+def _usable_columns(found: Survey, named: Collection[str]) -> dict[str, pl.Series]:
+    """Leave out, with a warning, the unusable features that the user has not named."""
+    left_out = {name: why for name, why in found.unusable.items() if name not in named}
+    if left_out:
+        listed = "; ".join(f"{name!r} ({why})" for name, why in left_out.items())
+        warn(f"Left out of the model: {listed}. To keep a column, name it among the features.")
+    columns = {name: column for name, column in found.values.items() if name not in left_out}
+    if not columns:
+        raise DataError("No feature is left to learn from. Give at least one column whose state varies.")
+    return columns
+
+
 def _by_feature(settings: Mapping[str, Any] | None, data: SequenceData, what: str) -> dict[str, Any]:
+    """The setting called `what`, with each key spelled as the data spells that feature."""
     if settings is not None and not isinstance(settings, Mapping):
         raise DataError(
             f'{what} is {settings!r}. Give a mapping from columns, such as {{"wind_dir": "degrees"}}.'
