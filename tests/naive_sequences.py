@@ -20,21 +20,20 @@ def coded_data(draw, most_rows=60):
     lengths = rng.integers(1, draw(st.integers(2, most_rows)), draw(st.integers(1, 8)))
     offsets = np.concatenate([[0], lengths.cumsum()])
     steps = rng.exponential(draw(st.sampled_from([1e-6, 1.0, 1e6])), offsets[-1])
-    times = np.cumsum(steps * (rng.random(offsets[-1]) > 0.3))
+    tied = rng.random(offsets[-1]) <= 0.3
+    times = np.cumsum(np.where(tied, 0.0, steps))
     pace = draw(st.sampled_from([0.05, 0.5, 1.0]))
-    columns = {
-        node: rng.integers(size, size=offsets[-1] + 1)[np.cumsum(rng.random(offsets[-1]) < pace)].astype(
-            np.uint8
-        )
-        for node, size in enumerate(sizes[:features])
-    }
-    return Coded(
-        columns, times, offsets, rng.integers(0, sizes[features:] or 1, (len(lengths), labels))
-    ), sizes
+    columns = {}
+    for node, size in enumerate(sizes[:features]):
+        # Each row keeps the last row's state or, with probability `pace`, draws a new one.
+        draws = rng.integers(size, size=offsets[-1] + 1).astype(np.uint8)
+        columns[node] = draws[np.cumsum(rng.random(offsets[-1]) < pace)]
+    label_states = rng.integers(0, sizes[features:] or 1, (len(lengths), labels))
+    return Coded(columns, times, offsets, label_states), sizes
 
 
 def row_scan(data, sizes, node, parents):
-    """Jumps [u, x, y] and time [u, x], one row at a time."""
+    """Jumps [parent states, from, to] and time [parent states, state], one row at a time."""
     shape = [sizes[p] for p in sorted(parents)]
     jumps, time = np.zeros((*shape, sizes[node], sizes[node])), np.zeros((*shape, sizes[node]))
     for sequence in range(len(data)):
@@ -71,6 +70,7 @@ def joint_log_likelihoods(model, rows):
 
 
 def posterior(model, rows, known=None):
+    """P(labels | sequence) of each combination that agrees with the `known` labels."""
     logs = joint_log_likelihoods(model, rows)
     names = model.labels_
     logs = {

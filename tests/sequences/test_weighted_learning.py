@@ -1,19 +1,15 @@
-"""From counts to the refinement, a sequence of weight w counts as w copies of it."""
+"""From cuts and scores to the refinement, a sequence of weight w counts as w copies of it."""
 
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from naive_sequences import coded_data, readings, row_scan
+from naive_sequences import readings
 
 import bayesdial as bd
-from bayesdial.sequences.counting import changes, training
-from bayesdial.sequences.counting.counters import count_blocks
+from bayesdial.sequences.counting import training
 from bayesdial.sequences.counting.pieces import Pieces
-from bayesdial.sequences.counting.requests import Family, FinishedStays, FirstStates, StepCount
+from bayesdial.sequences.counting.requests import Family, FinishedStays
 from bayesdial.sequences.counting.training import Sample, statistics_of
 from bayesdial.sequences.learning.conditional_score import ConditionalScore
 from bayesdial.sequences.learning.names import PAPER_LEARNERS, resolve_learner
@@ -55,38 +51,6 @@ def task_of(X, y, weights=None, schema=None, client=None):
 def weights_and_copies(count, least=1):
     weights = np.random.default_rng(0).integers(least, 4, count)
     return weights.astype(float), np.repeat(np.arange(count), weights)
-
-
-@settings(max_examples=100)
-@given(coded_data(), st.randoms(), st.sampled_from([1e-9, 1.0, 1e9]), st.sampled_from([500, 2**28]))
-def test_any_weights_count_as_the_row_scan_does(case, rng, scale, block_bytes):
-    data, sizes = case
-    weights = scale * np.array([rng.choice([0, 1, 2, rng.uniform(0.1, 3)]) for _ in range(len(data))])
-    data, node = replace(data, weights=weights), rng.randrange(len(data.columns))
-    parents = frozenset(v for v in range(len(sizes)) if v != node and rng.random() < 0.5)
-    requests = [Family(node, parents), FirstStates(node, NO_PARENTS), StepCount()]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(changes, "LARGEST_BLOCK_BYTES", block_bytes)
-        counted, firsts, steps = count_blocks(changes.change_lists(data, sizes), requests)
-    jumps, time = row_scan(data, sizes, node, parents)
-    np.testing.assert_allclose(counted.jumps, jumps, rtol=1e-12, atol=0)
-    # No absolute tolerance: a cell that only sequences of weight 0 held must have exactly no time.
-    np.testing.assert_allclose(counted.time, time, rtol=1e-8, atol=0)
-    first_states = data.columns[node][data.offsets[:-1]]
-    np.testing.assert_allclose(firsts[0], [weights[first_states == x].sum() for x in range(sizes[node])])
-    assert steps == pytest.approx(weights @ (np.diff(data.offsets) - 1), abs=0)
-
-
-@given(coded_data())
-def test_lists_take_new_weights_without_being_built_again(case):
-    data, sizes = case
-    old, new = np.random.default_rng(0).uniform(0.1, 3, (2, len(data)))
-    (block,) = changes.change_lists(replace(data, weights=old), sizes)
-    for weights in (new, None):
-        (counted,) = count_blocks([block.weighted(weights)], [Family(0, NO_PARENTS)])
-        jumps, time = row_scan(replace(data, weights=weights), sizes, 0, NO_PARENTS)
-        np.testing.assert_allclose(counted.jumps, jumps)
-        np.testing.assert_allclose(counted.time, time, rtol=1e-8)
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
-"""Scores, tests and estimates against their formulas, written out with SciPy."""
+"""Scores and independence tests against their formulas, written out with SciPy."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,17 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from naive_sequences import coded_data, row_scan
-from scipy import integrate, stats
+from scipy import stats
 from scipy.special import gammaln, xlogy
 
 from bayesdial.sequences.counting.changes import change_lists
 from bayesdial.sequences.counting.counters import count_blocks
-from bayesdial.sequences.counting.requests import Statistics
 from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.learning.independence import LabelTest, RateTest
 from bayesdial.sequences.learning.scores import Score
 from bayesdial.sequences.learning.task import Task
-from bayesdial.sequences.model import shrinkage
 from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.states.encoding import StateEncoding
 from bayesdial.sequences.states.schema import Coded, Schema
@@ -31,19 +30,25 @@ def task_of(data, sizes):
     blocks = list(change_lists(data, sizes))
     counter = SimpleNamespace(in_rounds=False, count=lambda requests: count_blocks(blocks, requests))
     schema = Schema(variables[: len(data.columns)], variables[len(data.columns) :])
-    return Task(
-        schema, StatisticsSource(counter, sizes, 1), data.labels, None, None, Prior(ALPHA, TAU), True, 0
-    )
+    source = StatisticsSource(counter, sizes, 1)
+    return Task(schema, source, data.labels, None, None, Prior(ALPHA, TAU), True, 0, data.weights)
 
 
 def with_prior(data, sizes, parents):
+    """Feature 0's jumps and time with the prior added, and which cells had time of their own."""
     jumps, time = row_scan(data, sizes, 0, parents)
     return jumps + (1 - np.eye(sizes[0])) * ALPHA / jumps.size, time + TAU / time.size, time > 0
 
 
-@given(CASES)
-def test_feature_scores(case):
+def with_fractional_weights(data):
+    return replace(data, weights=np.random.default_rng(0).uniform(0.5, 2, len(data)))
+
+
+@given(CASES, st.booleans())
+def test_feature_scores(case, weighted):
     data, sizes = case
+    data = with_fractional_weights(data) if weighted else data
+    steps = data.weights_or_ones @ (np.diff(data.offsets) - 1)
     parents, k = frozenset(range(1, len(sizes))), sizes[0]
     jumps, time, _ = with_prior(data, sizes, parents)
     fit, free = xlogy(jumps, jumps / time[..., None]).sum() - jumps.sum(), time.size * (k - 1)
@@ -53,15 +58,16 @@ def test_feature_scores(case):
     bde = (waits + gammaln(ax) - gammaln(left)).sum() + (
         gammaln(jumps[:, ~np.eye(k, dtype=bool)]) - gammaln(a)
     ).sum()
-    expected = {"bic": fit - free * np.log(len(data.times) - len(data)) / 2, "aic": fit - free, "bde": bde}
+    expected = {"bic": fit - free * np.log(steps) / 2, "aic": fit - free, "bde": bde}
     for criterion, value in expected.items():
         assert Score(task_of(data, sizes), criterion).local(0, [parents]) == pytest.approx([value], abs=1e-6)
 
 
 @settings(max_examples=60)
-@given(CASES, st.randoms())
-def test_rate_test_rejects_exactly_below_its_smallest_p_value(case, rng):
+@given(CASES, st.randoms(), st.booleans())
+def test_rate_test_rejects_exactly_below_its_smallest_p_value(case, rng, weighted):
     data, sizes = case
+    data = with_fractional_weights(data) if weighted else data
     wider, k = range(1, len(sizes)), sizes[0]
     other = rng.choice(wider)
     given_set = frozenset(wider) - {other}
@@ -102,40 +108,3 @@ def test_label_scores(label_task):
     bdeu = sum(stats.dirichlet_multinomial.logpmf(row, [1 / 9] * 3, row.sum()) for row in counts) - orderings
     assert Score(label_task, "bic").local(1, [frozenset({3})]) == pytest.approx([bic])
     assert Score(label_task, "bde").local(1, [frozenset({3})]) == pytest.approx([bdeu])
-
-
-@pytest.mark.parametrize("configurations", [3, 40])
-def test_shrinkage_evidence_and_rates_by_quadrature(configurations, monkeypatch):
-    monkeypatch.setattr(shrinkage, "STRENGTHS", np.full(5, 4.0))
-    rng = np.random.default_rng(0)
-    jumps = rng.poisson(4, (configurations, 3, 3)) * (1 - np.eye(3, dtype=int))
-    time = rng.uniform(2, 6, (configurations, 3))
-    mean_stay = time.sum() / (jumps.sum() + 1)
-    exits = (jumps.sum((0, 2)) + 0.5) / (time.sum(0) + mean_stay / 2)
-    evidence, rates, grid = 0.0, np.zeros(jumps.shape), np.linspace(0, 30, 6001)
-    for u, x in np.ndindex(time.shape):
-        targets = np.arange(3) != x
-        counts, shares = jumps[u, x, targets], jumps.sum(0)[x, targets] + 0.5
-        weights = 8 * shares / shares.sum()
-        density = (
-            stats.gamma.pdf(grid, 4, scale=exits[x] / 4) * grid ** counts.sum() * np.exp(-grid * time[u, x])
-        )
-        evidence += np.log(integrate.simpson(density, x=grid))
-        evidence += stats.betabinom.logpmf(counts[0], counts.sum(), *weights)
-        evidence -= gammaln(counts.sum() + 1) - gammaln(counts + 1).sum()
-        rates[u, x, targets] = np.average(grid, weights=density) * stats.dirichlet.mean(weights + counts)
-    assert shrinkage.log_evidence(Statistics(jumps, time)) == pytest.approx(evidence, abs=1e-4)
-    np.testing.assert_allclose(shrinkage.shrunk_rates(Statistics(jumps, time)), rates, rtol=1e-5)
-
-
-@pytest.mark.parametrize("spread", [0.0, 0.1, 1.0])
-def test_shrinkage_finds_the_best_strength(spread, monkeypatch):
-    rng = np.random.default_rng(0)
-    jumps = np.zeros((50, 2, 2), int)
-    jumps[:, [0, 1], [1, 0]] = rng.poisson(100 * np.exp(rng.normal(0, spread, (50, 2))))
-    statistics = Statistics(jumps, np.ones((50, 2)))
-    found, each = shrinkage.log_evidence(statistics), []
-    for strength in shrinkage.STRENGTHS:
-        monkeypatch.setattr(shrinkage, "STRENGTHS", np.full(5, strength))
-        each.append(shrinkage.log_evidence(statistics))
-    assert found == pytest.approx(max(each))

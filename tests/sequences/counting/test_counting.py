@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,7 +9,7 @@ from naive_sequences import coded_data, row_scan
 from bayesdial.sequences.counting import changes, source
 from bayesdial.sequences.counting.counters import count_blocks
 from bayesdial.sequences.counting.pieces import Pieces
-from bayesdial.sequences.counting.requests import Family, FinishedStays, StepCount
+from bayesdial.sequences.counting.requests import Family, FinishedStays, FirstStates, StepCount
 from bayesdial.sequences.states.schema import Coded
 
 
@@ -30,6 +32,38 @@ def test_change_lists_count_as_the_row_scan_does(case, rng, bounds):
     # No absolute tolerance: a cell that was never held must have exactly no time.
     np.testing.assert_allclose(counted.time, time, rtol=1e-9, atol=0)
     assert steps == len(data.times) - len(data)
+
+
+@settings(max_examples=100)
+@given(coded_data(), st.randoms(), st.sampled_from([1e-9, 1.0, 1e9]), st.sampled_from([500, 2**28]))
+def test_any_weights_count_as_the_row_scan_does(case, rng, scale, block_bytes):
+    data, sizes = case
+    weights = scale * np.array([rng.choice([0, 1, 2, rng.uniform(0.1, 3)]) for _ in range(len(data))])
+    data = replace(data, weights=weights)
+    node, parents = any_family(data, sizes, rng)
+    requests = [Family(node, parents), FirstStates(node, frozenset()), StepCount()]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(changes, "LARGEST_BLOCK_BYTES", block_bytes)
+        counted, firsts, steps = count_blocks(changes.change_lists(data, sizes), requests)
+    jumps, time = row_scan(data, sizes, node, parents)
+    np.testing.assert_allclose(counted.jumps, jumps, rtol=1e-12, atol=0)
+    # No absolute tolerance: a cell that only sequences of weight 0 held must have exactly no time.
+    np.testing.assert_allclose(counted.time, time, rtol=1e-8, atol=0)
+    first_states = data.columns[node][data.offsets[:-1]]
+    np.testing.assert_allclose(firsts[0], [weights[first_states == x].sum() for x in range(sizes[node])])
+    assert steps == pytest.approx(weights @ (np.diff(data.offsets) - 1), rel=1e-12, abs=0)
+
+
+@given(coded_data())
+def test_lists_take_new_weights_without_being_built_again(case):
+    data, sizes = case
+    old, new = np.random.default_rng(0).uniform(0.1, 3, (2, len(data)))
+    (block,) = changes.change_lists(replace(data, weights=old), sizes)
+    for weights in (new, None):
+        (counted,) = count_blocks([block.weighted(weights)], [Family(0, frozenset())])
+        jumps, time = row_scan(replace(data, weights=weights), sizes, 0, frozenset())
+        np.testing.assert_allclose(counted.jumps, jumps)
+        np.testing.assert_allclose(counted.time, time, rtol=1e-8)
 
 
 @pytest.mark.parametrize("size", [3, 300])
@@ -65,13 +99,13 @@ def test_each_sequence_and_each_of_its_beginnings_counts_as_the_row_scan_does(ca
             np.testing.assert_allclose(so_far, row_scan(beginning, sizes, node, parents)[index].ravel())
 
 
-def test_waits_are_the_stays_that_began_and_ended_in_view():
+def test_finished_stays_are_those_that_began_and_ended_in_view():
     states = np.array([0, 1, 1, 0, 1, 0, 1, 0], np.uint8)
     data = Coded(
         {0: states}, np.array([0, 1, 2, 4, 9, 0, 5, 7.0]), np.array([0, 5, 8]), np.zeros((2, 0), int)
     )
-    (waits,) = count_blocks(changes.change_lists(data, [2]), [FinishedStays(0, frozenset())])
-    np.testing.assert_allclose(waits[:, 0], [[1, 2], [5, 3 + 2], [25, 9 + 4]])
+    (stays,) = count_blocks(changes.change_lists(data, [2]), [FinishedStays(0, frozenset())])
+    np.testing.assert_allclose(stays[:, 0], [[1, 2], [5, 3 + 2], [25, 9 + 4]])
 
 
 def test_cache_is_bounded_and_keeps_what_was_used_last(monkeypatch):

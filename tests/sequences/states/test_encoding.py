@@ -31,14 +31,8 @@ def test_states_by_kind_of_column(values, states):
 
 def test_bins_include_their_upper_end_and_reach_out_forever():
     encoding = learn_encoding(pl.Series("x", range(33)))
-    assert encoding.encode(pl.Series([-np.inf, 8, 8.01, 24, 1e9, None], strict=False)).tolist() == [
-        0,
-        0,
-        1,
-        2,
-        3,
-        4,
-    ]
+    values = pl.Series([-np.inf, 8, 8.01, 24, 1e9, None], strict=False)
+    assert encoding.encode(values).tolist() == [0, 0, 1, 2, 3, 4]
     with pytest.raises(bd.DataError, match="'n/a', which is not a number"):
         encoding.encode(pl.Series("x", ["3", "n/a"]))
 
@@ -46,15 +40,8 @@ def test_bins_include_their_upper_end_and_reach_out_forever():
 def test_north_is_one_sector_in_any_unit():
     degrees = pl.Series("wind", [350.0, 0, 10, 360, 22.5, -90, 180])
     for scale in (1, np.pi / 180, 24 / 360):
-        assert learn_encoding(degrees * scale, period=360 * scale).encode(degrees * scale).tolist() == [
-            0,
-            0,
-            0,
-            0,
-            1,
-            6,
-            4,
-        ]
+        encoding = learn_encoding(degrees * scale, period=360 * scale)
+        assert encoding.encode(degrees * scale).tolist() == [0, 0, 0, 0, 1, 6, 4]
 
 
 @given(
