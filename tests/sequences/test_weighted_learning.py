@@ -1,6 +1,5 @@
 """From cuts and scores to the refinement, a sequence of weight w counts as w copies of it."""
 
-
 import numpy as np
 import polars as pl
 import pytest

@@ -1,6 +1,5 @@
 """Inner validation, and the refinement that the default learner adds."""
 
-
 import numpy as np
 import polars as pl
 import pytest

@@ -19,7 +19,7 @@ SAMPLED_CELLS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class FeatureSurvey:
     """What training data shows about its features.
 
     Attributes:
@@ -34,15 +34,17 @@ class Survey:
     unusable: dict[str, str]
 
 
-def survey(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None = None) -> Survey:
+def survey(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None = None) -> FeatureSurvey:
     """Look at every feature. A row has the weight [sequence] of its sequence."""
     if not isinstance(data, Sequences):
         return _survey_parts(data, seed, client, weights)
     row_weights = {} if weights is None else dict.fromkeys(data.features, np.repeat(weights, data.lengths))
-    return Survey(data.frame.to_dict(), row_weights, {} if data.features_named else unusable_features(data))
+    return FeatureSurvey(
+        data.frame.to_dict(), row_weights, {} if data.features_named else unusable_features(data)
+    )
 
 
-def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None) -> Survey:
+def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None) -> FeatureSurvey:
     share = min(1.0, SAMPLED_CELLS / (data.lengths.sum() * len(data.features)))
     by_part = map_parts(partial(_look, share, seed), data.parts(), client, "Surveying parts")
     found = reduce(_Findings.__add__, by_part)
@@ -51,7 +53,7 @@ def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarra
     unusable = {} if data.features_named else found.unusable
     if share == 1:
         by_feature = {} if row_weights is None else dict.fromkeys(data.features, row_weights)
-        return Survey(sample.to_dict(), by_feature, unusable)
+        return FeatureSurvey(sample.to_dict(), by_feature, unusable)
 
     binned = [
         name for name, values in found.distinct.items() if not holds_states(values) and name not in unusable
@@ -64,7 +66,7 @@ def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarra
         values[name] = _joined(sample[name], found.distinct[name])
         if weights is not None and row_weights is not None:
             by_feature[name] = np.append(row_weights, np.full(len(found.distinct[name]), weights.mean()))
-    return Survey(values, by_feature, unusable)
+    return FeatureSurvey(values, by_feature, unusable)
 
 
 @dataclass(frozen=True, eq=False)

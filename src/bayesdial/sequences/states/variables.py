@@ -11,7 +11,7 @@ from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.states.encoding import AS_STATES, holds_states, learn_encoding, learn_states
 from bayesdial.sequences.states.schema import Schema
-from bayesdial.sequences.states.survey import Survey, survey
+from bayesdial.sequences.states.survey import FeatureSurvey, survey
 from bayesdial.tables.columns.angles import AngleUnit, period_of
 from bayesdial.tables.table import match_name
 
@@ -86,7 +86,7 @@ class Variables:
         return Schema(tuple(features), tuple(map(learn_states, self.labels)))
 
 
-def _usable_columns(found: Survey, named: Collection[str]) -> dict[str, pl.Series]:
+def _usable_columns(found: FeatureSurvey, named: Collection[str]) -> dict[str, pl.Series]:
     """Leave out, with a warning, the unusable features that the user has not named."""
     left_out = {name: why for name, why in found.unusable.items() if name not in named}
     if left_out:
