@@ -1,4 +1,4 @@
-"""Held-out log-likelihood a row of DirectionalMixture, beside scikit-learn's Gaussian mixture.
+"""Held-out log-likelihood per row of DirectionalMixture, beside scikit-learn's Gaussian mixture.
 
 Name the parts to run, from: simulation, proteins, jfk, somas, spines. Spines runs only when named.
 """
@@ -57,7 +57,8 @@ def simulation():
         model = bd.DirectionalMixture(dict.fromkeys(ANGLES, "radians"), random_state=0)
         indices.append(adjusted_rand_score(truth, model.fit_predict(frame)))
         arcs = {frozenset((parent, child)) for child, parents in model.parents_.items() for parent in parents}
-        recovered += model.n_clusters_ == 3 and indices[-1] >= 0.95 and arcs >= TRUE_ARCS
+        if model.n_clusters_ == 3 and indices[-1] >= 0.95 and arcs >= TRUE_ARCS:
+            recovered += 1
         false_arcs += len(arcs - TRUE_ARCS)
     print(
         f"simulation: K = 3, ARI >= 0.95 and all 7 arcs in {recovered} of 10 "

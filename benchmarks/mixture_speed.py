@@ -17,9 +17,9 @@ CLUSTERS, REPEATS = 8, 21
 
 def our_iteration(model, values):
     """An E-step and an M-step, with the graph that the model learned."""
-    network, encoding = model._fitted.network, model._fitted.encoding
+    network, encoding = model.fitted_.network, model.fitted_.encoding
     source = RowsInMemory(encoding.encode(values), encoding.layout)
-    return timed(lambda: maximise(network, source.expect(network)).nodes, REPEATS)[0]
+    return timed(lambda: maximise(network, source.expect(network)).for_kernels, REPEATS)[0]
 
 
 def their_iteration(values):

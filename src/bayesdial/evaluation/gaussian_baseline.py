@@ -10,10 +10,11 @@ _CUTS, _CUT_CONCENTRATION = 72, 20
 
 
 def recut_angle(radians: np.ndarray, training_rows: int) -> np.ndarray:
-    """Turn an angle, so that its circle is cut where the first `training_rows` are thinnest."""
+    """Turn (rows,) angles, so that its circle is cut where the first `training_rows` are thinnest."""
     cuts = np.linspace(0, 2 * np.pi, _CUTS, endpoint=False)
     density = np.exp(_CUT_CONCENTRATION * np.cos(radians[:training_rows, None] - cuts)).sum(axis=0)
-    return (radians - cuts[density.argmin()]) % (2 * np.pi)
+    turned: np.ndarray = (radians - cuts[density.argmin()]) % (2 * np.pi)
+    return turned
 
 
 def gaussian_mixture_score(
@@ -24,7 +25,7 @@ def gaussian_mixture_score(
     n_init: int,
     recut: bool,
 ) -> tuple[float, int]:
-    """Return the held-out log-likelihood a row, and the number of clusters that BIC chose.
+    """Return the held-out log-likelihood per row, and the number of clusters that BIC chose.
 
     Angles are taken as plain numbers. With `recut` they are first turned, so that the circle is cut
     where the training rows are thinnest.

@@ -5,14 +5,28 @@ import re
 
 import numpy as np
 
-from bayesdial.directional.data.encoding import Column
+from bayesdial.directional.nodes.layout import Column
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.table import Table
 
 _SMALLEST = 1e-150  # its square must still be above zero
+_FEWEST_ROWS = 3
+_FEWEST_CALMS = 5
+
+
+def check_enough_rows(source: str, n_rows: int, weights: np.ndarray | None) -> None:
+    if weights is None:
+        if n_rows < _FEWEST_ROWS:
+            raise DataError(f"{source} has {n_rows} rows. Give at least {_FEWEST_ROWS}.")
+    elif weights.sum() < _FEWEST_ROWS:
+        raise DataError(
+            f"sample_weight adds up to {weights.sum():g}, and a fit needs at least {_FEWEST_ROWS} rows. "
+            "A weight is the number of times that a row counts, so scale the weights to a mean of 1."
+        )
 
 
 def check_varies(table: Table, name: str, present: np.ndarray, period: float | None) -> None:
+    """Refuse a column whose (rows,) values are all missing or all the same."""
     remedy = "Leave it out by naming the other columns (--columns)."
     if not present.size:
         raise DataError(f"{table.source}: the column {name!r} has no values. {remedy}")
@@ -26,10 +40,16 @@ def check_varies(table: Table, name: str, present: np.ndarray, period: float | N
             f"{table.source}: the column {name!r} is constant (always {present[0]:g}), "
             f"so it cannot tell clusters apart. {remedy}"
         )
-    distinct, counts = np.unique(present, return_counts=True)
-    if counts.max() > 0.75 * len(present) >= 15:
+
+
+def question_commonest(name: str, present: np.ndarray, weights: np.ndarray) -> None:
+    """Warn if most of the (rows,) values, by their (rows,) weights, are the same."""
+    distinct, which = np.unique(present, return_inverse=True)
+    counts = np.bincount(which, weights)
+    commonest, count, total = distinct[counts.argmax()], counts.max(), weights.sum()
+    if total >= 20 and count > 0.75 * total:
         warn(
-            f"{name!r} is {distinct[counts.argmax()]:g} in {counts.max() / len(present):.0%} of its rows. "
+            f"{name!r} is {commonest:g} in {count / total:.0%} of its rows. "
             "Clusters tend to split on such a column alone; consider leaving it out."
         )
 
@@ -39,7 +59,8 @@ def question_outlier(table: Table, name: str, column: np.ndarray) -> None:
     low, middle, high = np.nanquantile(column, [0.1, 0.5, 0.9], method="nearest")
     row = int(np.nanargmax(np.abs(column - middle)))
     all_nines = re.fullmatch(r"-?99+(\.9+)?", f"{column[row]:.12g}")
-    if abs(column[row] - middle) > (3 if all_nines else 100) * (high - low) > 0:
+    farthest_allowed = (3 if all_nines else 100) * (high - low)
+    if high > low and abs(column[row] - middle) > farthest_allowed:
         warn(
             f"{table.place(row)}: {name!r} is {column[row]:g}, but most of its values lie from {low:g} to "
             f"{high:g}. If that is an error or a code for a missing value, leave such cells empty."
@@ -47,9 +68,10 @@ def question_outlier(table: Table, name: str, column: np.ndarray) -> None:
 
 
 def question_unit(name: str, present: np.ndarray, period: float) -> None:
+    """Warn if an angle's (rows,) values do not suit its period."""
     largest = np.abs(present).max()
     if largest > 2 * period:
-        unit = "radians" if period == math.tau else "degrees" if period == 360 else f"a period of {period:g}"
+        unit = {math.tau: "radians", 360: "degrees"}.get(period, f"a period of {period:g}")
         if period < 180 and 24 < largest <= 360:
             cause = "It is probably in degrees; if so, declare that"
         else:
@@ -65,9 +87,11 @@ def question_unit(name: str, present: np.ndarray, period: float) -> None:
 def question_calms(columns: list[Column], values: np.ndarray) -> None:
     """Weather files write a calm as direction 0 with speed 0, which would pass for a north wind."""
     for angle, directions in zip(columns, values.T, strict=True):
-        for speed, speeds in zip(columns, values.T, strict=True) if angle.period else ():
+        if angle.period is None:
+            continue
+        for speed, speeds in zip(columns, values.T, strict=True):
             still = directions[(speeds == 0) & ~np.isnan(directions)]
-            if speed.period is None and len(still) >= 5 and not still.any():
+            if speed.period is None and len(still) >= _FEWEST_CALMS and not still.any():
                 warn(
                     f"{angle.name!r} is 0 in all {len(still)} rows where {speed.name!r} is 0. If that means "
                     f"calm, and not north, give --calm {angle.name}={speed.name} "

@@ -1,67 +1,71 @@
 """Between the user's units and the encoded rows that the network sees."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from bayesdial.directional.model.layout import Layout
-
-
-@dataclass(frozen=True, slots=True)
-class Column:
-    """A value is `centre + scale * x`, where x is a standardised number or an angle in radians."""
-
-    name: str
-    centre: float
-    scale: float
-    step: float  # of rounding, in the user's units; 0 for none
-    period: float | None = None  # None for a number
-    signed: bool = False  # angles are reported about zero, as they were given
-    calm: str | None = None  # the column whose zero means that this angle is missing
+from bayesdial.directional.nodes.interface import NodeKind
+from bayesdial.directional.nodes.layout import Column, Layout, read_only
+from bayesdial.directional.nodes.registry import layout_of
 
 
 @dataclass(frozen=True, eq=False)
 class TableEncoding:
+    """Turns (rows, columns) values in the user's units, with NaN for a gap, into (rows, width) rows."""
+
     columns: tuple[Column, ...]
 
     @cached_property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
 
-    @cached_property
+    @property
     def centres(self) -> np.ndarray:
-        return np.array([column.centre for column in self.columns])
+        return read_only([column.centre for column in self.columns])
 
-    @cached_property
+    @property
     def scales(self) -> np.ndarray:
-        return np.array([column.scale for column in self.columns])
+        return read_only([column.scale for column in self.columns])
+
+    @property
+    def periods(self) -> dict[str, float]:
+        """Each angle's period."""
+        return {column.name: column.period for column in self.columns if column.period is not None}
 
     @cached_property
     def layout(self) -> Layout:
-        circular = np.array([column.period is not None for column in self.columns])
-        return Layout(circular, np.array([column.step for column in self.columns]) / self.scales)
+        return layout_of(self.columns)
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        return self.layout.embed((values - self.centres) / self.scales)
+        rows = np.ones((len(values), self.layout.width))
+        for (kind, column, slots), own in zip(self._parts(), values.T, strict=True):
+            rows[:, slots] = kind.encode(column, own)
+        return rows
 
     def decode(self, rows: np.ndarray) -> np.ndarray:
-        values = self.centres + self.scales * self.layout.values(rows)
-        for node, column in enumerate(self.columns):
-            if column.period is not None and not column.signed:
-                # Twice, because a tiny negative angle first rounds up to the period itself.
-                values[:, node] = values[:, node] % column.period % column.period
-        return values
+        """Undo `encode`. A mean of encoded rows gives means and mean directions."""
+        return np.column_stack([kind.decode(column, rows[:, slots]) for kind, column, slots in self._parts()])
 
-    def log_scales(self, values: np.ndarray) -> np.ndarray:
-        """What to take from each row's encoded log density, to have it per unit of the user's numbers."""
-        linear = self.layout.linear
-        return ~np.isnan(values[:, linear]) @ np.log(self.scales[linear])
+    def log_jacobians(self, values: np.ndarray) -> np.ndarray:
+        """Return (rows,): what to take from each encoded log density, to have it in the user's units."""
+        totals = np.zeros(len(values))
+        for (kind, column, _), own in zip(self._parts(), values.T, strict=True):
+            totals += np.where(np.isnan(own), 0, kind.log_jacobian(column, own))
+        return totals
 
-    def marginals(self, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each cluster's means and standard deviations, circular for angles, from E[F Fᵀ]."""
-        layout, first = self.layout, moments[:, 0]
-        variances = moments[:, layout.slots, layout.slots] - first[:, layout.slots] ** 2
-        variances[:, layout.angles] = -2 * np.log(np.maximum(np.abs(layout.resultants(first)), math.ulp(1)))
-        return self.decode(first), self.scales * np.sqrt(np.maximum(variances, 0))
+    def means_and_spreads(self, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return (clusters, columns) means and standard deviations, circular for angles.
+
+        `moments` is (clusters, width, width), the mean of F Fᵀ over encoded rows F.
+        """
+        means, squares = moments[:, 0], moments.diagonal(axis1=1, axis2=2)
+        spreads = [
+            kind.spread(column, means[:, slots], squares[:, slots]) for kind, column, slots in self._parts()
+        ]
+        return self.decode(means), np.column_stack(spreads)
+
+    def _parts(self) -> Iterator[tuple[NodeKind, Column, slice]]:
+        for kind, column, slots in zip(self.layout.kinds, self.columns, self.layout.slots_of, strict=True):
+            yield kind, column, slice(slots.start, slots.stop)

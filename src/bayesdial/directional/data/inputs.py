@@ -1,53 +1,24 @@
-"""Read a user's table into floats, and decide what each column is."""
+"""Read the columns of a user's table into floats."""
 
-import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from bayesdial.directional.data import checks
-from bayesdial.directional.data.encoding import Column, TableEncoding
-from bayesdial.directional.data.rounding import rounding_step
+from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.nodes.layout import Column
+from bayesdial.directional.nodes.registry import kind_of
 from bayesdial.errors import DataError, warn
-from bayesdial.tables.columns.angles import AngleUnit, angle_values, period_of
+from bayesdial.tables.columns.angles import angle_values
 from bayesdial.tables.columns.numbers import to_floats
 from bayesdial.tables.read import read_table
-from bayesdial.tables.table import Table, listing, shown
+from bayesdial.tables.table import Table, shown
 
-Key = str | int
-
-MOST_COLUMNS = 500
-_FEWEST_ROWS = 3
-_LARGEST = 1e150  # its square must still be a float
+LARGEST = 1e150  # its square must still be a float
 _FARTHEST = 1e50  # standard deviations, likewise
-_ID_NAME = re.compile(r"|unnamed: 0|index|row|(.*[ _.])?id", re.IGNORECASE)
-
-
-class ColumnOptions(NamedTuple):
-    """The estimator's settings that name columns."""
-
-    columns: Sequence[Key] | None
-    angles: Mapping[Key, AngleUnit] | None
-    rounding: Mapping[Key, float] | None
-    calm: Mapping[Key, Key] | None
-
-
-@dataclass(frozen=True, eq=False)
-class Choice:
-    """The columns to cluster, and what the user said of them, in the table's own spelling."""
-
-    names: list[str]
-    periods: Mapping[str, float]
-    steps: Mapping[str, Any]
-    speeds: Mapping[str, str]
-
-    def values(self, table: Table) -> np.ndarray:
-        return _values(table, self.names, self.names, self.periods, self.speeds)
 
 
 def is_array(data: Any) -> bool:
@@ -68,52 +39,9 @@ def as_table(data: Any) -> Table:
     return replace(table, frame=table.frame.rename(names))
 
 
-def learn_encoding(table: Table, wishes: ColumnOptions) -> tuple[TableEncoding, np.ndarray]:
-    """Return what a model must know of each column, and the values (rows, columns)."""
-    check_enough_rows(table.source, table.frame.height)
-    choice = choose(table, wishes)
-    values = choice.values(table)
-    return describe(table, choice, values), values
-
-
-def check_enough_rows(source: str, n_rows: int) -> None:
-    if n_rows < _FEWEST_ROWS:
-        raise DataError(f"{source} has {n_rows} rows. Give at least {_FEWEST_ROWS}.")
-
-
-def choose(table: Table, wishes: ColumnOptions) -> Choice:
-    columns, angles, rounding, calm = wishes
-    units = _by_name(table, angles, "angles", '{"wind_dir": "degrees"}')
-    periods = {name: period_of(unit, name) for name, unit in units.items()}
-    names = _chosen(table, columns, periods)
-    steps = _by_name(table, rounding, "rounding", '{"wind_dir": 10}')
-    speeds = _by_name(table, calm, "calm", '{"wind_dir": "wind_speed"}')
-    speeds = {name: column_name(table, speed) for name, speed in speeds.items()}
-    _check_settings(names, periods, steps, speeds)
-    return Choice(names, periods, steps, speeds)
-
-
-def describe(table: Table, choice: Choice, values: np.ndarray) -> TableEncoding:
-    """Check the columns' values, and find their centres, scales and rounding steps."""
-    periods, steps, speeds, described = choice.periods, choice.steps, choice.speeds, []
-    for name, column in zip(choice.names, values.T, strict=True):
-        present, period = column[~np.isnan(column)], periods.get(name)
-        checks.check_varies(table, name, present, period)
-        step = float(steps[name]) if name in steps else rounding_step(present, period)
-        if period is None:
-            checks.question_outlier(table, name, column)
-            described.append(Column(name, float(present.mean()), float(present.std()), step))
-        else:
-            signed = bool(present.min() < 0)
-            described.append(Column(name, 0.0, period / math.tau, step, period, signed, speeds.get(name)))
-            checks.question_unit(name, present, period)
-    checks.question_calms(described, values)
-    return TableEncoding(tuple(described))
-
-
 def matching_columns(encoding: TableEncoding, table: Table) -> list[str]:
     """Return the table's names for the model's columns. If either has no names, they go by position."""
-    given, wanted = table.frame.columns, encoding.names
+    given, wanted = table.frame.columns, list(encoding.names)
     if set(wanted) <= set(given):
         return wanted
     if given == _positional(len(given)) or wanted == _positional(len(wanted)):
@@ -128,13 +56,11 @@ def matching_columns(encoding: TableEncoding, table: Table) -> list[str]:
 
 def read_values(encoding: TableEncoding, table: Table) -> np.ndarray:
     """Return the model's columns as (rows, columns) floats, with NaN where a value is missing."""
-    periods = {c.name: c.period for c in encoding.columns if c.period is not None}
-    speeds = {c.name: c.calm for c in encoding.columns if c.calm is not None}
     spelt = matching_columns(encoding, table)
-    values = _values(table, encoding.names, spelt, periods, speeds)
-    for row, node in np.argwhere(np.abs(values - encoding.centres) > _FARTHEST * encoding.scales)[
-        :1
-    ].tolist():
+    values = read_columns(table, encoding.columns, spelt)
+    too_far = np.abs(values - encoding.centres) > _FARTHEST * encoding.scales
+    if too_far.any():
+        row, node = np.argwhere(too_far)[0]
         raise DataError(
             f"{table.place(row)}: {spelt[node]!r} is {values[row, node]:g}, which is too far from the "
             "fitted values to have a density. Correct it, or leave the cell empty."
@@ -142,78 +68,46 @@ def read_values(encoding: TableEncoding, table: Table) -> np.ndarray:
     return values
 
 
-def column_name(table: Table, key: Key) -> str:
-    """Find a column by its name or by its position."""
-    names = table.frame.columns
-    if isinstance(key, Integral) and str(key) not in names:
-        if not -len(names) <= int(key) < len(names):
-            raise DataError(f"{table.source} has no column number {key}. Use 0 to {len(names) - 1}.")
-        return names[int(key)]
-    return table.column_name(str(key))
+def read_columns(table: Table, columns: Sequence[Column], spelt: Sequence[str]) -> np.ndarray:
+    """Return these columns as (rows, columns) floats. `spelt` has their names in the table."""
+    values = np.empty((table.frame.height, len(columns)), order="F")
+    for node, (column, name) in enumerate(zip(columns, spelt, strict=True)):
+        series = table.frame[name]
+        if column.period is None:
+            values[:, node] = _numbers(table, series)
+        else:
+            values[:, node] = angle_values(series, column.period, table.place)
+        _check_values(table, name, column, values[:, node])
+        # Text that has come this far was understood, as "calm" among directions is.
+        if name in table.doubts and series.dtype != pl.String:
+            warn(table.doubts[name])
+    names = [column.name for column in columns]
+    for node, column in enumerate(columns):
+        if column.calm is not None:
+            values[values[:, names.index(column.calm)] == 0, node] = np.nan
+    return values
 
 
 def _positional(count: int) -> list[str]:
     return [f"x{position}" for position in range(count)]
 
 
-def _by_name(table: Table, setting: Mapping[Key, Any] | None, what: str, example: str) -> dict[str, Any]:
-    if setting is not None and not isinstance(setting, Mapping):
-        raise DataError(f"{what} is {setting!r}. Give a mapping, such as {example}.")
-    return {column_name(table, key): value for key, value in (setting or {}).items()}
-
-
-def _chosen(table: Table, columns: Sequence[Key] | None, angles: Iterable[str]) -> list[str]:
-    """The named columns and every angle; with none named, all that hold measurements."""
-    if columns is None:
-        names = [s.name for s in table.frame if s.name in angles or _holds_measurements(s)]
-        if not names:
-            raise DataError(f"{table.source} has no column of numbers to cluster. Check the file's layout.")
-        if others := [name for name in table.frame.columns if name not in names]:
-            warn(
-                f"Not clustered, as they hold no measurements: {listing(others, 20)}. "
-                "Name the columns to use (--columns) to choose for yourself."
-            )
-    else:
-        listed = [columns] if isinstance(columns, str) else columns
-        wanted = {*(column_name(table, key) for key in listed), *angles}
-        names = [name for name in table.frame.columns if name in wanted]
-    if not 0 < len(names) <= MOST_COLUMNS:
-        raise DataError(f"There are {len(names)} columns to cluster. Choose 1 to {MOST_COLUMNS} (--columns).")
-    return names
-
-
-def _holds_measurements(series: pl.Series) -> bool:
-    if series.null_count() == len(series):
-        return False
-    if series.dtype == pl.String:
-        # A column of mostly numbers is kept, so that its stray text is reported and not passed over.
-        return 2 * to_floats(series).count() >= series.count()
-    if series.dtype.is_integer() and _ID_NAME.fullmatch(series.name):
-        return False
-    return series.dtype.is_numeric()
-
-
-def _values(
-    table: Table, names: list[str], spelt: list[str], periods: Mapping[str, float], speeds: Mapping[str, str]
-) -> np.ndarray:
-    values = np.empty((table.frame.height, len(names)), order="F")
-    for node, (name, own) in enumerate(zip(names, spelt, strict=True)):
-        series = table.frame[own]
-        values[:, node] = (
-            angle_values(series, periods[name], table.place) if name in periods else _numbers(table, series)
+def _check_values(table: Table, name: str, column: Column, values: np.ndarray) -> None:
+    too_large = np.abs(values) > LARGEST
+    if too_large.any():
+        row = int(too_large.argmax())
+        raise DataError(
+            f"{table.place(row)}: {name!r} is {values[row]:g}, which is "
+            f"{'infinite' if np.isinf(values[row]) else 'too large'}. Correct it, or leave the cell empty."
         )
-        for row in np.flatnonzero(np.abs(values[:, node]) > _LARGEST)[:1].tolist():
-            value = values[row, node]
-            raise DataError(
-                f"{table.place(row)}: {own!r} is {value:g}, which is "
-                f"{'infinite' if np.isinf(value) else 'too large'}. Correct it, or leave the cell empty."
-            )
-        # Text that has come this far was understood, as "calm" among directions is.
-        if own in table.doubts and series.dtype != pl.String:
-            warn(table.doubts[own])
-    for angle, speed in speeds.items():
-        values[values[:, names.index(speed)] == 0, names.index(angle)] = np.nan
-    return values
+    kind = kind_of(column.kind, column.period)
+    impossible = ~kind.allows(values) & ~np.isnan(values)
+    if impossible.any():
+        row = int(impossible.argmax())
+        raise DataError(
+            f"{table.place(row)}: {name!r} is {values[row]:g}, which a {kind.name} column cannot hold. "
+            "Correct it, leave the cell empty, or give the column another kind."
+        )
 
 
 def _numbers(table: Table, series: pl.Series) -> np.ndarray:
@@ -226,26 +120,11 @@ def _numbers(table: Table, series: pl.Series) -> np.ndarray:
         )
     text = series.cast(pl.String).str.strip_chars()
     numbers = to_floats(text)
-    for row in (numbers.is_null() & (text != "")).arg_true()[:1]:
+    unreadable = (numbers.is_null() & (text != "")).arg_true()
+    if len(unreadable):
+        row = unreadable[0]
         raise DataError(
             f"{table.place(row)}: {series.name!r} is {shown(text[row])}, which is not a number. Correct it, "
             "leave the cell empty, or leave the column out by naming the others (--columns)."
         )
     return numbers.to_numpy()
-
-
-def _check_settings(
-    names: list[str], periods: Mapping[str, float], steps: Mapping[str, Any], speeds: Mapping[str, str]
-) -> None:
-    for name, step in steps.items():
-        if name not in names:
-            raise DataError(f"rounding names {name!r}, which is not clustered. Use: {', '.join(names)}.")
-        if not isinstance(step, Real) or not 0 <= float(step) < periods.get(name, _LARGEST):
-            raise DataError(
-                f"The rounding step of {name!r} is {step!r}. Give the gap between its possible values, or 0."
-            )
-    for angle, speed in speeds.items():
-        if angle not in periods or speed not in names or speed in periods:
-            raise DataError(
-                f"calm pairs {angle!r} with {speed!r}. Give an angle, then a clustered column of speeds."
-            )

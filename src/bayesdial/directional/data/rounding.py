@@ -6,22 +6,41 @@ _COVERED = 0.9
 _FEWEST_VALUES = 8
 
 
-def rounding_step(values: np.ndarray, period: float | None = None) -> float:
-    """Return the median gap between the common values, or 0 if hardly any value repeats.
+def rounding_step(
+    values: np.ndarray, period: float | None = None, weights: np.ndarray | None = None
+) -> float:
+    """Return the median gap between the common (rows,) values, or 0 if hardly any value repeats.
 
     Rare values are left out, because a few readings off the grid would split its gaps.
     """
-    ordered = np.sort(values if period is None else values % period)
-    noise = 1e-9 * (period or ordered[-1] - ordered[0])
-    firsts = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > noise)
-    distinct, counts = ordered[firsts], np.diff(firsts, append=len(ordered))
-    if period is not None and len(distinct) > 1 and distinct[0] + period - distinct[-1] <= noise:
-        counts[0] += counts[-1]
-        distinct, counts = distinct[:-1], counts[:-1]
-    if not 1 < len(distinct) <= _COVERED * len(values):
+    distinct, counts = _distinct_values(values, period, np.ones(len(values)) if weights is None else weights)
+    total = counts.sum()
+    # Small weights must not hide that values repeat.
+    if not 1 < len(distinct) <= _COVERED * max(total, len(values)):
         return 0.0
     ranked = np.sort(counts)[::-1]
-    last = max(int(np.searchsorted(np.cumsum(ranked), _COVERED * len(values))), _FEWEST_VALUES - 1)
-    common = distinct[counts >= ranked[min(last, len(ranked) - 1)]]
+    n_covering = int(np.searchsorted(np.cumsum(ranked), _COVERED * total)) + 1
+    n_common = min(max(n_covering, _FEWEST_VALUES), len(ranked))
+    common = distinct[counts >= ranked[n_common - 1]]
     gaps = np.diff(common) if period is None else np.diff(common, append=common[0] + period)
     return float(np.quantile(gaps, 0.5, method="lower"))
+
+
+def _distinct_values(
+    values: np.ndarray, period: float | None, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted values that differ by more than round-off, and the weight of each."""
+    if period is not None:
+        values = values % period
+    if (weights == 1).all():  # a plain sort is several times faster
+        ordered = np.sort(values)
+    else:
+        order = np.argsort(values)
+        ordered, weights = values[order], weights[order]
+    noise = 1e-9 * (period or ordered[-1] - ordered[0])
+    firsts = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > noise)
+    distinct, counts = ordered[firsts], np.add.reduceat(weights, firsts)
+    if period is not None and len(distinct) > 1 and distinct[0] + period - distinct[-1] <= noise:
+        counts[0] += counts[-1]
+        return distinct[:-1], counts[:-1]
+    return distinct, counts

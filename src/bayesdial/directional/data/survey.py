@@ -2,78 +2,120 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesdial.directional.data.columns import ChosenColumns, describe
 from bayesdial.directional.data.encoding import TableEncoding
-from bayesdial.directional.data.inputs import Choice, describe
+from bayesdial.directional.data.row_weights import counted_rows, weights_of_piece
 from bayesdial.runtime.workers import map_parts
 from bayesdial.tables.formats.parquet_pieces import Piece, TableOnDisk
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class TableSurvey:
     encoding: TableEncoding
     sample: np.ndarray  # (rows, columns) values
     n_incomplete: list[int]  # in each piece
 
 
+class _PieceToSurvey(NamedTuple):
+    piece: Piece
+    weights: np.ndarray | None  # (rows,)
+    sampled: np.ndarray  # the rows to keep, counted from the piece's start
+
+
 @dataclass(frozen=True, eq=False)
 class _PieceSummary:
-    """What one piece holds, for each column."""
+    """What one piece holds. The sums are weighted, and on the scale on which a column is standardised."""
 
-    counts: np.ndarray
-    means: np.ndarray
-    squares: np.ndarray  # summed, about the means
+    counts: np.ndarray  # (columns,)
+    means: np.ndarray  # (columns,)
+    squares: np.ndarray  # (columns,) summed, about the means
     extremes: np.ndarray  # (2, columns) the lowest value and minus the highest; infinite with no values
-    extreme_rows: np.ndarray  # their rows in the whole table
-    sample: np.ndarray
+    extreme_rows: np.ndarray  # (2, columns) their rows in the whole table
+    sample: np.ndarray  # (rows, columns)
     n_incomplete: int
 
 
-def survey(table: TableOnDisk, choice: Choice, positions: np.ndarray, client: Any) -> Survey:
-    """Check every value in one pass, and keep the rows at `positions`."""
-    wanted = [(piece, piece.own(positions)) for piece in table.pieces]
-    found = list(map_parts(partial(_look, choice), wanted, client, "Checking parts"))
-    sample = np.vstack([own.sample for own in found])
+def survey(
+    table: TableOnDisk,
+    chosen: ChosenColumns,
+    weights: np.ndarray | None,
+    positions: np.ndarray,
+    sample_weights: np.ndarray,
+    client: Any,
+) -> TableSurvey:
+    """Check every value in one pass, and keep the rows at `positions`.
+
+    `weights` has an entry for each row of the table, and `sample_weights` one for each position.
+    """
+    wanted = [
+        _PieceToSurvey(piece, weights_of_piece(piece, weights), piece.own(positions))
+        for piece in table.pieces
+    ]
+    summaries = list(map_parts(partial(_summarise, chosen), wanted, client, "Checking parts"))
+    sample = np.vstack([own.sample for own in summaries])
 
     # With each column's extremes beside the sample, a rare or wild value cannot escape the checks.
-    extremes, nodes = np.array([own.extremes for own in found]), np.arange(len(choice.names))
-    holders = extremes.argmin(axis=0)[None]
-    rows = np.take_along_axis(np.array([own.extreme_rows for own in found]), holders, axis=0)[0]
-    values = extremes.min(axis=0) * [[1], [-1]]
-    added = np.full((2, len(nodes), len(nodes)), np.nan)
-    added[:, nodes, nodes] = np.where(np.isinf(values) | np.isin(rows, positions), np.nan, values)
-    places = np.concatenate([positions, rows.ravel()])
+    extremes, extreme_positions = _extreme_rows(summaries, positions)
+    places = np.concatenate([positions, extreme_positions])
     located = replace(table.header, locate=lambda row: table.place(int(places[row])))
-    rough = describe(located, choice, np.vstack([sample, *added]))
+    seen_weights = np.concatenate([sample_weights, np.full(len(extremes), min(sample_weights.min(), 1))])
+    rough = describe(located, chosen, np.vstack([sample, extremes]), seen_weights)
 
-    counts, means = np.array([own.counts for own in found]), np.array([own.means for own in found])
+    means, deviations = _means_and_deviations(summaries)
+    described = zip(chosen.kinds, rough.columns, means.tolist(), deviations.tolist(), strict=True)
+    columns = tuple(kind.scaled(column, mean, deviation) for kind, column, mean, deviation in described)
+    return TableSurvey(TableEncoding(columns), sample, [own.n_incomplete for own in summaries])
+
+
+def _extreme_rows(summaries: list[_PieceSummary], sampled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a row for each column's lowest value and one for its highest, and their rows in the table.
+
+    The rows are (2 × columns, columns), and NaN but for that one value. One in the sample is all NaN.
+    """
+    by_piece = np.array([own.extremes for own in summaries])
+    rows_by_piece = np.array([own.extreme_rows for own in summaries])
+    positions = np.take_along_axis(rows_by_piece, by_piece.argmin(axis=0)[None], axis=0)[0]
+    values = by_piece.min(axis=0) * [[1], [-1]]
+    values[np.isinf(values) | np.isin(positions, sampled)] = np.nan
+    on_diagonal = np.eye(values.shape[1], dtype=bool)
+    return np.vstack([np.where(on_diagonal, end, np.nan) for end in values]), positions.ravel()
+
+
+def _means_and_deviations(summaries: list[_PieceSummary]) -> tuple[np.ndarray, np.ndarray]:
+    """Pool the pieces into the whole table's (columns,) means and standard deviations."""
+    counts, means = np.array([own.counts for own in summaries]), np.array([own.means for own in summaries])
     shares = counts / counts.sum(axis=0)
     centres = (shares * means).sum(axis=0)
-    within = sum(own.squares for own in found) / counts.sum(axis=0)
-    scales = np.sqrt(within + (shares * (means - centres) ** 2).sum(axis=0))
-    columns = [
-        column if column.period else replace(column, centre=centre, scale=scale)
-        for column, centre, scale in zip(rough.columns, centres.tolist(), scales.tolist(), strict=True)
-    ]
-    return Survey(TableEncoding(tuple(columns)), sample, [own.n_incomplete for own in found])
+    within = sum(own.squares for own in summaries) / counts.sum(axis=0)
+    between = (shares * (means - centres) ** 2).sum(axis=0)
+    return centres, np.sqrt(within + between)
 
 
-def _look(choice: Choice, wanted: tuple[Piece, np.ndarray]) -> _PieceSummary:
-    piece, sampled = wanted
-    values = choice.values(piece.read(choice.names))
+def _summarise(chosen: ChosenColumns, wanted: _PieceToSurvey) -> _PieceSummary:
+    piece = wanted.piece
+    table, weights = counted_rows(piece.read(chosen.names), wanted.weights)
+    counted = slice(None) if wanted.weights is None else wanted.weights > 0
+    # Rows of weight 0 stay as gaps, so that every row keeps its position.
+    values = np.full((piece.n_rows, len(chosen.names)), np.nan, order="F")
+    values[counted] = chosen.values(table)
     missing = np.isnan(values)
-    counts = len(values) - missing.sum(axis=0)
-    means = np.nansum(values, axis=0) / np.maximum(counts, 1)
+
+    transformed = np.array(
+        [kind.transform(own) for kind, own in zip(chosen.kinds, values[counted].T, strict=True)]
+    )
+    counts = ~np.isnan(transformed) @ weights
+    means = np.nansum(transformed * weights, axis=1) / np.where(counts > 0, counts, 1)
     ends = [np.where(missing, np.inf, sign * values) for sign in (1, -1)]
     return _PieceSummary(
         counts,
         means,
-        np.nansum((values - means) ** 2, axis=0),
-        np.array([end.min(axis=0) for end in ends]),
-        np.array([end.argmin(axis=0) for end in ends]) + piece.first,
-        values[sampled],
-        int(missing.any(axis=1).sum()),
+        squares=np.nansum((transformed - means[:, None]) ** 2 * weights, axis=1),
+        extremes=np.array([end.min(axis=0) for end in ends]),
+        extreme_rows=np.array([end.argmin(axis=0) for end in ends]) + piece.first,
+        sample=values[wanted.sampled],
+        n_incomplete=int(missing[counted].any(axis=1).sum()),
     )

@@ -1,10 +1,9 @@
 """The estimator that clusters tables with angles."""
 
-import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -14,29 +13,25 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from bayesdial.directional.data import inputs
+from bayesdial.directional.data.columns import ColumnKey, ColumnOptions
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.estimators import settings
 from bayesdial.directional.learning import training_data
-from bayesdial.directional.learning.em import Fit
+from bayesdial.directional.learning.em import EMResult
 from bayesdial.directional.learning.selection import learn
-from bayesdial.directional.learning.source import Source
+from bayesdial.directional.learning.source import RowSource
 from bayesdial.directional.learning.structural_em import StructuralEM
-from bayesdial.directional.learning.structure_step import Space
-from bayesdial.directional.model import missing, sampling
-from bayesdial.directional.model.fitted import FittedMixture, Training
-from bayesdial.directional.results import divergences, scoring
-from bayesdial.directional.results.parameters import kind_names, parameter_table
-from bayesdial.directional.results.summary import MixtureSummary, summarise
-from bayesdial.errors import DataError, warn
+from bayesdial.directional.learning.structure_step import SearchSpace
+from bayesdial.directional.model.structure import FAMILIES
+from bayesdial.directional.results.fitted import FittedMixture, MixtureTraining
+from bayesdial.directional.results.summary import MixtureSummary
+from bayesdial.errors import warn
 from bayesdial.graphs.constraints import Arcs
-from bayesdial.graphs.dag import to_names
 from bayesdial.notebook import DisplayedEstimator
 from bayesdial.runtime.seeds import RandomState, generator_of
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.columns.angles import AngleUnit
 from bayesdial.tables.formats.parquet_pieces import left_on_disk
-
-_DIVERGENCES = {"kl": divergences.kullback_leibler, "bhattacharyya": divergences.bhattacharyya}
 
 
 class DirectionalMixture(DensityMixin, DisplayedEstimator):
@@ -53,7 +48,8 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
             "projected-normal" (any arc), or "auto", which leaves it to BIC.
         n_init: Random starting points for each number of clusters. Splitting and removing clusters adds more.
         n_jobs: Threads; -1 is every core. The result does not depend on it.
-        random_state: A seed, for a repeatable fit.
+        random_state: The seed of the fit, where None means 0. `sample` uses it too, but for None it draws
+            new rows each time.
         columns: The columns to cluster, beside the angles. By default all that hold measurements.
         structure: A fixed graph, in the form of `parents_`.
         required_arcs: Pairs (parent, child) that the graph must have.
@@ -61,9 +57,11 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         max_parents: The most parents that a column may have. By default BIC alone decides.
         rounding: Maps a column to the step between its possible values, or 0. By default it is estimated.
         calm: Maps a direction to a speed column. Where the speed is 0, the direction counts as missing.
+        kinds: Maps a column to a kind of node, which it then keeps: "gaussian" for a number, and
+            "von-mises" or "projected-normal" for an angle. By default the search decides.
         rows_per_coefficient: A column gains a parent only if the smallest cluster has this many rows for
             each of its coefficients.
-        tol: EM stops when the log-likelihood a row rises by less than this.
+        tol: EM stops when the log-likelihood per row rises by less than this.
         max_iter: EM also stops after so many iterations.
 
     Attributes:
@@ -82,22 +80,25 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         feature_names_in_: Their names, likewise.
     """
 
+    kind: ClassVar[str] = "DirectionalMixture"
+
     def __init__(
         self,
-        angles: Mapping[inputs.Key, AngleUnit] | None = None,
+        angles: Mapping[ColumnKey, AngleUnit] | None = None,
         n_clusters: int | Iterable[int] = settings.DEFAULT_SIZES,
         family: str = "auto",
         n_init: int = 2,
         n_jobs: int | None = -1,
         random_state: RandomState = None,
         *,
-        columns: Sequence[inputs.Key] | None = None,
+        columns: Sequence[ColumnKey] | None = None,
         structure: Mapping[str, Iterable[str]] | None = None,
         required_arcs: Arcs | None = None,
         forbidden_arcs: Arcs | None = None,
         max_parents: int | None = None,
-        rounding: Mapping[inputs.Key, float] | None = None,
-        calm: Mapping[inputs.Key, inputs.Key] | None = None,
+        rounding: Mapping[ColumnKey, float] | None = None,
+        calm: Mapping[ColumnKey, ColumnKey] | None = None,
+        kinds: Mapping[ColumnKey, str] | None = None,
         rows_per_coefficient: float = 5,
         tol: float = 1e-4,
         max_iter: int = 300,
@@ -115,28 +116,31 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         self.max_parents = max_parents
         self.rounding = rounding
         self.calm = calm
+        self.kinds = kinds
         self.rows_per_coefficient = rows_per_coefficient
         self.tol = tol
         self.max_iter = max_iter
 
-    def fit(self, X: Any, y: Any = None, *, client: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None, client: Any = None) -> Self:
         """Learn the clusters, their number and the graph. `y` is ignored.
 
-        With a Dask `client`, X is a path of Parquet parts, which its workers read and keep.
+        `sample_weight` says how many times each row counts: 2 is the row given twice, 0 leaves it out,
+        and fractions work too. With a Dask `client`, X is a path of Parquet parts, which its workers read
+        and keep.
         """
         n_init = settings.whole_number(self.n_init, "n_init", 1)
-        seed = int(generator_of(self.random_state).integers(2**63))
-        wishes = inputs.ColumnOptions(self.columns, self.angles, self.rounding, self.calm)
+        seed = int(generator_of(0 if self.random_state is None else self.random_state).integers(2**63))
+        options = ColumnOptions(self.columns, self.angles, self.rounding, self.calm, self.kinds)
         if parts := left_on_disk(X, client):
-            data = training_data.on_disk(parts, wishes, seed, client, self.n_jobs)
+            data = training_data.on_disk(parts, sample_weight, options, seed, client, self.n_jobs)
         else:
-            data = training_data.in_memory(inputs.as_table(X), wishes, seed)
-        sizes = settings.cluster_counts(self.n_clusters, data.source.n_rows)
+            data = training_data.in_memory(inputs.as_table(X), sample_weight, options, seed)
+        sizes = settings.cluster_counts(self.n_clusters, data.source.total_weight)
         learner = self._learner(data.encoding, data.source)
         # Threads inside BLAS would fight the restarts for cores, and could change the last digits.
         with _thread_pools().limit(limits=1, user_api="blas"):
             fits = learn(learner, sizes, n_init, seed, self.n_jobs)
-        self._adopt(_chosen(fits, sizes, data))
+        self._adopt(_best_model(fits, sizes, data))
         if self.n_clusters_ not in sizes:
             warn(
                 f"The model has {self.n_clusters_} clusters, fewer than were asked for, because the others "
@@ -148,62 +152,47 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
             warn(f"EM was still improving after {self.max_iter} iterations. Raise max_iter or tol.")
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, *, client: Any = None) -> np.ndarray:
-        """Fit, and return each row's cluster."""
+    def fit_predict(
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, client: Any = None
+    ) -> np.ndarray:
+        """EMResult, and return each row's cluster."""
         table = left_on_disk(X, client) or inputs.as_table(X)
-        return self.fit(table, client=client).predict(table)
+        return self.fit(table, sample_weight=sample_weight, client=client).predict(table)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable cluster, counted from 0."""
-        return np.concatenate([shares.argmax(axis=1) for _, shares in self._posteriors(X)])
+        return self.fitted_.predict(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return (rows, clusters) probabilities of membership."""
-        return np.concatenate([shares for _, shares in self._posteriors(X)])
+        return self.fitted_.predict_proba(X)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return the log density of what each row holds: per radian for angles, per unit for the rest."""
-        return np.concatenate([scores for scores, _ in self._posteriors(X)])
+        return self.fitted_.score_samples(X)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the mean log density a row."""
-        total, n_rows = self._log_likelihood(X)
-        return total / n_rows
+        """Return the mean log density of the rows."""
+        return self.fitted_.score(X)
 
     def bic(self, X: Any) -> float:
         """Return parameters × log(rows) − 2 × log-likelihood. Lower is better."""
-        total, n_rows = self._log_likelihood(X)
-        return self.n_parameters_ * math.log(n_rows) - 2 * total
+        return self.fitted_.bic(X)
 
     def impute(self, X: Any) -> Any:
         """Return the data with each gap in the model's columns filled, given the rest of its row.
 
         A number gets its expected value and an angle its mean direction. An array gives an array.
         """
-        network, encoding, table = self.fitted_.network, self.fitted_.encoding, inputs.as_table(X)
-        values = inputs.read_values(encoding, table)
-        expected = encoding.decode(missing.imputed(network, encoding.encode(values)))
-        filled = np.where(np.isnan(values), expected, values)
-        names = inputs.matching_columns(encoding, table)
-        changed = np.flatnonzero(np.isnan(values).any(axis=0))
-        frame = table.frame.with_columns(pl.Series(names[node], filled[:, node]) for node in changed)
-        return frame.cast(pl.Float64, strict=False).to_numpy() if inputs.is_array(X) else frame
+        return self.fitted_.impute(X)
 
     def sample(
         self, n_samples: int = 1, random_state: RandomState = None, *, cluster: int | None = None
     ) -> pl.DataFrame:
         """Draw rows from the mixture, or from one `cluster`. The seed defaults to the model's own."""
-        network, encoding = self.fitted_.network, self.fitted_.encoding
         count = settings.whole_number(n_samples, "The number of rows to draw", 0)
         rng = generator_of(self.random_state if random_state is None else random_state)
-        if cluster is None:
-            clusters = rng.choice(network.n_clusters, count, p=network.weights)
-        elif cluster in range(network.n_clusters):
-            clusters = np.full(count, cluster)
-        else:
-            raise DataError(f"There is no cluster {cluster!r}. Use 0 to {network.n_clusters - 1}.")
-        values = encoding.decode(sampling.draw(network, clusters, rng))
-        return pl.DataFrame(dict(zip(encoding.names, values.T, strict=True)))
+        return self.fitted_.sample(count, rng, cluster)
 
     def divergences(
         self,
@@ -218,27 +207,28 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         Where there is no closed form, `n_draws` rows are drawn from each cluster. With `return_error`,
         return the standard errors too; they are 0 for exact values.
         """
-        if kind not in _DIVERGENCES:
-            raise DataError(f"The divergence {kind!r} is unknown. Use: {', '.join(_DIVERGENCES)}.")
         draws = settings.whole_number(n_draws, "n_draws", 2)
-        values, errors = _DIVERGENCES[kind](self.fitted_.network, draws, generator_of(random_state))
+        values, errors = self.fitted_.divergences(kind, draws, generator_of(random_state))
         return (values, errors) if return_error else values
 
     def summary(self) -> MixtureSummary:
         """Describe the clusters, the arcs and how well the clusters are separated."""
-        return summarise(self.fitted_)
+        return self.fitted_.summary()
 
     def parameters(self) -> pl.DataFrame:
         """Return a row for each parameter: cluster, column, kind, parameter, term and value."""
-        return parameter_table(self.fitted_.network, self.fitted_.encoding)
+        return self.fitted_.parameters()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `bayesdial.load`."""
-        write_model(path, "DirectionalMixture", self.to_dict())
+        write_model(path, self.kind, self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fitted model and its settings as plain data."""
-        return self.fitted_.to_dict() | {"settings": settings.to_plain(self.get_params())}
+        given = self.get_params()
+        if self.kinds is None:
+            del given["kinds"]  # so that releases with no such setting can open the file
+        return self.fitted_.to_dict() | {"settings": settings.to_plain(given)}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -254,31 +244,33 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
 
     @property
     def fitted_(self) -> FittedMixture:
+        """The fitted model, as an immutable value."""
         check_is_fitted(self)
         return self._fitted
 
-    def _learner(self, encoding: TableEncoding, source: Source) -> StructuralEM:
+    def _learner(self, encoding: TableEncoding, source: RowSource) -> StructuralEM:
         family = settings.widest_family(self.family)
         constraints = settings.arc_constraints(
             encoding, family, self.structure, self.required_arcs, self.forbidden_arcs, self.max_parents
         )
-        projected = family == "projected-normal" and encoding.layout.angles.size > 0
-        space = Space(
-            constraints, projected, settings.amount(self.rows_per_coefficient, "rows_per_coefficient")
+        may_widen = family == FAMILIES[-1]
+        space = SearchSpace(
+            constraints, may_widen, settings.amount(self.rows_per_coefficient, "rows_per_coefficient")
         )
         tol, max_iter = settings.amount(self.tol, "tol"), settings.whole_number(self.max_iter, "max_iter", 1)
         return StructuralEM(source, encoding.layout, space, tol, max_iter)
 
     def _adopt(self, fitted: FittedMixture) -> None:
+        """Hold a fitted model, and copy its main facts to attributes, as scikit-learn expects."""
         network, columns, names = fitted.network, fitted.encoding.columns, fitted.encoding.names
         self._fitted = fitted
         self.n_clusters_ = network.n_clusters
         self.weights_ = network.weights.copy()
-        self.parents_ = to_names(network.structure.graph, names)
-        self.node_kinds_ = dict(zip(names, kind_names(network.structure), strict=True))
+        self.parents_ = fitted.parents
+        self.node_kinds_ = dict(zip(names, network.structure.labels, strict=True))
         self.family_ = network.structure.family
         self.bic_by_k_ = dict(fitted.bics)
-        self.periods_ = {column.name: column.period for column in columns if column.period is not None}
+        self.periods_ = fitted.encoding.periods
         self.rounding_ = {column.name: column.step for column in columns}
         self.n_parameters_ = network.n_parameters
         self.n_iter_ = fitted.training.n_iter
@@ -286,36 +278,37 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         self.n_features_in_ = len(names)
         self.feature_names_in_ = np.array(names, dtype=object)
 
-    def _posteriors(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        return scoring.posteriors(self.fitted_.network, self.fitted_.encoding, X)
-
-    def _log_likelihood(self, X: Any) -> tuple[float, int]:
-        """Return the sum over the rows, and their number."""
-        totals, counts = zip(*((scores.sum(), len(scores)) for scores, _ in self._posteriors(X)), strict=True)
-        return math.fsum(totals), sum(counts)
-
 
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _chosen(fits: dict[int, Fit], sizes: list[int], data: training_data.TrainingData) -> FittedMixture:
+def _best_model(
+    fits: dict[int, EMResult], sizes: list[int], data: training_data.TrainingData
+) -> FittedMixture:
     """Choose by BIC, among the sizes that were asked for if any run kept one."""
-    fits = {size: fit for size, fit in fits.items() if size in sizes} or fits
+    asked_for = {size: fit for size, fit in fits.items() if size in sizes}
+    if asked_for:
+        fits = asked_for
     best = min(fits.values(), key=lambda fit: fit.bic)
     order = np.argsort(-best.network.weights.round(9), kind="stable")
     network, encoding = best.network.select(order), data.encoding
-    tally = data.tally(network, encoding)
-    training = Training(
-        n_rows=tally.n_rows,
-        n_incomplete=tally.n_incomplete,
-        log_likelihood=tally.log_likelihood,
-        clear_share=tally.n_clear / tally.n_rows,
+    totals = data.score_totals(network)
+    training = MixtureTraining(
+        n_rows=_row_count(totals.n_rows),
+        n_incomplete=_row_count(totals.n_incomplete),
+        log_likelihood=totals.log_likelihood,
+        clear_share=totals.n_clear / totals.n_rows,
         n_iter=best.n_iter,
         converged=best.converged,
     )
-    bics = {size: fit.bic + 2 * tally.log_scales for size, fit in fits.items()}
-    return FittedMixture(
-        encoding, network, training, sizes, bics, *encoding.marginals(best.expectation.means[order])
-    )
+    bics = tuple((size, fit.bic + 2 * totals.log_jacobian) for size, fit in fits.items())
+    means, spreads = encoding.means_and_spreads(best.expectation.mean_moments[order])
+    return FittedMixture(encoding, network, training, tuple(sizes), bics, means, spreads)
+
+
+def _row_count(total_weight: float) -> float:
+    """A sum of weights without its round-off, and as an int if it is whole."""
+    count = round(total_weight, 6)
+    return int(count) if count.is_integer() else count

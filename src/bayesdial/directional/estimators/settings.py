@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesdial.directional.data.encoding import TableEncoding
-from bayesdial.directional.model.network import FAMILIES
+from bayesdial.directional.model.structure import FAMILIES
 from bayesdial.errors import DataError
 from bayesdial.graphs.constraints import Arcs, Cap, Constraints
 from bayesdial.graphs.dag import check_acyclic, from_names
@@ -29,7 +29,7 @@ def amount(value: Any, name: str) -> float:
     return float(value)
 
 
-def cluster_counts(n_clusters: int | Iterable[int], n_rows: int) -> list[int]:
+def cluster_counts(n_clusters: int | Iterable[int], n_rows: float) -> list[int]:
     """The numbers of clusters to try. Only the default is cut down to suit a short table."""
     if isinstance(n_clusters, range) and n_clusters == DEFAULT_SIZES:
         return [size for size in DEFAULT_SIZES if size <= n_rows]
@@ -41,7 +41,7 @@ def cluster_counts(n_clusters: int | Iterable[int], n_rows: int) -> list[int]:
         size = whole_number(given, "The number of clusters", 1)
         if size > n_rows:
             raise DataError(
-                f"{size} clusters were asked for, but there are only {n_rows} rows. Ask for fewer clusters."
+                f"{size} clusters were asked for, but there are only {n_rows:g} rows. Ask for fewer clusters."
             )
         if size > MOST_CLUSTERS:
             raise DataError(f"{size} clusters were asked for. Ask for at most {MOST_CLUSTERS}.")
@@ -66,7 +66,13 @@ def arc_constraints(
     forbidden: Arcs | None,
     max_parents: int | None,
 ) -> Constraints:
-    names, circular = encoding.names, encoding.layout.circular
+    """Gather the family's and the user's rules on arcs."""
+    names, layout, circular = encoding.names, encoding.layout, encoding.layout.circular
+    for name, kind in zip(names, layout.kinds, strict=True):
+        if kind.circular and kind.takes_parents and family != FAMILIES[-1]:
+            raise DataError(
+                f"The {family} family has no {kind.name} nodes. Change the family, or the kind of {name!r}."
+            )
     if structure is not None and not isinstance(structure, Mapping):
         raise DataError(f'structure is {structure!r}. Give each column its parents, as in {{"y": ["x"]}}.')
     fixed = None if structure is None else from_names(structure, names)
@@ -78,6 +84,8 @@ def arc_constraints(
             return f"in the {family} family an angle has no parents (in projected-normal it may)"
         if circular[parent] and family == "independent":
             return "in the independent family an angle has no children (in cylindrical it may)"
+        if not layout.kinds[child].takes_parents and layout.wider_kinds[child] is None:
+            return f"a {layout.kinds[child].name} node has no parents"
         return None
 
     arcs = [
@@ -105,6 +113,7 @@ def to_plain(setting: Any) -> Any:
 
 
 def from_plain(plain: Any) -> Any:
+    """Undo `to_plain`."""
     if not isinstance(plain, Mapping):
         return plain
     if "range" in plain:

@@ -5,95 +5,87 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesdial.directional.learning.source import Expectation, Source
-from bayesdial.directional.model.kernels import VON_MISES
-from bayesdial.directional.model.network import MixtureNetwork, Structure
-from bayesdial.directional.nodes import von_mises
-from bayesdial.directional.nodes.projected_normal import newton_step
-from bayesdial.directional.nodes.regression import regress
+from bayesdial.directional.learning.source import Expectation, RowSource
+from bayesdial.directional.model.network import MixtureNetwork
+from bayesdial.directional.model.structure import Structure
+from bayesdial.directional.nodes.parameters import NetworkParameters
 
-# Shares of a Newton step to try in turn. With none of it, the rest of the M-step cannot lose.
+# Shares of an iterative kind's step to try in turn. With none of it, the rest of the M-step cannot lose.
 _STEP_SHARES = (1.0, 0.25, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """A network with its own E-step."""
+class EMResult:
+    """A network with its own E-step, and how EM came to it."""
 
     network: MixtureNetwork
     expectation: Expectation
-    n_rows: int
+    total_weight: float  # of the rows
     n_iter: int = 0
     converged: bool = False
 
     @property
     def bic(self) -> float:
-        """v log N - 2L, so that lower is better."""
-        return self.network.n_parameters * math.log(self.n_rows) - 2 * self.expectation.log_likelihood
+        """Parameters × log(rows) - 2 × log-likelihood, so that lower is better."""
+        return self.network.n_parameters * math.log(self.total_weight) - 2 * self.expectation.log_likelihood
+
+
+def estimate_parameters(
+    structure: Structure, moment_sums: np.ndarray, current: NetworkParameters | None = None
+) -> NetworkParameters:
+    """Fit all that has a closed form, from the (clusters, width, width) sums Σ w F Fᵀ.
+
+    Nodes of iterative kinds keep their `current` parameters, or else take a first guess.
+    """
+    counts = moment_sums[:, 0, 0]
+    moments = moment_sums / counts[:, None, None]
+    parameters = structure.blank_parameters(len(counts))
+    for kind, batch in structure.batches:
+        if kind.iterative and current is not None:
+            for index in batch.indices.tolist():
+                parameters.copy_node(structure.nodes[index], current)
+        else:
+            kind.estimate(batch, moments, parameters)
+    return parameters
 
 
 def estimate(
-    structure: Structure, moments: np.ndarray, projected: np.ndarray | None = None
+    structure: Structure, moment_sums: np.ndarray, current: NetworkParameters | None = None
 ) -> MixtureNetwork:
-    """Fit all that has a closed form, from each cluster's Σ w F Fᵀ.
-
-    Projected normals take their rows of the coefficients `projected`, or else resemble a von Mises fit.
-    """
-    layout, counts = structure.layout, moments[:, 0, 0]
-    means, (designs, sizes) = moments / counts[:, None, None], structure.designs
-    coefficients, precisions = np.zeros(moments.shape), np.ones((len(counts), layout.n_nodes))
-
-    linear = layout.linear
-    slots = layout.slots[linear]
-    coefficients[:, slots], residuals = regress(means, slots, designs[linear], sizes[linear])
-    precisions[:, linear] = 1 / np.maximum(residuals, layout.least_variance[linear])
-
-    angles = layout.angles if projected is None else structure.von_mises
-    if angles.size:
-        slots, is_root = layout.slots[angles], structure.kinds[angles] == VON_MISES
-        resultants = means[:, 0, slots] + 1j * means[:, 0, slots + 1]
-        direction, kappa, _ = von_mises.fit(resultants, layout.most_concentration[angles])
-        length = np.where(is_root, 1.0, np.sqrt(kappa))
-        coefficients[:, slots, 0] = length * np.cos(direction)
-        coefficients[:, slots + 1, 0] = length * np.sin(direction)
-        precisions[:, angles] = np.where(is_root, kappa, 1.0)
-    if projected is not None:
-        for slot in layout.slots[structure.projected].tolist():
-            coefficients[:, slot : slot + 2] = projected[:, slot : slot + 2]
-    return MixtureNetwork(structure, counts / counts.sum(), coefficients, precisions)
+    """Return a network with the clusters' weights and `estimate_parameters`."""
+    counts = moment_sums[:, 0, 0]
+    return MixtureNetwork(
+        structure, counts / counts.sum(), estimate_parameters(structure, moment_sums, current)
+    )
 
 
 def maximise(network: MixtureNetwork, expectation: Expectation, step_share: float = 1.0) -> MixtureNetwork:
-    """The M-step. Projected normals take a share of one Newton step."""
-    structure, (moments, pulls, curvatures) = network.structure, expectation.sums
-    coefficients, nodes = network.coefficients, structure.projected
-    if nodes.size and step_share:
-        coefficients, (designs, sizes) = coefficients.copy(), structure.designs
-        designs = designs[nodes, : pulls.shape[2] // 2]
-        real = np.arange(designs.shape[1]) < sizes[nodes, None]
-        own = structure.layout.slots[nodes, None, None] + np.arange(2)
-        current = coefficients[:, own, designs[:, :, None]] * real[:, :, None]
-        gram = moments[:, designs[:, :, None], designs[:, None, :]] * (real[:, :, None] & real[:, None, :])
-        steps, _ = newton_step(current, gram, pulls, curvatures, structure.layout.most_concentration[nodes])
-        node, term = np.nonzero(real)
-        coefficients[:, own[node, 0], designs[node, term, None]] += step_share * steps[:, node, term]
-    return estimate(structure, moments, coefficients)
+    """The M-step. Nodes of iterative kinds take a share of one step."""
+    structure, sums = network.structure, expectation.sums
+    parameters = estimate_parameters(structure, sums.moments, network.parameters)
+    for kind, batch in structure.batches:
+        if kind.iterative and step_share > 0:
+            kind.improve(batch, sums.moments, sums.by_kind[kind.name], step_share, parameters)
+    return MixtureNetwork(structure, expectation.shares, parameters)
 
 
-def without_tiny_clusters(source: Source, network: MixtureNetwork) -> tuple[MixtureNetwork, Expectation]:
+def without_tiny_clusters(source: RowSource, network: MixtureNetwork) -> tuple[MixtureNetwork, Expectation]:
     """Run an E-step, first dropping any cluster with too few rows for its largest regression."""
-    least = network.structure.designs[1].max() + 2
-    while (expectation := source.expect(network)).counts.min() < least and network.n_clusters > 1:
+    fewest_rows = network.structure.longest_design + 2
+    expectation = source.expect(network)
+    while network.n_clusters > 1 and expectation.counts.min() < fewest_rows:
         # One at a time, because its rows may be enough to save another.
         network = network.without(int(expectation.counts.argmin()))
+        expectation = source.expect(network)
     return network, expectation
 
 
-def run_em(source: Source, start: MixtureNetwork, tol: float, max_iter: int) -> Fit:
-    """Alternate until the log-likelihood a row rises by less than `tol`."""
+def run_em(source: RowSource, start: MixtureNetwork, tol: float, max_iter: int) -> EMResult:
+    """Alternate until the log-likelihood per row rises by less than `tol`."""
     network, expectation = without_tiny_clusters(source, start)
+    step_shares = _STEP_SHARES if network.structure.is_iterative else _STEP_SHARES[:1]
     for iteration in range(1, max_iter + 1):
-        for share in _STEP_SHARES if network.structure.projected.size else _STEP_SHARES[:1]:
+        for share in step_shares:
             trial, outcome = without_tiny_clusters(source, maximise(network, expectation, share))
             gain = outcome.log_likelihood - expectation.log_likelihood
             dropped = trial.n_clusters < network.n_clusters
@@ -101,6 +93,6 @@ def run_em(source: Source, start: MixtureNetwork, tol: float, max_iter: int) -> 
             if gain >= 0 or dropped:
                 network, expectation = trial, outcome
                 break
-        if gain < tol * source.n_rows and not dropped:
-            return Fit(network, expectation, source.n_rows, iteration, converged=True)
-    return Fit(network, expectation, source.n_rows, max_iter)
+        if gain < tol * source.total_weight and not dropped:
+            return EMResult(network, expectation, source.total_weight, iteration, converged=True)
+    return EMResult(network, expectation, source.total_weight, max_iter)

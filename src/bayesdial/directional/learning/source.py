@@ -1,26 +1,33 @@
-"""Where the learner gets its statistics. It never sees all the rows."""
+"""The E-step, run by whatever holds the rows. The learner sees only sums and a sample.
 
-from collections.abc import Callable, Iterable
+An E-step has three parts: each row's log density in each cluster, the posterior that turns those into
+memberships, and the sums over rows that the memberships weigh.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from bayesdial.directional.model.kernels import Sums, expect_rows
-from bayesdial.directional.model.layout import Layout
-from bayesdial.directional.model.missing import FITTING, SEARCHING, Completion, Gaps, posterior
+from bayesdial.directional.data.row_weights import weighted_sample
+from bayesdial.directional.model.fast_path import kernel_sums
+from bayesdial.directional.model.missing import FITTING, SEARCHING, Completion, IncompleteRows
 from bayesdial.directional.model.network import MixtureNetwork, spans_of
-from bayesdial.directional.nodes.projected_normal import WeightedPoints
+from bayesdial.directional.model.posterior import independent_posterior
+from bayesdial.directional.model.sums import WeightedSums
+from bayesdial.directional.nodes.kernels import expect_rows
+from bayesdial.directional.nodes.layout import Layout
+from bayesdial.directional.nodes.scorer import WeightedPoints
 from bayesdial.runtime.threads import checkpoint, map_threads
-from bayesdial.tables.formats.parquet_pieces import sample_positions
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 SAMPLE_ROWS = 20_000
 _ROWS_BETWEEN_CHECKPOINTS = 1 << 16
-_LEAST_SEARCH_WEIGHT = 1e-3
+_LEAST_SEARCH_MEMBERSHIP = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,26 +35,35 @@ class Expectation:
     """The result of an E-step. Those of two blocks of rows add up to that of both."""
 
     log_likelihood: float
-    sums: Sums
+    sums: WeightedSums
 
     def __add__(self, other: Self) -> Self:
-        sums = Sums(*(mine + theirs for mine, theirs in zip(self.sums, other.sums, strict=True)))
-        return type(self)(self.log_likelihood + other.log_likelihood, sums)
+        return type(self)(self.log_likelihood + other.log_likelihood, self.sums + other.sums)
 
     @property
     def counts(self) -> np.ndarray:
-        """The expected number of rows in each cluster."""
+        """(clusters,) the expected number of rows in each."""
         return self.sums.moments[:, 0, 0]
 
-    @cached_property
-    def means(self) -> np.ndarray:
-        """The mean of F Fᵀ in each cluster."""
-        return self.sums.moments / self.counts[:, None, None]
-
-
-class Source(Protocol):
     @property
-    def n_rows(self) -> int: ...
+    def shares(self) -> np.ndarray:
+        """(clusters,) the expected share of the rows in each."""
+        shares: np.ndarray = self.counts / self.counts.sum()
+        return shares
+
+    @cached_property
+    def mean_moments(self) -> np.ndarray:
+        """(clusters, width, width) the mean of F Fᵀ over encoded rows F."""
+        means: np.ndarray = self.sums.moments / self.counts[:, None, None]
+        return means
+
+
+class RowSource(Protocol):
+    """Rows in memory, on disk or on workers, as the learner sees them."""
+
+    @property
+    def total_weight(self) -> float:
+        """The number of rows, each counted by its weight."""
 
     @property
     def sample(self) -> "RowsInMemory":
@@ -62,22 +78,52 @@ class Source(Protocol):
         """Run fits that use this source side by side, in the way that suits it."""
 
 
-class RowsInMemory:
-    """Encoded rows in memory, as a `Source`."""
+class CompleteRows:
+    """A block of (rows, width) encoded rows with no gaps. It answers as a `Completion` does."""
 
-    def __init__(self, rows: np.ndarray, layout: Layout, seed: int | None = 0, before: int = 0) -> None:
-        """A piece of a larger table has no `seed` for a sample, and has incomplete rows `before` it."""
-        self.layout, self.n_rows = layout, len(rows)
-        incomplete = np.isnan(rows).any(axis=1)
-        self.complete = np.ascontiguousarray(rows[~incomplete] if incomplete.any() else rows)
-        self._gaps = Gaps.blocks(rows[incomplete], layout, FITTING, before)
+    def __init__(self, network: MixtureNetwork, rows: np.ndarray) -> None:
+        self._network, self._rows = network, rows
+
+    @property
+    def log_densities(self) -> np.ndarray:
+        return self._network.log_densities(self._rows)
+
+    def add_to(self, sums: WeightedSums, weights: np.ndarray) -> None:
+        self._network.add_rows(self._rows, weights, sums)
+
+
+class RowsInMemory:
+    """Encoded rows in memory, as a `RowSource`. Every array with an axis of rows has them in their order."""
+
+    def __init__(
+        self,
+        rows: np.ndarray,
+        layout: Layout,
+        weights: np.ndarray | None = None,
+        *,
+        seed: int | None = 0,
+        before: int = 0,
+    ) -> None:
+        """Hold (rows, width) encoded rows, with their (rows,) weights.
+
+        A piece of a larger table has no `seed` for a sample, and has incomplete rows `before` it.
+        """
+        self.layout = layout
+        self.weights = np.ones(len(rows)) if weights is None else weights
+        self.total_weight = float(self.weights.sum())
+        # Complete rows are stored together, for the kernels. Their positions say where they belong.
+        self._complete_positions = np.flatnonzero(~np.isnan(rows).any(axis=1))
+        self._gaps = IncompleteRows.blocks(rows, layout, FITTING, before)
+        self._complete = np.ascontiguousarray(rows[self._complete_positions] if self._gaps else rows)
+        self._complete_weights = self.weights[self._complete_positions] if self._gaps else self.weights
         self._sample = None
         if seed is not None and len(rows) > SAMPLE_ROWS:
-            self._sample = RowsInMemory(rows[sample_positions(len(rows), SAMPLE_ROWS, seed)], layout)
+            positions, sample_weights = weighted_sample(len(rows), weights, SAMPLE_ROWS, seed)
+            self._sample = RowsInMemory(rows[positions], layout, sample_weights)
 
     def __sizeof__(self) -> int:
         """Dask goes by this, to leave rows where they are and to spill them to disk in time."""
-        return self.n_rows * self.layout.width * self.complete.itemsize
+        return len(self.weights) * bytes_per_row(self.layout)
 
     @property
     def sample(self) -> "RowsInMemory":
@@ -88,35 +134,97 @@ class RowsInMemory:
     ) -> list[Result]:
         return map_threads(work, items, n_jobs, task)
 
+    def log_densities(self, network: MixtureNetwork) -> np.ndarray:
+        """The first part of an E-step: return (clusters, rows), each row's log density in each cluster."""
+        densities = np.empty((network.n_clusters, len(self.weights)))
+        for positions, block in self._blocks(network):
+            densities[:, positions] = block.log_densities
+        return densities
+
+    def weighted_sums(self, network: MixtureNetwork, memberships: np.ndarray) -> WeightedSums:
+        """The third part of an E-step: sum over the rows, given any (clusters, rows) memberships."""
+        sums = WeightedSums.zeros(network.structure, network.n_clusters)
+        for positions, block in self._blocks(network):
+            block.add_to(sums, memberships[:, positions] * self.weights[positions])
+        return sums
+
     def expect(self, network: MixtureNetwork) -> Expectation:
-        sums, log_weights = network.structure.empty_sums(network.n_clusters), np.log(network.weights)
-        total = 0.0
-        for start in range(0, len(self.complete), _ROWS_BETWEEN_CHECKPOINTS):
-            checkpoint()
-            block = self.complete[start : start + _ROWS_BETWEEN_CHECKPOINTS]
-            total += expect_rows(network.nodes, log_weights, block, sums)
-        for gaps in self._gaps:
-            checkpoint()
-            total += Completion(network, gaps, FITTING).add_to(sums)
+        """Run all three parts for independent rows. It goes block by block, so that gaps are filled once."""
+        sums, total = WeightedSums.zeros(network.structure, network.n_clusters), 0.0
+        if network.structure.compiled.all():
+            total += self._fused_pass(network, sums)
+            blocks = self._incomplete_blocks(network)
+        else:
+            blocks = self._blocks(network)
+        for positions, block in blocks:
+            weights = self.weights[positions]
+            log_likelihoods, memberships = independent_posterior(network.weights, block.log_densities)
+            block.add_to(sums, memberships * weights)
+            total += float((weights * log_likelihoods).sum())
         return Expectation(total, sums)
 
     @cached_property
-    def mean_filled(self) -> np.ndarray:
-        """The rows with column means in the gaps, which is good enough for a starting point."""
-        rows = np.vstack([self.complete, *(gaps.with_nans(self.layout) for gaps in self._gaps)])
-        missing = np.isnan(rows)
-        return np.where(missing, np.nansum(rows, axis=0) / np.maximum((~missing).sum(axis=0), 1), rows)
+    def mean_filled(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows with column means in the gaps, which is good enough for a start, and their weights.
+
+        Here alone the complete rows come first.
+        """
+        rows = np.vstack([self._complete, *(gaps.with_nans(self.layout) for gaps in self._gaps)])
+        weights, missing = self._stored_weights(), np.isnan(rows)
+        totals = np.nansum(rows * weights[:, None], axis=0)
+        counts = weights @ ~missing
+        means = np.divide(totals, counts, out=np.zeros(len(totals)), where=counts > 0)
+        return np.where(missing, means, rows), weights
 
     def weighted_points(self, network: MixtureNetwork) -> WeightedPoints:
         """Each cluster's rows and their weights, with one fixed draw in every gap."""
-        shares = [posterior(network, network.log_densities(self.complete))[1]]
-        parts = [np.broadcast_to(self.complete, (network.n_clusters, *self.complete.shape))]
+        densities = [network.log_densities(self._complete)]
+        parts = [np.broadcast_to(self._complete, (network.n_clusters, *self._complete.shape))]
         for gaps in self._gaps:
             completion = Completion(network, gaps, SEARCHING)
-            shares.append(completion.posterior[1])
+            densities.append(completion.log_densities)
             parts.append(completion.one_point_each())
-        weights = np.hstack(shares)
+        _, memberships = independent_posterior(network.weights, np.hstack(densities))
         # A cluster that a sample all but misses still keeps its best row.
-        kept = weights >= np.minimum(_LEAST_SEARCH_WEIGHT, weights.max(axis=1, keepdims=True))
+        kept = memberships >= np.minimum(_LEAST_SEARCH_MEMBERSHIP, memberships.max(axis=1, keepdims=True))
         points = [np.vstack([part[k] for part in parts])[keep] for k, keep in enumerate(kept)]
-        return WeightedPoints(np.vstack(points), np.maximum(weights[kept], 1e-9), spans_of(kept.sum(axis=1)))
+        weights = np.maximum(memberships, 1e-9) * self._stored_weights()
+        return WeightedPoints(np.vstack(points), weights[kept], spans_of(kept.sum(axis=1)))
+
+    def _fused_pass(self, network: MixtureNetwork, sums: WeightedSums) -> float:
+        """The fast path for the complete rows: add them to `sums`, and return their log-likelihood."""
+        log_weights, arrays, total = np.log(network.weights), kernel_sums(network.structure, sums), 0.0
+        for run in self._complete_runs():
+            total += expect_rows(
+                network.for_kernels, log_weights, self._complete[run], self._complete_weights[run], arrays
+            )
+        return total
+
+    def _blocks(self, network: MixtureNetwork) -> Iterator[tuple[np.ndarray, CompleteRows | Completion]]:
+        """Yield every block of rows, after the positions of its rows."""
+        for run in self._complete_runs():
+            yield self._complete_positions[run], CompleteRows(network, self._complete[run])
+        yield from self._incomplete_blocks(network)
+
+    def _incomplete_blocks(
+        self, network: MixtureNetwork
+    ) -> Iterator[tuple[np.ndarray, CompleteRows | Completion]]:
+        for gaps in self._gaps:
+            checkpoint()
+            yield gaps.positions, Completion(network, gaps, FITTING)
+
+    def _complete_runs(self) -> Iterator[slice]:
+        for start in range(0, len(self._complete), _ROWS_BETWEEN_CHECKPOINTS):
+            checkpoint()
+            yield slice(start, start + _ROWS_BETWEEN_CHECKPOINTS)
+
+    def _stored_weights(self) -> np.ndarray:
+        """The weights of the complete rows, and then of the others."""
+        return np.concatenate(
+            [self._complete_weights, *(self.weights[gaps.positions] for gaps in self._gaps)]
+        )
+
+
+def bytes_per_row(layout: Layout) -> int:
+    """What `RowsInMemory` takes for a row's slots, its weight and its position."""
+    return 8 * (layout.width + 2)

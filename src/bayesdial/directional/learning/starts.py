@@ -1,8 +1,8 @@
-"""Starting points: k-means on encoded rows, where north is next to north, or a fit with a cluster split."""
+"""Starting points: k-means on encoded rows (where 359° is next to 0°), or a fit with one cluster split."""
 
 import numpy as np
 
-from bayesdial.directional.learning.em import Fit, estimate
+from bayesdial.directional.learning.em import EMResult, estimate
 from bayesdial.directional.model.network import MixtureNetwork
 
 _LLOYD_STEPS = 10
@@ -10,37 +10,47 @@ _SOFTNESS = 0.01
 _HALF_MEAN = (2 / np.pi) ** 0.5  # of a standard normal's upper half
 
 
-def starting_moments(rows: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """Return (clusters, width, width): Σ w F Fᵀ for a softened k-means partition of complete rows."""
-    centres = _spread_centres(rows, n_clusters, rng)
+def starting_moments(
+    rows: np.ndarray, weights: np.ndarray, n_clusters: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return (clusters, width, width): Σ w F Fᵀ for a softened k-means partition.
+
+    `rows` is (rows, width) with no gaps, and `weights` is (rows,).
+    """
+    centres = _spread_centres(rows, weights, n_clusters, rng)
     for _ in range(_LLOYD_STEPS):
         distances = (centres**2).sum(axis=1) - 2 * rows @ centres.T
         # Rounded data has exact ties, which round-off must not settle.
         groups = (distances <= distances.min(axis=1, keepdims=True) + 1e-9).argmax(axis=1)
-        totals = (groups == np.arange(n_clusters)[:, None]) @ rows
+        totals = np.where(groups == np.arange(n_clusters)[:, None], weights, 0) @ rows
+        # A row begins with 1, so a total begins with the group's weight.
         used = totals[:, 0] > 0
         centres[used] = totals[used] / totals[used, :1]
-    own = np.array([members.T @ members for members in (rows[groups == k] for k in range(n_clusters))])
-    return (1 - _SOFTNESS) * own + _SOFTNESS * own.mean(axis=0)
+    scaled = rows * np.sqrt(weights)[:, None]
+    own = np.array([members.T @ members for members in (scaled[groups == k] for k in range(n_clusters))])
+    softened: np.ndarray = (1 - _SOFTNESS) * own + _SOFTNESS * own.mean(axis=0)
+    return softened
 
 
-def split_cluster(fit: Fit, k: int) -> MixtureNetwork:
+def split_cluster(fit: EMResult, k: int) -> MixtureNetwork:
     """Cut cluster k in two across its longest axis. The halves' moments add up to its own."""
-    clusters = [*range(fit.network.n_clusters), k]
-    moments, mean = fit.expectation.sums.moments[clusters], fit.expectation.means[k, 0]
-    variances, axes = np.linalg.eigh(fit.expectation.means[k] - np.outer(mean, mean))
+    clusters = np.array([*range(fit.network.n_clusters), k])
+    moments, mean = fit.expectation.sums.moments[clusters], fit.expectation.mean_moments[k, 0]
+    variances, axes = np.linalg.eigh(fit.expectation.mean_moments[k] - np.outer(mean, mean))
     shift = np.outer(mean, _HALF_MEAN * np.sqrt(max(variances[-1], 0)) * axes[:, -1])
     change = fit.expectation.counts[k] * (shift + shift.T)
     moments[k], moments[-1] = (moments[k] + change) / 2, (moments[k] - change) / 2
-    return estimate(fit.network.structure, moments, fit.network.coefficients[clusters])
+    return estimate(fit.network.structure, moments, fit.network.parameters.of_clusters(clusters))
 
 
-def _spread_centres(rows: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """k-means++: each centre is a row, drawn in proportion to its squared distance from the others."""
+def _spread_centres(
+    rows: np.ndarray, weights: np.ndarray, n_clusters: int, rng: np.random.Generator
+) -> np.ndarray:
+    """k-means++: draw rows as centres, each in proportion to weight × squared distance from the others."""
     centres, nearest = [], np.full(len(rows), np.inf)
-    odds = np.ones(len(rows))
+    odds = weights
     for _ in range(n_clusters):
         centres.append(rows[rng.choice(len(rows), p=odds / odds.sum())])
         nearest = np.minimum(nearest, ((rows - centres[-1]) ** 2).sum(axis=1))
-        odds = nearest + 1e-12
+        odds = weights * (nearest + 1e-12)
     return np.array(centres)

@@ -5,25 +5,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesdial.directional.learning.em import Fit, estimate, run_em
-from bayesdial.directional.learning.source import Source
+from bayesdial.directional.learning.em import EMResult, estimate, run_em
+from bayesdial.directional.learning.source import RowSource
 from bayesdial.directional.learning.starts import starting_moments
-from bayesdial.directional.learning.structure_step import Space, structure_step
-from bayesdial.directional.model.layout import Layout
-from bayesdial.directional.model.network import MixtureNetwork, Structure
+from bayesdial.directional.learning.structure_step import SearchSpace, structure_step
+from bayesdial.directional.model.network import MixtureNetwork
+from bayesdial.directional.model.structure import Structure
+from bayesdial.directional.nodes.layout import Layout
 
 _MOST_ROUNDS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class StructuralEM:
-    source: Source
+    """Learns the graph and the parameters together, by turns."""
+
+    source: RowSource
     layout: Layout
-    space: Space
+    space: SearchSpace
     tol: float
     max_iter: int
 
-    def improve(self, fit: Fit) -> Fit:
+    def improve(self, fit: EMResult) -> EMResult:
         """Alternate structure steps and EM, from a fit that EM has finished with."""
         for _ in range(_MOST_ROUNDS):
             proposal = structure_step(self.source, fit, self.space)
@@ -34,20 +37,21 @@ class StructuralEM:
             # Scores from a sample or from drawn missing values can propose a loss.
             if gain > 0 or dropped:
                 fit = replace(found, n_iter=fit.n_iter + found.n_iter)
-            if gain < 2 * self.tol * self.source.n_rows and not dropped:
+            if gain < 2 * self.tol * self.source.total_weight and not dropped:
                 break
         return fit
 
     def start(self, n_clusters: int, rng: np.random.Generator) -> MixtureNetwork:
-        moments = starting_moments(self.source.sample.mean_filled, n_clusters, rng)
+        moments = starting_moments(*self.source.sample.mean_filled, n_clusters, rng)
         return estimate(Structure(self.layout, self.space.constraints.required), moments)
 
-    def run(self, n_clusters: int, arcs_first: bool, seed: Sequence[int]) -> Fit:
+    def run(self, n_clusters: int, arcs_first: bool, seed: Sequence[int]) -> EMResult:
+        """Fit from a random start. With `arcs_first`, a structure step comes before the first EM."""
         network = self.start(n_clusters, np.random.default_rng(seed))
         if arcs_first:
             # Then no cluster is spent on imitating a correlation.
             network = structure_step(self.source, run_em(self.source, network, self.tol, 0), self.space)
         return self.improve(self.em(network))
 
-    def em(self, network: MixtureNetwork) -> Fit:
+    def em(self, network: MixtureNetwork) -> EMResult:
         return run_em(self.source, network, self.tol, self.max_iter)

@@ -1,4 +1,4 @@
-"""A fit's data, in memory or on disk, behind one face."""
+"""Prepare a table for a fit, so that the learner need not know whether it is in memory or on disk."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,49 +6,77 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
-from bayesdial.directional.data import inputs
+from bayesdial.directional.data import checks, columns
 from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.data.row_weights import counted_rows, weighted_sample, weights_of_piece
 from bayesdial.directional.data.survey import survey
 from bayesdial.directional.learning.on_disk import PieceLoader, RowsOnDisk
-from bayesdial.directional.learning.source import SAMPLE_ROWS, RowsInMemory, Source
+from bayesdial.directional.learning.source import SAMPLE_ROWS, RowsInMemory, RowSource
 from bayesdial.directional.model.network import MixtureNetwork
-from bayesdial.directional.results.scoring import Tally, tally_on_disk
+from bayesdial.directional.results.scoring import ScoreTotals
 from bayesdial.errors import warn
-from bayesdial.tables.formats.parquet_pieces import TableOnDisk, sample_positions
+from bayesdial.runtime.workers import map_parts
+from bayesdial.tables.formats.parquet_pieces import TableOnDisk
 from bayesdial.tables.table import Table
+from bayesdial.tables.weights import checked_weights
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
     encoding: TableEncoding
-    source: Source
-    tally: Callable[[MixtureNetwork, TableEncoding], Tally]
+    source: RowSource
+    score_totals: Callable[[MixtureNetwork], ScoreTotals]  # scores every row
 
 
-def in_memory(table: Table, wishes: inputs.ColumnOptions, seed: int) -> TrainingData:
-    encoding, values = inputs.learn_encoding(table, wishes)
-    rows = RowsInMemory(encoding.encode(values), encoding.layout, seed)
-    return TrainingData(encoding, rows, partial(Tally.of, values=values))
+def in_memory(table: Table, sample_weight: Any, options: columns.ColumnOptions, seed: int) -> TrainingData:
+    given_weights = checked_weights(sample_weight, table.frame.height, "row")
+    checks.check_enough_rows(table.source, table.frame.height, given_weights)
+    table, weights = counted_rows(table, given_weights)
+    chosen = columns.choose(table, options)
+    values = chosen.values(table)
+    encoding = columns.describe(table, chosen, values, weights)
+    row_weights = None if given_weights is None else weights
+    rows = RowsInMemory(encoding.encode(values), encoding.layout, row_weights, seed=seed)
+    return TrainingData(
+        encoding, rows, partial(ScoreTotals.of, encoding=encoding, values=values, weights=weights)
+    )
 
 
 def on_disk(
-    table: TableOnDisk, wishes: inputs.ColumnOptions, seed: int, client: Any, n_jobs: int | None
+    table: TableOnDisk,
+    sample_weight: Any,
+    options: columns.ColumnOptions,
+    seed: int,
+    client: Any,
+    n_jobs: int | None,
 ) -> TrainingData:
-    inputs.check_enough_rows(table.header.source, table.n_rows)
+    weights = checked_weights(sample_weight, table.n_rows, "row")
+    checks.check_enough_rows(table.header.source, table.n_rows, weights)
     # Only the values can tell which columns hold measurements.
-    seen = table.sample(SAMPLE_ROWS, seed, client) if wishes.columns is None else table.header
-    choice = inputs.choose(seen, wishes)
-    found = survey(table, choice, sample_positions(table.n_rows, SAMPLE_ROWS, seed), client)
-    encoding, tally = found.encoding, partial(tally_on_disk, table, client)
-    sample = RowsInMemory(encoding.encode(found.sample), encoding.layout)
-    if sample.n_rows == table.n_rows:
-        return TrainingData(encoding, sample, tally)
+    seen = table.sample(SAMPLE_ROWS, seed, client) if options.columns is None else table.header
+    positions, sample_weights = weighted_sample(table.n_rows, weights, SAMPLE_ROWS, seed)
+    found = survey(table, columns.choose(seen, options), weights, positions, sample_weights, client)
+    encoding = found.encoding
+    incomplete_before = accumulate(found.n_incomplete, initial=0)
+    loaders = [
+        PieceLoader(piece, encoding, weights_of_piece(piece, weights), before)
+        for piece, before in zip(table.pieces, incomplete_before, strict=False)
+    ]
+    score_totals = partial(_score_totals, loaders, client)
+    sample = RowsInMemory(encoding.encode(found.sample), encoding.layout, sample_weights)
+    n_counted = table.n_rows if weights is None else int((weights > 0).sum())
+    if len(positions) == n_counted:
+        return TrainingData(encoding, sample, score_totals)
     warn(
         f"{table.header.source} stays on disk. The starting points, the rounding steps and the parents of "
-        f"angles come from a seeded sample of {sample.n_rows:,} of its {table.n_rows:,} rows."
+        f"angles come from a seeded sample of {len(positions):,} of its {table.n_rows:,} rows."
     )
-    before = accumulate(found.n_incomplete, initial=0)
-    recipes = [
-        PieceLoader(piece, encoding, count) for piece, count in zip(table.pieces, before, strict=False)
-    ]
-    return TrainingData(encoding, RowsOnDisk(recipes, sample, client, n_jobs), tally)
+    return TrainingData(encoding, RowsOnDisk(loaders, sample, client, n_jobs), score_totals)
+
+
+def _score_totals(loaders: list[PieceLoader], client: Any, network: MixtureNetwork) -> ScoreTotals:
+    return sum(map_parts(partial(_score_piece, network), loaders, client, "Scoring parts"), ScoreTotals())
+
+
+def _score_piece(network: MixtureNetwork, loader: PieceLoader) -> ScoreTotals:
+    return ScoreTotals.of(network, loader.encoding, *loader.values_and_weights())

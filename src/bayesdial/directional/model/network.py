@@ -1,96 +1,52 @@
 """A mixture of Bayesian networks that share one graph, over encoded rows."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from bayesdial.directional.model.kernels import GAUSSIAN, PROJECTED, VON_MISES, Nodes, Sums, visit_points
-from bayesdial.directional.model.layout import Layout
-from bayesdial.directional.nodes import von_mises
-from bayesdial.graphs.dag import Graph, adjacency, topological_order
-
-FAMILIES = ("independent", "cylindrical", "projected-normal")
-
-
-@dataclass(frozen=True, eq=False)
-class Structure:
-    """What the clusters share: the graph and each node's kind."""
-
-    layout: Layout
-    graph: Graph
-    projected_roots: frozenset[int] = frozenset()  # angles with no parents that are not von Mises
-
-    @cached_property
-    def kinds(self) -> np.ndarray:
-        projected = [bool(parents) or j in self.projected_roots for j, parents in enumerate(self.graph)]
-        return np.where(self.layout.circular, np.where(projected, PROJECTED, VON_MISES), GAUSSIAN)
-
-    @cached_property
-    def von_mises(self) -> np.ndarray:
-        return np.flatnonzero(self.kinds == VON_MISES)
-
-    @cached_property
-    def projected(self) -> np.ndarray:
-        return np.flatnonzero(self.kinds == PROJECTED)
-
-    @cached_property
-    def designs(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each node's design slots, padded with zeros, and their number."""
-        return self.layout.designs(self.graph)
-
-    @cached_property
-    def order(self) -> np.ndarray:
-        return np.array(topological_order(self.graph), dtype=np.int64)
-
-    @cached_property
-    def arcs(self) -> np.ndarray:
-        """[child, parent] is true for an arc."""
-        return adjacency(self.graph).T
-
-    @cached_property
-    def ancestry(self) -> np.ndarray:
-        """[node, ancestor] is true where a directed path leads from the ancestor to the node."""
-        ancestry = self.arcs.copy()
-        for node in self.order:
-            ancestry[node] |= ancestry[self.arcs[node]].any(axis=0)
-        return ancestry
-
-    @property
-    def family(self) -> str:
-        """The narrowest family that holds this structure."""
-        return FAMILIES[2 if self.projected.size else int(self.arcs[:, self.layout.angles].any())]
-
-    def n_parameters(self, n_clusters: int) -> int:
-        sizes = self.designs[1]
-        return n_clusters * (1 + int(np.where(self.layout.circular, 2 * sizes, sizes + 1).sum())) - 1
-
-    def same_as(self, other: Self) -> bool:
-        return self.graph == other.graph and np.array_equal(self.kinds, other.kinds)
-
-    def empty_sums(self, n_clusters: int) -> Sums:
-        width, size = self.layout.width, 2 * self.designs[1][self.projected].max(initial=1)
-        shape = (n_clusters, len(self.projected), size)
-        return Sums(np.zeros((n_clusters, width, width)), np.zeros(shape), np.zeros((*shape, size)))
+from bayesdial.directional.model import fast_path
+from bayesdial.directional.model.structure import Structure
+from bayesdial.directional.model.sums import WeightedSums
+from bayesdial.directional.nodes.interface import NodeKind
+from bayesdial.directional.nodes.kernels import NOT_COMPILED, KernelNetwork, visit_points
+from bayesdial.directional.nodes.layout import Layout, MixtureNode, read_only
+from bayesdial.directional.nodes.parameters import LocalParameters, NetworkParameters
 
 
 @dataclass(frozen=True, eq=False)
 class MixtureNetwork:
-    """In cluster k, `coefficients[k] @ row` holds each node's mean in that node's own slots.
+    """A structure with each cluster's weight and parameters. Its arrays are read-only.
 
-    That is a Gaussian's mean, a von Mises's mean direction as a unit vector, or the mean of the
-    bivariate normal behind a projected normal.
+    Some methods give each cluster its own complete rows, called *points*. They take (points, width)
+    `points` and (clusters, 2) `spans`: cluster k owns the points from spans[k, 0] to spans[k, 1].
     """
 
     structure: Structure
     weights: np.ndarray  # (clusters,)
-    coefficients: np.ndarray  # (clusters, width, width)
-    precisions: np.ndarray  # (clusters, nodes) 1/σ² of a Gaussian, κ of a von Mises, else 1
+    parameters: NetworkParameters
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "weights", read_only(self.weights))
+        object.__setattr__(self, "parameters", NetworkParameters(*map(read_only, self.parameters)))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        """A copy is built afresh, so that its arrays are read-only too."""
+        return type(self), (self.structure, self.weights, self.parameters)
 
     @property
     def layout(self) -> Layout:
         return self.structure.layout
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        return self.parameters.coefficients
+
+    @property
+    def precisions(self) -> np.ndarray:
+        return self.parameters.precisions
 
     @property
     def n_clusters(self) -> int:
@@ -101,50 +57,86 @@ class MixtureNetwork:
         return self.structure.n_parameters(self.n_clusters)
 
     @cached_property
-    def nodes(self) -> Nodes:
-        structure, linear = self.structure, self.layout.linear
-        peaks = np.zeros(self.precisions.shape)
-        peaks[:, linear] = np.log(self.precisions[:, linear] / (2 * np.pi)) / 2
-        peaks[:, structure.von_mises] = von_mises.log_peak(self.precisions[:, structure.von_mises])
-        coefficients, precisions = map(np.ascontiguousarray, (self.coefficients, self.precisions))
-        return Nodes(structure.kinds, self.layout.slots, *structure.designs, coefficients, precisions, peaks)
+    def for_kernels(self) -> KernelNetwork:
+        return fast_path.kernel_network(self.structure, self.parameters)
 
-    @cached_property
-    def residual_maps(self) -> np.ndarray:
-        """(clusters, linear nodes, width): times a row, each Gaussian's residual in standard deviations."""
-        linear = self.layout.linear
-        maps = (np.eye(self.layout.width) - self.coefficients)[:, self.layout.slots[linear]]
-        return maps * np.sqrt(self.precisions[:, linear, None])
+    def local(self, node: int, cluster: int) -> LocalParameters:
+        return self.parameters.local(self.structure.nodes[node], cluster)
+
+    def quadratic_form(self, nodes: np.ndarray) -> np.ndarray:
+        """Return (clusters, width, width) Q, for a (nodes,) mask.
+
+        For an encoded row F, Fᵀ Q F is the sum over those nodes of precision × |slots - linear predictor|².
+        """
+        n_slots = self.layout.n_slots
+        slots = 1 + np.flatnonzero(np.repeat(nodes, n_slots))
+        precisions = np.repeat(self.precisions[:, nodes], n_slots[nodes], axis=1)
+        residuals = (np.eye(self.layout.width) - self.coefficients)[:, slots] * np.sqrt(precisions)[
+            :, :, None
+        ]
+        form: np.ndarray = residuals.swapaxes(1, 2) @ residuals
+        return form
 
     def select(self, clusters: np.ndarray) -> Self:
         """Keep these clusters, in this order."""
         weights = self.weights[clusters]
-        return replace(
-            self,
-            weights=weights / weights.sum(),
-            coefficients=self.coefficients[clusters],
-            precisions=self.precisions[clusters],
-        )
+        return type(self)(self.structure, weights / weights.sum(), self.parameters.of_clusters(clusters))
 
     def without(self, cluster: int) -> Self:
         return self.select(np.delete(np.arange(self.n_clusters), cluster))
 
     def log_densities(self, rows: np.ndarray) -> np.ndarray:
-        """Return (clusters, rows): each cluster's own log density of complete rows."""
+        """Return (clusters, rows): each cluster's own log density of (rows, width) complete rows."""
         spans = np.tile(np.array([0, len(rows)]), (self.n_clusters, 1))
-        return self.visit(rows, spans).reshape(self.n_clusters, len(rows))
+        return self.point_log_densities(rows, spans).reshape(self.n_clusters, len(rows))
 
-    def visit(
-        self, points: np.ndarray, spans: np.ndarray, add: tuple[np.ndarray, Sums] | None = None
-    ) -> np.ndarray:
-        """Return the log density of each cluster's span of points. `add` is their weights and the sums."""
-        weights, sums = add or (np.empty(0), self.structure.empty_sums(0))
-        out = np.empty(int((spans[:, 1] - spans[:, 0]).sum()))
-        visit_points(self.nodes, np.ascontiguousarray(points), spans, weights, sums, out)
-        return out
+    def add_rows(self, rows: np.ndarray, weights: np.ndarray, sums: WeightedSums) -> None:
+        """Add (rows, width) complete rows to `sums`, with their (clusters, rows) weights."""
+        for cluster, own_weights in enumerate(weights):
+            spans = np.zeros((self.n_clusters, 2), dtype=np.int64)
+            spans[cluster, 1] = len(rows)
+            self.add_points(rows, spans, own_weights, sums)
+
+    def point_log_densities(self, points: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        """Return the log density of each cluster's points, one cluster after another."""
+        lengths = spans[:, 1] - spans[:, 0]
+        densities = np.empty(int(lengths.sum()))
+        points = np.ascontiguousarray(points)
+        visit_points(self.for_kernels, points, spans, np.empty(0), fast_path.NO_SUMS, densities)
+        for kind, _, node in self._uncompiled_nodes():
+            for cluster, (first, last) in enumerate(spans_of(lengths)):
+                own = points[slice(*spans[cluster])]
+                local = self.parameters.local(node, cluster)
+                densities[first:last] += kind.log_density(local, own[:, node.design], own[:, node.slots])
+        return densities
+
+    def add_points(
+        self, points: np.ndarray, spans: np.ndarray, weights: np.ndarray, sums: WeightedSums
+    ) -> None:
+        """Add each cluster's points to its `sums`, with their (points,) weights."""
+        points, weights = np.ascontiguousarray(points), np.ascontiguousarray(weights)
+        unused = np.empty(int((spans[:, 1] - spans[:, 0]).sum()))
+        visit_points(
+            self.for_kernels, points, spans, weights, fast_path.kernel_sums(self.structure, sums), unused
+        )
+        for kind, position, node in self._uncompiled_nodes():
+            for cluster, (start, end) in enumerate(spans):
+                if start < end:
+                    local, own = self.parameters.local(node, cluster), points[start:end]
+                    found = kind.statistics(
+                        local, own[:, node.design], own[:, node.slots], weights[start:end]
+                    )
+                    sums.add_statistics(kind.name, cluster, position, found)
+
+    def _uncompiled_nodes(self) -> Iterator[tuple[NodeKind, int, MixtureNode]]:
+        """Yield each node that the kernels pass over, with its kind and its position in that kind's batch."""
+        for kind, batch in self.structure.batches:
+            if kind.kernel_code == NOT_COMPILED:
+                for position, index in enumerate(batch.indices):
+                    yield kind, position, self.structure.nodes[index]
 
 
 def spans_of(counts: np.ndarray) -> np.ndarray:
-    """Return the start and the end of runs of these lengths."""
+    """Return (runs, 2): the start and the end of consecutive runs of these lengths."""
     ends = np.cumsum(counts, dtype=np.int64)
     return np.column_stack([ends - counts, ends])

@@ -1,1 +1,1 @@
-"""One module for each kind of node."""
+"""The kinds of node, one module each, and what they are built from. Start with `interface`."""

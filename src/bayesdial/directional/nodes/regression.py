@@ -1,4 +1,4 @@
-"""Gaussian and Mardia-Sutton nodes, fitted from moments alone."""
+"""Least squares from the moments of encoded rows, with no pass over the rows themselves."""
 
 import math
 
@@ -12,14 +12,16 @@ RIDGE = 1e-9
 
 @kernel
 def regress(
-    means: np.ndarray, targets: np.ndarray, designs: np.ndarray, sizes: np.ndarray
+    moments: np.ndarray, targets: np.ndarray, designs: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Regress each target slot on its design in each cluster, given the mean of F Fᵀ in each.
+    """Regress each target slot on its design in each cluster, by Cholesky's method.
 
+    `moments` is (clusters, width, width), the mean of F Fᵀ over encoded rows F. `targets` is (targets,),
+    `designs` is (targets, longest) and `sizes` is (targets,), the designs' lengths.
     Returns coefficients (clusters, targets, width) and mean squared residuals (clusters, targets).
     """
-    n_clusters, most = len(means), designs.shape[1]
-    coefficients = np.zeros((n_clusters, len(targets), means.shape[1]))
+    n_clusters, most = len(moments), designs.shape[1]
+    coefficients = np.zeros((n_clusters, len(targets), moments.shape[1]))
     residuals = np.empty((n_clusters, len(targets)))
     factor, solved = np.empty((most, most)), np.empty(most)
     for k in range(n_clusters):
@@ -32,15 +34,15 @@ def regress(
                     shared += 1
             for a in range(shared, size):
                 for b in range(a + 1):
-                    value = means[k, designs[fit, a], designs[fit, b]]
+                    value = moments[k, designs[fit, a], designs[fit, b]]
                     for c in range(b):
                         value -= factor[a, c] * factor[b, c]
                     factor[a, b] = math.sqrt(max(value, 0.0) + RIDGE) if a == b else value / factor[b, b]
-                value = means[k, designs[fit, a], target]
+                value = moments[k, designs[fit, a], target]
                 for c in range(a):
                     value -= factor[a, c] * solved[c]
                 solved[a] = value / factor[a, a]
-            residual = means[k, target, target]
+            residual = moments[k, target, target]
             for a in range(size - 1, -1, -1):
                 value = solved[a]
                 for c in range(a + 1, size):
@@ -50,9 +52,3 @@ def regress(
                 residual -= solved[a] ** 2 + RIDGE * value**2
             residuals[k, fit] = max(residual, 0.0)
     return coefficients, residuals
-
-
-def log_likelihood(residuals: np.ndarray, least_variance: np.ndarray | float) -> np.ndarray:
-    """The log-likelihood a row of fits with these mean squared residuals."""
-    variances = np.maximum(residuals, least_variance)
-    return -(np.log(2 * np.pi * variances) + residuals / variances) / 2

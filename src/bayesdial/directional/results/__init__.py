@@ -1,1 +1,1 @@
-"""Scores, summaries and parameters, in the user's units."""
+"""The fitted mixture, and its answers in the user's units."""

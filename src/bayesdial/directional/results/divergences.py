@@ -7,15 +7,15 @@ from scipy.special import logsumexp
 
 from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.model.sampling import draw_cluster
-from bayesdial.directional.nodes import von_mises
+from bayesdial.directional.nodes.interface import QuadraticKind
 from bayesdial.runtime.threads import checkpoint
 
 
 def kullback_leibler(
     network: MixtureNetwork, n_draws: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Entry [p, q] is KL(p‖q). It is exact unless there is a projected normal."""
-    if network.structure.projected.size:
+    """Entry [p, q] is KL(p‖q). It is exact if every node is of a `QuadraticKind`."""
+    if not _all_quadratic(network):
         ratios = _log_ratios(network, n_draws, rng)
         return np.maximum(ratios.mean(axis=2), 0), ratios.std(axis=2, ddof=1) / np.sqrt(n_draws)
     expected = expected_log_densities(network, implied_moments(network))
@@ -25,16 +25,19 @@ def kullback_leibler(
 def bhattacharyya(
     network: MixtureNetwork, n_draws: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Minus the log of ∫√(pq). It is exact when every angle is a von Mises with no child."""
+    """Minus the log of ∫√(pq). It is exact if every kind is quadratic, and only Gaussians have arcs."""
     values, errors = np.zeros((2, network.n_clusters, network.n_clusters))
     pairs = combinations(range(network.n_clusters), 2)
-    if network.structure.family == "independent":
-        moments, natural = implied_moments(network), _directions(network) * _concentrations(network)
-        slots = network.layout.slots[network.layout.linear]
+    gaussian, arcs = network.layout.jointly_gaussian, network.structure.arcs
+    if _all_quadratic(network) and not arcs[~gaussian].any() and not arcs[:, ~gaussian].any():
+        moments, slots = implied_moments(network), network.layout.first_slots[gaussian]
         for p, q in pairs:
-            angles = von_mises.bhattacharyya(natural[p], natural[q]).sum()
-            values[p, q] = gaussian_bhattacharyya(moments[p], moments[q], slots) + angles
+            values[p, q] = gaussian_bhattacharyya(moments[p], moments[q], slots)
+            for node, kind in _quadratic_nodes(network).items():
+                if not kind.jointly_gaussian:
+                    values[p, q] += kind.root_bhattacharyya(network.local(node, p), network.local(node, q))
     else:
+        # ∫√(pq) is the mean of 1 / cosh((log p - log q) / 2), over equally many draws from p and from q.
         halves = _log_ratios(network, n_draws, rng) / 2
         for p, q in pairs:
             both = np.array([halves[p, q], halves[q, p]])
@@ -45,40 +48,35 @@ def bhattacharyya(
 
 
 def implied_moments(network: MixtureNetwork) -> np.ndarray:
-    """Return E[F Fᵀ] in each cluster of a network with no projected normal."""
-    layout, width = network.layout, network.layout.width
-    cosines, numbers = layout.slots[layout.angles], layout.slots[layout.linear]
-    directions, kappa = _directions(network), _concentrations(network)
-    length = von_mises.resultant_length(kappa)
-    first = length * directions
-    second = np.where(kappa > 0, 1 - 2 * length / np.maximum(kappa, 1e-300), 0) * directions**2
-
-    # A row is T times independent sources: 1, each angle, and each Gaussian's noise.
-    means = np.zeros((network.n_clusters, width))
-    means[:, 0], means[:, cosines], means[:, cosines + 1] = 1, first.real, first.imag
-    sources = means[:, :, None] * means[:, None, :]
-    sources[:, cosines, cosines] = (1 + second.real) / 2
-    sources[:, cosines + 1, cosines + 1] = (1 - second.real) / 2
-    sources[:, cosines, cosines + 1] = sources[:, cosines + 1, cosines] = second.imag / 2
-    sources[:, numbers, numbers] = 1 / network.precisions[:, layout.linear]
-    slopes = np.zeros(sources.shape)
-    slopes[:, numbers] = network.coefficients[:, numbers]
-    transfer = np.linalg.inv(np.eye(width) - slopes)
-    return transfer @ sources @ transfer.swapaxes(1, 2)
+    """Return (clusters, width, width): the mean of F Fᵀ over encoded rows F, for quadratic kinds."""
+    # A row is slopes @ row + sources, where each node has a source of its own, independent of the others.
+    means = np.zeros((network.n_clusters, network.layout.width))
+    means[:, 0] = 1
+    covariances = np.zeros(network.coefficients.shape)
+    for node, kind in _quadratic_nodes(network).items():
+        slots = network.structure.nodes[node].slots
+        for k in range(network.n_clusters):
+            means[k, slots], covariances[k, slots, slots] = kind.root_moments(network.local(node, k))
+    sources = covariances + means[:, :, None] * means[:, None, :]
+    slopes = network.coefficients.copy()
+    slopes[:, :, 0] = 0
+    transfer = np.linalg.inv(np.eye(network.layout.width) - slopes)
+    moments: np.ndarray = transfer @ sources @ transfer.swapaxes(1, 2)
+    return moments
 
 
 def expected_log_densities(network: MixtureNetwork, moments: np.ndarray) -> np.ndarray:
-    """Entry [p, q] is the mean log density of cluster q, over rows whose E[F Fᵀ] is moments[p]."""
-    maps = network.residual_maps
-    squares = np.einsum("pab,qab->pq", moments, maps.swapaxes(1, 2) @ maps)
-    cosines = (network.layout.resultants(moments[:, 0])[:, None] * _directions(network).conj()).real
-    return (
-        network.nodes.peaks.sum(axis=1) - squares / 2 + (_concentrations(network) * (cosines - 1)).sum(axis=2)
+    """Entry [p, q] is the mean log density of cluster q, over rows whose mean of F Fᵀ is moments[p]."""
+    peaks = sum(
+        kind.log_peak(network.precisions[:, node]) for node, kind in _quadratic_nodes(network).items()
     )
+    every_node = np.ones(network.layout.n_nodes, dtype=bool)
+    expected: np.ndarray = peaks - np.einsum("pab,qab->pq", moments, network.quadratic_form(every_node)) / 2
+    return expected
 
 
 def gaussian_bhattacharyya(first: np.ndarray, second: np.ndarray, slots: np.ndarray) -> float:
-    """The distance between two joint Gaussians on these slots, each given by its E[F Fᵀ]."""
+    """The distance between two joint Gaussians on these slots, each given by its (width, width) moments."""
     both = np.array([first, second])
     means = both[:, 0, slots]
     covariances = both[:, slots[:, None], slots] - means[:, :, None] * means[:, None, :]
@@ -87,12 +85,14 @@ def gaussian_bhattacharyya(first: np.ndarray, second: np.ndarray, slots: np.ndar
     return float(gap @ np.linalg.solve(pooled, gap) / 8 + volumes)
 
 
-def _directions(network: MixtureNetwork) -> np.ndarray:
-    return network.layout.resultants(network.coefficients[:, :, 0])
+def _quadratic_nodes(network: MixtureNetwork) -> dict[int, QuadraticKind]:
+    return {
+        node: kind for node, kind in enumerate(network.structure.kinds) if isinstance(kind, QuadraticKind)
+    }
 
 
-def _concentrations(network: MixtureNetwork) -> np.ndarray:
-    return network.precisions[:, network.layout.angles]
+def _all_quadratic(network: MixtureNetwork) -> bool:
+    return len(_quadratic_nodes(network)) == network.layout.n_nodes
 
 
 def _log_ratios(network: MixtureNetwork, n_draws: int, rng: np.random.Generator) -> np.ndarray:

@@ -3,78 +3,75 @@
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bayesdial.directional.data import inputs
 from bayesdial.directional.data.encoding import TableEncoding
-from bayesdial.directional.model import missing
-from bayesdial.directional.model.fitted import CLEAR_MEMBERSHIP
+from bayesdial.directional.model.missing import observed_log_densities
 from bayesdial.directional.model.network import MixtureNetwork
+from bayesdial.directional.model.posterior import CLEAR_MEMBERSHIP, independent_posterior
 from bayesdial.runtime.threads import checkpoint
 from bayesdial.runtime.workers import map_parts
-from bayesdial.tables.formats.parquet_pieces import Piece, TableOnDisk, left_on_disk
+from bayesdial.tables.formats.parquet_pieces import Piece, left_on_disk
 
 _SCORING_ROWS = 1 << 16
 
 
-@dataclass(frozen=True, slots=True)
-class Tally:
-    """Sums over scored rows."""
+class ScoredRows(NamedTuple):
+    log_densities: np.ndarray  # (rows,) in the user's units
+    memberships: np.ndarray  # (rows, clusters) probabilities
 
-    n_rows: int = 0
-    n_incomplete: int = 0
-    n_clear: int = 0
+
+@dataclass(frozen=True, slots=True)
+class ScoreTotals:
+    """Weighted sums over scored rows."""
+
+    n_rows: float = 0.0
+    n_incomplete: float = 0.0
+    n_clear: float = 0.0
     log_likelihood: float = 0.0
-    log_scales: float = 0.0
+    log_jacobian: float = 0.0  # what was taken from the log-likelihood of the encoded rows
 
     @classmethod
-    def of(cls, network: MixtureNetwork, encoding: TableEncoding, values: np.ndarray) -> Self:
-        scores, shares = posterior(network, encoding, values)
+    def of(
+        cls, network: MixtureNetwork, encoding: TableEncoding, values: np.ndarray, weights: np.ndarray
+    ) -> Self:
+        """Score (rows, columns) values that have (rows,) weights."""
+        log_densities, memberships = score_values(network, encoding, values)
         return cls(
-            len(values),
-            int(np.isnan(values).any(axis=1).sum()),
-            int((shares.max(axis=1) >= CLEAR_MEMBERSHIP).sum()),
-            float(scores.sum()),
-            float(encoding.log_scales(values).sum()),
+            float(weights.sum()),
+            float(weights[np.isnan(values).any(axis=1)].sum()),
+            float(weights[memberships.max(axis=1) >= CLEAR_MEMBERSHIP].sum()),
+            float((weights * log_densities).sum()),
+            float((weights * encoding.log_jacobians(values)).sum()),
         )
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
-def posterior(
-    network: MixtureNetwork, encoding: TableEncoding, values: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's log density in the user's units, and its probabilities of membership."""
-    scores, shares = np.empty(len(values)), np.empty((len(values), network.n_clusters))
+def score_values(network: MixtureNetwork, encoding: TableEncoding, values: np.ndarray) -> ScoredRows:
+    """Score (rows, columns) values in the user's units."""
+    scored = ScoredRows(np.empty(len(values)), np.empty((len(values), network.n_clusters)))
     for start in range(0, len(values), _SCORING_ROWS):
         checkpoint()
         block = slice(start, start + _SCORING_ROWS)
-        densities = missing.observed_log_densities(network, encoding.encode(values[block]))
-        encoded_scores, block_shares = missing.posterior(network, densities)
-        scores[block], shares[block] = encoded_scores - encoding.log_scales(values[block]), block_shares.T
-    return scores, shares
+        by_cluster = observed_log_densities(network, encoding.encode(values[block]))
+        log_densities, memberships = independent_posterior(network.weights, by_cluster)
+        scored.log_densities[block] = log_densities - encoding.log_jacobians(values[block])
+        scored.memberships[block] = memberships.T
+    return scored
 
 
-def posteriors(
-    network: MixtureNetwork, encoding: TableEncoding, data: Any
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield `posterior` for the whole of a table in memory, or for each piece of one on disk."""
+def score_table(network: MixtureNetwork, encoding: TableEncoding, data: Any) -> Iterator[ScoredRows]:
+    """Yield the scores of a whole table in memory, or of each piece of one on disk."""
     if table := left_on_disk(data):
         blocks = map_parts(partial(_values, encoding), table.pieces, None, "Scoring parts")
     else:
         blocks = iter([inputs.read_values(encoding, inputs.as_table(data))])
-    return (posterior(network, encoding, values) for values in blocks)
-
-
-def tally_on_disk(table: TableOnDisk, client: Any, network: MixtureNetwork, encoding: TableEncoding) -> Tally:
-    return sum(map_parts(partial(_tally, network, encoding), table.pieces, client, "Scoring parts"), Tally())
-
-
-def _tally(network: MixtureNetwork, encoding: TableEncoding, piece: Piece) -> Tally:
-    return Tally.of(network, encoding, _values(encoding, piece))
+    return (score_values(network, encoding, values) for values in blocks)
 
 
 def _values(encoding: TableEncoding, piece: Piece) -> np.ndarray:

@@ -9,11 +9,8 @@ import numpy as np
 import polars as pl
 from rich.cells import cell_len
 
-from bayesdial.directional.model.fitted import CLEAR_MEMBERSHIP, FittedMixture
-from bayesdial.directional.results.divergences import bhattacharyya
-from bayesdial.graphs.dag import to_names
+from bayesdial.directional.model.posterior import CLEAR_MEMBERSHIP
 
-_OVERLAP_DRAWS = 10_000
 _LINE = 100
 _MANY_COLUMNS = 10
 
@@ -22,8 +19,8 @@ _MANY_COLUMNS = 10
 class MixtureSummary:
     """Print it for a report. Every value is in the user's units, and about the training rows."""
 
-    n_rows: int
-    n_incomplete: int  # rows with a missing value
+    n_rows: float  # counted by their weights; an int if that is a whole number
+    n_incomplete: float  # rows with a missing value
     family: str
     weights: np.ndarray
     means: pl.DataFrame  # a row for each cluster; mean directions for angles
@@ -37,8 +34,9 @@ class MixtureSummary:
 
     def __repr__(self) -> str:
         size = len(self.weights)
-        gaps = f", {self.n_incomplete:,} of them with missing values" if self.n_incomplete else ""
-        title = f"{size} cluster{'s' * (size > 1)} in {self.n_rows:,} rows{gaps} ({self.family} family)"
+        gaps = f", {round(self.n_incomplete, 2):,} of them with missing values" if self.n_incomplete else ""
+        clusters = "1 cluster" if size == 1 else f"{size} clusters"
+        title = f"{clusters} in {round(self.n_rows, 2):,} rows{gaps} ({self.family} family)"
         parts = [[title], self._clusters(), self._arcs(), self._separation(), self._bics(), self.remarks]
         return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
@@ -75,19 +73,19 @@ class MixtureSummary:
     def _separation(self) -> list[str]:
         if len(self.weights) == 1:
             return []
-        others = self.overlap - 2 * np.eye(len(self.weights))
+        others = _between_clusters(self.overlap)
         first, second = closest_pair(self.overlap)
         caution = (
             f"With {self.means.width} columns, these cannot tell types from a continuum. "
             "For that, cluster a few columns."
         )
-        return [
+        lines = [
             f"Separation: {self.clear_share:.0%} of rows have a clear membership "
             f"(probability {CLEAR_MEMBERSHIP} or more).",
             f"Overlap (0 is apart, 1 is equal): largest {others.max():.2f}, between clusters {first} and "
             f"{second}; {others.max(axis=1).mean():.2f} on average with the nearest.",
-            *[caution] * (self.means.width > _MANY_COLUMNS),
         ]
+        return [*lines, caution] if self.means.width > _MANY_COLUMNS else lines
 
     def _bics(self) -> list[str]:
         if len(self.bic_by_k) == 1:
@@ -100,25 +98,6 @@ class MixtureSummary:
         ]
 
 
-def summarise(fitted: FittedMixture) -> MixtureSummary:
-    network, encoding, training = fitted.network, fitted.encoding, fitted.training
-    distances, _ = bhattacharyya(network, _OVERLAP_DRAWS, np.random.default_rng(0))
-    return MixtureSummary(
-        n_rows=training.n_rows,
-        n_incomplete=training.n_incomplete,
-        family=network.structure.family,
-        weights=network.weights.copy(),
-        means=pl.DataFrame(dict(zip(encoding.names, fitted.means.T, strict=True))),
-        spreads=pl.DataFrame(dict(zip(encoding.names, fitted.spreads.T, strict=True))),
-        periods={column.name: column.period for column in encoding.columns if column.period is not None},
-        parents=to_names(network.structure.graph, encoding.names),
-        clear_share=training.clear_share,
-        overlap=np.exp(-distances),
-        bic_by_k=dict(fitted.bics),
-        remarks=tuple(filter(None, [fitted.edge_remark])),
-    )
-
-
 def _plus_minus(means: list[float], spreads: list[float]) -> list[str]:
     """Write a column with enough digits to show two of its typical spread."""
     typical = float(np.median(spreads)) or max(spreads) or max(map(abs, means)) or 1.0
@@ -129,6 +108,7 @@ def _plus_minus(means: list[float], spreads: list[float]) -> list[str]:
 
 
 def _aligned(columns: Sequence[Sequence[str]]) -> list[str]:
+    """Return the lines of a table whose cells are aligned on the right."""
     widths = [max(map(cell_len, column)) for column in columns]
     return [
         "".join(" " * (2 + width - cell_len(cell)) + cell for cell, width in zip(line, widths, strict=True))
@@ -138,5 +118,10 @@ def _aligned(columns: Sequence[Sequence[str]]) -> list[str]:
 
 def closest_pair(overlap: np.ndarray) -> tuple[int, int]:
     """The two clusters that overlap most, the lower number first."""
-    first, second = sorted(divmod(int((overlap - 2 * np.eye(len(overlap))).argmax()), len(overlap)))
-    return first, second
+    pair = np.unravel_index(_between_clusters(overlap).argmax(), overlap.shape)
+    return int(min(pair)), int(max(pair))
+
+
+def _between_clusters(overlap: np.ndarray) -> np.ndarray:
+    """The (clusters, clusters) overlaps, with that of each cluster with itself ruled out."""
+    return np.where(np.eye(len(overlap), dtype=bool), -np.inf, overlap)

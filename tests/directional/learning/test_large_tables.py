@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from mixture_models import ANGLES, two_winds, with_gaps
+from mixture_models import ANGLES, assert_same_model, two_winds, with_gaps
 from polars.testing import assert_frame_equal
 
 import bayesdial as bd
@@ -54,22 +54,30 @@ def mixture(family="cylindrical", sizes=2, **settings):
     return bd.DirectionalMixture(ANGLES, sizes, family, n_init=1, random_state=0, **settings)
 
 
-def assert_same_model(found, expected):
-    assert found.parents_ == expected.parents_ and found.rounding_ == expected.rounding_
-    assert_frame_equal(found.parameters(), expected.parameters(), rel_tol=1e-8, abs_tol=1e-8)
-    assert found.bic_by_k_ == pytest.approx(expected.bic_by_k_, rel=1e-10)
-    assert str(found.summary()) == str(expected.summary())
-
-
 @pytest.mark.parametrize("family", ["independent", "cylindrical", "projected-normal"])
 def test_parts_equal_memory(table, family):
     # Without this, the arcs would run from the angle to the numbers.
-    barred = [("wind", name) for name in ("speed", "gust", "temp")] * (family == "projected-normal")
+    barred = [("wind", name) for name in ("speed", "gust", "temp")] if family == "projected-normal" else []
     with pytest.warns(bd.DataWarning, match="seeded sample of 300 of its 1,200 rows"):
         found = mixture(family, [1, 2], forbidden_arcs=barred).fit(saved(table))
     expected = mixture(family, [1, 2], forbidden_arcs=barred).fit(table)
     assert_same_model(found, expected)
     assert found.family_ == family
+
+
+@pytest.mark.parametrize("weights", ["whole", "fractions", "few rows"])
+def test_weighted_parts_equal_memory(table, weights):
+    rng = np.random.default_rng(0)
+    weights = {
+        "whole": rng.integers(0, 4, ROWS),
+        "fractions": rng.uniform(0, 1, ROWS),
+        "few rows": np.where(rng.random(ROWS) < 0.2, 2.5, 0),
+    }[weights]
+    weights[290:501] = 0  # two whole pieces
+    table = table.with_columns(table["temp"].clone().scatter(300, np.inf))
+    rounding = {"wind": 0, "speed": 1, "gust": 0, "temp": 0}
+    found = mixture(rounding=rounding).fit(saved(table), sample_weight=weights)
+    assert_same_model(found, mixture(rounding=rounding).fit(table, sample_weight=weights))
 
 
 def test_parts_are_scored_as_in_memory(table):

@@ -1,4 +1,7 @@
-"""Compiled passes over encoded rows: log densities, and the sums that estimation needs."""
+"""The fast path: compiled passes over encoded rows, for the kinds of node that have a code here.
+
+They give what those kinds' own `log_density` and `statistics` give, and pass over every other node.
+"""
 
 import math
 from typing import NamedTuple
@@ -7,27 +10,28 @@ import numpy as np
 
 from bayesdial.runtime.compiled import kernel
 
-GAUSSIAN, VON_MISES, PROJECTED = 0, 1, 2
+NOT_COMPILED, GAUSSIAN, VON_MISES, PROJECTED = -1, 0, 1, 2
 
 _BLOCK = 256  # rows handled at a time, so that their columns stay in the cache
 _STRIDE = _BLOCK + 8  # columns a power of two apart would evict one another
 _NEGLIGIBLE = 1e-7  # a row with less weight is left out of a cluster's sums
+_LOG_ROUND_OFF = -37.0  # a smaller share adds nothing to a sum of 1
 _HALF_LOG_TAU = 0.5 * math.log(math.tau)
 
 
-class Nodes(NamedTuple):
-    """A network as the kernels read it. `network.MixtureNetwork` explains the fields."""
+class KernelNetwork(NamedTuple):
+    """A network as the kernels read it."""
 
-    kinds: np.ndarray
-    slots: np.ndarray
-    designs: np.ndarray
-    sizes: np.ndarray
-    coefficients: np.ndarray
+    kinds: np.ndarray  # (nodes,) the codes above
+    slots: np.ndarray  # (nodes,) each node's first slot
+    designs: np.ndarray  # (nodes, longest) padded with zeros
+    sizes: np.ndarray  # (nodes,) the designs' lengths
+    coefficients: np.ndarray  # (clusters, width, width)
     precisions: np.ndarray  # (clusters, nodes) 1/σ² or κ
     peaks: np.ndarray  # (clusters, nodes) the log density of a Gaussian or von Mises at its mode
 
 
-class Sums(NamedTuple):
+class KernelSums(NamedTuple):
     """Weighted sums over rows F, for each cluster.
 
     For a projected normal with design u and direction d, let v = u ⊗ d, and let r be its hidden radius.
@@ -55,6 +59,15 @@ def radial_terms(along: float) -> tuple[float, float]:
 
 
 @kernel
+def radial_terms_of_each(along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`radial_terms` for (rows,) values."""
+    log_masses, radii = np.empty(len(along)), np.empty(len(along))
+    for i in range(len(along)):
+        log_masses[i], radii[i] = radial_terms(along[i])
+    return log_masses, radii
+
+
+@kernel
 def _transpose(rows: np.ndarray, columns: np.ndarray) -> None:
     for i in range(rows.shape[0]):
         for slot in range(rows.shape[1]):
@@ -63,6 +76,7 @@ def _transpose(rows: np.ndarray, columns: np.ndarray) -> None:
 
 @kernel
 def _predict(coefficients: np.ndarray, design: np.ndarray, columns: np.ndarray, mean: np.ndarray) -> None:
+    """Write one linear predictor to `mean` (rows,), from (width,) coefficients and (width, rows) columns."""
     intercept = coefficients[0]
     for i in range(len(mean)):
         mean[i] = intercept
@@ -83,27 +97,32 @@ def _predict(coefficients: np.ndarray, design: np.ndarray, columns: np.ndarray, 
 
 
 @kernel
-def _block_density(nodes: Nodes, k: int, columns: np.ndarray, out: np.ndarray, radii: np.ndarray) -> None:
+def _block_density(
+    network: KernelNetwork, k: int, columns: np.ndarray, out: np.ndarray, radii: np.ndarray
+) -> None:
     """Write cluster k's log density to `out`, and each hidden radius's mean and variance to `radii`.
 
+    `columns` is (width, rows), `out` is (rows,) and `radii` is (projected nodes, 2, rows).
     An angle whose cosine and sine are both 0 is left out.
     """
-    n, rank = len(out), 0
+    n, projected = len(out), 0
     first, second = np.empty(n), np.empty(n)
     for i in range(n):
         out[i] = 0.0
-    for node in range(len(nodes.kinds)):
-        slot, design = nodes.slots[node], nodes.designs[node, : nodes.sizes[node]]
-        peak, half_precision = nodes.peaks[k, node], 0.5 * nodes.precisions[k, node]
+    for node in range(len(network.kinds)):
+        if network.kinds[node] == NOT_COMPILED:
+            continue
+        slot, design = network.slots[node], network.designs[node, : network.sizes[node]]
+        peak, half_precision = network.peaks[k, node], 0.5 * network.precisions[k, node]
         own = columns[slot]
-        _predict(nodes.coefficients[k, slot], design, columns, first)
-        if nodes.kinds[node] == GAUSSIAN:
+        _predict(network.coefficients[k, slot], design, columns, first)
+        if network.kinds[node] == GAUSSIAN:
             for i in range(n):
                 out[i] += peak - half_precision * (own[i] - first[i]) ** 2
             continue
         sine = columns[slot + 1]
-        _predict(nodes.coefficients[k, slot + 1], design, columns, second)
-        if nodes.kinds[node] == VON_MISES:
+        _predict(network.coefficients[k, slot + 1], design, columns, second)
+        if network.kinds[node] == VON_MISES:
             for i in range(n):
                 term = peak - half_precision * ((own[i] - first[i]) ** 2 + (sine[i] - second[i]) ** 2)
                 out[i] += term if abs(own[i]) + abs(sine[i]) > 0.0 else 0.0
@@ -113,9 +132,9 @@ def _block_density(nodes: Nodes, k: int, columns: np.ndarray, out: np.ndarray, r
             log_mass, radius = radial_terms(along)
             if abs(own[i]) + abs(sine[i]) > 0.0:
                 out[i] += log_mass - 0.5 * across * across - _HALF_LOG_TAU
-            radii[rank, 0, i] = radius
-            radii[rank, 1, i] = min(max(2.0 - radius * (radius - along), 0.0), 1.0)
-        rank += 1
+            radii[projected, 0, i] = radius
+            radii[projected, 1, i] = min(max(2.0 - radius * (radius - along), 0.0), 1.0)
+        projected += 1
 
 
 @kernel
@@ -128,13 +147,14 @@ def _add_products(scaled: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def _block_sums(
-    nodes: Nodes, k: int, rows: np.ndarray, weights: np.ndarray, radii: np.ndarray, sums: Sums
+    network: KernelNetwork, k: int, rows: np.ndarray, weights: np.ndarray, radii: np.ndarray, sums: KernelSums
 ) -> None:
+    """Add (rows, width) rows with (rows,) weights to cluster k's sums. `_block_density` gives `radii`."""
     # Most rows belong to few clusters, so gathering those that count saves most of the arithmetic.
     kept, n = np.empty(len(rows), np.int64), 0
     for i in range(len(rows)):
         kept[n] = i
-        n += weights[i] > _NEGLIGIBLE
+        n += 1 if weights[i] > _NEGLIGIBLE else 0
     if n == 0:
         return
     scaled = np.empty((n, rows.shape[1]))
@@ -144,73 +164,88 @@ def _block_sums(
         for slot in range(rows.shape[1]):
             scaled[at, slot] = root * rows[i, slot]
     _add_products(scaled, sums.moments[k])
-    rank = 0
-    for node in range(len(nodes.kinds)):
-        if nodes.kinds[node] != PROJECTED:
+    projected = 0
+    for node in range(len(network.kinds)):
+        if network.kinds[node] != PROJECTED:
             continue
-        slot, design, pull = nodes.slots[node], nodes.designs[node], sums.pulls[k, rank]
-        scaled = np.empty((n, 2 * nodes.sizes[node]))
+        slot, design, pull = network.slots[node], network.designs[node], sums.pulls[k, projected]
+        scaled = np.empty((n, 2 * network.sizes[node]))
         for at in range(n):
             i = kept[at]
-            reach, root = weights[i] * radii[rank, 0, i], math.sqrt(weights[i] * radii[rank, 1, i])
+            reach, root = weights[i] * radii[projected, 0, i], math.sqrt(weights[i] * radii[projected, 1, i])
             cosine, sine = rows[i, slot], rows[i, slot + 1]
-            for position in range(nodes.sizes[node]):
+            for position in range(network.sizes[node]):
                 parent = rows[i, design[position]]
                 pull[2 * position] += reach * parent * cosine
                 pull[2 * position + 1] += reach * parent * sine
                 scaled[at, 2 * position] = root * parent * cosine
                 scaled[at, 2 * position + 1] = root * parent * sine
-        _add_products(scaled, sums.curvatures[k, rank])
-        rank += 1
+        _add_products(scaled, sums.curvatures[k, projected])
+        projected += 1
 
 
 @kernel
-def expect_rows(nodes: Nodes, log_weights: np.ndarray, rows: np.ndarray, sums: Sums) -> float:
-    """The whole E-step for complete rows: add to `sums`, and return the log-likelihood."""
+def expect_rows(
+    network: KernelNetwork,
+    log_weights: np.ndarray,
+    rows: np.ndarray,
+    row_weights: np.ndarray,
+    sums: KernelSums,
+) -> float:
+    """All three parts of an E-step in one pass: add to `sums`, and return the log-likelihood.
+
+    `log_weights` is (clusters,), `rows` is (rows, width) with no gaps, and `row_weights` is (rows,).
+    """
     n_clusters, total = len(log_weights), 0.0
     columns, shares = np.empty((rows.shape[1], _STRIDE)), np.empty((n_clusters, _BLOCK))
     radii = np.empty((n_clusters, sums.pulls.shape[1], 2, _BLOCK))
     top, mass = np.empty(_BLOCK), np.empty(_BLOCK)
     for start in range(0, len(rows), _BLOCK):
         block = rows[start : start + _BLOCK]
-        n = len(block)
+        n, block_weights = len(block), row_weights[start : start + _BLOCK]
         _transpose(block, columns)
         for i in range(n):
             top[i], mass[i] = -np.inf, 0.0
         for k in range(n_clusters):
-            _block_density(nodes, k, columns, shares[k, :n], radii[k])
+            _block_density(network, k, columns, shares[k, :n], radii[k])
             for i in range(n):
                 shares[k, i] += log_weights[k]
                 top[i] = max(top[i], shares[k, i])
         for k in range(n_clusters):
             for i in range(n):
                 gap = shares[k, i] - top[i]
-                shares[k, i] = math.exp(gap) if gap > -37.0 else 0.0
+                shares[k, i] = math.exp(gap) if gap > _LOG_ROUND_OFF else 0.0
                 mass[i] += shares[k, i]
         for i in range(n):
-            total += top[i] + math.log(mass[i])
+            total += block_weights[i] * (top[i] + math.log(mass[i]))
         for k in range(n_clusters):
             for i in range(n):
-                shares[k, i] /= mass[i]
-            _block_sums(nodes, k, block, shares[k, :n], radii[k], sums)
+                shares[k, i] = block_weights[i] * shares[k, i] / mass[i]
+            _block_sums(network, k, block, shares[k, :n], radii[k], sums)
     return total
 
 
 @kernel
 def visit_points(
-    nodes: Nodes, points: np.ndarray, spans: np.ndarray, weights: np.ndarray, sums: Sums, out: np.ndarray
+    network: KernelNetwork,
+    points: np.ndarray,
+    spans: np.ndarray,
+    weights: np.ndarray,
+    sums: KernelSums,
+    out: np.ndarray,
 ) -> None:
     """For each cluster k, write the log density of the points from spans[k, 0] to spans[k, 1] to `out`.
 
-    The results follow one another. Unless `weights` is empty, also add the points to `sums`.
+    `points` is (points, width), and the clusters' results follow one another in `out`.
+    Unless the (points,) `weights` are empty, also add the points to `sums`.
     """
-    columns, radii = np.empty((points.shape[1], _STRIDE)), np.empty((len(nodes.kinds), 2, _BLOCK))
+    columns, radii = np.empty((points.shape[1], _STRIDE)), np.empty((len(network.kinds), 2, _BLOCK))
     done = 0
     for k in range(len(spans)):
         for start in range(spans[k, 0], spans[k, 1], _BLOCK):
             block = points[start : min(start + _BLOCK, spans[k, 1])]
             _transpose(block, columns)
-            _block_density(nodes, k, columns, out[done : done + len(block)], radii)
+            _block_density(network, k, columns, out[done : done + len(block)], radii)
             if len(weights):
-                _block_sums(nodes, k, block, weights[start : start + len(block)], radii, sums)
+                _block_sums(network, k, block, weights[start : start + len(block)], radii, sums)
             done += len(block)

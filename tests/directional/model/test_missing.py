@@ -2,7 +2,16 @@ import itertools
 
 import numpy as np
 import pytest
-from mixture_models import ANGLES, plain_log_densities, quadrature, random_network, two_winds, with_gaps
+from mixture_models import (
+    ANGLES,
+    encode,
+    network_of,
+    plain_log_densities,
+    quadrature,
+    random_network,
+    two_winds,
+    with_gaps,
+)
 from scipy import stats
 
 import bayesdial as bd
@@ -30,9 +39,9 @@ def test_gaps_are_integrated_out(shape, gaps):
     network, row = random_network(*shape, seed=2), np.array([0.3, -0.8, 1.1, 0.4])
     row[gaps] = np.nan
     grid, volume = quadrature(network, row)
-    masses, points = np.exp(plain_log_densities(network, grid)) * volume, network.layout.embed(grid)
+    masses, points = np.exp(plain_log_densities(network, grid)) * volume, encode(network.layout, grid)
     shares = network.weights[:, None] * masses / (network.weights @ masses.sum(axis=1))
-    encoded, tolerance = network.layout.embed(row[None]), 0.02 if is_drawn(*shape, gaps) else 1e-5
+    encoded, tolerance = encode(network.layout, row[None]), 0.02 if is_drawn(*shape, gaps) else 1e-5
 
     found = observed_log_densities(network, encoded)[:, 0]
     assert found == pytest.approx(np.log(masses.sum(axis=1)), abs=tolerance)
@@ -44,7 +53,7 @@ def test_gaps_are_integrated_out(shape, gaps):
 def test_gaps_with_no_observed_descendant_cost_no_accuracy():
     network = random_network("vgpp", [[], [], [1], [2]])
     found = observed_log_densities(
-        network, network.layout.embed(np.array([[0.3, *[np.nan] * 3], [np.nan] * 4]))
+        network, encode(network.layout, np.array([[0.3, *[np.nan] * 3], [np.nan] * 4]))
     )
     directions = np.arctan2(network.coefficients[:, 2, 0], network.coefficients[:, 1, 0])
     assert found[:, 0] == pytest.approx(stats.vonmises.logpdf(0.3, network.precisions[:, 0], directions))
@@ -54,18 +63,20 @@ def test_gaps_with_no_observed_descendant_cost_no_accuracy():
 @pytest.mark.parametrize("precisions", [(1e6, 1e4), (2, 1e4), (100, 1)])
 def test_the_grid_resolves_sharp_angles_and_sharp_children(precisions):
     network = random_network("vg", [[], [0]], clusters=1)
-    network.precisions[0] = precisions
+    network = network_of(
+        network.structure, network.weights, network.coefficients, np.array([precisions], float)
+    )
     value = network.coefficients[0, 3, :3] @ [1, *network.coefficients[0, 1:3, 0]]
     grid = np.column_stack([np.linspace(0, 2 * np.pi, 20_000, endpoint=False), np.full(20_000, value)])
     expected = np.log(np.exp(plain_log_densities(network, grid)).mean() * 2 * np.pi)
     assert observed_log_densities(
-        network, network.layout.embed(np.array([[np.nan, value]]))
+        network, encode(network.layout, np.array([[np.nan, value]]))
     ) == pytest.approx(expected)
 
 
 def test_a_row_scores_the_same_wherever_it_stands():
     network = random_network(*SHAPES[1])
-    rows = network.layout.embed(np.tile([np.nan, np.nan, 1.0, 0.5], (100, 1)))
+    rows = encode(network.layout, np.tile([np.nan, np.nan, 1.0, 0.5], (100, 1)))
     assert np.ptp(observed_log_densities(network, rows), axis=1) == pytest.approx(0, abs=1e-12)
 
 

@@ -6,17 +6,18 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mixture_models import ANGLES, random_network, two_winds, with_gaps
+from mixture_models import ANGLES, encode, random_network, two_winds, with_gaps
 from scipy import optimize, stats
 
 import bayesdial as bd
-from bayesdial.directional.data.rounding import rounding_step
+from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.learning import source as sources
-from bayesdial.directional.learning.em import maximise, run_em
+from bayesdial.directional.learning.em import estimate, maximise, run_em
 from bayesdial.directional.learning.source import RowsInMemory
-from bayesdial.directional.learning.structural_em import StructuralEM
-from bayesdial.directional.learning.structure_step import Space, structure_step
+from bayesdial.directional.learning.starts import starting_moments
+from bayesdial.directional.learning.structure_step import SearchSpace, structure_step
 from bayesdial.directional.model.sampling import draw
+from bayesdial.directional.model.structure import Structure
 from bayesdial.graphs.constraints import Constraints
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesdial.DataWarning")
@@ -26,10 +27,10 @@ seeds = st.integers(0, 10_000)
 
 def drawn_rows(network, seed, gaps=False):
     rng = np.random.default_rng(seed)
-    values = network.layout.values(draw(network, rng.integers(2, size=300), rng))
+    values = TableEncoding(network.layout.columns).decode(draw(network, rng.integers(2, size=300), rng))
     if gaps:
         values[::9, 0] = values[::7, 3] = np.nan
-    return RowsInMemory(network.layout.embed(values), network.layout)
+    return RowsInMemory(encode(network.layout, values), network.layout)
 
 
 def mixture(**settings):
@@ -53,29 +54,37 @@ def test_no_closed_form_step_lowers_the_likelihood(seed, gaps):
     assert np.diff(trace).min() > -1e-4 and trace[-1] > trace[0] + 10
 
 
+def k_means_start(rows, structure, seed):
+    """A start in which both clusters have many rows, so that neither is dropped."""
+    return estimate(structure, starting_moments(*rows.mean_filled, 2, np.random.default_rng(seed)))
+
+
 @settings(max_examples=10)
 @given(seeds)
 def test_every_iteration_with_projected_normals_gains(seed):
-    rows = drawn_rows(random_network("pgpg", GRAPH, seed), seed)
-    start = random_network("pgpg", GRAPH, seed + 1)
-    fits = [run_em(rows, start, 0, iterations) for iterations in range(7)]
+    truth = random_network("pgpg", GRAPH, seed)
+    rows = drawn_rows(truth, seed)
+    fits = [
+        run_em(rows, k_means_start(rows, truth.structure, seed), 0, iterations) for iterations in range(7)
+    ]
+    assert [fit.network.n_clusters for fit in fits] == [2] * 7
     for before, after in pairwise(fits):
-        dropped = after.network.n_clusters < before.network.n_clusters
-        assert dropped or after.expectation.log_likelihood > before.expectation.log_likelihood
+        assert after.expectation.log_likelihood > before.expectation.log_likelihood
 
 
 @settings(max_examples=10)
 @given(seeds, st.booleans())
 def test_no_structure_step_worsens_bic(seed, projected):
     truth = random_network("vgpg", GRAPH, seed)
-    rows, space = drawn_rows(truth, seed), Space(Constraints.from_names(list("abcd")), True, 5)
-    learner = StructuralEM(
-        rows, truth.layout, space if projected else space.closed_form(truth.layout), 1e-4, 30
-    )
-    fit = run_em(rows, learner.start(2, np.random.default_rng(seed)), 1e-4, 30)
+    rows, space = drawn_rows(truth, seed), SearchSpace(Constraints.from_names(list("abcd")), True, 5)
+    if not projected:
+        space = space.without_wider_kinds(truth.layout)
+    no_arcs = Structure(truth.layout, space.constraints.required)
+    fits = [run_em(rows, k_means_start(rows, no_arcs, seed), 1e-4, 30)]
     for _ in range(3):
-        before, fit = fit, run_em(rows, structure_step(rows, fit, learner.space), 1e-4, 30)
-        assert fit.network.n_clusters < before.network.n_clusters or fit.bic <= before.bic + 1e-3
+        fits.append(run_em(rows, structure_step(rows, fits[-1], space), 1e-4, 30))
+    assert [fit.network.n_clusters for fit in fits] == [2] * 4
+    assert np.diff([fit.bic for fit in fits]).max() <= 1e-3
 
 
 def test_em_reaches_the_maximum_that_a_general_optimiser_finds():
@@ -86,7 +95,11 @@ def test_em_reaches_the_maximum_that_a_general_optimiser_finds():
     def loss(flat):
         coefficients = truth.coefficients.copy()
         coefficients[0, 2:, :2] = flat.reshape(2, 2)
-        return -replace(truth, coefficients=coefficients).log_densities(rows).sum()
+        return (
+            -replace(truth, parameters=truth.parameters._replace(coefficients=coefficients))
+            .log_densities(rows)
+            .sum()
+        )
 
     assert fit.network.coefficients[0, 2:, :2].ravel() == pytest.approx(
         optimize.minimize(loss, np.zeros(4)).x, abs=1e-4
@@ -97,7 +110,7 @@ def test_em_reaches_the_maximum_that_a_general_optimiser_finds():
 @settings(max_examples=6)
 @given(seeds, st.floats(0, 360), st.floats(1e-3, 1e3), st.booleans())
 def test_rotations_and_units_leave_the_clustering_alone(seed, turn, factor, gaps):
-    frame = with_gaps(two_winds(150, seed)[0].with_columns(pl.col("wind") // 10 * 10), 0.05 * gaps)
+    frame = with_gaps(two_winds(150, seed)[0].with_columns(pl.col("wind") // 10 * 10), 0.05 if gaps else 0)
     changed = frame.with_columns(wind=(pl.col("wind") + turn) / 15 % 24, speed=pl.col("speed") * factor - 40)
     first, second = mixture(n_clusters=3).fit(frame), mixture(n_clusters=3, angles={"wind": 24}).fit(changed)
     assert second.parents_ == first.parents_
@@ -128,9 +141,8 @@ def test_an_angle_finds_its_parents_among_many_even_from_a_sample(monkeypatch, s
     monkeypatch.setattr(sources, "SAMPLE_ROWS", sample_rows)
     model = mixture(angles={"a": "radians", "y": "radians"}, n_clusters=1).fit(steered(4000, extra=8))
     assert arcs(model) == {("x", "y"), ("a", "y")}
-    assert (model.family_, model.node_kinds_["y"], model.node_kinds_["a"]) == ("projected-normal",) * 2 + (
-        "von-mises",
-    )
+    assert model.family_ == model.node_kinds_["y"] == "projected-normal"
+    assert model.node_kinds_["a"] == "von-mises"
     found = model.parameters().filter(column="y")["value"].to_numpy()
     assert found == pytest.approx([0, 0, 2, 0, 0, 1.5, 0, 2], abs=0.15)
 
@@ -188,14 +200,6 @@ def test_no_cluster_collapses_onto_a_rounded_value(structure):
     assert np.exp(model.score_samples(values[:1])[0]) * cell == pytest.approx(limit, rel=0.03)
     unguarded = mixture(angles={0: "degrees"}, structure=structure, rounding={0: 0, 1: 0}).fit(values)
     assert unguarded.score_samples(values[:1])[0] > model.score_samples(values[:1])[0] + 5
-
-
-def test_rounding_steps_of_real_weather():
-    jfk = bd.datasets.airport_weather().filter(airport="JFK")
-    for name, step in {"wind_speed": 1.15078, "temp": 1, "pressure": 0.1, "precip": 0.01}.items():
-        assert rounding_step(jfk[name].drop_nulls().to_numpy()) == pytest.approx(step, rel=0.1)
-    assert rounding_step(jfk["wind_dir"].drop_nulls().to_numpy(), 360) == 10
-    assert rounding_step(np.random.default_rng(0).normal(size=50)) == 0
 
 
 def test_tiny_clusters_are_dropped_and_that_is_said():

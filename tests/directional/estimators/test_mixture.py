@@ -19,7 +19,7 @@ from bayesdial.loading import load
 from bayesdial.storage.model_file import write_model
 
 FRAME, TRUTH = two_winds(400)
-SAVED = Path(__file__).parents[1] / "saved_models" / "mixture-format-1.json"
+SAVED = Path(__file__).parents[2] / "saved_models" / "mixture-format-1.json"
 
 
 def quick(**settings):
@@ -168,6 +168,20 @@ def test_pipelines_and_grid_searches(convert):
     assert (search.fit(convert(FRAME)).predict(convert(FRAME)) == TRUTH).all()
 
 
+def test_no_seed_fits_as_seed_0_and_samples_afresh():
+    noise = np.random.default_rng(0).normal(size=(200, 2))
+    unseeded, zero, one = (quick(angles=None, n_clusters=4, random_state=s).fit(noise) for s in (None, 0, 1))
+    assert unseeded.fitted_.to_dict() == zero.fitted_.to_dict() != one.fitted_.to_dict()
+    assert not unseeded.sample(3).equals(unseeded.sample(3))
+
+
+@pytest.mark.parametrize("kind", ["von-mises", "projected-normal"])
+def test_a_kind_that_is_named_is_kept(kind):
+    model = quick(kinds={"wind": kind}).fit(FRAME.with_columns((pl.col("wind") + 10 * pl.col("temp")) % 360))
+    assert model.node_kinds_["wind"] == kind
+    assert bd.DirectionalMixture.from_dict(model.to_dict()).parameters().equals(model.parameters())
+
+
 def test_cloning_and_pickling(model):
     assert clone(model).get_params() == model.get_params()
     assert pickle.loads(pickle.dumps(model)).score(FRAME) == model.score(FRAME)
@@ -253,6 +267,10 @@ def changed(name, row, value):
         (FRAME, {"structure": {"gust": ["temp"], "temp": ["gust"]}}, "cycle"),
         (FRAME, {"rounding": {"wind": -1}}, "rounding step of 'wind'"),
         (FRAME, {"calm": {"speed": "wind"}}, "Give an angle, then"),
+        (FRAME, {"kinds": {"temp": "von-mises"}}, "no kind for 'temp', which is a number. Use: gaussian"),
+        (FRAME, {"kinds": {"temp": "gaussian"}, "columns": ["gust"]}, "'temp', which is not clustered"),
+        (FRAME, {"kinds": {"wind": "projected-normal"}, "family": "cylindrical"}, "no projected-normal"),
+        (FRAME, {"kinds": {"wind": "von-mises"}, "structure": {"wind": ["temp"]}}, "node has no parents"),
         (FRAME, {"n_init": 0}, "n_init"),
         (FRAME, {"random_state": "x"}, "random_state"),
         (np.zeros((3, 501)), {"angles": None}, "501 columns"),

@@ -1,17 +1,20 @@
-"""Compiled loops that turn rows with gaps into complete points, for `missing` to sum over."""
+"""The fast path for gaps: compiled loops that turn incomplete rows into points, for `missing` to sum over.
+
+They fill only the nodes whose kinds the compiled kernels know.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesdial.directional.model.kernels import Nodes
+from bayesdial.directional.nodes.kernels import GAUSSIAN, KernelNetwork
 from bayesdial.runtime.compiled import kernel
 
 _HALF_LOG_TAU = 0.5 * math.log(math.tau)
 
 
-class Plan(NamedTuple):
+class FillingPlan(NamedTuple):
     """How to fill each row. Rows with the same gaps share a pattern."""
 
     patterns: np.ndarray  # (rows,)
@@ -24,7 +27,7 @@ class Plan(NamedTuple):
     first_draws: np.ndarray  # (rows,) where each row starts in `normals`
 
 
-class Gaussians(NamedTuple):
+class GaussianFactors(NamedTuple):
     """The product of the Gaussian factors, exp(-Fᵀ Q F / 2), for each cluster."""
 
     quadratic: np.ndarray  # (clusters, width, width) Q
@@ -34,23 +37,26 @@ class Gaussians(NamedTuple):
 
 @kernel
 def _draw_angles(
-    nodes: Nodes, k: int, plan: Plan, pattern: int, noise: np.ndarray, point: np.ndarray
+    network: KernelNetwork, k: int, plan: FillingPlan, pattern: int, noise: np.ndarray, point: np.ndarray
 ) -> float:
-    """Draw the missing angles from projected normals that resemble their nodes; return the log density."""
-    log_density, doubt = 0.0, np.zeros(len(point))
+    """Draw the missing angles from projected normals that resemble their nodes; return the log density.
+
+    `noise` and `point` are (width,). A missing number stands at its mean, and widens its children.
+    """
+    log_density, variances = 0.0, np.zeros(len(point))
     for node in plan.order:
-        slot, circular = nodes.slots[node], nodes.kinds[node] != 0
+        slot, circular = network.slots[node], network.kinds[node] != GAUSSIAN
         if not (plan.angles[pattern, node] if circular else plan.missing[pattern, node]):
             continue
-        first, second, variance = 0.0, 0.0, 1.0 / max(nodes.precisions[k, node], 1e-12)
-        for position in range(nodes.sizes[node]):
-            parent = nodes.designs[node, position]
-            one = nodes.coefficients[k, slot, parent]
-            two = nodes.coefficients[k, slot + 1, parent] if circular else 0.0
+        first, second, variance = 0.0, 0.0, 1.0 / max(network.precisions[k, node], 1e-12)
+        for position in range(network.sizes[node]):
+            parent = network.designs[node, position]
+            one = network.coefficients[k, slot, parent]
+            two = network.coefficients[k, slot + 1, parent] if circular else 0.0
             first, second = first + one * point[parent], second + two * point[parent]
-            variance += (one * one + two * two) * doubt[parent]
+            variance += (one * one + two * two) * variances[parent]
         if not circular:
-            point[slot], doubt[slot] = first, variance
+            point[slot], variances[slot] = first, variance
             continue
         length = math.hypot(first, second) / math.sqrt(variance)
         turn = math.atan2(noise[slot + 1], length + noise[slot])
@@ -64,12 +70,18 @@ def _draw_angles(
 
 @kernel
 def complete(
-    nodes: Nodes, plan: Plan, gaussians: Gaussians, rows: np.ndarray, counts: np.ndarray, grids: np.ndarray
+    network: KernelNetwork,
+    plan: FillingPlan,
+    gaussians: GaussianFactors,
+    rows: np.ndarray,
+    counts: np.ndarray,
+    grids: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return counts[k, i] points for each cluster and row, and the log of the volume each stands for.
 
-    `rows` has 0 in its gaps. grids[k, i] is the slot, the first value and the step of an angle on a
-    grid; slot 0 means none.
+    `rows` is (rows, width) with 0 in its gaps, `counts` is (clusters, rows) and `grids` is
+    (clusters, rows, 3): the slot, the first value and the step of an angle on a grid; slot 0 means none.
+    The results are (points, width) and (points,), ordered by cluster and then by row.
     """
     total, width, most = 0, rows.shape[1], plan.numbers.shape[1]
     for count in counts.ravel():
@@ -95,7 +107,7 @@ def complete(
                     points[at, c] = rows[i, c]
                 log_volumes[at] = log_volume
                 if drawn:
-                    log_volumes[at] -= _draw_angles(nodes, k, plan, pattern, normals[draw], points[at])
+                    log_volumes[at] -= _draw_angles(network, k, plan, pattern, normals[draw], points[at])
                     for a in range(size):
                         points[at, numbers[pattern, a]] = 0.0
                 elif slot:

@@ -4,13 +4,14 @@ import json
 
 import numpy as np
 import pytest
+from mixture_models import encode, network_of, plain_layout
 
 from bayesdial.directional.learning.em import estimate
-from bayesdial.directional.model.kernels import radial_terms
-from bayesdial.directional.model.layout import Layout
 from bayesdial.directional.model.missing import observed_log_densities
-from bayesdial.directional.model.network import MixtureNetwork, Structure
-from bayesdial.directional.nodes import projected_normal, regression, von_mises
+from bayesdial.directional.model.structure import Structure
+from bayesdial.directional.nodes import gaussian, projected_normal, von_mises
+from bayesdial.directional.nodes.kernels import radial_terms
+from bayesdial.directional.nodes.scorer import WeightedPoints
 from bayesdial.directional.results import divergences
 
 
@@ -23,15 +24,11 @@ def close(value, tol):
     return pytest.approx(np.array(value), rel=tol, abs=tol)
 
 
-def layout_of(*circular):
-    return Layout(np.array(circular, dtype=bool), np.zeros(len(circular)))
-
-
 def one_angle(means, precisions, projected=False):
     coefficients = np.zeros((len(means), 3, 3))
     coefficients[:, 1:, 0] = means
-    structure = Structure(layout_of(True), (frozenset(),), frozenset([0] if projected else []))
-    return MixtureNetwork(
+    structure = Structure(plain_layout(True), (frozenset(),), frozenset([0] if projected else []))
+    return network_of(
         structure, np.ones(len(means)), coefficients, np.array(precisions, dtype=float)[:, None]
     )
 
@@ -41,7 +38,7 @@ def unit(angle):
 
 
 def density_at(network, *values):
-    return observed_log_densities(network, network.layout.embed(np.array([values], dtype=float)))[0, 0]
+    return observed_log_densities(network, encode(network.layout, np.array([values], dtype=float)))[0, 0]
 
 
 def test_bessel_functions(reference):
@@ -90,8 +87,8 @@ def gaussian_network(nodes):
         coefficients[0, slot] = [nodes[name]["intercept"], *slopes]
     graph = tuple(frozenset(map(names.index, nodes[name]["coefficients"])) for name in names)
     precisions = np.array([[1 / nodes[name]["variance"] for name in names]])
-    return MixtureNetwork(
-        Structure(layout_of(*[False] * len(names)), graph), np.ones(1), coefficients, precisions
+    return network_of(
+        Structure(plain_layout(*[False] * len(names)), graph), np.ones(1), coefficients, precisions
     )
 
 
@@ -102,7 +99,7 @@ def test_gaussian_divergences(reference):
         moments = np.vstack([divergences.implied_moments(p), divergences.implied_moments(q)])
         (pp, qp), (pq, qq) = (divergences.expected_log_densities(n, moments)[:, 0] for n in (p, q))
         assert [pp - pq, qq - qp] == close([case["kl_pq"], case["kl_qp"]], block["tol"])
-        distance = divergences.gaussian_bhattacharyya(*moments, p.layout.slots)
+        distance = divergences.gaussian_bhattacharyya(*moments, p.layout.first_slots)
         assert distance == close(case["bhattacharyya"], block["tol"])
 
 
@@ -113,8 +110,8 @@ def test_mardia_sutton_divergences_and_marginal(reference):
         coefficients[k, 1:3, 0] = unit(side["mu"])
         coefficients[k, 3, :3] = side["intercept"], side["cos"], side["sin"]
         precisions[k] = side["kappa"], 1 / side["variance"]
-    structure = Structure(layout_of(True, False), (frozenset(), frozenset([0])))
-    network = MixtureNetwork(structure, np.ones(2), coefficients, precisions)
+    structure = Structure(plain_layout(True, False), (frozenset(), frozenset([0])))
+    network = network_of(structure, np.ones(2), coefficients, precisions)
     assert divergences.kullback_leibler(network, 0, None)[0][0, 1] == close(block["kl_pq"], block["tol"])
     for case in block["marginal"]:
         assert density_at(network, np.nan, case["x"]) == close(case["log_density"], block["tol"])
@@ -123,14 +120,14 @@ def test_mardia_sutton_divergences_and_marginal(reference):
 
 
 def weights_of(block, case):
-    return np.array(block["data"]["weight"]) ** case["weighted"]
+    return np.array(block["data"]["weight"]) if case["weighted"] else np.ones(len(block["data"]["weight"]))
 
 
 def test_projected_normal_regression(reference):
     block = reference["projected_normal_regression"]
-    rows = layout_of(False, True, True).embed(np.column_stack([block["data"][name] for name in "xay"]))
+    rows = encode(plain_layout(False, True, True), np.column_stack([block["data"][name] for name in "xay"]))
     for case in block["fits"]:
-        data = projected_normal.WeightedPoints(rows, weights_of(block, case), np.array([[0, len(rows)]]))
+        data = WeightedPoints(rows, weights_of(block, case), np.array([[0, len(rows)]]))
         size = len(case["design"])
         found, value = projected_normal.fit(data, 4, list(range(size)), np.zeros((1, size, 2)), 1e6, 1e-14)
         assert close(case["coefficients"], block["tol"]) == found[0].T
@@ -138,8 +135,8 @@ def test_projected_normal_regression(reference):
 
 
 def test_mardia_sutton_and_von_mises_fits(reference):
-    block, layout = reference["mardia_sutton_regression"], layout_of(True, False, False)
-    rows = layout.embed(np.column_stack([block["data"][name] for name in "yvx"]))
+    block, layout = reference["mardia_sutton_regression"], plain_layout(True, False, False)
+    rows = encode(layout, np.column_stack([block["data"][name] for name in "yvx"]))
     for case in block["fits"]:
         weights, size = weights_of(block, case), len(case["design"])
         structure = Structure(layout, (frozenset(), frozenset(), frozenset(range(size - 2))))
@@ -147,11 +144,11 @@ def test_mardia_sutton_and_von_mises_fits(reference):
         variance = 1 / network.precisions[0, 2]
         assert network.coefficients[0, 4, :size] == close(case["coefficients"], block["tol"])
         assert variance == close(case["variance"], block["tol"])
-        assert weights.sum() * regression.log_likelihood(variance, 0) == close(
+        assert weights.sum() * gaussian.log_likelihood_per_row(variance, 0) == close(
             case["log_likelihood"], block["tol"]
         )
     for case in block["von_mises_fits"]:
         weights = weights_of(block, case)
-        mu, kappa, a_row = von_mises.fit(np.average(layout.resultants(rows)[:, 0], weights=weights), np.inf)
+        mu, kappa, a_row = von_mises.fit(np.average(rows[:, 1] + 1j * rows[:, 2], weights=weights), np.inf)
         expected = [case["mu"], case["kappa"], case["log_likelihood"]]
         assert [mu % (2 * np.pi), kappa, a_row * weights.sum()] == close(expected, block["tol"])

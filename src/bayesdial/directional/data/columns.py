@@ -1,0 +1,182 @@
+"""Decide which columns of a table to cluster, and what each of them is."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from bayesdial.directional.data import checks
+from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.data.inputs import LARGEST, read_columns
+from bayesdial.directional.data.rounding import rounding_step
+from bayesdial.directional.nodes.interface import NodeKind
+from bayesdial.directional.nodes.layout import Column
+from bayesdial.directional.nodes.registry import KINDS, kind_of
+from bayesdial.errors import DataError, warn
+from bayesdial.tables.columns.angles import AngleUnit, period_of
+from bayesdial.tables.columns.numbers import to_floats
+from bayesdial.tables.table import Table, listing
+
+ColumnKey = str | int  # a name or a position
+
+MOST_COLUMNS = 500
+_ID_NAME = re.compile(r"|unnamed: 0|index|row|(.*[ _.])?id", re.IGNORECASE)
+
+
+class ColumnOptions(NamedTuple):
+    """The estimator's settings that name columns."""
+
+    columns: Sequence[ColumnKey] | None
+    angles: Mapping[ColumnKey, AngleUnit] | None
+    rounding: Mapping[ColumnKey, float] | None
+    calm: Mapping[ColumnKey, ColumnKey] | None
+    kinds: Mapping[ColumnKey, str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class ChosenColumns:
+    """The columns to cluster, and what the user said of them, in the table's own spelling."""
+
+    columns: tuple[Column, ...]  # with no centre, scale or step yet
+    given_steps: Mapping[str, float]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def kinds(self) -> list[NodeKind]:
+        return [kind_of(column.kind, column.period) for column in self.columns]
+
+    def values(self, table: Table) -> np.ndarray:
+        """Return the table's (rows, columns) floats, with NaN where a value is missing."""
+        return read_columns(table, self.columns, self.names)
+
+
+def choose(table: Table, options: ColumnOptions) -> ChosenColumns:
+    """Find the columns that the settings name, and check those settings."""
+    units = _by_name(table, options.angles, "angles", '{"wind_dir": "degrees"}')
+    periods = {name: period_of(unit, name) for name, unit in units.items()}
+    names = _names_to_cluster(table, options.columns, periods)
+    steps = _by_name(table, options.rounding, "rounding", '{"wind_dir": 10}')
+    speeds = _by_name(table, options.calm, "calm", '{"wind_dir": "wind_speed"}')
+    speeds = {name: column_name(table, speed) for name, speed in speeds.items()}
+    kinds = _by_name(table, options.kinds, "kinds", '{"wind_dir": "von-mises"}')
+    _check_settings(names, periods, steps, speeds)
+    _check_kinds(names, periods, kinds)
+    columns = tuple(
+        Column(name, 0.0, 1.0, 0.0, periods.get(name), calm=speeds.get(name), kind=kinds.get(name))
+        for name in names
+    )
+    return ChosenColumns(columns, steps)
+
+
+def describe(table: Table, chosen: ChosenColumns, values: np.ndarray, weights: np.ndarray) -> TableEncoding:
+    """Check (rows, columns) values with (rows,) weights, and find each centre, scale and step."""
+    described = []
+    for column, kind, own in zip(chosen.columns, chosen.kinds, values.T, strict=True):
+        name, period, is_present = column.name, column.period, ~np.isnan(own)
+        present, present_weights = own[is_present], weights[is_present]
+        checks.check_varies(table, name, present, period)
+        checks.question_commonest(name, present, present_weights)
+        if period is None:
+            checks.question_outlier(table, name, own)
+        else:
+            checks.question_unit(name, present, period)
+        if name in chosen.given_steps:
+            step = float(chosen.given_steps[name])
+        else:
+            step = rounding_step(present, period, present_weights)
+        column = replace(column, step=step, signed=period is not None and bool(present.min() < 0))
+        described.append(kind.scaled(column, *_mean_and_deviation(kind.transform(present), present_weights)))
+    checks.question_calms(described, values)
+    return TableEncoding(tuple(described))
+
+
+def _mean_and_deviation(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    mean = np.average(values, weights=weights)
+    return float(mean), float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))
+
+
+def column_name(table: Table, key: ColumnKey) -> str:
+    """Find a column by its name or by its position."""
+    names = table.frame.columns
+    if isinstance(key, Integral) and str(key) not in names:
+        if not -len(names) <= int(key) < len(names):
+            raise DataError(f"{table.source} has no column number {key}. Use 0 to {len(names) - 1}.")
+        return names[int(key)]
+    return table.column_name(str(key))
+
+
+def _by_name(
+    table: Table, setting: Mapping[ColumnKey, Any] | None, what: str, example: str
+) -> dict[str, Any]:
+    if setting is not None and not isinstance(setting, Mapping):
+        raise DataError(f"{what} is {setting!r}. Give a mapping, such as {example}.")
+    return {column_name(table, key): value for key, value in (setting or {}).items()}
+
+
+def _names_to_cluster(table: Table, columns: Sequence[ColumnKey] | None, angles: Iterable[str]) -> list[str]:
+    """The named columns and every angle; with none named, all that hold measurements."""
+    if columns is None:
+        names = [s.name for s in table.frame if s.name in angles or _holds_measurements(s)]
+        if not names:
+            raise DataError(f"{table.source} has no column of numbers to cluster. Check the file's layout.")
+        others = [name for name in table.frame.columns if name not in names]
+        if others:
+            warn(
+                f"Not clustered, as they hold no measurements: {listing(others, 20)}. "
+                "Name the columns to use (--columns) to choose for yourself."
+            )
+    else:
+        listed = [columns] if isinstance(columns, str) else columns
+        wanted = {*(column_name(table, key) for key in listed), *angles}
+        names = [name for name in table.frame.columns if name in wanted]
+    if not 0 < len(names) <= MOST_COLUMNS:
+        raise DataError(f"There are {len(names)} columns to cluster. Choose 1 to {MOST_COLUMNS} (--columns).")
+    return names
+
+
+def _holds_measurements(series: pl.Series) -> bool:
+    if series.null_count() == len(series):
+        return False
+    if series.dtype == pl.String:
+        # A column of mostly numbers is kept, so that its stray text is reported and not passed over.
+        return 2 * to_floats(series).count() >= series.count()
+    if series.dtype.is_integer() and _ID_NAME.fullmatch(series.name):
+        return False
+    return series.dtype.is_numeric()
+
+
+def _check_settings(
+    names: list[str], periods: Mapping[str, float], steps: Mapping[str, Any], speeds: Mapping[str, str]
+) -> None:
+    for name, step in steps.items():
+        if name not in names:
+            raise DataError(f"rounding names {name!r}, which is not clustered. Use: {', '.join(names)}.")
+        if not isinstance(step, Real) or not 0 <= float(step) < periods.get(name, LARGEST):
+            raise DataError(
+                f"The rounding step of {name!r} is {step!r}. Give the gap between its possible values, or 0."
+            )
+    for angle, speed in speeds.items():
+        if angle not in periods or speed not in names or speed in periods:
+            raise DataError(
+                f"calm pairs {angle!r} with {speed!r}. Give an angle, then a clustered column of speeds."
+            )
+
+
+def _check_kinds(names: list[str], periods: Mapping[str, float], kinds: Mapping[str, Any]) -> None:
+    for name, kind in kinds.items():
+        if name not in names:
+            raise DataError(f"kinds names {name!r}, which is not clustered. Use: {', '.join(names)}.")
+        is_angle = name in periods
+        suitable = [known for known in KINDS if KINDS[known].circular == is_angle]
+        if kind not in suitable:
+            raise DataError(
+                f"{kind!r} is no kind for {name!r}, which is {'an angle' if is_angle else 'a number'}. "
+                f"Use: {', '.join(suitable)}."
+            )

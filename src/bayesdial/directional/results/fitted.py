@@ -1,0 +1,186 @@
+"""A fitted mixture: an immutable value that answers every question, with no estimator."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, astuple, dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from bayesdial.directional.data import inputs
+from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.model import missing, sampling
+from bayesdial.directional.model.network import MixtureNetwork
+from bayesdial.directional.nodes.layout import read_only
+from bayesdial.directional.nodes.parameters import saved_array
+from bayesdial.directional.results import divergences, saved_form, scoring
+from bayesdial.directional.results.parameters import parameter_table
+from bayesdial.directional.results.summary import MixtureSummary
+from bayesdial.errors import DataError
+from bayesdial.graphs.dag import to_names
+
+_DIVERGENCES = {"kl": divergences.kullback_leibler, "bhattacharyya": divergences.bhattacharyya}
+_OVERLAP_DRAWS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class MixtureTraining:
+    """What the fit saw and did. Rows are counted by their weights, and a whole count is an int."""
+
+    n_rows: float
+    n_incomplete: float
+    log_likelihood: float
+    clear_share: float  # of the rows, with a membership probability of at least CLEAR_MEMBERSHIP
+    n_iter: int
+    converged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class FittedMixture:
+    """What `DirectionalMixture.fit` learned. Its methods take any table that the estimator takes."""
+
+    encoding: TableEncoding
+    network: MixtureNetwork
+    training: MixtureTraining
+    sizes_tried: tuple[int, ...]  # the numbers of clusters that were asked for
+    bics: tuple[tuple[int, float], ...]  # each number of clusters, with its best BIC
+    means: np.ndarray  # (clusters, columns) of the training rows, in the user's units
+    spreads: np.ndarray  # (clusters, columns) their standard deviations
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "means", read_only(self.means))
+        object.__setattr__(self, "spreads", read_only(self.spreads))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        """A copy is built afresh, so that its arrays are read-only too."""
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+    @property
+    def parents(self) -> dict[str, list[str]]:
+        return to_names(self.network.structure.graph, self.encoding.names)
+
+    @property
+    def edge_remark(self) -> str | None:
+        """Say so if the chosen number of clusters is at an end of those tried."""
+        size, tried = self.network.n_clusters, self.sizes_tried
+        if len(tried) == 1 or size == 1 or size not in (tried[0], tried[-1]):
+            return None
+        end, others = ("largest", "More") if size == tried[-1] else ("smallest", "Fewer")
+        return (
+            f"The best number of clusters, {size}, is the {end} tried. "
+            f"{others} may fit better: widen the range."
+        )
+
+    def predict(self, data: Any) -> np.ndarray:
+        """Return each row's most probable cluster."""
+        return np.concatenate([block.memberships.argmax(axis=1) for block in self._scored(data)])
+
+    def predict_proba(self, data: Any) -> np.ndarray:
+        """Return (rows, clusters) probabilities of membership."""
+        return np.concatenate([block.memberships for block in self._scored(data)])
+
+    def score_samples(self, data: Any) -> np.ndarray:
+        """Return each row's log density: per radian for angles, per unit for the rest."""
+        return np.concatenate([block.log_densities for block in self._scored(data)])
+
+    def score(self, data: Any) -> float:
+        """Return the mean log density of the rows."""
+        total, n_rows = self._log_likelihood(data)
+        return total / n_rows
+
+    def bic(self, data: Any) -> float:
+        total, n_rows = self._log_likelihood(data)
+        return self.network.n_parameters * math.log(n_rows) - 2 * total
+
+    def impute(self, data: Any) -> pl.DataFrame | np.ndarray:
+        """Return the data with each gap in the model's columns filled. An array gives an array."""
+        encoding, table = self.encoding, inputs.as_table(data)
+        values = inputs.read_values(encoding, table)
+        expected = encoding.decode(missing.imputed(self.network, encoding.encode(values)))
+        filled = np.where(np.isnan(values), expected, values)
+        names = inputs.matching_columns(encoding, table)
+        changed = np.flatnonzero(np.isnan(values).any(axis=0))
+        frame = table.frame.with_columns(pl.Series(names[node], filled[:, node]) for node in changed)
+        return frame.cast(pl.Float64, strict=False).to_numpy() if inputs.is_array(data) else frame
+
+    def sample(self, n_rows: int, rng: np.random.Generator, cluster: int | None = None) -> pl.DataFrame:
+        """Draw rows from the mixture, or from one cluster."""
+        network = self.network
+        if cluster is None:
+            clusters = rng.choice(network.n_clusters, n_rows, p=network.weights)
+        elif cluster in range(network.n_clusters):
+            clusters = np.full(n_rows, cluster)
+        else:
+            raise DataError(f"There is no cluster {cluster!r}. Use 0 to {network.n_clusters - 1}.")
+        return self._frame(self.encoding.decode(sampling.draw(network, clusters, rng)))
+
+    def divergences(self, kind: str, n_draws: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return (clusters, clusters) divergences, "kl" or "bhattacharyya", and their standard errors."""
+        if kind not in _DIVERGENCES:
+            raise DataError(f"The divergence {kind!r} is unknown. Use: {', '.join(_DIVERGENCES)}.")
+        return _DIVERGENCES[kind](self.network, n_draws, rng)
+
+    def parameters(self) -> pl.DataFrame:
+        return parameter_table(self.network)
+
+    def summary(self) -> MixtureSummary:
+        distances, _ = divergences.bhattacharyya(self.network, _OVERLAP_DRAWS, np.random.default_rng(0))
+        return MixtureSummary(
+            n_rows=self.training.n_rows,
+            n_incomplete=self.training.n_incomplete,
+            family=self.network.structure.family,
+            weights=self.network.weights.copy(),
+            means=self._frame(self.means),
+            spreads=self._frame(self.spreads),
+            periods=self.encoding.periods,
+            parents=self.parents,
+            clear_share=self.training.clear_share,
+            overlap=np.exp(-distances),
+            bic_by_k=dict(self.bics),
+            remarks=(self.edge_remark,) if self.edge_remark else (),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return saved_form.network_to_dict(self.network) | {
+            "training": asdict(self.training),
+            "sizes_tried": list(self.sizes_tried),
+            "bics": [list(pair) for pair in self.bics],
+            "means": self.means.tolist(),
+            "spreads": self.spreads.tolist(),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """Rebuild from `to_dict`. Data that no fit could have given raises `ValueError` or the like."""
+        encoding = saved_form.read_encoding(data)
+        network = saved_form.read_network(data, encoding)
+        training = MixtureTraining(**data["training"])
+        saved_array(astuple(training), (len(fields(training)),), "the training record")
+        bics = {int(size): float(bic) for size, bic in data["bics"]}
+        if network.n_clusters not in bics:
+            raise ValueError("the BIC of the chosen number of clusters is missing")
+        shape = (network.n_clusters, len(encoding.columns))
+        return cls(
+            encoding,
+            network,
+            training,
+            sizes_tried=tuple(int(size) for size in data["sizes_tried"]),
+            bics=tuple(bics.items()),
+            means=saved_array(data["means"], shape, "the means"),
+            spreads=saved_array(data["spreads"], shape, "the spreads"),
+        )
+
+    def _frame(self, values: np.ndarray) -> pl.DataFrame:
+        return pl.DataFrame(dict(zip(self.encoding.names, values.T, strict=True)))
+
+    def _scored(self, data: Any) -> Iterator[scoring.ScoredRows]:
+        return scoring.score_table(self.network, self.encoding, data)
+
+    def _log_likelihood(self, data: Any) -> tuple[float, int]:
+        """Return the sum over the rows, and their number."""
+        totals, n_rows = [], 0
+        for block in self._scored(data):
+            totals.append(block.log_densities.sum())
+            n_rows += len(block.log_densities)
+        return math.fsum(totals), n_rows

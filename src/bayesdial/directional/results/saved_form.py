@@ -1,0 +1,84 @@
+"""A mixture's columns and network as plain data. Reading what no fit could have given raises `ValueError`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.model.network import MixtureNetwork
+from bayesdial.directional.model.structure import Structure
+from bayesdial.directional.nodes.layout import Column
+from bayesdial.directional.nodes.parameters import saved_array
+from bayesdial.directional.nodes.registry import KINDS
+from bayesdial.graphs.dag import check_acyclic, from_names, to_names
+
+
+def network_to_dict(network: MixtureNetwork) -> dict[str, Any]:
+    structure, columns = network.structure, network.layout.columns
+    nodes = zip(structure.kinds, structure.nodes, strict=True)
+    return {
+        "columns": [_column_to_dict(column) for column in columns],
+        "parents": to_names(structure.graph, [column.name for column in columns]),
+        "weights": network.weights.tolist(),
+        "nodes": [kind.to_dict(node, network.parameters) for kind, node in nodes],
+    }
+
+
+def read_encoding(data: Mapping[str, Any]) -> TableEncoding:
+    encoding = TableEncoding(tuple(Column(**entry) for entry in data["columns"]))
+    names = encoding.names
+    if not names or len(set(names)) < len(names):
+        raise ValueError("its column names are missing or repeated")
+    for column in encoding.columns:
+        if column.kind is not None and column.kind not in KINDS:
+            raise ValueError(f"the column {column.name!r} is of the unknown kind {column.kind!r}")
+        if not _is_possible(column, names):
+            raise ValueError(f"the description of the column {column.name!r} is impossible")
+    return encoding
+
+
+def read_network(data: Mapping[str, Any], encoding: TableEncoding) -> MixtureNetwork:
+    structure = _read_structure(data, encoding)
+    weights = saved_array(data["weights"], (len(data["weights"]),), "the weights")
+    if (weights <= 0).any() or not math.isclose(weights.sum(), 1):
+        raise ValueError("its weights are not probabilities")
+    parameters = structure.blank_parameters(len(weights))
+    for kind, node, saved in zip(structure.kinds, structure.nodes, data["nodes"], strict=True):
+        kind.read_dict(node, saved, parameters)
+    return MixtureNetwork(structure, weights, parameters)
+
+
+def _column_to_dict(column: Column) -> dict[str, Any]:
+    saved = asdict(column)
+    if column.kind is None:
+        del saved["kind"]  # so that releases with no such setting can open the file
+    return saved
+
+
+def _is_possible(column: Column, names: tuple[str, ...]) -> bool:
+    is_angle = column.period is not None
+    return (
+        isinstance(column.name, str)
+        and column.calm in (None, *names)
+        and math.isfinite(column.centre)
+        and 0 < column.scale < math.inf
+        and 0 <= column.step < math.inf
+        and (column.period is None or math.isclose(column.period, column.scale * math.tau))
+        and (column.kind is None or KINDS[column.kind].circular == is_angle)
+    )
+
+
+def _read_structure(data: Mapping[str, Any], encoding: TableEncoding) -> Structure:
+    graph = from_names(data["parents"], encoding.names)
+    check_acyclic(graph, encoding.names, "its graph")
+    labels = tuple(node["kind"] for node in data["nodes"])
+    pairs = zip(encoding.layout.wider_kinds, labels, strict=False)
+    widened = frozenset(node for node, (wider, label) in enumerate(pairs) if wider and wider.name == label)
+    structure = Structure(encoding.layout, graph, widened)
+    parents_allowed = all(
+        kind.takes_parents for kind, parents in zip(structure.kinds, graph, strict=True) if parents
+    )
+    if labels != structure.labels or not parents_allowed:
+        raise ValueError("its nodes do not match its graph")
+    return structure
