@@ -17,7 +17,9 @@ from polars.testing import assert_frame_equal
 
 from bayesdial import DataError, DataWarning
 from bayesdial.tables.formats import delimited
-from bayesdial.tables.read import list_parts, read_table
+from bayesdial.tables.read import read_table
+from bayesdial.tables.sources import list_parts
+from bayesdial.tables.text import csv_numbers
 
 pytestmark = pytest.mark.filterwarnings("error::bayesdial.DataWarning")
 
@@ -78,8 +80,8 @@ def read(request, tmp_path, monkeypatch):
     """Read some content from a file, by the way of small files and by that of large ones."""
     if request.param == "large":
         monkeypatch.setattr(delimited, "LARGE_FILE_BYTES", 0)
-        monkeypatch.setattr(delimited, "_SAMPLE_BYTES", 1)
-        monkeypatch.setattr(delimited, "_SAMPLE_PIECES", 1)
+        monkeypatch.setattr(csv_numbers, "_SAMPLE_BYTES", 1)
+        monkeypatch.setattr(csv_numbers, "_SAMPLE_PIECES", 1)
 
     def read(content, **keywords):
         path = tmp_path / "table [1].csv"

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,12 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from bayesdial.errors import DataError, cause_of
+from bayesdial.errors import DataError
 from bayesdial.runtime import progress
 from bayesdial.tables.columns.formulas import unescaped
-from bayesdial.tables.formats.body import typed
-from bayesdial.tables.formats.delimited import POLARS_ERRORS, read_delimited
-from bayesdial.tables.formats.excel import WORKBOOK_MARKS, read_sheet
-from bayesdial.tables.formats.frames import IN_MEMORY, to_frame
+from bayesdial.tables.formats.file_format import FileOptions
+from bayesdial.tables.formats.registry import format_of
+from bayesdial.tables.frames import IN_MEMORY, to_frame
 from bayesdial.tables.limits import check_columns
 from bayesdial.tables.parts import joined
 from bayesdial.tables.sources import (
@@ -29,11 +28,17 @@ from bayesdial.tables.sources import (
     unpacked,
 )
 from bayesdial.tables.table import Table, check_names
+from bayesdial.tables.text.body import typed
 
-__all__ = ["list_parts", "read_table"]
 
-
-def read_table(source: Any, *, as_text: bool = False, sheet: str | None = None, without: Any = None) -> Table:
+def read_table(
+    source: Any,
+    *,
+    as_text: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    without: Any = None,
+) -> Table:
     """Read a table as people keep it.
 
     Args:
@@ -41,28 +46,22 @@ def read_table(source: Any, *, as_text: bool = False, sheet: str | None = None, 
             file; a folder, glob or list of parts; a frame, a 2-D array or a dict of columns.
         as_text: Give the cells of a text file or a sheet as written, in the rows of the typed table.
         sheet: The sheet of a workbook; by default the first.
+        encoding: The encoding of text files, such as "cp1250". By default UTF-8, UTF-16 or Windows-1252.
         without: A file that is no part of the table, though it may lie in its folder.
     """
     if isinstance(source, Table):
         return source
+    options = FileOptions(sheet=sheet, encoding=encoding, as_text=as_text)
     if _is_path(source):
-        paths = list_parts(source)
-        if is_pattern(source) or Path(os.path.expanduser(source)).is_dir():  # noqa: PTH111
-            others = [path for path in paths if not _is_path(without) or not _same_file(path, without)]
-            table = _read_parts(others or paths, display_name(Path(source)), as_text, sheet)
-        else:
-            table = _parse(read_bytes(paths[0]), display_name(paths[0]), as_text, sheet)
-            table = _unescaped(table) if as_text else table
-    elif isinstance(source, list | tuple) and source and all(map(_is_path, source)):
+        table = _read_path(source, options, without)
+    elif _is_list_of(source, _is_path):
         paths = [path for item in source for path in list_parts(item)]
-        table = _read_parts(paths, "the list of files", as_text, sheet)
-    elif isinstance(source, list | tuple) and source and all(hasattr(item, "columns") for item in source):
+        table = _read_parts(paths, "the list of files", options)
+    elif _is_list_of(source, _is_frame):
         tables = [Table(to_frame(item), f"frame {i}") for i, item in enumerate(source)]
         table = joined(tables, [str(i) for i in range(len(tables))], IN_MEMORY)
     elif isinstance(source, io.IOBase):
-        name = str(getattr(source, "name", IN_MEMORY))
-        table = _parse(unpacked(stream_bytes(source), name), name, as_text, sheet)
-        table = _unescaped(table) if as_text else table
+        table = _read_stream(source, options)
     else:
         table = Table(to_frame(source), IN_MEMORY)
     check_columns(table.frame.width, table.source)
@@ -76,52 +75,64 @@ def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _same_file(path: Path, other: str | os.PathLike[str]) -> bool:
-    return path.resolve() == Path(other).resolve()
+def _is_frame(source: Any) -> bool:
+    return hasattr(source, "columns")
 
 
-def _is_text(table: Table) -> bool:
-    """Only text files and sheets number their rows in a way of their own."""
-    return table.locate is not None
+def _is_list_of(source: Any, test: Callable[[Any], bool]) -> bool:
+    return isinstance(source, list | tuple) and len(source) > 0 and all(map(test, source))
 
 
-def _unescaped(table: Table) -> Table:
-    return replace(table, frame=pl.DataFrame(list(map(unescaped, table.frame)))) if _is_text(table) else table
+def _read_path(source: str | os.PathLike[str], options: FileOptions, without: Any) -> Table:
+    paths = list_parts(source)
+    is_folder = Path(os.path.expanduser(source)).is_dir()  # noqa: PTH111
+    if not is_folder and not is_pattern(source):
+        return _finished(_parse(read_bytes(paths[0]), display_name(paths[0]), options), options)
+    if _is_path(without):
+        paths = [path for path in paths if path.resolve() != Path(without).resolve()] or paths
+    return _read_parts(paths, display_name(Path(source)), options)
 
 
-def _parse(data: bytes, source: str, as_text: bool, sheet: str | None) -> Table:
-    """Tell the format by the content, since suffixes lie."""
-    if data.startswith(WORKBOOK_MARKS):
-        table = read_sheet(data, source, sheet)
-        return table if as_text else typed(table)
-    is_parquet = data.startswith(b"PAR1\x15") or (data.startswith(b"PAR1") and data.endswith(b"PAR1"))
-    if not is_parquet and not data.startswith(b"ARROW1\0"):
-        return read_delimited(data, source, as_text)
-    try:
-        frame = pl.read_parquet(data) if is_parquet else pl.read_ipc(io.BytesIO(data))
-    except (*POLARS_ERRORS, OSError) as error:
-        raise DataError(
-            f"{source} is damaged or cut short ({cause_of(error)}). Copy or export it again."
-        ) from error
-    return Table(frame, source, notes=("Parquet" if is_parquet else "Arrow",))
+def _read_stream(stream: io.IOBase, options: FileOptions) -> Table:
+    name = str(getattr(stream, "name", IN_MEMORY))
+    if isinstance(stream, io.TextIOBase):
+        # Whoever opened it has chosen its encoding, and `stream_bytes` gives its text as UTF-8.
+        options = replace(options, encoding=None)
+    return _finished(_parse(unpacked(stream_bytes(stream), name), name, options), options)
 
 
-def _read_parts(paths: Sequence[Path], source: str, as_text: bool, sheet: str | None) -> Table:
+def _parse(data: bytes, source: str, options: FileOptions) -> Table:
+    return format_of(data).read(data, source, options)
+
+
+def _finished(table: Table, options: FileOptions) -> Table:
+    """Type the cells that are still text or, if they are wanted as text, undo their formula escapes."""
+    if not table.untyped:
+        return table
+    if options.as_text:
+        return replace(table, frame=pl.DataFrame([unescaped(column) for column in table.frame]))
+    return typed(table)
+
+
+def _read_parts(paths: Sequence[Path], source: str, options: FileOptions) -> Table:
     """Text is typed once it is joined: one part alone may not show what a column holds."""
     top = Path(os.path.commonpath([path.absolute().parent for path in paths]))
     relative = [Path(display_name(path.absolute().relative_to(top))) for path in paths]
     tables = []
-    for done, (path, below) in enumerate(zip(paths, relative, strict=True), start=1):
-        table = _parse(read_bytes(path), display_name(path), True, sheet)
-        # Folders named key=value hold a column that partitioned writers leave out of the files.
-        keys = dict(part.split("=", 1) for part in below.parent.parts if "=" in part[1:])
-        columns = {key: pl.lit(unquote(value)) for key, value in keys.items() if key not in table.frame}
-        tables.append(replace(table, frame=table.frame.with_columns(**columns)) if columns else table)
-        progress.report("Reading files", done, len(paths))
+    for path, below_top in zip(paths, relative, strict=True):
+        table = _parse(read_bytes(path), display_name(path), replace(options, as_text=True))
+        tables.append(_with_partition_columns(table, below_top.parent))
+        progress.report("Reading files", len(tables), len(paths))
     names = [bare_name(path.name) for path in relative]
     if len(set(names)) < len(names):
         names = [path.as_posix() for path in relative]
-    if not as_text and all(map(_is_text, tables)):
-        return typed(joined(tables, names, source))
-    finish = _unescaped if as_text else typed
-    return joined([finish(table) if _is_text(table) else table for table in tables], names, source)
+    if all(table.untyped for table in tables):
+        return _finished(joined(tables, names, source), options)
+    return joined([_finished(table, options) for table in tables], names, source)
+
+
+def _with_partition_columns(table: Table, folder: Path) -> Table:
+    """Folders named key=value hold a column that partitioned writers leave out of the files."""
+    keys = dict(name.split("=", 1) for name in folder.parts if "=" in name[1:])
+    columns = {key: pl.lit(unquote(value)) for key, value in keys.items() if key not in table.frame}
+    return replace(table, frame=table.frame.with_columns(**columns)) if columns else table

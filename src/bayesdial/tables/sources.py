@@ -10,16 +10,19 @@ import re
 import sys
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from bayesdial.errors import DataError
+from bayesdial.tables.formats import parquet
+from bayesdial.tables.formats.registry import table_suffixes
 from bayesdial.tables.limits import unpacking_limit
 
 STANDARD_INPUT = "-"
 _PACKED = r"(\.(gz|bz2|xz|zip))?$"
-_TABLE_SUFFIX = re.compile(r"\.(csv|tsv|tab|parquet|pq|arrow|feather|xlsx|xlsm|xlsb|xls|ods)" + _PACKED, re.I)
-_TEXT_SUFFIX = re.compile(r"\.(txt|dat)" + _PACKED, re.I)
+# Notes have these suffixes too, so such files are parts only of a folder that has no other tables.
+_TEXT_SUFFIXES = ("txt", "dat")
 _NOT_DATA = re.compile(r"\.|~\$|_SUCCESS|__MACOSX|_(common_)?metadata|(readme|licen[cs]e)(\.|$)", re.I)
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 
@@ -67,12 +70,17 @@ def is_pattern(source: str | os.PathLike[str]) -> bool:
 
 
 def is_parquet(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in (".parquet", ".pq")
+    return Path(path).suffix.lower().removeprefix(".") in parquet.FORMAT.suffixes
 
 
 def bare_name(name: str) -> str:
     """A file's name without the suffixes that tell its format."""
-    return _TEXT_SUFFIX.sub("", _TABLE_SUFFIX.sub("", name))
+    return _ending(_TEXT_SUFFIXES).sub("", _ending(table_suffixes()).sub("", name))
+
+
+def _ending(suffixes: Sequence[str]) -> re.Pattern[str]:
+    """Matches the end of a name with one of these suffixes, perhaps followed by that of a packer."""
+    return re.compile(rf"\.({'|'.join(suffixes)}){_PACKED}", re.IGNORECASE)
 
 
 def display_name(path: Path) -> str:
@@ -91,7 +99,9 @@ def read_bytes(path: Path) -> bytes:
             data = _piped[sys.stdin]
         elif path.is_fifo():
             key = (path, path.stat().st_ino)
-            data = _piped[key] if key in _piped else _piped.setdefault(key, path.read_bytes())
+            if key not in _piped:
+                _piped[key] = path.read_bytes()
+            data = _piped[key]
         elif path.is_file():
             data = path.read_bytes()
         else:
@@ -115,7 +125,10 @@ def unpacked(data: bytes, name: str) -> bytes:
             return data
         with stream:
             pieces, size = [], 0
-            while size <= limit and (piece := stream.read(2**22)):
+            while size <= limit:
+                piece = stream.read(2**22)
+                if not piece:
+                    break
                 pieces.append(piece)
                 size += len(piece)
     except DataError:
@@ -131,6 +144,7 @@ def unpacked(data: bytes, name: str) -> bytes:
 
 
 def _open_packed(data: bytes, name: str) -> Any:
+    # The digit in the mark of bzip2 is its block size, which may be any.
     mark = re.sub(rb"^BZh\d", b"BZh9", data[:8])
     for magic, unpacker in _UNPACKERS.items():
         if mark.startswith(magic):
@@ -139,6 +153,7 @@ def _open_packed(data: bytes, name: str) -> Any:
         return None
     archive = zipfile.ZipFile(io.BytesIO(data))
     names = archive.namelist()
+    # A workbook is a zip archive too, and is read as it is.
     if "[Content_Types].xml" in names or "mimetype" in names:
         return None
     members = [member for member in names if not member.endswith("/") and _is_data(Path(member))]
@@ -153,8 +168,8 @@ def _is_data(relative: Path) -> bool:
 
 def _tables_in(folder: Path, pattern: str) -> list[Path]:
     files = [path for path in folder.glob(pattern) if _is_data(path.relative_to(folder)) and path.is_file()]
-    tables = [path for path in files if _TABLE_SUFFIX.search(path.name)]
-    return tables or [path for path in files if _TEXT_SUFFIX.search(path.name)]
+    tables = [path for path in files if _ending(table_suffixes()).search(path.name)]
+    return tables or [path for path in files if _ending(_TEXT_SUFFIXES).search(path.name)]
 
 
 def _unreadable(name: str, error: OSError) -> DataError:

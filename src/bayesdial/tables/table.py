@@ -11,6 +11,9 @@ import polars as pl
 
 from bayesdial.errors import DataError
 
+# A panic in polars is no Exception.
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -24,6 +27,7 @@ class Table:
         doubts: For a column that may have been misunderstood, what to tell whoever uses it.
         decimal_comma: The file writes 1,5 for one and a half.
         verbatim: The integer columns that are known to spell as in the file, without asking `text_of`.
+        untyped: The cells are still text as it was written, and the reader has yet to type them.
     """
 
     frame: pl.DataFrame
@@ -35,6 +39,7 @@ class Table:
     doubts: Mapping[str, str] = field(default_factory=dict)
     decimal_comma: bool = False
     verbatim: frozenset[str] = frozenset()
+    untyped: bool = False
 
     def place(self, row: int) -> str:
         """Name a row of `frame` as the user would find it."""

@@ -14,6 +14,7 @@ import bayesdial as bd
 from bayesdial import DataError, DataWarning
 from bayesdial.sequences.reading.usable import unusable_features
 from bayesdial.tables.formats import delimited
+from bayesdial.tables.text import csv_numbers
 
 pytestmark = pytest.mark.filterwarnings("error::bayesdial.DataWarning")
 
@@ -33,8 +34,8 @@ def times(values, **keywords):
 )
 def test_ids_are_integers_only_if_that_loses_nothing(ids, large, monkeypatch):
     monkeypatch.setattr(delimited, "LARGE_FILE_BYTES", large)
-    monkeypatch.setattr(delimited, "_SAMPLE_BYTES", 1)
-    monkeypatch.setattr(delimited, "_SAMPLE_PIECES", 1)
+    monkeypatch.setattr(csv_numbers, "_SAMPLE_BYTES", 1)
+    monkeypatch.setattr(csv_numbers, "_SAMPLE_PIECES", 1)
     assert read("id,t,x", *(f"{i},0,a" for i in ids))[0].id_column.to_list() == ids
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bayesdial.cli.flags import options
+from bayesdial.cli.flags.reading import ENCODING_HELP
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
 from bayesdial.cli.io.scheduler import Scheduler, connected
@@ -29,6 +30,7 @@ def command(
         ),
     ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help=options.SHEET_HELP)] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help=ENCODING_HELP)] = None,
     clusters: Annotated[
         str | None,
         typer.Option(
@@ -86,7 +88,7 @@ def command(
     if clusters is not None:
         mixture.set_params(n_clusters=_parse_sizes(clusters))
     with progress_bars(), connected(scheduler) as client:
-        table = open_table(data, sheet, client)
+        table = open_table(data, sheet, client, encoding=encoding)
         if not isinstance(table, TableOnDisk):
             seen = table
         else:
@@ -105,7 +107,7 @@ def command(
     if model is not None:
         mixture.save(model)
     if written:
-        write_clusters(mixture, data, sheet, table, output)
+        write_clusters(mixture, data, sheet, table, output, encoding=encoding)
     else:
         note("To write each row's cluster, add -o clusters.parquet.")
     if report:

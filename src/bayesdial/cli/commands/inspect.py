@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from bayesdial.cli.flags.reading import reading_flags
+from bayesdial.cli.flags.reading import file_keywords, reading_flags
 from bayesdial.cli.flags.sequence_model import Data
 from bayesdial.cli.io.terminal import progress_bars, show
 from bayesdial.errors import DataError, DataWarning
@@ -40,7 +40,7 @@ def command(
         table = None
         if not data.lower().endswith(".npy"):
             with progress_bars():
-                table = read_table(data, sheet=reading.get("sheet"), without=reading.get("label_table"))
+                table = read_table(data, without=reading.get("label_table"), **file_keywords(reading))
             size = f"{table.frame.height:,} rows, {table.frame.width:,} columns"
             _field("File", f"{table.source}: {', '.join([size, *table.notes])}")
         X, y = read_sequences(table or data, **reading)

@@ -7,6 +7,9 @@ import typer
 from bayesdial.cli.flags.options import SHEET_HELP, flag_group, split_names
 from bayesdial.errors import DataError
 
+ENCODING_HELP = "The encoding of text files, such as cp1250; by default UTF-8, UTF-16 or Windows-1252."
+# The flags that say how to open a file, whatever it holds.
+_FILE_FLAGS = ("sheet", "encoding")
 _DATA, _LAYOUTS, _TIME = "Reading the data", "Other layouts than a long table", "Reading time"
 
 
@@ -28,6 +31,7 @@ def _keywords(
         Text, _flag(_DATA, "HOW", "For empty cells: carry (the default), state or error.")
     ] = None,
     sheet: Annotated[Text, _flag(_DATA, "NAME", SHEET_HELP)] = None,
+    encoding: Annotated[Text, _flag(_DATA, "NAME", ENCODING_HELP)] = None,
     layout: Annotated[
         Text, _flag(_LAYOUTS, "NAME", "long, folder, events, spells, wide, stream or panel.")
     ] = None,
@@ -85,9 +89,14 @@ def tables_read(data: str | None, reading: dict[str, Any]) -> list[str | None]:
     return [data, reading.get("label_table")]
 
 
+def file_keywords(reading: dict[str, Any]) -> dict[str, Any]:
+    """The keywords of `read_table`, `open_table` and `write_clusters` that say how to open a file."""
+    return {keyword: reading.get(keyword) for keyword in _FILE_FLAGS}
+
+
 def only_for_sequences(reading: dict[str, Any]) -> bool:
     """Was a flag given that a mixture's table has no use for?"""
-    return bool(reading.keys() - {"sheet"})
+    return bool(reading.keys() - set(_FILE_FLAGS))
 
 
 reading_flags = flag_group("reading", _keywords)

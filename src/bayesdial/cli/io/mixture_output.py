@@ -1,7 +1,7 @@
 """The table that `cluster` and `predict` write for a mixture."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
@@ -19,25 +19,43 @@ from bayesdial.tables.table import Table
 from bayesdial.tables.write import is_printed, keeps_types, write_pieces
 
 
-def open_table(source: str, sheet: str | None, client: Any = None) -> Table | TableOnDisk:
-    """Large Parquet parts stay on disk."""
-    return left_on_disk(source, client) or read_table(source, sheet=sheet)
+def open_table(
+    source: str, sheet: str | None, client: Any = None, *, encoding: str | None = None
+) -> Table | TableOnDisk:
+    """Read the table to be clustered, unless it is large Parquet parts, which stay on disk."""
+    return left_on_disk(source, client) or read_table(source, sheet=sheet, encoding=encoding)
 
 
 def write_clusters(
-    model: DirectionalMixture, source: str, sheet: str | None, table: Table | TableOnDisk, output: Path | None
+    model: DirectionalMixture,
+    source: str,
+    sheet: str | None,
+    table: Table | TableOnDisk,
+    output: Path | None,
+    *,
+    encoding: str | None = None,
 ) -> None:
     """Write the user's rows and columns, with each row's cluster and its probability.
 
     If the `output` is text, cells stay exactly as they were written.
     """
+
+    def cells_of(piece: Table) -> pl.DataFrame:
+        if keeps_types(output) or piece.text_of is None:
+            return piece.frame
+        text = read_table(source, as_text=True, sheet=sheet, encoding=encoding).frame
+        if not piece.decimal_comma:
+            return text
+        # The output has decimal points, and must not mix them with decimal commas.
+        return text.with_columns(column for column in piece.frame if column.dtype.is_float())
+
     # Bars would overwrite rows that go to the same terminal.
     with nullcontext() if is_printed(output) and sys.stdout.isatty() else progress_bars():
-        write_pieces(_clustered(model, source, sheet, table, keeps_types(output)), output)
+        write_pieces(_clustered(model, table, cells_of), output)
 
 
 def _clustered(
-    model: DirectionalMixture, source: str, sheet: str | None, table: Table | TableOnDisk, typed: bool
+    model: DirectionalMixture, table: Table | TableOnDisk, cells_of: Callable[[Table], pl.DataFrame]
 ) -> Iterator[pl.DataFrame]:
     if isinstance(table, TableOnDisk):
         header, pieces = table.header, map_parts(Piece.read, table.pieces, None, "Writing clusters")
@@ -46,20 +64,13 @@ def _clustered(
     cluster, probability = _free_names(header.frame.columns)
     for piece in pieces:
         shares = model.predict_proba(piece)
-        yield (piece.frame if typed else _as_written(source, sheet, piece)).with_columns(
+        yield cells_of(piece).with_columns(
             pl.Series(cluster, shares.argmax(axis=1)), pl.Series(probability, shares.max(axis=1))
         )
 
 
-def _as_written(source: str, sheet: str | None, table: Table) -> pl.DataFrame:
-    if table.text_of is None:
-        return table.frame
-    text = read_table(source, as_text=True, sheet=sheet).frame
-    # The output has decimal points, and must not mix them with decimal commas.
-    return text.with_columns(s for s in table.frame if table.decimal_comma and s.dtype.is_float())
-
-
 def _free_names(taken: list[str]) -> tuple[str, str]:
+    """Names for the two new columns that the table does not have already."""
     names, numbers = ("cluster", "probability"), count(2)
     while set(names) & set(taken):
         number = next(numbers)

@@ -10,9 +10,9 @@ from bayesdial.sequences.reading.grouping import Groups, as_written, changes, ch
 from bayesdial.sequences.reading.request import option
 from bayesdial.tables.columns.cells import NOT_AVAILABLE, exact_integers
 from bayesdial.tables.columns.numbers import nan_as_null
-from bayesdial.tables.formats.header import UNNAMED
 from bayesdial.tables.sources import bare_name
 from bayesdial.tables.table import Table, listing, shown
+from bayesdial.tables.text.header import UNNAMED
 
 _ID_NAMES = ("id", "sequence", "file", "filename", "name")
 

@@ -51,6 +51,7 @@ def read_sequences(
     serial_dates: bool | None = None,
     sort: bool = False,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> tuple[Sequences, pl.DataFrame | None]:
     """Read event sequences, and their labels as a frame with a row per sequence (None without labels).
 
@@ -84,6 +85,8 @@ def read_sequences(
             numbers. By default they are if the column's name has "date" or "stamp" in it.
         sort: Sort each sequence by time, instead of refusing time that runs backwards.
         sheet: The sheet of a workbook; by default the first.
+        encoding: The encoding of text files, the label table included, such as "cp1250". By default it is
+            UTF-8, UTF-16 or Windows-1252. A model does not remember it.
 
     Raises:
         DataError: With the place, the cause and the remedy.
@@ -120,11 +123,12 @@ def read_sequences(
     )
     if request.features == []:
         raise DataError("features is empty. Name at least one, or leave it out to use all.")
-    second = None if label_table is None else read_table(label_table)
+    second = None if label_table is None else read_table(label_table, encoding=encoding)
     if panel is not None:
         table = Table(pl.DataFrame(), "the panel")
         return Assembly(table, request, second).from_panel(panel)
     if request.layout == "panel":
         # A model that was fitted on a panel reads a table like any other.
         request = replace(request, layout="auto", channels=None)
-    return Assembly(read_table(source, sheet=sheet, without=label_table), request, second).from_table()
+    table = read_table(source, sheet=sheet, encoding=encoding, without=label_table)
+    return Assembly(table, request, second).from_table()

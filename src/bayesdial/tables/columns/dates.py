@@ -1,4 +1,8 @@
-"""Dates and times of day written as text, in the spellings of people and spreadsheets."""
+"""Dates and times of day written as text, in the spellings of people and spreadsheets.
+
+Polars parses them, but only in a format that it is given, and left to guess it would silently put the day
+first. So each cell is cut into its date, time of day and zone, and these are respelled to fit a few formats.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,35 +14,34 @@ from bayesdial.errors import DataError
 from bayesdial.tables.table import shown
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:n]: i for i, name in enumerate(_MONTH_NAMES.split(), start=1) for n in (3, 4, 9)}
+_MONTH = "|".join(dict.fromkeys(name[:length] for name in _MONTH_NAMES.split() for length in (3, 4, 9)))
+# Polars knows no abbreviations of zones.
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2}
-_ZONE_HOURS |= {
-    "eest": 3,
-    "est": -5,
-    "edt": -4,
-    "cst": -6,
-    "cdt": -5,
-    "mst": -7,
-    "mdt": -6,
-    "pst": -8,
-    "pdt": -7,
-}
-_MONTH = "|".join(_MONTHS)
+_ZONE_HOURS |= {"eest": 3, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
+_ZONE_HOURS |= {"pst": -8, "pdt": -7}
+
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+_DAY_OR_MONTH = rf"(?:[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?"
 _DATE = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-    rf"(?P<a>[0-9]{{4}}|[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?(?P<mark>[-/. ]) ?"
-    rf"(?P<b>[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?[-/., ] ?(?P<c>[0-9]{{4}}|[0-9]{{1,2}})"
-    r"(?:(?:t|_|:|,? +(?:at )?)(?P<h>[0-9]{1,2})[:.](?P<m>[0-9]{2})"
-    r"(?:[:.](?P<s>[0-9]{2})(?:[.,](?P<f>[0-9]+))?)? ?(?P<half>[ap]m)?"
-    rf" ?(?P<zone>{'|'.join(_ZONE_HOURS)})? ?(?:(?P<zh>[+-][0-9]{{1,2}}):?(?P<zm>[0-9]{{2}})?)?(?:\[.*\])?)?$"
+    rf"(?P<date>(?:[0-9]{{4}}|{_DAY_OR_MONTH})[-/. ] ?{_DAY_OR_MONTH}[-/., ] ?(?:[0-9]{{4}}|[0-9]{{1,2}}))"
 )
+_CLOCK = r"(?P<clock>[0-9]{1,2}[:.][0-9]{2}(?:[:.][0-9]{2}(?:[.,][0-9]+)?)? ?(?:[ap]m)?)"
+_ZONE = rf"(?P<zone>{'|'.join(_ZONE_HOURS)})? ?(?:(?P<hours>[+-][0-9]{{1,2}}):?(?P<minutes>[0-9]{{2}})?)?"
+_MOMENT = rf"^(?:{_WEEKDAY})?{_DATE}(?:(?:t|_|:|,? +(?:at )?){_CLOCK} ?{_ZONE}(?:\[.*\])?)?$"
 _COMPACT = r"^([12][0-9]{3})([01][0-9])([0-3][0-9])"
+
+# Formats that need no respelling, and whether each states its zone.
 _ISO_FORMATS = {
     "%Y-%m-%dT%H:%M:%S%.fZ": True,
     "%Y-%m-%dT%H:%M:%S%.f": False,
     "%Y-%m-%d %H:%M:%S%.f": False,
     "%Y-%m-%d": False,
 }
+_YEAR_FIRST_FORMATS = ("%Y-%m-%d", "%Y-%b-%d")
+_NAMED_MONTH_FORMATS = ("%d-%b-%Y", "%b-%d-%Y")
+_DAY_FIRST_FORMAT, _MONTH_FIRST_FORMAT = "%d-%m-%Y", "%m-%d-%Y"
+_CLOCK_FORMATS = ("%H:%M:%S%.f", "%I:%M:%S%.f%p")
+_MINUTE = 60 * 10**6  # in microseconds
 
 
 @dataclass(frozen=True)
@@ -57,59 +60,33 @@ class Dates:
 
 
 def is_date(text: pl.Series) -> pl.Series:
-    return _respelled(text).str.contains(_DATE)
+    return _respelled(text).str.contains(_MOMENT)
 
 
 def parse_dates(text: pl.Series, place: Callable[[int], str], day_first: bool | None = None) -> Dates:
     """Read a column of dates. `day_first` counts only if the column itself does not settle the order."""
-    if text.str.contains("^[0-9]{4}-").all():
-        for form, zoned in _ISO_FORMATS.items():
-            if text.head(20).str.to_datetime(form, strict=False).count() == text.head(20).count():
-                moments = text.str.to_datetime(form, strict=False, time_unit="us")
-                if moments.count() == text.count():
-                    return Dates(moments.to_physical(), np.full(len(text), zoned))
-    fields = _respelled(text).str.extract_groups(_DATE).struct.unnest()
+    iso_dates = _iso_dates(text)
+    if iso_dates is not None:
+        return iso_dates
+    parts = _respelled(text).str.extract_groups(_MOMENT).struct.unnest()
+    days, day_first = _days(parts["date"], text, place, day_first)
+    midnights = days.cast(pl.Datetime("us")).to_physical()
+    offsets = _minutes_ahead_of_utc(parts)
+    moments = midnights + _microseconds_of_day(parts["clock"]) - offsets.fill_null(0) * _MINUTE
+    return Dates(moments.alias(text.name), offsets.is_not_null().to_numpy(), day_first)
 
-    def number(name: str) -> np.ndarray:
-        digits = fields[name].cast(pl.Int64, strict=False)
-        return digits.fill_null(fields[name].replace_strict(_MONTHS, default=0)).fill_null(0).to_numpy()
 
-    def holds(name: str, pattern: str) -> np.ndarray:
-        return fields[name].str.contains(pattern).fill_null(False).to_numpy()
-
-    a, b, c = number("a"), number("b"), number("c")
-    year_first, named_first = holds("a", "^[0-9]{4}"), holds("a", "[a-z]")
-    open_order = holds("a", "^[0-9]{1,2}$") & holds("b", "[0-9]")
-    short_year = ~year_first & holds("c", "^..?$")
-    order = None
-    if open_order.any():
-        undecided = open_order & short_year & holds("mark", "-")
-        if undecided.any() and day_first is None:
-            row = int(undecided.argmax())
-            raise DataError(
-                f"{place(row)}: the date {shown(text[row])} could have its year first or last. Write "
-                "years in full or, if the year is last, give --day-first or --month-first (day_first=)."
-            )
-        dotted = bool(holds("mark", r"\.")[open_order].all())
-        order = _day_comes_first(text, place, a * open_order, b * open_order, dotted or day_first)
-    month_first = named_first | (open_order & (order is False))
-    year = np.where(year_first, a, c + short_year * np.where(c < 69, 2000, 1900))
-    month = np.where(month_first, a, b)
-    day = np.where(year_first, c, np.where(month_first, b, a))
-    months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-    days = months.astype("M8[D]") + (day - 1).astype("m8[D]")
-    hour, minute, second = number("h"), number("m"), number("s")
-    twelve = holds("half", "m")
-    valid = holds("a", ".") & (month >= 1) & (month <= 12) & (days.astype("M8[M]") == months)
-    valid &= (hour * 60 + minute <= np.where(twelve, 779, 1440)) & (minute < 60) & (second <= 60)
-    hour = np.where(twelve, hour % 12 + 12 * holds("half", "pm"), hour)
-    zone_hours = fields["zone"].replace_strict(_ZONE_HOURS, default=0).fill_null(0).to_numpy()
-    offset = np.where(holds("zh", "."), number("zh"), zone_hours) * 60
-    offset += np.where(holds("zh", "-"), -1, 1) * number("zm")
-    fraction = fields["f"].str.slice(0, 6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0).to_numpy()
-    seconds = days.astype(np.int64) * 86_400 + (hour * 60 + minute - offset) * 60 + second
-    moments = pl.Series(text.name, seconds * 10**6 + fraction).set(pl.Series(~valid), None)
-    return Dates(moments, holds("zone", ".") | holds("zh", "."), order)
+def _iso_dates(text: pl.Series) -> Dates | None:
+    """The dates of a column that is all in one of the ISO formats."""
+    if not text.str.contains("^[0-9]{4}-").all():
+        return None
+    head = text.head(20)
+    for iso_format, zoned in _ISO_FORMATS.items():
+        if head.str.to_datetime(iso_format, strict=False).count() == head.count():
+            moments = text.str.to_datetime(iso_format, strict=False, time_unit="us")
+            if moments.count() == text.count():
+                return Dates(moments.to_physical(), np.full(len(text), zoned))
+    return None
 
 
 def _respelled(text: pl.Series) -> pl.Series:
@@ -125,23 +102,115 @@ def _respelled(text: pl.Series) -> pl.Series:
     )
 
 
+def _days(
+    written: pl.Series, text: pl.Series, place: Callable[[int], str], day_first: bool | None
+) -> tuple[pl.Series, bool | None]:
+    """Parse the dates `written` in the cells of `text`. Also return the order of those that need one."""
+    # A date usually stands on many rows, and is parsed once.
+    spellings = written.drop_nulls().unique()
+    readings = _readings(spellings)
+    rows = written.cast(pl.Enum(spellings)).to_physical()
+    sure, as_day_first, as_month_first = (reading.gather(rows) for reading in readings)
+    needs_order = as_day_first.is_not_null() | as_month_first.is_not_null()
+    if not needs_order.any():
+        return sure, None
+    if day_first is None:
+        _refuse_short_years(written, text, place)
+    if written.filter(needs_order).str.contains(r"^[0-9a-z]+\.").all():
+        # Where dates are written with dots, the day comes first.
+        day_first = True
+    day_first = _day_comes_first(as_day_first, as_month_first, text, place, day_first)
+    return sure.fill_null(as_month_first if day_first is False else as_day_first), day_first
+
+
+def _readings(written: pl.Series) -> pl.DataFrame:
+    """Three columns: the dates that can be read in one way only, and the others in either order."""
+    dashed = (
+        written.str.replace_all("([0-9])(?:st|nd|rd|th)", "${1}")
+        .str.replace_all("([a-z]{3})[a-z]+", "${1}")
+        .str.replace_all("[-/., ]+", "-")
+    )
+    # As in POSIX, a short year lies from 1969 to 2068.
+    full_year = (
+        dashed.str.replace("-([0-9])$", "-0${1}")
+        .str.replace("-(69|[7-9][0-9])$", "-19${1}")
+        .str.replace("-([0-9]{2})$", "-20${1}")
+    )
+    starts_with_year = dashed.str.contains("^[0-9]{4}")
+    year_first = pl.when(starts_with_year).then(dashed)
+    year_last = pl.when(~starts_with_year).then(full_year)
+    return pl.select(
+        sure=pl.coalesce(
+            *(year_first.str.to_date(form, strict=False) for form in _YEAR_FIRST_FORMATS),
+            *(year_last.str.to_date(form, strict=False) for form in _NAMED_MONTH_FORMATS),
+        ),
+        day_first=year_last.str.to_date(_DAY_FIRST_FORMAT, strict=False),
+        month_first=year_last.str.to_date(_MONTH_FIRST_FORMAT, strict=False),
+    )
+
+
+def _refuse_short_years(written: pl.Series, text: pl.Series, place: Callable[[int], str]) -> None:
+    undecided = written.str.contains("^[0-9]{1,2}- ?[0-9]{1,2}[-/., ]+[0-9]{1,2}$")
+    if undecided.any():
+        row = undecided.arg_true()[0]
+        raise DataError(
+            f"{place(row)}: the date {shown(text[row])} could have its year first or last. Write "
+            "years in full or, if the year is last, give --day-first or --month-first (day_first=)."
+        )
+
+
 def _day_comes_first(
-    text: pl.Series, place: Callable[[int], str], a: np.ndarray, b: np.ndarray, otherwise: bool | None
+    as_day_first: pl.Series,
+    as_month_first: pl.Series,
+    text: pl.Series,
+    place: Callable[[int], str],
+    otherwise: bool | None,
 ) -> bool | None:
-    day_first, month_first = (a > 12) & (b <= 12), (b > 12) & (a <= 12)
-    if day_first.any() and month_first.any():
-        one, other = int(day_first.argmax()), int(month_first.argmax())
+    """Settle the order by the dates that exist in only one of the two readings."""
+    only_day_first = (as_day_first.is_not_null() & as_month_first.is_null()).arg_true()
+    only_month_first = (as_month_first.is_not_null() & as_day_first.is_null()).arg_true()
+    if len(only_day_first) and len(only_month_first):
+        one, other = only_day_first[0], only_month_first[0]
         raise DataError(
             f"{place(one)} has the day first in {shown(text[one])}, but {place(other)} has the month first "
             f"in {shown(text[other])}. Write all dates alike, best as 2024-01-31."
         )
-    if day_first.any() or month_first.any():
-        return bool(day_first.any())
-    if otherwise is None and (a != b).any():
-        row = int((a != b).argmax())
+    if len(only_day_first) or len(only_month_first):
+        return len(only_day_first) > 0
+    ambiguous = (as_day_first != as_month_first).arg_true()
+    if otherwise is None and len(ambiguous):
+        row = ambiguous[0]
         raise DataError(
             f"{place(row)}: the date {shown(text[row])} is ambiguous. It could be day first or month first, "
             "and no other date in its column settles that. Give --day-first or --month-first (day_first=), "
             "or write dates as 2024-01-31."
         )
     return otherwise
+
+
+def _microseconds_of_day(written: pl.Series) -> pl.Series:
+    """Parse times of day. No time is midnight, and an impossible one is null."""
+    written = written.fill_null("0:00")
+    spellings = written.unique()
+    clock = (
+        spellings.str.replace(" ", "", literal=True)
+        .str.replace(r"^([0-9]+)[:.]([0-9]{2})([ap]m)?$", "${1}:${2}:00${3}")
+        .str.replace(r"^([0-9]+)[:.]([0-9]{2})[:.]", "${1}:${2}:")
+        .str.replace(",", ".", literal=True)
+        .str.replace("^0+(:.*m)$", "12${1}")
+    )
+    # Polars has neither 24:00 for the end of a day nor leap seconds, so these are added afterwards.
+    ends_day, leaps = clock.str.starts_with("24:00:"), clock.str.contains(":[0-9]{2}:60")
+    clock = clock.str.replace("^24:00:", "0:00:").str.replace("(:[0-9]{2}):60", "${1}:59")
+    time = pl.coalesce(pl.lit(clock).str.to_time(form, strict=False) for form in _CLOCK_FORMATS)
+    added = ends_day.cast(pl.Int64) * 24 * 60 * _MINUTE + leaps.cast(pl.Int64) * 10**6
+    microseconds = pl.select(time.to_physical() // 1000).to_series() + added
+    return microseconds.gather(written.cast(pl.Enum(spellings)).to_physical())
+
+
+def _minutes_ahead_of_utc(parts: pl.DataFrame) -> pl.Series:
+    """Each cell's offset, as in +01:30, or else that of its named zone; null if it states neither."""
+    sign = pl.when(pl.col("hours").str.starts_with("-")).then(-1).otherwise(1)
+    stated = pl.col("hours").cast(pl.Int64) * 60 + sign * pl.col("minutes").cast(pl.Int64).fill_null(0)
+    named = pl.col("zone").replace_strict(_ZONE_HOURS, default=None, return_dtype=pl.Int64) * 60
+    return parts.select(pl.coalesce(stated, named)).to_series()

@@ -1,1 +1,1 @@
-"""One module for each kind of file, and what they share."""
+"""One module for each kind of file. `registry` lists them."""

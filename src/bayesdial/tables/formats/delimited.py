@@ -1,210 +1,218 @@
-"""Reading CSV and its kin. Polars parses what is regular, and the standard library the rest."""
+"""Delimited text: CSV and its kin."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
-from typing import Any
+import re
+from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.tables.columns.cells import plain_type
 from bayesdial.tables.columns.numbers import nan_as_null
-from bayesdial.tables.formats import scanning
-from bayesdial.tables.formats.body import data_rows, typed
 from bayesdial.tables.formats.decoding import text_and_encoding
-from bayesdial.tables.formats.dialect import SEPARATORS, Dialect, records, sniff
-from bayesdial.tables.formats.header import UNNAMED
-from bayesdial.tables.limits import MOST_FILLED_IN_CELLS
+from bayesdial.tables.formats.file_format import FileFormat, FileOptions
 from bayesdial.tables.table import Table
+from bayesdial.tables.text.body import data_rows, is_blank, typed
+from bayesdial.tables.text.csv_numbers import cells_with_numbers
+from bayesdial.tables.text.csv_text import CsvText
+from bayesdial.tables.text.header import ROWS_SEARCHED, UNNAMED, column_names, find_header
+from bayesdial.tables.text.quoting import with_proper_quotes
+from bayesdial.tables.text.separators import SEPARATORS, find_separator, row_widths
 
-POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
-# Above this size numbers are parsed straight from the bytes, which spares holding them as text.
+# A smaller file is parsed once, as text. Of a larger one the first rows are parsed first.
 LARGE_FILE_BYTES = 2**20
-_SAMPLE_BYTES = 2**15
-_SAMPLE_PIECES = 8
-_BATCH_CELLS = 2**20
-# What is lost when a whole number is parsed.
-_RESPELLED = r"^\s*(\+|-?0[0-9])"
+_HEAD_BYTES = 4096
+_BLANK_LINES = re.compile(rb"[\s,;]*\n|")
+_SEPARATOR_LINE = re.compile(rb'"?sep=([^\w"\r\n\x80-\xff])"?[,;\t]*\r?\n', re.IGNORECASE)
+_FIRST_LINES = re.compile(rb"(?:.*\n?){0,%d}" % (2 * ROWS_SEARCHED))
+_JSON_OR_MARKUP = re.compile(rb'\s*(\[?\s*\{\s*"|<\?xml|<!doctype|<html|%PDF)', re.IGNORECASE)
+_CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]")
+_LONE_CARRIAGE_RETURN = re.compile(rb"\r(?!\n)")
 
 
-def read_delimited(data: bytes, source: str, as_text: bool) -> Table:
-    content, encoding = text_and_encoding(data, source)
-    data = content.replace("\0", "").removesuffix("\x1a").encode()
-    if scanning.has_lone_carriage_return(data):
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    text = _Text(data, sniff(data, source), source)
-    numbers = text.number_types() if len(data) > LARGE_FILE_BYTES and not as_text else {}
-    cells = text.parse(numbers) if numbers else None
-    if cells is None:
-        cells = text.parse({})
-    frame, kept = data_rows(text.parse_slowly() if cells is None else cells, source, text.line)
+@dataclass(frozen=True)
+class _Header:
+    row: int
+    names: list[str]
+
+    @property
+    def first_data_row(self) -> int:
+        return self.row + 1
+
+
+def _read(data: bytes, source: str, options: FileOptions) -> Table:
+    data, encoding = _as_utf8(data, source, options.encoding)
+    text = _csv_text(_with_plain_lines(data, source), source)
+    header, cells = _parse(text, options.as_text)
+
+    def line(row: int) -> str:
+        return f"line {text.line_of(header.first_data_row + row)}"
+
+    frame, kept = data_rows(_named_columns(cells, text, header), source, line)
+    width = cells.width
 
     def locate(row: int) -> str:
-        return f"{source}, data row {row + 1} ({text.line(row if kept is None else int(kept[row]))})"
+        return f"{source}, data row {row + 1} ({line(row if kept is None else int(kept[row]))})"
 
     def text_of(name: str) -> pl.Series:
-        column = text.scan({}).select(pl.nth(text.names.index(name))).collect().to_series().alias(name)
+        rows = text.scan(width, header.first_data_row)
+        column = rows.select(pl.nth(header.names.index(name))).collect().to_series().alias(name)
         return column if kept is None else column.gather(kept)
 
-    separator, title = text.dialect.separator, text.dialect.title_lines
-    notes: tuple[str, ...] = (f"{encoding} text", f"separated by {SEPARATORS.get(separator, separator)}")
-    notes += (f"header on line {title + 1}",) * bool(title)
-    table = Table(frame, source, locate, text_of, notes=notes, decimal_comma=separator != ",")
-    if as_text:
+    notes = [f"{encoding} text", f"separated by {SEPARATORS.get(text.separator, text.separator)}"]
+    if text.line_of(header.row) > 1:
+        notes.append(f"header on line {text.line_of(header.row)}")
+    decimal_comma = text.separator != ","
+    table = Table(
+        frame, source, locate, text_of, notes=tuple(notes), decimal_comma=decimal_comma, untyped=True
+    )
+    if options.as_text:
         return table
     floats = [nan_as_null(column) for column in frame if column.dtype == pl.Float64]
     integers = frozenset(column.name for column in frame if column.dtype == pl.Int64)
-    return typed(replace(table, frame=frame.with_columns(floats), verbatim=integers), text.is_tidy())
+    table = replace(table, frame=frame.with_columns(floats), verbatim=integers)
+    return typed(table, tidy=_is_tidy(text, header))
 
 
-class _Text:
-    """The bytes of a text table whose dialect is known."""
+def _as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
+    """Return the text in UTF-8, which is all that polars reads, and the name of the file's encoding."""
+    text, taken = text_and_encoding(data, source, encoding)
+    # Most large files are plain ASCII, and need no copy.
+    is_unchanged = taken == "UTF-8" and len(text) == len(data)
+    return data if is_unchanged else text.encode(errors="replace"), taken
 
-    def __init__(self, data: bytes, dialect: Dialect, source: str) -> None:
-        self.data, self.dialect, self.source = data, dialect, source
-        self.names = dialect.names
-        self._separator = dialect.separator.encode()
-        self._start = 0
-        for _ in range(dialect.lines_before_data):
-            self._start = self._next_line(self._start)
-        self._quoted = self._holds(b'"')
 
-    def _next_line(self, position: int) -> int:
-        return self.data.find(b"\n", position) + 1 or len(self.data)
+def _with_plain_lines(data: bytes, source: str) -> bytes:
+    """Refuse what is no table. End lines in LF or CRLF, and drop zero bytes and DOS's end-of-file mark."""
+    head = data[:_HEAD_BYTES]
+    if len(_CONTROL_CHARACTER.findall(head)) > 2 + len(head) / 50:
+        raise DataError(
+            f"{source} is not a table that we can read. Save it as CSV, Parquet or Excel. If it is text, "
+            "name its encoding with --encoding (encoding=), such as utf-16-le."
+        )
+    if b"\0" in data:
+        warn(
+            f"{source} holds zero bytes, which are left out. If it is UTF-16 with no byte-order mark, "
+            "give --encoding (encoding=) as utf-16-le or utf-16-be. Otherwise check that it is not damaged."
+        )
+        data = data.replace(b"\0", b"")
+    if _JSON_OR_MARKUP.match(data):
+        raise DataError(f"{source} holds JSON, markup or PDF, not a table. Save it as CSV, Parquet or Excel.")
+    if b"\r" in data and _LONE_CARRIAGE_RETURN.search(data):
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.removesuffix(b"\x1a")
 
-    def _holds(self, piece: bytes) -> bool:
-        return self.data.find(piece, self._start) >= 0
 
-    def is_tidy(self) -> bool:
-        """Is it certain that no cell has stray spaces, an escape, an accent or empty text?"""
-        if any(map(self._holds, {b" ", b"\t", b"'"} - {self._separator})) or not self.data.isascii():
-            return False
-        return not (self._quoted and scanning.has_doubled_quote(self.data, self._start))
+def _csv_text(data: bytes, source: str) -> CsvText:
+    """Skip blank lines at the top, and find the separator, which Excel may declare in a line "sep=;"."""
+    start = _end_of(_BLANK_LINES, data, 0)
+    declared = _SEPARATOR_LINE.match(data, start)
+    if declared:
+        separator, start = declared[1].decode(), declared.end()
+    else:
+        separator = find_separator(data[start : _end_of(_FIRST_LINES, data, start)])
+    first_line = data.count(b"\n", 0, start) + 1
+    return CsvText(
+        with_proper_quotes(data[start:], separator, source, first_line), separator, source, first_line
+    )
 
-    def scan(self, numbers: dict[int, Any], sample: bytes | None = None) -> pl.LazyFrame:
-        return pl.scan_csv(
-            self.data if sample is None else sample,
-            has_header=False,
-            skip_lines=self.dialect.lines_before_data if sample is None else 0,
-            separator=self.dialect.separator,
-            schema={f"column_{i}": numbers.get(i, pl.String) for i in range(len(self.names))},
+
+def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:
+    match = pattern.match(data, start)
+    return match.end() if match else start
+
+
+def _parse(text: CsvText, as_text: bool) -> tuple[_Header, pl.DataFrame]:
+    """Return the header and the cells below it, which may fill more columns than it names."""
+    top = replace(text, data=text.data[: text.offset_of(ROWS_SEARCHED)])
+    widths = row_widths(top.data, text.separator)
+    widest = max([1, *widths])
+    if len(text.data) <= LARGE_FILE_BYTES:
+        all_rows = text.cells(widest)
+        header = _find_header(text, all_rows, widths)
+        return header, all_rows.slice(header.first_data_row)
+    header = _find_header(text, top.cells(widest), widths)
+    width = max([len(header.names), *widths[header.first_data_row :]])
+    cells = None if as_text else cells_with_numbers(text, width, header.first_data_row, len(header.names))
+    return header, text.cells(width, header.first_data_row) if cells is None else cells
+
+
+def _find_header(text: CsvText, cells: pl.DataFrame, widths: list[int]) -> _Header:
+    """Find the header among the first rows of `cells`, given how many cells each of those rows has."""
+    rows = [
+        [cell or "" for cell in row[:width]]
+        for row, width in zip(cells.head(len(widths)).rows(), widths, strict=False)
+    ]
+    position = find_header(rows, text.source)
+    names, below = rows[position], [row for row in rows[position + 1 :] if row]
+    # R quotes its column names, and leaves out that of the row names.
+    one_name_short = all(len(row) == len(names) + 1 for row in below)
+    if one_name_short and any(row[-1].strip() for row in below) and re.match(rb'\s*"', text.data):
+        names = ["", *names]
+    return _Header(position, column_names(names, text.source))
+
+
+def _named_columns(cells: pl.DataFrame, text: CsvText, header: _Header) -> pl.DataFrame:
+    """Give the columns their names. Refuse a row that is longer than the header, and warn of a shorter."""
+    n_named = len(header.names)
+    if cells.width > n_named:
+        _refuse_long_rows(cells[:, n_named:], text, header)
+        cells = cells[:, :n_named]
+    cells.columns = header.names
+    if cells.to_series(-1).null_count() and _lacks_separators(cells, text, header):
+        _warn_of_short_rows(cells, text, header)
+    return cells
+
+
+def _refuse_long_rows(unnamed: pl.DataFrame, text: CsvText, header: _Header) -> None:
+    is_filled = pl.DataFrame([~is_blank(column) for column in unnamed]).max_horizontal()
+    if is_filled.any():
+        row = header.first_data_row + is_filled.arg_true()[0]
+        width = row_widths(text.data, text.separator)[row]
+        raise DataError(
+            f"{text.source}, line {text.line_of(row)} has {width} cells, "
+            f"but the header has {len(header.names)}. Put quotation marks around cells that hold "
+            f"{text.separator!r}, or name every column."
         )
 
-    def number_types(self) -> dict[int, Any]:
-        """The columns that hold plain numbers in a sample of the lines."""
-        # Only with no quotation marks is every line end sure to end a record.
-        starts = np.linspace(
-            self._start - 1, len(self.data), 1 if self._quoted else _SAMPLE_PIECES, False, dtype=int
-        )
-        pieces = [
-            self.data[self._next_line(start) : self._next_line(start + _SAMPLE_BYTES)] for start in starts
-        ]
-        try:
-            sample = self.scan({}, b"\n".join(pieces)).collect()
-        except POLARS_ERRORS:
-            return {}
-        plain = [plain_type(column) if column.count() else None for column in sample]
-        signed = [i for i, column in enumerate(sample) if column.str.starts_with("+").any()]
-        types = {i: c.dtype for i, c in enumerate(plain) if c is not None and c.dtype != pl.String}
-        types = {i: dtype for i, dtype in types.items() if dtype != pl.Int64 or i not in signed}
-        # Beside decimal commas, a point may group thousands.
-        if any(column.str.contains(r"^[-+0-9. ]+,[0-9]+$").any() for column in sample):
-            return {i: dtype for i, dtype in types.items() if dtype == pl.Int64}
-        return types
 
-    def parse(self, numbers: dict[int, Any]) -> pl.DataFrame | None:
-        """Parse with polars, or return None where that could go wrong."""
-        if self._start == len(self.data):
-            return pl.DataFrame(schema=dict.fromkeys(self.names, pl.String))
-        if self._quoted and not scanning.quotes_are_regular(self.data, self._start, self._separator[0]):
-            return None
-        self._check_size()
-        try:
-            cells = self.scan(numbers).collect()
-            integers = [i for i, dtype in numbers.items() if dtype == pl.Int64]
-            if integers and scanning.has_padded_number(self.data, self._start, self._separator[0]):
-                padded = self.scan({}).select(pl.nth(integers).str.contains(_RESPELLED).any())
-                if any(padded.collect(engine="streaming").row(0)):
-                    return None
-        except POLARS_ERRORS:
-            return None
-        cells.columns = self.names
-        return None if self._has_short_rows(cells) else cells
+def _lacks_separators(cells: pl.DataFrame, text: CsvText, header: _Header) -> bool:
+    """Does the number of separators differ from that of full rows? This is far quicker than their widths."""
+    start = text.offset_of(header.first_data_row)
+    found = text.data.count(text.separator.encode(), start)
+    if b'"' in text.data:
+        texts = [column for column in cells if column.dtype == pl.String]
+        found -= sum(int(column.str.count_matches(text.separator, literal=True).sum()) for column in texts)
+    if found == cells.height * (cells.width - 1):
+        return False
+    empty_lines = len(re.compile(rb"\n(?=\r?\n)").findall(text.data, start - 1))
+    return found != (cells.height - empty_lines) * (cells.width - 1)
 
-    def _check_size(self) -> None:
-        if len(self.data) * len(self.names) > MOST_FILLED_IN_CELLS and len(self.names) > 100:
-            cells = self.data.count(b"\n") * len(self.names)
-            if cells - len(self.data) > MOST_FILLED_IN_CELLS // 10:
-                raise DataError(
-                    f"{self.source} names {len(self.names):,} columns, but most of its lines are far "
-                    "shorter or empty. Remove those lines, or the columns that are not used."
-                )
 
-    def _has_short_rows(self, cells: pl.DataFrame) -> bool:
-        """Polars fills a short row with blanks and says nothing."""
-        if not cells.to_series(-1).null_count():
-            return False
-        inside = sum(
-            column.str.count_matches(self.dialect.separator, literal=True).sum()
-            for column in cells
-            if self._quoted and column.dtype == pl.String
-        )
-        missing = cells.height * (cells.width - 1) + inside - self.data.count(self._separator, self._start)
-        if not missing:
-            return False
-        empty_lines = 0
-        for pair in (b"\n\n", b"\n\r\n"):
-            at = self._start - 2
-            while (at := self.data.find(pair, at + 1)) >= 0:
-                empty_lines += 1
-        return bool(missing != empty_lines * (cells.width - 1))
-
-    def _records(self, extra: str = "") -> Iterator[tuple[int, int, list[str]]]:
-        text = self.data[self._start :].decode() + extra
-        return records(
-            text, self.dialect.separator, self.source, self._quoted, self.dialect.lines_before_data
+def _warn_of_short_rows(cells: pl.DataFrame, text: CsvText, header: _Header) -> None:
+    if cells.width == 1:
+        return
+    # A header that ends in a separator has an unnamed last column, which the rows need not have.
+    needed = cells.width - 1 if header.names[-1].startswith(UNNAMED) else cells.width
+    widths = pl.Series(row_widths(text.data, text.separator)[header.first_data_row :], dtype=pl.Int64)
+    short = (widths.head(cells.height) < needed).arg_true()
+    # A line with nothing after its first cell is a note, or blank.
+    holds_data = pl.DataFrame([~is_blank(column) for column in cells[short, 1:]]).max_horizontal()
+    short = short.filter(holds_data)
+    if len(short):
+        more = f", as do {len(short) - 1:,} more lines" if len(short) > 1 else ""
+        warn(
+            f"{text.source}, line {text.line_of(header.first_data_row + short[0])} has fewer cells than the "
+            f"header's {cells.width}{more}. The last columns are read as empty there. "
+            "Check that the file is not cut short."
         )
 
-    def parse_slowly(self) -> pl.DataFrame:
-        self._check_size()
-        schema, rows = dict.fromkeys(self.names, pl.String), self._full_rows()
-        batches = [pl.DataFrame(schema=schema)]
-        while batch := list(islice(rows, _BATCH_CELLS // len(schema) + 1)):
-            batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
-        return pl.concat(batches)
 
-    def _full_rows(self) -> Iterator[list[str | None]]:
-        width, short = len(self.names), []
-        needed = width - self.names[-1].startswith(UNNAMED)
-        # If a quotation mark is never closed, it swallows this last line.
-        for line, _, record in self._records(("" if self.data.endswith(b"\n") else "\n") + "\0"):
-            if record == ["\0"]:
-                break
-            if record and record[-1].endswith("\0"):
-                raise DataError(
-                    f"{self.source}, line {line}: a quotation mark is never closed. Close or remove it."
-                )
-            if any(cell.strip() for cell in record[width:]):
-                raise DataError(
-                    f"{self.source}, line {line} has {len(record)} cells, but the header has {width}. "
-                    f"Put quotation marks around cells that hold {self.dialect.separator!r}, "
-                    "or name every column."
-                )
-            if len(record) < needed and any(cell.strip() for cell in record[1:]):
-                short.append(line)
-            yield [cell or None for cell in record[:width]] + [None] * (width - len(record))
-        if short:
-            more = f", as do {len(short) - 1:,} more lines" if len(short) > 1 else ""
-            warn(
-                f"{self.source}, line {short[0]} has fewer cells than the header's {width}{more}. "
-                "The last columns are read as empty there. Check that the file is not cut short."
-            )
+def _is_tidy(text: CsvText, header: _Header) -> bool:
+    """Is it certain that no cell has stray spaces, an escape, an accent or empty text?"""
+    start = text.offset_of(header.first_data_row)
+    signs = {b" ", b"\t", b"'"} - {text.separator.encode()}
+    if b'"' in text.data:
+        signs.add(b'""')
+    return all(text.data.find(sign, start) < 0 for sign in signs) and text.data.isascii()
 
-    def line(self, record: int) -> str:
-        """Name the line on which a record starts."""
-        line = self.dialect.lines_before_data + record + 1
-        if self._quoted:
-            line = next(islice(self._records(), record, None), [line])[0]
-        return f"line {line}"
+
+FORMAT = FileFormat(suffixes=("csv", "tsv", "tab"), recognises=lambda data: True, read=_read)

@@ -3,28 +3,36 @@
 import io
 import re
 import zipfile
-from typing import Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from bayesdial.errors import DataError, cause_of, warn
-from bayesdial.tables.formats.body import data_rows
-from bayesdial.tables.formats.header import column_names, find_header
+from bayesdial.tables.formats.file_format import FileFormat, FileOptions
 from bayesdial.tables.limits import MOST_FILLED_IN_CELLS, unpacking_limit
 from bayesdial.tables.table import Names, Table, listing
+from bayesdial.tables.text.body import data_rows
+from bayesdial.tables.text.header import ROWS_SEARCHED, column_names, find_header
 
-WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_SAMPLE_ROWS = 120
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+_ZIP_MARK, _OLD_EXCEL_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_MOST_CELLS = MOST_FILLED_IN_CELLS // 5
 
 
-def read_sheet(data: bytes, source: str, sheet: str | None) -> Table:
+def _is_workbook(data: bytes) -> bool:
+    return data.startswith((_ZIP_MARK, _OLD_EXCEL_MARK))
+
+
+def _read(data: bytes, source: str, options: FileOptions) -> Table:
     """Return a sheet's cells as text, so that they are typed as those of a CSV file are."""
     import fastexcel
 
     try:
         _check_size(data, source)
         book = fastexcel.read_excel(data)
-        name = _choose_sheet(book, source, sheet)
+        name = _choose_sheet(book, source, options.sheet)
         cells = _cells(book, name)
     except DataError:
         raise
@@ -36,19 +44,27 @@ def read_sheet(data: bytes, source: str, sheet: str | None) -> Table:
             f"{source} is not a workbook that we can read ({cause_of(error)}). "
             "Save it again, with no password."
         ) from error
-    first_rows = [[cell or "" for cell in row] for row in cells.head(_SAMPLE_ROWS).rows()]
-    at = find_header(first_rows, source)
-    body = cells.slice(at + 1)
-    body.columns = column_names(first_rows[at], source)
-    frame, kept = data_rows(body, source, lambda row: f"sheet row {at + row + 2}")
+    first_rows = [[cell or "" for cell in row] for row in cells.head(ROWS_SEARCHED).rows()]
+    header = find_header(first_rows, source)
+    body = cells.slice(header + 1)
+    body.columns = column_names(first_rows[header], source)
+
+    def sheet_row(row: int) -> str:
+        # A sheet counts from 1, and the body starts one row below the header.
+        return f"sheet row {header + 2 + row}"
+
+    frame, kept = data_rows(body, source, sheet_row)
 
     def locate(row: int) -> str:
-        return f"{source}, data row {row + 1} (sheet row {at + 2 + (row if kept is None else kept[row])})"
+        return f"{source}, data row {row + 1} ({sheet_row(row if kept is None else int(kept[row]))})"
 
-    return Table(frame, source, locate, notes=(f"sheet {name!r}", *[f"header on row {at + 1}"] * bool(at)))
+    notes = [f"sheet {name!r}"]
+    if header:
+        notes.append(f"header on row {header + 1}")
+    return Table(frame, source, locate, notes=tuple(notes), untyped=True)
 
 
-def _choose_sheet(book: Any, source: str, wanted: str | None) -> str:
+def _choose_sheet(book: "ExcelReader", source: str, wanted: str | None) -> str:
     names: list[str] = book.sheet_names
     if wanted is not None:
         found = Names(names, source).find(wanted)
@@ -58,14 +74,15 @@ def _choose_sheet(book: Any, source: str, wanted: str | None) -> str:
     if len(names) > 1:
         sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in names]
         # A sheet with a single column is more likely a cover note than the data.
-        shown = [sheet for sheet in sheets if sheet.width and sheet.visible == "visible"]
-        names = [sheet.name for sheet in [s for s in shown if s.width > 1] or shown or sheets[:1]]
+        visible = [sheet for sheet in sheets if sheet.width and sheet.visible == "visible"]
+        tables = [sheet for sheet in visible if sheet.width > 1]
+        names = [sheet.name for sheet in tables or visible or sheets[:1]]
     if len(names) > 1:
         warn(f"{source} has the sheets {listing(names)}. The first is read; choose another with --sheet.")
     return names[0]
 
 
-def _cells(book: Any, name: str) -> pl.DataFrame:
+def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
     texts, numbers = (
         book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
         for dtype in ("string", "float")
@@ -80,7 +97,7 @@ def _cells(book: Any, name: str) -> pl.DataFrame:
 
 def _check_size(data: bytes, source: str) -> None:
     """A sheet is loaded as a full rectangle, so one stray cell far away could exhaust memory."""
-    if not data.startswith(WORKBOOK_MARKS[0]):
+    if not data.startswith(_ZIP_MARK):
         return
     archive = zipfile.ZipFile(io.BytesIO(data))
     limit = unpacking_limit(len(data))
@@ -91,11 +108,22 @@ def _check_size(data: bytes, source: str) -> None:
     for member in archive.namelist():
         with archive.open(member) as stream:
             extent = re.search(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"', stream.read(4096))
-        if extent:
-            width = sum((letter - 64) * 26**power for power, letter in enumerate(extent[1][::-1]))
-            if width * int(extent[2]) > MOST_FILLED_IN_CELLS // 5:
-                raise DataError(
-                    f"{source} has a sheet that reaches the cell {extent[1].decode()}{int(extent[2])}, past "
-                    f"the limit of {MOST_FILLED_IN_CELLS // 5:,} cells. "
-                    "Delete stray cells, or save it as CSV."
-                )
+        if extent is None:
+            continue
+        letters, last_row = extent[1].decode(), int(extent[2])
+        if _column_number(letters) * last_row > _MOST_CELLS:
+            raise DataError(
+                f"{source} has a sheet that reaches the cell {letters}{last_row}, past the limit of "
+                f"{_MOST_CELLS:,} cells. Delete stray cells, or save it as CSV."
+            )
+
+
+def _column_number(letters: str) -> int:
+    """A is 1, Z is 26 and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number
+
+
+FORMAT = FileFormat(suffixes=("xlsx", "xlsm", "xlsb", "xls", "ods"), recognises=_is_workbook, read=_read)

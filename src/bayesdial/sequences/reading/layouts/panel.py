@@ -11,7 +11,7 @@ from bayesdial.sequences.data.container import offsets_of
 from bayesdial.sequences.reading.layouts.histories import Histories
 from bayesdial.sequences.reading.layouts.wide import lengths_without_padding
 from bayesdial.sequences.reading.request import ReadOptions, option
-from bayesdial.tables.formats.frames import IN_MEMORY, to_frame
+from bayesdial.tables.frames import IN_MEMORY, to_frame
 from bayesdial.tables.limits import check_columns
 from bayesdial.tables.table import Table
 

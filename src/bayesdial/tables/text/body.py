@@ -10,9 +10,9 @@ import polars as pl
 from bayesdial.errors import warn
 from bayesdial.tables.columns.cells import MISSING_MARKS, cleaned, type_columns
 from bayesdial.tables.columns.numbers import to_floats
-from bayesdial.tables.formats.header import UNNAMED
 from bayesdial.tables.limits import MOST_CELL_LENGTH, cell_too_long
 from bayesdial.tables.table import Table, shown
+from bayesdial.tables.text.header import UNNAMED
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt)\s*:?", re.IGNORECASE)
 _UNIT = re.compile(
@@ -30,10 +30,10 @@ def data_rows(
         if column.dtype == pl.String and (column.str.len_bytes().max() or 0) > MOST_CELL_LENGTH:  # type: ignore[operator]
             for row in (column.str.len_chars() > MOST_CELL_LENGTH).arg_true().head(1):
                 raise cell_too_long(f"{source}, {where(row)}, column {shown(column.name)}")
-    unused = [c.name for c in cells if c.name.startswith(UNNAMED) and _blank(c).all()]
+    unused = [c.name for c in cells if c.name.startswith(UNNAMED) and is_blank(c).all()]
     if unused and len(unused) < cells.width:
         cells = pl.DataFrame([column for column in cells if column.name not in unused])
-    keep = ~_rows_where(cells, _blank)
+    keep = ~_rows_where(cells, is_blank)
     others = dict.fromkeys(np.flatnonzero(_rows_where(cells, _repeats_name)), "repeats the column names")
     others = others if cells.width > 1 else {}
     if any(dtype == pl.String for dtype in cells.dtypes):
@@ -60,7 +60,7 @@ def typed(table: Table, tidy: bool = False) -> Table:
         assert table.text_of is not None
         return cleaned(table.text_of(name))
 
-    notes = table.notes + ("decimal commas",) * result.decimal_comma
+    notes = (*table.notes, "decimal commas") if result.decimal_comma else table.notes
     return replace(
         table,
         frame=frame,
@@ -68,10 +68,11 @@ def typed(table: Table, tidy: bool = False) -> Table:
         notes=notes,
         doubts=result.doubts,
         decimal_comma=result.decimal_comma,
+        untyped=False,
     )
 
 
-def _blank(column: pl.Series) -> pl.Series:
+def is_blank(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column.is_null()
     return column.str.contains(r"^\s*$").fill_null(True)

@@ -13,6 +13,8 @@ from bayesdial.tables.limits import MOST_CELL_LENGTH, cell_too_long, check_colum
 from bayesdial.tables.table import check_names, listing
 
 UNNAMED = "Unnamed: "
+# How many of the first rows are searched for the header.
+ROWS_SEARCHED = 120
 _MOST_PREAMBLE = 20
 _VALUE = re.compile(r"[+-]?[.,]?[0-9][0-9.,:/ TZeE+-]*")
 

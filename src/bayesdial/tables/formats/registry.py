@@ -1,0 +1,20 @@
+"""The file formats that can be read."""
+
+from bayesdial.tables.formats import arrow, delimited, excel, parquet
+from bayesdial.tables.formats.file_format import FileFormat
+
+# The first that recognises a file reads it. Delimited text takes whatever is left, so it stays last.
+FORMATS: list[FileFormat] = [
+    excel.FORMAT,
+    parquet.FORMAT,
+    arrow.FORMAT,
+    delimited.FORMAT,
+]
+
+
+def format_of(data: bytes) -> FileFormat:
+    return next(file_format for file_format in FORMATS if file_format.recognises(data))
+
+
+def table_suffixes() -> list[str]:
+    return [suffix for file_format in FORMATS for suffix in file_format.suffixes]
