@@ -116,3 +116,11 @@ def test_every_command_of_a_mixture_reads_the_chosen_sheet(cli, winds):
     assert cli("predict", "model.json", *chosen).out == clustered.out
     reported = cli("report", "model.json", *chosen, "-o", "report.html")
     assert reported.status == 0 and "Warning" not in clustered.err + reported.err
+
+
+def test_cluster_reads_the_given_encoding(cli, winds, tmp_path):
+    text = FRAME.with_columns(city=pl.lit("Łódź")).write_csv()
+    (tmp_path / "polish.csv").write_text(text, encoding="cp1250")
+    outcome = cli("cluster", "polish.csv", "--encoding", "cp1250", "--columns", "speed", *FLAGS)
+    assert set(pl.read_csv(io.StringIO(outcome.out))["city"]) == {"Łódź"}
+    assert "--encoding" not in outcome.err

@@ -71,3 +71,9 @@ def test_variants_of_a_file_give_the_same_predictions(cli, visits):
     ):
         visits.write_bytes(variant)
         assert cli("predict", "model.json", visits).out == clean.out
+
+
+def test_the_given_encoding_is_used_and_passed_on(cli, tmp_path):
+    (tmp_path / "polish.csv").write_text("id,t,city\n1,0,Łódź\n1,1,Kraków\n", encoding="cp1250")
+    outcome = cli("inspect", tmp_path / "polish.csv", "--encoding", "cp1250")
+    assert "Łódź" in outcome.out and "--encoding cp1250" in outcome.out and "Warnings" not in outcome.out

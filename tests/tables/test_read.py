@@ -16,9 +16,11 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from bayesdial import DataError, DataWarning
-from bayesdial.tables.formats import delimited
+from bayesdial.tables.formats import delimited, registry
+from bayesdial.tables.formats.file_format import FileFormat
 from bayesdial.tables.read import read_table
 from bayesdial.tables.sources import list_parts
+from bayesdial.tables.table import Table
 from bayesdial.tables.text import csv_numbers
 
 pytestmark = pytest.mark.filterwarnings("error::bayesdial.DataWarning")
@@ -166,6 +168,39 @@ def test_doubtful_columns_are_reported(read, content, doubt):
 def test_bad_files_are_refused_with_the_cause(read, content, message):
     with pytest.raises(DataError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_other_encodings_read_as_the_clean_file(read, encoding):
+    with pytest.warns(DataWarning, match="--encoding"):
+        assert_frame_equal(read(CLEAN.encode(encoding)).frame, EXPECTED)
+    assert_frame_equal(read(CLEAN.encode(encoding), encoding=encoding).frame, EXPECTED)
+
+
+def test_utf16_with_no_mark_is_never_misread_in_silence(read):
+    content = "id,city\n1,Kraków and Łowicz\n".encode("utf-16-le")
+    with pytest.warns(DataWarning) as warned:
+        read(content)
+    assert any("utf-16-le" in str(warning.message) for warning in warned)
+    assert read(content, encoding="utf-16-le").frame["city"].to_list() == ["Kraków and Łowicz"]
+
+
+def test_an_open_text_file_is_not_decoded_twice():
+    assert read_table(io.StringIO("city\nŁódź\n"), encoding="cp1250").frame.item() == "Łódź"
+
+
+def test_a_new_format_needs_only_its_registration(tmp_path, monkeypatch):
+    def read_words(data, source, options):
+        _, name, *words = data.decode().split()
+        return Table(pl.DataFrame({name: words}), source, untyped=True)
+
+    words = FileFormat(("words",), lambda data: data.startswith(b"WORDS "), read_words)
+    monkeypatch.setattr(registry, "FORMATS", [words, *registry.FORMATS])
+    (tmp_path / "a.words").write_text("WORDS x 1 2")
+    (tmp_path / "b.words.gz").write_bytes(gzip.compress(b"WORDS x 2.5"))
+    table = read_table(tmp_path)
+    assert table.frame["x"].to_list() == [1.0, 2.0, 2.5]
+    assert table.parts == (("a", 2), ("b", 1))
 
 
 def test_a_file_that_unpacks_without_end_is_refused():

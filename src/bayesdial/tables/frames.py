@@ -1,5 +1,6 @@
 """Tables that are already in memory, as polars frames."""
 
+import math
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -81,13 +82,15 @@ def _series(name: str, values: Any) -> pl.Series:
             values = values.astype(float)
         return pl.Series(name, values.astype(values.dtype.newbyteorder("="), copy=False))
     cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in values]
-    cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
+    cells = [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in cells]
     kinds = set(map(type, cells)) - {type(None)}
     try:
         if kinds == {int, float}:
             return pl.Series(name, cells, dtype=pl.Float64)
-        if len(kinds) < 2 and (column := pl.Series(name, cells)).dtype != pl.Object:
-            return column
+        if len(kinds) < 2:
+            column = pl.Series(name, cells)
+            if column.dtype != pl.Object:
+                return column
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         pass
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
@@ -94,6 +95,12 @@ def folded(name: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
+def first_true(mask: pl.Series | np.ndarray) -> int | None:
+    """The first position at which a 1-D mask is true, which is the row that an error names."""
+    positions = mask.arg_true() if isinstance(mask, pl.Series) else np.flatnonzero(mask)
+    return int(positions[0]) if len(positions) else None
+
+
 def shown(value: object) -> str:
     """A user's value, short enough for a message."""
     if isinstance(value, str):
@@ -102,6 +109,7 @@ def shown(value: object) -> str:
 
 
 def listing(values: Sequence[object], most: int = 8) -> str:
+    """The first few values for a message, and how many more there are."""
     rest = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(shown, values[:most])) + rest
 

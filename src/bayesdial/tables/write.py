@@ -34,7 +34,7 @@ def write_pieces(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | 
     """Like `write_table`, for one or more frames with the same columns, which need not fit in memory."""
     if path is None or is_printed(path):
         for number, frame in enumerate(frames):
-            _print(_for_text(frame).write_csv(include_header=not number))
+            _print(_for_text(frame).write_csv(include_header=number == 0))
         return
     check_format(path)
     name = Path(path).name.lower()
@@ -52,10 +52,10 @@ def write_pieces(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | 
             return
         for number, frame in enumerate(map(_for_text, frames)):
             if name.endswith(".gz"):
-                text = frame.write_csv(separator=separator, include_header=not number)
+                text = frame.write_csv(separator=separator, include_header=number == 0)
                 stream.write(gzip.compress(text.encode(), compresslevel=6, mtime=0))
             else:
-                frame.write_csv(stream, separator=separator, include_header=not number)
+                frame.write_csv(stream, separator=separator, include_header=number == 0)
 
 
 def is_printed(path: str | os.PathLike[str] | None) -> bool:
@@ -76,7 +76,8 @@ def _write_typed(frames: Iterable[pl.DataFrame], stream: BinaryIO, parquet: bool
     pending = iter(frames)
     first, second = next(pending), next(pending, None)
     if second is None:
-        (first.write_parquet if parquet else first.write_ipc)(stream)
+        write = first.write_parquet if parquet else first.write_ipc
+        write(stream)
         return
     handed: Queue[pl.DataFrame | None] = Queue(maxsize=1)
 

@@ -183,3 +183,11 @@ def test_columns_that_are_no_states_are_found(interleaved):
 def test_reading_imports_neither_scikit_learn_nor_numba():
     code = "import sys, bayesdial.sequences.reading; sys.exit(bool({'sklearn', 'numba'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_encoding_applies_to_the_label_table_too_and_is_not_remembered(tmp_path):
+    (tmp_path / "data.csv").write_text("id,t,city\n1,0,Łódź\n", encoding="cp1250")
+    (tmp_path / "labels.csv").write_text("id,colour\n1,żółty\n", encoding="cp1250")
+    X, y = bd.read_sequences(tmp_path / "data.csv", label_table=tmp_path / "labels.csv", encoding="cp1250")
+    assert (X.frame.item(), y.item()) == ("Łódź", "żółty")
+    assert "encoding" not in X.reading

@@ -89,21 +89,25 @@ def command(
         mixture.set_params(n_clusters=_parse_sizes(clusters))
     with progress_bars(), connected(scheduler) as client:
         table = open_table(data, sheet, client, encoding=encoding)
+        # The rows that --spines and the report look at.
         if not isinstance(table, TableOnDisk):
-            seen = table
+            preview = table
+        elif spines or report:
+            preview = table.sample(SAMPLE_ROWS, seed, client)
         else:
-            seen = table.sample(SAMPLE_ROWS, seed, client) if spines or report else table.header
+            preview = table.header
         if spines:
             from bayesdial.morphology import spine_clustering_columns
 
-            features, units = spine_clustering_columns(seen.frame)
-            names = [seen.column_name(name) for name in names or features]
+            features, units = spine_clustering_columns(preview.frame)
+            names = [preview.column_name(name) for name in names or features]
             angles = {name: unit for name, unit in units.items() if name in names} | angles
         mixture.set_params(angles=angles or None, columns=names).fit(table, client=client)
-    # A table that takes a cluster to hold is not printed unasked.
+    # A table that needs Dask is too large to print unasked.
     written = output is not None or scheduler is None
     # Without a file for the table, standard output holds the table alone.
-    (note if written and is_printed(output) else show)(str(mixture.summary()))
+    print_summary = note if written and is_printed(output) else show
+    print_summary(str(mixture.summary()))
     if model is not None:
         mixture.save(model)
     if written:
@@ -111,9 +115,9 @@ def command(
     else:
         note("To write each row's cluster, add -o clusters.parquet.")
     if report:
-        if isinstance(table, TableOnDisk) and seen.frame.height < table.n_rows:
-            note(f"The report plots a seeded sample of {seen.frame.height:,} rows.")
-        save_report(report, mixture, data, seen)
+        if isinstance(table, TableOnDisk) and preview.frame.height < table.n_rows:
+            note(f"The report plots a seeded sample of {preview.frame.height:,} rows.")
+        save_report(report, mixture, data, preview)
 
 
 def _parse_sizes(text: str) -> list[int]:

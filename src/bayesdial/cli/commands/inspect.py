@@ -49,13 +49,13 @@ def command(
     unusable = {} if X.features_named else unusable_features(X)
     _show_structure(X, table)
     if unused:
-        _field("Not used", _some(unused))
+        _field("Not used", _first_few(unused))
     _section("Features", {column.name: _feature(column, unusable.get(column.name)) for column in X.frame})
     _section("Labels", {} if y is None else {column.name: _classes(column) for column in y})
     possible = [] if labels else [name for name in possible_labels(table, X, unused) if name not in unusable]
     if possible:
         show()
-        _field("Could be labels", f"{_some(possible, 30)} (each has one value in a sequence)")
+        _field("Could be labels", f"{_first_few(possible, 30)} (each has one value in a sequence)")
     if messages:
         show("\nWarnings\n" + "\n".join(f"  {message}" for message in messages))
     show(f"\nNext\n  {_fit_command(data, reading, possible)}")
@@ -88,18 +88,18 @@ def _section(title: str, lines: Mapping[str, str]) -> None:
         show(f"  and {len(lines) - len(names):,} more")
 
 
-def _some(items: list[str], most: int = 8) -> str:
+def _first_few(items: list[str], most: int = 8) -> str:
     short = [
         item if len(item) <= 30 else textwrap.shorten(item, 30, placeholder="...") for item in items[:most]
     ]
     text = ", ".join(short).replace("\n", " ")
-    return text + f" and {len(items) - most:,} more" * (len(items) > most)
+    return f"{text} and {len(items) - most:,} more" if len(items) > most else text
 
 
 def _show_structure(X: "Sequences", table: "Table | None") -> None:
     import numpy as np
 
-    reading, unit = X.reading, f" {X.time_unit}" * bool(X.time_unit)
+    reading, unit = X.reading, f" {X.time_unit}" if X.time_unit else ""
     _field("Layout", reading["layout"])
     roles = [f"{role}: {reading[role]}" for role in _ROLES if role in reading]
     roles += [f"{name}: {steps[0]} to {steps[-1]}" for name, steps in reading.get("steps", {}).items()]
@@ -110,23 +110,23 @@ def _show_structure(X: "Sequences", table: "Table | None") -> None:
         _field("Roles", "; ".join(roles))
     order = {True: ", dates with the day first", False: ", dates with the month first", None: ""}
     _field("Time", (f"in{unit}" if unit else "plain numbers") + order[reading.get("day_first")])
-    _field(
-        "Sequences",
-        f"{len(X):,}, with {len(X.times):,} rows: {_some([str(i) for i in X.id_column[:4]])}"
-        + ", ..." * (len(X) > 4),
-    )
+    first_ids = _first_few([str(name) for name in X.id_column[:4]])
+    if len(X) > 4:
+        first_ids += ", ..."
+    _field("Sequences", f"{len(X):,}, with {len(X.times):,} rows: {first_ids}")
     single = int((X.lengths == 1).sum())
-    _field("Lengths", _spread(X.lengths, " rows") + f"; {single:,} with a single row" * bool(single))
-    _field("Durations", _spread(X.durations, unit))
-    gaps = np.delete(np.diff(X.times), X.offsets[1:-1] - 1)
+    single_note = f"; {single:,} with a single row" if single else ""
+    _field("Lengths", _range_and_median(X.lengths, " rows") + single_note)
+    _field("Durations", _range_and_median(X.durations, unit))
+    steps_between_sequences = X.offsets[1:-1] - 1
+    gaps = np.delete(np.diff(X.times), steps_between_sequences)
     ties = int((gaps == 0).sum())
     if ties < len(gaps):
-        _field(
-            "Gaps", _spread(gaps[gaps > 0], unit) + f"; {ties:,} rows at the time of the last" * bool(ties)
-        )
+        ties_note = f"; {ties:,} rows at the time of the last" if ties else ""
+        _field("Gaps", _range_and_median(gaps[gaps > 0], unit) + ties_note)
 
 
-def _spread(values: "np.ndarray", unit: str) -> str:
+def _range_and_median(values: "np.ndarray", unit: str) -> str:
     import numpy as np
 
     low, middle, high = (f"{v:,.0f}" if v >= 1000 else f"{v:.4g}" for v in np.quantile(values, [0, 0.5, 1]))
@@ -143,16 +143,19 @@ def _feature(column: "pl.Series", reason: str | None) -> str:
     except DataError as error:
         return f"cannot be used. {error}"
     share = column.null_count() / len(column)
-    missing = f"; missing in {'under 1%' if share < 0.01 else f'{share:.0%}'} of rows" * bool(share)
+    percent = "under 1%" if share < 0.01 else f"{share:.0%}"
+    missing = f"; missing in {percent} of rows" if share else ""
     if encoding.is_cut:
         return f"numbers from {column.min():.6g} to {column.max():.6g}, cut into bins{missing}"  # type: ignore[str-bytes-safe]
-    return f"{encoding.size:,} state{'s' * (encoding.size != 1)}: {_some(encoding.states, 6)}{missing}"
+    noun = "state" if encoding.size == 1 else "states"
+    return f"{encoding.size:,} {noun}: {_first_few(encoding.states, 6)}{missing}"
 
 
 def _classes(label: "pl.Series") -> str:
     counts = label.alias("class").value_counts().sort("count", "class", descending=[True, False])
-    classes = _some([f"{value} ({count:,})" for value, count in counts.rows()], 6)
-    return f"{counts.height:,} class{'es' * (counts.height != 1)}: {classes}"
+    classes = _first_few([f"{value} ({count:,})" for value, count in counts.rows()], 6)
+    noun = "class" if counts.height == 1 else "classes"
+    return f"{counts.height:,} {noun}: {classes}"
 
 
 def _fit_command(data: str, reading: dict[str, Any], possible_labels: list[str]) -> str:
@@ -161,9 +164,8 @@ def _fit_command(data: str, reading: dict[str, Any], possible_labels: list[str])
         name for name in possible_labels if "," not in name and name not in reading.get("features", [])
     ]
     if suggested:
-        reading = {
-            "labels": suggested if len(suggested) <= _MOST_SUGGESTED_LABELS else suggested[:1]
-        } | reading
+        labels = suggested if len(suggested) <= _MOST_SUGGESTED_LABELS else suggested[:1]
+        reading = {"labels": labels} | reading
     for keyword, value in reading.items():
         flag = f"--{keyword.replace('_', '-')}"
         if isinstance(value, bool):

@@ -76,7 +76,8 @@ def _keywords(
     return {keyword: value for keyword, value in given.items() if value is not None}
 
 
-def _steps(texts: list[str]) -> Any:
+def _steps(texts: list[str]) -> list[str] | dict[str, list[str] | None] | None:
+    """The columns given with --steps, by feature if each is written as NAME=FIRST:LAST."""
     named = [text.partition("=") for text in texts if "=" in text]
     if not named:
         return split_names(",".join(texts)) or None
@@ -86,6 +87,7 @@ def _steps(texts: list[str]) -> Any:
 
 
 def tables_read(data: str | None, reading: dict[str, Any]) -> list[str | None]:
+    """The tables that a command will read, which its outputs must not overwrite."""
     return [data, reading.get("label_table")]
 
 

@@ -19,7 +19,7 @@ from bayesdial.sequences.reading.layouts.records import RecordedValues, warn_of_
 from bayesdial.sequences.reading.layouts.spells import read_spells
 from bayesdial.sequences.reading.layouts.stream import WINDOW, cut_windows
 from bayesdial.sequences.reading.layouts.wide import group_rows, read_wide
-from bayesdial.sequences.reading.request import ReadOptions, option
+from bayesdial.sequences.reading.options import ReadOptions, flag
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import exact_integers
 from bayesdial.tables.sources import bare_name
@@ -30,17 +30,17 @@ Reading = tuple[Sequences, pl.DataFrame | None]
 
 
 class Assembly:
-    """One reading of one table."""
+    """Reads one table as sequences: finds its layout, groups its rows, and adds the labels and end times."""
 
-    def __init__(self, table: Table, request: ReadOptions, label_table: Table | None) -> None:
-        self._table, self._request, self._given_labels = table, request, label_table
-        self._roles, self._clock = Roles(table, request), Clock(request)
+    def __init__(self, table: Table, options: ReadOptions, label_table: Table | None) -> None:
+        self._table, self._options, self._given_labels = table, options, label_table
+        self._roles, self._clock = Roles(table, options), Clock(options)
         self._label_table: LabelTable | None = None
         self._variables: RecordedValues | None = None
         self._groups: Groups
 
     def from_table(self) -> Reading:
-        roles, request, table = self._roles, self._request, self._table
+        roles, options, table = self._roles, self._options, self._table
         layout = roles.choose_layout()
         self._reserve_named_columns(layout)
         self._set_groups(self._group(layout), numbered=layout == "wide" and "id" not in roles.resolved)
@@ -58,8 +58,8 @@ class Assembly:
                 "Add a column that changes over time, or check the separator and the header."
             )
         # Records and spells have carried their own values: what is still null there is a state.
-        carry_done = layout in ("events", "spells") and request.missing == "carry"
-        histories = histories.with_missing("state" if carry_done else request.missing, table.source)
+        carry_done = layout in ("events", "spells") and options.missing == "carry"
+        histories = histories.with_missing("state" if carry_done else options.missing, table.source)
         lengths = np.diff(histories.offsets)
         if layout != "spells":
             histories = self._closed(histories)
@@ -68,20 +68,20 @@ class Assembly:
         return self._finish(histories, [self._label(name) for name in self._label_names()])
 
     def from_panel(self, arrays: list[np.ndarray]) -> Reading:
-        histories, channels = read_panel(arrays, self._request)
+        histories, channels = read_panel(arrays, self._options)
         self._roles.resolved |= {"layout": "panel", "channels": channels}
         self._set_groups(Groups(histories.ids, np.arange(len(arrays) + 1)), numbered=True)
-        histories = self._closed(histories.with_missing(self._request.missing, self._table.source))
+        histories = self._closed(histories.with_missing(self._options.missing, self._table.source))
         return self._finish(histories, [self._label(name) for name in self._label_names()])
 
     def _reserve_named_columns(self, layout: str) -> None:
         """Keep a column that a keyword names from being guessed for another role, or taken as a feature."""
-        end = None if self._request.end is None else self._table.find_column(str(self._request.end))
+        end = None if self._options.end is None else self._table.find_column(str(self._options.end))
         if end is not None and layout != "spells":
             self._roles.take("end", end)
 
     def _group(self, layout: str) -> Groups:
-        roles, table, given = self._roles, self._table, self._request.id
+        roles, table, given = self._roles, self._table, self._options.id
         made_up = "id" if table.find_column("id") is None else "sequence_id"
         if layout == "wide":
             return group_rows(roles, made_up)
@@ -101,7 +101,7 @@ class Assembly:
         if not self._table.parts:
             warn(
                 f"{self._table.source} has no id column, and is read as one sequence. "
-                f"If it holds several, name the column with {option('id')}."
+                f"If it holds several, name the column with {flag('id')}."
             )
         return group_by_file(self._table, id_name, file_name)
 
@@ -112,20 +112,20 @@ class Assembly:
             self._roles.labels |= set(filter(None, map(self._table.find_column, self._label_names())))
 
     def _label_names(self) -> list[str]:
-        if self._request.labels or self._label_table is None:
-            return self._request.labels
-        return [name for name in self._label_table.names() if folded(name) != folded(self._request.end)]
+        if self._options.labels or self._label_table is None:
+            return self._options.labels
+        return [name for name in self._label_table.names() if folded(name) != folded(self._options.end)]
 
     def _outside_label(self, name: str) -> pl.Series | None:
         """A label that is no column of the table proper: the id, or a column of the label table."""
-        ids, second = self._groups.ids, self._label_table
+        ids, label_table = self._groups.ids, self._label_table
         own = self._table.find_column(name)
         if own == ids.name or (own is None and folded(name) == folded(ids.name)):
             return ids
-        if second is None or (own is not None and second.table.find_column(name) is None):
+        if label_table is None or (own is not None and label_table.table.find_column(name) is None):
             return None
-        label = second.values(label_column(second.table, second.table.column_name(name)))
-        check_complete(label, ids, second.table.source)
+        label = label_table.values(label_column(label_table.table, label_table.table.column_name(name)))
+        check_complete(label, ids, label_table.table.source)
         return label
 
     def _label(self, name: str) -> pl.Series:
@@ -133,7 +133,8 @@ class Assembly:
         label = self._outside_label(name)
         if label is not None:
             return label
-        if variables and table.find_column(name) is None and (variable := variables.find(name)):
+        variable = variables.find(name) if variables and table.find_column(name) is None else None
+        if variables and variable:
             column = variables.as_column(variable)
             column = exact_integers(column) if table.text_of else column
         else:
@@ -144,35 +145,40 @@ class Assembly:
 
     def _closed(self, histories: Histories) -> Histories:
         """Give each sequence its end time: a column of either table, or one number for all."""
-        end, table, second = self._request.end, self._table, self._label_table
+        end, table, label_table = self._options.end, self._table, self._label_table
         if end is None:
             return histories
+        in_label_table = None if label_table is None else label_table.table.find_column(str(end))
         if "end" in self._roles.resolved:
             ends = self._clock.read(table.frame[self._roles.resolved["end"]], table.place)
             ends = per_sequence(ends.fill_nan(None), table, self._groups, "end time")
-        elif second is not None and (name := second.table.find_column(str(end))):
-            ends = second.values(self._clock.read(second.table.frame[name], second.table.place), "end time")
+        elif label_table is not None and in_label_table:
+            ends = self._clock.read(label_table.table.frame[in_label_table], label_table.table.place)
+            ends = label_table.values(ends, "end time")
         elif str(end)[:1].isdecimal() or not isinstance(end, str):
-            ends = self._clock.read(pl.Series("end", [str(end)]), lambda _: option("end"))
+            ends = self._clock.read(pl.Series("end", [str(end)]), lambda _: flag("end"))
             ends = ends.gather(np.zeros(len(histories.ids), int))
         else:
             raise DataError(
                 f"{table.source} has no column {end!r} of end times. Add it, name another with "
-                f"{option('end')}, or give the {option('label_table')} that has it."
+                f"{flag('end')}, or give the {flag('label_table')} that has it."
             )
         self._roles.resolved.setdefault("end", end if isinstance(end, int | float) else str(end))
         return histories.closed_at(ends, table.source)
 
     def _windows(self, recordings: Histories, lengths: np.ndarray) -> tuple[Histories, list[pl.Series]]:
-        table, window = self._table, self._request.window
+        """Cut recordings into windows.
+
+        `lengths` (n_recordings,) leaves out the rows added as end times.
+        """
+        table, window = self._table, self._options.window
         if window is None:
-            raise DataError(
-                f"The layout 'stream' needs a length of time. Give {option('window')}, such as 1h."
-            )
+            raise DataError(f"The layout 'stream' needs a length of time. Give {flag('window')}, such as 1h.")
         length = self._clock.length(window, "window")
         self._roles.resolved["window"] = self._clock.spelled(window)
         closed = np.diff(recordings.offsets) > lengths
         ends = np.cumsum(lengths)[closed]
+        # The row that closes a recording takes the labels of the row before it.
         rows = np.insert(np.arange(lengths.sum()), ends, ends - 1)
         names = self._label_names()
         by_window = [name for name in names if name == WINDOW and table.find_column(name) is None]
@@ -192,31 +198,31 @@ class Assembly:
         return windows, labels
 
     def _finish(self, histories: Histories, labels: list[pl.Series]) -> Reading:
-        table, request, frame = self._table, self._request, histories.frame
+        table, options, frame = self._table, self._options, histories.frame
         labels = list({label.name: label for label in labels}.values())
         both = [label.name for label in labels if label.name in frame]
         if both:
             raise DataError(f"{listing(both)} cannot be both a label and a feature. Name it as one of them.")
         if table.text_of or (self._given_labels and self._given_labels.text_of):
-            self._voice_doubts(frame, labels)
+            self._warn_of_doubts(frame, labels)
         # Columns go by the names that they were asked for, so a model finds its own in any letter case.
-        if request.features is not None and len(request.features) == frame.width:
-            frame = frame.rename(dict(zip(frame.columns, request.features, strict=True)))
-        if len(request.labels) == len(labels):
-            labels = [label.alias(name) for label, name in zip(labels, request.labels, strict=True)]
+        if options.features is not None and len(options.features) == frame.width:
+            frame = frame.rename(dict(zip(frame.columns, options.features, strict=True)))
+        if len(options.labels) == len(labels):
+            labels = [label.alias(name) for label, name in zip(labels, options.labels, strict=True)]
         ids = histories.ids
-        if request.id is not None and folded(request.id) == folded(ids.name):
-            ids = ids.alias(str(request.id))
+        if options.id is not None and folded(options.id) == folded(ids.name):
+            ids = ids.alias(str(options.id))
         times = self._clock.in_unit(histories.times, histories.offsets)
         reading: dict[str, Any] = self._roles.resolved | self._clock.resolved
-        reading |= {"features": frame.columns, "missing": request.missing} | (
-            {"sort": True} if request.sort else {}
-        )
-        named = request.features is not None or reading["layout"] == "wide"
+        reading |= {"features": frame.columns, "missing": options.missing}
+        if options.sort:
+            reading["sort"] = True
+        named = options.features is not None or reading["layout"] == "wide"
         X = Sequences(frame, times, histories.offsets, ids, self._clock.unit, reading, named)
         return X, pl.DataFrame(labels) if labels else None
 
-    def _voice_doubts(self, frame: pl.DataFrame, labels: list[pl.Series]) -> None:
+    def _warn_of_doubts(self, frame: pl.DataFrame, labels: list[pl.Series]) -> None:
         table = self._table
         for name in [*frame.columns, self._roles.resolved.get("time", "")]:
             if name in table.doubts:

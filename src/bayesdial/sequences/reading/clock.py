@@ -10,14 +10,17 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.reading.request import PLAIN, ReadOptions, option
+from bayesdial.sequences.reading.options import PLAIN, ReadOptions, flag
 from bayesdial.tables.columns.cells import MISSING_MARKS
 from bayesdial.tables.columns.dates import is_date, parse_dates
 from bayesdial.tables.columns.durations import SECONDS_IN, duration_seconds
 from bayesdial.tables.columns.numbers import to_floats
-from bayesdial.tables.table import shown
+from bayesdial.tables.table import first_true, shown
 
+# Names a row in a message.
 Place = Callable[[int], str]
+# Gives each row's sequence, shape (n_rows,). It is called only if a clock change makes that matter.
+OwnerOfRows = Callable[[], np.ndarray]
 _AUTOMATIC_UNITS = ("days", "hours", "minutes", "seconds", "milliseconds", "microseconds")
 _SAMPLE = 200
 # What a spreadsheet shows for the dates from 1968 to 2064 when their format is lost.
@@ -32,14 +35,14 @@ class Clock:
     until `in_unit` counts them from the start of each sequence.
     """
 
-    def __init__(self, request: ReadOptions) -> None:
-        self._request = request
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
         self._kind: str | None = None
         self._zoned: bool | None = None
         self._ticks_per_second = 10**6
         self._exact_numbers = False
-        self._day_first = request.day_first
-        self._unit = request.time_unit
+        self._day_first = options.day_first
+        self._unit = options.time_unit
 
     @property
     def unit(self) -> str | None:
@@ -48,13 +51,11 @@ class Clock:
     @property
     def resolved(self) -> dict[str, Any]:
         """The keywords that put other data on the same scale."""
-        found = {"time_unit": self._unit, "time_zone": self._request.time_zone, "day_first": self._day_first}
-        found["serial_dates"] = self._kind == "dates" or self._request.serial_dates
+        found = {"time_unit": self._unit, "time_zone": self._options.time_zone, "day_first": self._day_first}
+        found["serial_dates"] = self._kind == "dates" or self._options.serial_dates
         return {keyword: value for keyword, value in found.items() if value is not None}
 
-    def read(
-        self, column: pl.Series, place: Place, owner: Callable[[], np.ndarray] | None = None
-    ) -> pl.Series:
+    def read(self, column: pl.Series, place: Place, owner: OwnerOfRows | None = None) -> pl.Series:
         """Return a column's times, null where it is empty. `owner` gives each row's sequence."""
         if not column.count():
             return pl.Series(column.name, [None] * len(column), pl.Int64)
@@ -67,7 +68,7 @@ class Clock:
         if kind != "numbers" and self._unit == PLAIN:
             raise DataError(
                 f"{place(0)}: {column.name!r} holds {kind}, where plain numbers are expected, as the model "
-                f"was fitted on. Say which unit those numbers were in with {option('time_unit')}."
+                f"was fitted on. Say which unit those numbers were in with {flag('time_unit')}."
             )
         self._kind = kind
         return values
@@ -83,7 +84,7 @@ class Clock:
             )
         return values
 
-    def _parse(self, column: pl.Series, place: Place, owner: Any) -> tuple[str, pl.Series]:
+    def _parse(self, column: pl.Series, place: Place, owner: OwnerOfRows | None) -> tuple[str, pl.Series]:
         if column.dtype.is_integer() and self._unit != PLAIN and _are_compact_dates(column):
             column = column.cast(pl.String)
         if column.dtype.is_numeric() and self._are_serial_dates(column):
@@ -108,7 +109,7 @@ class Clock:
         return "dates", self._in_utc(ticks, np.full(len(ticks), zone is not None), place, owner)
 
     def _are_serial_dates(self, column: pl.Series) -> bool:
-        expected = self._request.serial_dates
+        expected = self._options.serial_dates
         if expected is None:
             named = re.search("(?<![a-z])date|stamp", column.name.lower())
             expected = self._kind == "dates" or (self._kind is None and self._unit is None and bool(named))
@@ -121,7 +122,7 @@ class Clock:
             raise DataError(f"The times in {column.name!r} are too large. Count them from a nearer origin.")
         return column.cast(pl.Int64 if self._exact_numbers else pl.Float64, strict=False)
 
-    def _parse_text(self, text: pl.Series, place: Place, owner: Any) -> tuple[str, pl.Series]:
+    def _parse_text(self, text: pl.Series, place: Place, owner: OwnerOfRows | None) -> tuple[str, pl.Series]:
         text = text.str.strip_chars()
         if (text.str.len_bytes() < 8).any():
             text = text.set(text.str.to_lowercase().is_in(["", *MISSING_MARKS]).fill_null(False), None)
@@ -138,30 +139,37 @@ class Clock:
             values = to_floats(text)
         else:
             values = (duration_seconds(text) * self._ticks_per_second).round().cast(pl.Int64, strict=False)
-        for row in (values.is_null() & text.is_not_null()).arg_true().head(1):
+        row = first_true(values.is_null() & text.is_not_null())
+        if row is not None:
             others = f"like the other {kind} of" if votes[kind] else "as a time in"
             raise DataError(
                 f"{place(row)}: cannot read {shown(text[row])} {others} the column {text.name!r}. Write a "
                 "number, a date such as 2024-01-31 08:30:00, or a duration such as 1:30:00."
             )
-        return kind, self._in_utc(values, dates.zoned, place, owner) if kind == "dates" else values
+        if kind == "dates":
+            values = self._in_utc(values, dates.zoned, place, owner)
+        return kind, values
 
-    def _in_utc(self, ticks: pl.Series, zoned: np.ndarray, place: Place, owner: Any) -> pl.Series:
-        present, zone = ticks.is_not_null().to_numpy(), self._request.time_zone
+    def _in_utc(
+        self, ticks: pl.Series, zoned: np.ndarray, place: Place, owner: OwnerOfRows | None
+    ) -> pl.Series:
+        """Bring dates to UTC. `zoned` (n_rows,) marks those that state their zone, and are there already."""
+        present, zone = ticks.is_not_null().to_numpy(), self._options.time_zone
         if not present.any() or (zone is not None and zoned.all()):
             return ticks
         if zone is not None:
             return ticks.zip_with(pl.Series(zoned), self._from_local(ticks, zoned, zone, place, owner))
         self._zoned = bool(zoned[present.argmax()]) if self._zoned is None else self._zoned
-        for row in np.flatnonzero(present & (zoned != self._zoned))[:1]:
+        row = first_true(present & (zoned != self._zoned))
+        if row is not None:
             raise DataError(
                 f"{place(row)}: some times state their zone and others do not, in {ticks.name!r}. "
-                f"Give the zone of the others with {option('time_zone')}, such as Europe/Madrid."
+                f"Give the zone of the others with {flag('time_zone')}, such as Europe/Madrid."
             )
         return ticks
 
     def _from_local(
-        self, ticks: pl.Series, zoned: np.ndarray, zone: str, place: Place, owner: Any
+        self, ticks: pl.Series, zoned: np.ndarray, zone: str, place: Place, owner: OwnerOfRows | None
     ) -> pl.Series:
         local = ticks.set(pl.Series(zoned), None).cast(
             pl.Datetime("ns" if self._ticks_per_second > 10**6 else "us")
@@ -173,7 +181,8 @@ class Clock:
             )
         except pl.exceptions.PolarsError as error:
             raise DataError(f"Unknown time zone {shown(zone)}. Give a name such as Europe/Madrid.") from error
-        for row in (early.is_null() & local.is_not_null()).arg_true().head(1):
+        row = first_true(early.is_null() & local.is_not_null())
+        if row is not None:
             raise DataError(
                 f"{place(row)}: {local[row]} does not exist in {zone}, where the clocks went forward then. "
                 "Correct the time or the zone."
@@ -213,7 +222,7 @@ class Clock:
             remedy = "as a plain number" if are_numbers else "with its unit, such as 15min or 1d"
             raise DataError(
                 f"{keyword} is {shown(given)}, but the times are {self._kind}. Give it {remedy}, "
-                f"or give {option('time_unit')}."
+                f"or give {flag('time_unit')}."
             )
         per_unit = SECONDS_IN[self.unit]
         return float(seconds / per_unit if number is None else number * per_unit * self._ticks_per_second)
@@ -226,7 +235,10 @@ class Clock:
         return length if isinstance(length, str) else float(length)
 
     def in_unit(self, times: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """Return the times as floats; ticks are counted from the start of their sequence."""
+        """Return `times` (n_rows,) as floats in the time unit.
+
+        Ticks are counted from the start of their sequence, which `offsets` (n_sequences + 1,) gives.
+        """
         if times.dtype.kind == "i":
             times = (times - np.repeat(times[offsets[:-1]], np.diff(offsets))).astype(float)
         if self._kind in ("numbers", None):
@@ -236,7 +248,7 @@ class Clock:
             steps = np.diff(times)
             typical = np.median(steps[steps > 0]) / self._ticks_per_second if (steps > 0).any() else math.inf
             self._unit = next((u for u in _AUTOMATIC_UNITS if SECONDS_IN[u] <= typical), _AUTOMATIC_UNITS[-1])
-        return times / (SECONDS_IN[self._unit] * self._ticks_per_second)
+        return np.asarray(times / (SECONDS_IN[self._unit] * self._ticks_per_second))
 
 
 def _first(column: pl.Series) -> Any:

@@ -13,7 +13,7 @@ from bayesdial.tables.columns.cells import exact_integers
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.table import Table, shown
 
-Rows = TypeVar("Rows", pl.Series, pl.DataFrame, np.ndarray)
+Rowwise = TypeVar("Rowwise", pl.Series, pl.DataFrame, np.ndarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,15 +22,15 @@ class Groups:
 
     Attributes:
         ids: Each sequence's id, in order of first appearance.
-        offsets: Where each sequence starts in the arrangement, and where the last one ends.
-        order: The table's row at each position, or None if the table is so arranged already.
+        offsets: Shape (n_sequences + 1,). Where each sequence starts, and where the last one ends.
+        order: Shape (n_rows,). The table's row at each position; None if they are in this order already.
     """
 
     ids: pl.Series
     offsets: np.ndarray
     order: np.ndarray | None = None
 
-    def arranged(self, rows: Rows) -> Rows:
+    def arranged(self, rows: Rowwise) -> Rowwise:
         return rows if self.order is None else rows[self.order]
 
     def table_row(self, position: int) -> int:
@@ -41,11 +41,12 @@ class Groups:
         return f"sequence {shown(self.ids[int(np.searchsorted(self.offsets, position, 'right')) - 1])}"
 
     def inner(self, positions: np.ndarray) -> np.ndarray:
-        """Keep the positions that do not start a sequence."""
-        return positions[self.offsets[np.searchsorted(self.offsets, positions)] != positions]
+        """Of `positions` (n,), keep those that do not start a sequence."""
+        starts_sequence = self.offsets[np.searchsorted(self.offsets, positions)] == positions
+        return np.asarray(positions[~starts_sequence])
 
     def rearranged(self, positions: np.ndarray) -> Self:
-        """Reorder rows within their sequences."""
+        """Reorder rows within their sequences. `positions` (n_rows,) are the old ones, in the new order."""
         return replace(self, order=positions if self.order is None else self.order[positions])
 
     @cached_property
@@ -92,12 +93,14 @@ def group_by_id(table: Table, name: str) -> Groups:
             f"{table.place(column.is_null().arg_true()[0])}: the id {name!r} is empty. "
             "Fill it in on every row, or remove the row."
         )
+    # Runs of rows with one id. Usually each id has one run, and nothing needs to move.
     bounds = np.concatenate([[0], changes(column), [len(column)]])
     runs = column.gather(bounds[:-1])
     if runs.n_unique() == len(runs):
         return Groups(runs, bounds)
     run_codes, ids = first_seen_codes(runs)
     codes = np.repeat(run_codes, np.diff(bounds))
+    # NumPy sorts small integers much faster.
     narrow = codes.astype(np.min_scalar_type(len(ids)))
     return Groups(ids, offsets_of(np.bincount(codes)), np.argsort(narrow, kind="stable"))
 

@@ -1,13 +1,11 @@
 """Values that belong to a whole sequence: its labels and its end time."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.sequences.reading.grouping import Groups, as_written, changes, check_plain_values, group_by_id
-from bayesdial.sequences.reading.request import option
+from bayesdial.sequences.reading.options import flag
 from bayesdial.tables.columns.cells import NOT_AVAILABLE, exact_integers
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.sources import bare_name
@@ -46,29 +44,34 @@ def per_sequence(column: pl.Series, table: Table, groups: Groups, what: str = "l
     if values.dtype == pl.String:
         # R writes NA on the rows that do not have the label. Alone in its sequence, NA is a class.
         marks = values.gather(positions).str.to_lowercase().is_in(NOT_AVAILABLE).to_numpy()
-        positions = positions[~marks | ~np.isin(groups.owner[positions], groups.owner[positions[~marks]])]
+        has_other_value = np.isin(groups.owner[positions], groups.owner[positions[~marks]])
+        positions = positions[~(marks & has_other_value)]
     if not len(positions):
         return values.gather(groups.offsets[:-1])
     owner, present = groups.owner[positions], values.gather(positions)
     moves = changes(present)
-    for at in moves[owner[moves] == owner[moves - 1]][:1].tolist():
+    conflicts = moves[owner[moves] == owner[moves - 1]]
+    if len(conflicts):
+        at = int(conflicts[0])
         raise DataError(
             f"{table.place(groups.table_row(positions[at]))}: the {what} {column.name!r} changes from "
             f"{shown(present[at - 1])} to {shown(present[at])} within {groups.name_at(positions[at])}. "
             f"A sequence has one value of it: correct the rows, or split the sequence with another id"
-            + (f" or with {option('window')}." if what == "label" else ".")
+            + (f" or with {flag('window')}." if what == "label" else ".")
         )
-    first = np.minimum(np.searchsorted(owner, np.arange(len(groups.ids))), len(owner) - 1)
-    return present.gather(pl.Series(first).set(pl.Series(owner[first] != np.arange(len(groups.ids))), None))
+    sequences = np.arange(len(groups.ids))
+    first_value = np.minimum(np.searchsorted(owner, sequences), len(owner) - 1)
+    has_no_value = owner[first_value] != sequences
+    return present.gather(pl.Series(first_value).set(pl.Series(has_no_value), None))
 
 
 def check_complete(label: pl.Series, ids: pl.Series, source: str) -> None:
     if label.null_count():
         lacking = ids.filter(label.is_null()).to_list()
+        noun, those = ("sequences", "those") if len(lacking) > 1 else ("sequence", "that")
         raise DataError(
-            f"{source}: the label {label.name!r} is missing for the whole of the sequence"
-            f"{'s' * (len(lacking) > 1)} {listing(lacking, 5)}. Fill it in, or remove "
-            f"{'those sequences' if len(lacking) > 1 else 'that sequence'}."
+            f"{source}: the label {label.name!r} is missing for the whole of the {noun} "
+            f"{listing(lacking, 5)}. Fill it in, or remove {those} {noun}."
         )
 
 
@@ -79,7 +82,7 @@ class LabelTable:
         self.table, self._ids = table, ids
         names = (ids.name,) if numbered else (ids.name, *_ID_NAMES)
         self.id_name = next(filter(None, map(table.find_column, names)), None)
-        self._rows: Any = np.arange(len(ids))
+        self._rows = pl.Series(np.arange(len(ids)))
         if self.id_name is None and numbered:
             if table.frame.height != len(ids):
                 raise DataError(
@@ -118,9 +121,11 @@ class LabelTable:
         )
 
     def names(self) -> list[str]:
+        """The columns that can be labels."""
         return [n for n in self.table.frame.columns if n != self.id_name and not n.startswith(UNNAMED)]
 
     def values(self, column: pl.Series, what: str = "label") -> pl.Series:
+        """A column of this table as one value for each sequence, in the order of the sequences."""
         return per_sequence(column, self.table, self._groups, what).gather(self._rows)
 
 

@@ -20,7 +20,7 @@ CELLS_A_PART = 2**25
 
 
 @dataclass(frozen=True, eq=False)
-class _Source:
+class _SequenceBatch:
     """How to read some whole sequences: their ids, and the files that hold any of their rows."""
 
     files: tuple[Path, ...]
@@ -56,9 +56,9 @@ class SequencesOnDisk:
     time_unit: str | None
     reading: Mapping[str, Any]
     features_named: bool
-    _sources: Sequence[_Source]
-    # For each sequence, its source and its place there.
-    _homes: np.ndarray
+    _batches: Sequence[_SequenceBatch]
+    # Shape (n_sequences, 2): each sequence's batch, and its position in that batch.
+    _locations: np.ndarray
     _time_factor: float = 1.0
 
     @property
@@ -78,7 +78,7 @@ class SequencesOnDisk:
             self,
             id_column=self.id_column.gather(chosen),
             lengths=self.lengths[chosen],
-            _homes=self._homes[chosen],
+            _locations=self._locations[chosen],
         )
 
     def __repr__(self) -> str:
@@ -90,15 +90,15 @@ class SequencesOnDisk:
         return replace(self, time_unit=unit, _time_factor=self._time_factor * factor)
 
     def parts(self) -> list[Part]:
-        order = np.lexsort(self._homes.T[::-1])
-        numbers, starts = np.unique(self._homes[order, 0], return_index=True)
-        return [
-            Part(
-                partial(self._sources[number].load, self._homes[own, 1], self._time_factor, self.time_unit),
-                own,
-            )
-            for number, own in zip(numbers, np.split(order, starts[1:]), strict=True)
-        ]
+        """One part for each batch that holds any of these sequences."""
+        batch_of, position_in_batch = self._locations.T
+        order = np.lexsort((position_in_batch, batch_of))
+        numbers, starts = np.unique(batch_of[order], return_index=True)
+        parts = []
+        for number, members in zip(numbers, np.split(order, starts[1:]), strict=True):
+            batch, chosen = self._batches[number], position_in_batch[members]
+            parts.append(Part(partial(batch.load, chosen, self._time_factor, self.time_unit), members))
+        return parts
 
     def load(self) -> Sequences:
         """Read all these sequences into memory."""
@@ -132,9 +132,9 @@ def scan_sequences(
             "on disk. Name these columns, or use read_sequences."
         )
     resolved = {**keywords, **first.reading}
-    sources = _plan(files, resolved, client)
-    ids, lengths, labels = zip(*map_parts(_index, sources, client, "Indexing parts"), strict=True)
-    homes = np.array([(number, place) for number, own in enumerate(ids) for place in range(len(own))])
+    batches = _plan(files, resolved, client)
+    ids, lengths, labels = zip(*map_parts(_index, batches, client, "Indexing parts"), strict=True)
+    locations = np.array([(number, place) for number, own in enumerate(ids) for place in range(len(own))])
     X = SequencesOnDisk(
         pl.concat(ids),
         np.concatenate(lengths),
@@ -142,8 +142,8 @@ def scan_sequences(
         first.time_unit,
         first.reading,
         first.features_named,
-        sources,
-        homes,
+        batches,
+        locations,
     )
     return X, None if labels[0] is None else pl.concat(labels, how="vertical_relaxed")
 
@@ -165,7 +165,7 @@ def first_look(files: Sequence[Path], keywords: Mapping[str, Any]) -> Sequences 
     return X if X.reading["layout"] == "long" else None
 
 
-def _plan(files: Sequence[Path], keywords: Mapping[str, Any], client: Any) -> list[_Source]:
+def _plan(files: Sequence[Path], keywords: Mapping[str, Any], client: Any) -> list[_SequenceBatch]:
     """Give each sequence to the file that it begins in, and split the files that are too large."""
     id = keywords["id"]
     counted = map_parts(partial(_rows_by_id, id), files, client, "Finding sequences")
@@ -174,13 +174,15 @@ def _plan(files: Sequence[Path], keywords: Mapping[str, Any], client: Any) -> li
     )
     sequences = pieces.group_by("id", maintain_order=True).agg(pl.sum("rows"), "file", home=pl.first("file"))
     most_rows = CELLS_A_PART // (len(keywords["features"]) + 16)
-    sources = []
+    batches = []
     for own in sequences.partition_by("home"):
         for start, stop in runs_of(offsets_of(own["rows"].to_numpy()), most_rows):
             run = own[start:stop]
             numbers = sorted({number for listed in run["file"].to_list() for number in listed})
-            sources.append(_Source(tuple(files[number] for number in numbers), run["id"].alias(id), keywords))
-    return sources
+            batches.append(
+                _SequenceBatch(tuple(files[number] for number in numbers), run["id"].alias(id), keywords)
+            )
+    return batches
 
 
 def _rows_by_id(id: str, file: Path) -> pl.DataFrame:
@@ -191,6 +193,6 @@ def _rows_by_id(id: str, file: Path) -> pl.DataFrame:
     return ids.to_frame().group_by("id", maintain_order=True).len("rows").cast({"rows": pl.Int64})
 
 
-def _index(source: _Source) -> tuple[pl.Series, np.ndarray, pl.DataFrame | None]:
-    X, y = source.read()
+def _index(batch: _SequenceBatch) -> tuple[pl.Series, np.ndarray, pl.DataFrame | None]:
+    X, y = batch.read()
     return X.id_column, X.lengths, y

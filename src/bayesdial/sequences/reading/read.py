@@ -12,7 +12,7 @@ from bayesdial.errors import DataError
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.reading.assembly import Assembly
 from bayesdial.sequences.reading.layouts.panel import as_panel
-from bayesdial.sequences.reading.request import (
+from bayesdial.sequences.reading.options import (
     LAYOUT_KEYWORDS,
     MISSING_POLICIES,
     ReadOptions,
@@ -23,26 +23,26 @@ from bayesdial.sequences.reading.request import (
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
 
-Names = str | Sequence[str]
+ColumnNames = str | Sequence[str]
 
 
 def read_sequences(
     source: Any,
     *,
-    labels: Names | None = None,
+    labels: ColumnNames | None = None,
     id: str | None = None,
     time: str | None = None,
-    features: Names | None = None,
+    features: ColumnNames | None = None,
     layout: str = "auto",
     end: str | float | None = None,
     variable: str | None = None,
     value: str | None = None,
     start: str | None = None,
-    state: Names | None = None,
+    state: ColumnNames | None = None,
     gap: Any = None,
-    steps: Names | Mapping[str, Names] | None = None,
+    steps: ColumnNames | Mapping[str, ColumnNames] | None = None,
     window: float | str | dt.timedelta | None = None,
-    channels: Names | None = None,
+    channels: ColumnNames | None = None,
     label_table: Any = None,
     missing: str = "carry",
     time_unit: str | None = None,
@@ -93,18 +93,17 @@ def read_sequences(
     """
     panel = as_panel(source, layout == "panel")
     if panel is not None and labels is not None and label_table is None and not isinstance(labels, str):
+        # A panel has no columns, so `labels` holds the values themselves.
         labels, label_table = None, labels
-    is_list = isinstance(label_table, list | tuple) and all(map(np.isscalar, label_table))
-    if (is_list and panel is not None) or len(getattr(label_table, "shape", ())) == 1:
-        label_table = {getattr(label_table, "name", None) or "label": label_table}
-    elif isinstance(label_table, np.ndarray) and label_table.ndim == 2:
-        label_table = {f"label_{i}": column for i, column in enumerate(label_table.T)}
-    request = ReadOptions(
+    label_table = _as_label_table(label_table, for_panel=panel is not None)
+    if isinstance(time, list | tuple):
+        time = ",".join(time)
+    options = ReadOptions(
         layout=choice(layout, ["auto", *LAYOUT_KEYWORDS], "layout"),
         labels=name_list(labels, "labels") or [],
         features=name_list(features, "features"),
         id=id,
-        time=",".join(time) if isinstance(time, list | tuple) else None if time is None else str(time),
+        time=None if time is None else str(time),
         end=end,
         variable=variable,
         value=value,
@@ -121,14 +120,24 @@ def read_sequences(
         serial_dates=serial_dates,
         sort=bool(sort),
     )
-    if request.features == []:
+    if options.features == []:
         raise DataError("features is empty. Name at least one, or leave it out to use all.")
-    second = None if label_table is None else read_table(label_table, encoding=encoding)
+    labels_read = None if label_table is None else read_table(label_table, encoding=encoding)
     if panel is not None:
         table = Table(pl.DataFrame(), "the panel")
-        return Assembly(table, request, second).from_panel(panel)
-    if request.layout == "panel":
+        return Assembly(table, options, labels_read).from_panel(panel)
+    if options.layout == "panel":
         # A model that was fitted on a panel reads a table like any other.
-        request = replace(request, layout="auto", channels=None)
+        options = replace(options, layout="auto", channels=None)
     table = read_table(source, sheet=sheet, encoding=encoding, without=label_table)
-    return Assembly(table, request, second).from_table()
+    return Assembly(table, options, labels_read).from_table()
+
+
+def _as_label_table(given: Any, for_panel: bool) -> Any:
+    """Name the columns of labels that come as bare values. Anything else is left to `read_table`."""
+    is_list_of_values = isinstance(given, list | tuple) and all(map(np.isscalar, given))
+    if (is_list_of_values and for_panel) or len(getattr(given, "shape", ())) == 1:
+        return {getattr(given, "name", None) or "label": given}
+    if isinstance(given, np.ndarray) and given.ndim == 2:
+        return {f"label_{i}": column for i, column in enumerate(given.T)}
+    return given

@@ -24,6 +24,7 @@ def unusable_features(X: Sequences) -> dict[str, str]:
     """
     rows = len(X.times)
     head = X.frame.head(_SAMPLE)
+    # The rows of the head that do not start a sequence.
     inner = np.ones(min(rows, _SAMPLE), bool)
     inner[X.offsets[X.offsets < len(inner)]] = False
     reasons = {column.name: _reason(column, head[column.name], inner, X) for column in X.frame}
@@ -35,7 +36,7 @@ def _reason(column: pl.Series, head: pl.Series, inner: np.ndarray, X: Sequences)
         return "it holds neither text nor numbers"
     if not column.count():
         return "it is empty"
-    if _is_constant(head) and _is_constant(_spread(column)) and _is_constant(column):
+    if _is_constant(head) and _is_constant(_sample_of(column)) and _is_constant(column):
         return "it is constant"
     if column.dtype in (pl.Date, pl.Datetime):
         return "it holds dates or time stamps"
@@ -43,10 +44,10 @@ def _reason(column: pl.Series, head: pl.Series, inner: np.ndarray, X: Sequences)
         return "it is a saved row index"
     if column.dtype.is_integer() and not column.null_count():
         return "it is a row counter" if _counts_rows(column, head, inner, X) else None
-    return _kind_of_text(_spread(column).drop_nulls()) if column.dtype == pl.String else None
+    return _kind_of_text(_sample_of(column).drop_nulls()) if column.dtype == pl.String else None
 
 
-def _spread(column: pl.Series) -> pl.Series:
+def _sample_of(column: pl.Series) -> pl.Series:
     """A sample from the whole length of a column."""
     return column.gather_every(len(column) // (2 * _SAMPLE) + 1)
 
@@ -69,8 +70,8 @@ def _counts_rows(column: pl.Series, head: pl.Series, inner: np.ndarray, X: Seque
     closing = last[steps[last] == 0]
     within[closing] = False
     steps, rows = steps[within], len(values) - len(closing)
-    numbers_file = values.max() - values.min() + 1 == rows == column.n_unique()
-    if numbers_file and rows > 2 * len(X):
+    numbers_the_file = values.max() - values.min() + 1 == rows == column.n_unique()
+    if numbers_the_file and rows > 2 * len(X):
         return len(steps) >= 3 and bool((steps > 0).all())
     return len(steps) >= _COUNTER_STEPS and X.lengths.max() > 4 and bool((steps == 1).all())
 

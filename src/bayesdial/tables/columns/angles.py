@@ -10,7 +10,7 @@ from bayesdial.errors import DataError
 from bayesdial.tables.columns.cells import MISSING_MARKS
 from bayesdial.tables.columns.durations import duration_seconds
 from bayesdial.tables.columns.numbers import to_floats
-from bayesdial.tables.table import shown
+from bayesdial.tables.table import first_true, shown
 
 AngleUnit = str | float
 _PERIODS = {"degrees": 360.0, "degree": 360.0, "deg": 360.0, "hours": 24.0}
@@ -42,7 +42,7 @@ def period_of(unit: AngleUnit, column: str) -> float:
 
 
 def angle_values(column: pl.Series, period: float, place: Callable[[int], str] | None = None) -> np.ndarray:
-    """Return a column of angles as floats in its own unit, with NaN where one is missing.
+    """Return a column of angles as floats of shape (n_rows,) in its own unit, with NaN where one is missing.
 
     Compass points run clockwise from north, and clock times from midnight. A calm has no direction.
     """
@@ -52,7 +52,7 @@ def angle_values(column: pl.Series, period: float, place: Callable[[int], str] |
     if column.dtype in (pl.Time, pl.Datetime, pl.Duration):
         clock = column.dt.time() if column.dtype == pl.Datetime else column
         seconds = clock.cast(pl.Duration("us")).to_physical() / 1e6
-        return seconds.to_numpy() / _DAY_SECONDS * per_day
+        return np.asarray(seconds.to_numpy() / _DAY_SECONDS * per_day)
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         raise DataError(f"The angle {column.name!r} holds {column.dtype} values. Give numbers.")
     written = column.cast(pl.String)
@@ -63,7 +63,8 @@ def angle_values(column: pl.Series, period: float, place: Callable[[int], str] |
     days = duration_seconds(clock) / _DAY_SECONDS
     days = days.set((days > 1).fill_null(False), None)
     values = to_floats(text).fill_null(turns * per_turn).fill_null(days * per_day)
-    for row in (values.is_null() & ~text.is_in(_NO_DIRECTION)).arg_true().head(1):
+    row = first_true(values.is_null() & ~text.is_in(_NO_DIRECTION))
+    if row is not None:
         where = place(row) if place else f"data row {row + 1}"
         raise DataError(
             f"The angle {column.name!r} holds {shown(written[row])} in {where}. Write a number, "

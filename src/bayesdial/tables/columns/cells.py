@@ -20,7 +20,7 @@ _FEW_VALUES = 32
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedColumns:
     """Typed columns, the doubts about some of them, and the decimal mark that they use."""
 
     columns: list[pl.Series]
@@ -60,7 +60,7 @@ def type_columns(
     place: Callable[[int], str],
     decimal_comma: bool = False,
     points_seen: bool = False,
-) -> Typed:
+) -> TypedColumns:
     """Type tidy text columns. They are judged together, because a file keeps to one decimal mark.
 
     `decimal_comma` says how to read 1,234 if nothing shows it; `points_seen`, that other columns do.
@@ -74,19 +74,31 @@ def type_columns(
     # Between commas, a quoted 1,2 may be a list of answers, which says nothing about points elsewhere.
     points_group = settled and comma and decimal_comma
     typed = [column.typed(comma, points_group) for column in columns]
-    doubts = {c.text.name: doubt for c in columns if (doubt := c.doubt(place, comma, settled, points_group))}
-    return Typed(typed, doubts, comma and (settled or any(column.either_mark for column in columns)))
+    doubts = {}
+    for column in columns:
+        doubt = column.doubt(place, comma, settled, points_group)
+        if doubt is not None:
+            doubts[column.text.name] = doubt
+    return TypedColumns(typed, doubts, comma and (settled or any(column.either_mark for column in columns)))
 
 
 class _TextColumn:
-    """What one column's cells show about its type."""
+    """What one column's cells show about its type.
+
+    Attributes:
+        decimal_comma: Whether its numbers have a decimal comma; None if they do not show it.
+        either_mark: Its numbers hold a point or comma that could be a decimal mark or group thousands.
+    """
 
     def __init__(self, text: pl.Series) -> None:
         self.text = text
         self.decimal_comma: bool | None = None
         self.either_mark = False
+        # Its numbers without currency signs and the like, if it holds numbers.
         self._bare: pl.Series | None = None
+        # The row of the first word in a column that otherwise holds measurements.
         self._stray: int | None = None
+        # The typed column, unless that depends on the file's decimal mark.
         self._plain = text if self._starts_with_words() else plain_type(text)
         if self._plain is None:
             self._examine()

@@ -15,6 +15,7 @@ from bayesdial.tables.text.csv_numbers import cells_with_numbers
 from bayesdial.tables.text.csv_text import CsvText
 from bayesdial.tables.text.header import ROWS_SEARCHED, UNNAMED, column_names, find_header
 from bayesdial.tables.text.quoting import with_proper_quotes
+from bayesdial.tables.text.searching import occurs
 from bayesdial.tables.text.separators import SEPARATORS, find_separator, row_widths
 
 # A smaller file is parsed once, as text. Of a larger one the first rows are parsed first.
@@ -25,7 +26,7 @@ _SEPARATOR_LINE = re.compile(rb'"?sep=([^\w"\r\n\x80-\xff])"?[,;\t]*\r?\n', re.I
 _FIRST_LINES = re.compile(rb"(?:.*\n?){0,%d}" % (2 * ROWS_SEARCHED))
 _JSON_OR_MARKUP = re.compile(rb'\s*(\[?\s*\{\s*"|<\?xml|<!doctype|<html|%PDF)', re.IGNORECASE)
 _CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]")
-_LONE_CARRIAGE_RETURN = re.compile(rb"\r(?!\n)")
+_LONE_CARRIAGE_RETURN = r"\r(?:[^\n]|$)"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def _read(data: bytes, source: str, options: FileOptions) -> Table:
     floats = [nan_as_null(column) for column in frame if column.dtype == pl.Float64]
     integers = frozenset(column.name for column in frame if column.dtype == pl.Int64)
     table = replace(table, frame=frame.with_columns(floats), verbatim=integers)
-    return typed(table, tidy=_is_tidy(text, header))
+    return typed(table, tidy=_is_tidy(frame, text, header))
 
 
 def _as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
@@ -96,7 +97,7 @@ def _with_plain_lines(data: bytes, source: str) -> bytes:
         data = data.replace(b"\0", b"")
     if _JSON_OR_MARKUP.match(data):
         raise DataError(f"{source} holds JSON, markup or PDF, not a table. Save it as CSV, Parquet or Excel.")
-    if b"\r" in data and _LONE_CARRIAGE_RETURN.search(data):
+    if b"\r" in data and occurs(_LONE_CARRIAGE_RETURN, data):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removesuffix(b"\x1a")
 
@@ -178,7 +179,7 @@ def _lacks_separators(cells: pl.DataFrame, text: CsvText, header: _Header) -> bo
     """Does the number of separators differ from that of full rows? This is far quicker than their widths."""
     start = text.offset_of(header.first_data_row)
     found = text.data.count(text.separator.encode(), start)
-    if b'"' in text.data:
+    if text.has_quotes:
         texts = [column for column in cells if column.dtype == pl.String]
         found -= sum(int(column.str.count_matches(text.separator, literal=True).sum()) for column in texts)
     if found == cells.height * (cells.width - 1):
@@ -206,12 +207,15 @@ def _warn_of_short_rows(cells: pl.DataFrame, text: CsvText, header: _Header) -> 
         )
 
 
-def _is_tidy(text: CsvText, header: _Header) -> bool:
+def _is_tidy(cells: pl.DataFrame, text: CsvText, header: _Header) -> bool:
     """Is it certain that no cell has stray spaces, an escape, an accent or empty text?"""
+    texts = [column for column in cells if column.dtype == pl.String]
+    if not texts:
+        return True
+    if text.has_quotes and any((column == "").any() for column in texts):
+        return False
     start = text.offset_of(header.first_data_row)
     signs = {b" ", b"\t", b"'"} - {text.separator.encode()}
-    if b'"' in text.data:
-        signs.add(b'""')
     return all(text.data.find(sign, start) < 0 for sign in signs) and text.data.isascii()
 
 

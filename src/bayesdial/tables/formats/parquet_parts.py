@@ -10,7 +10,7 @@ import polars as pl
 from bayesdial.errors import DataError, cause_of
 from bayesdial.tables.parts import joined
 from bayesdial.tables.sources import display_name, is_parquet, list_parts
-from bayesdial.tables.table import Table
+from bayesdial.tables.table import POLARS_ERRORS, Table
 
 CELLS_READ_AT_ONCE = 2**25
 _ROW = "\0row"
@@ -19,9 +19,10 @@ _ROW = "\0row"
 def parquet_parts(source: str | os.PathLike[str]) -> list[Path]:
     """The absolute paths of a folder's or a glob's files, which must all be Parquet."""
     files = list_parts(source)
-    if other := next((file for file in files if not is_parquet(file)), None):
+    others = [file for file in files if not is_parquet(file)]
+    if others:
         raise DataError(
-            f"{display_name(other)} is not a Parquet file. Only Parquet can stay on disk: convert it."
+            f"{display_name(others[0])} is not a Parquet file. Only Parquet can stay on disk: convert it."
         )
     if _is_partitioned(files):
         raise DataError(
@@ -36,7 +37,10 @@ def parts_to_leave_on_disk(source: str, any_size: bool = False) -> list[Path]:
     files = list_parts(source)
     if not all(map(is_parquet, files)) or _is_partitioned(files):
         return []
-    return files if any_size or (files != [Path(source)] and _count_cells(files) > CELLS_READ_AT_ONCE) else []
+    is_one_named_file = files == [Path(source)]
+    if any_size or (not is_one_named_file and _count_cells(files) > CELLS_READ_AT_ONCE):
+        return files
+    return []
 
 
 def _is_partitioned(files: Sequence[Path]) -> bool:
@@ -94,9 +98,10 @@ def scan_part(file: Path) -> pl.LazyFrame:
 
 @contextmanager
 def damage_named(file: Path) -> Iterator[None]:
+    """Turn a failure to read this file into a `DataError` that names it."""
     try:
         yield
-    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except (OSError, *POLARS_ERRORS) as error:
         raise DataError(
             f"Cannot read {display_name(file)} as a Parquet part: {cause_of(error)}. "
             "Check it, or write it again."

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,13 +57,15 @@ class Piece:
         return f"{display_name(self.file)}, data row {self.start + row + 1}"
 
     def own(self, positions: np.ndarray) -> np.ndarray:
-        """Of these sorted rows of the whole table, those in this piece, counted from its start."""
+        """Of the sorted `positions` (n,) in the whole table, those in this piece, counted from its start."""
         start, stop = np.searchsorted(positions, [self.first, self.first + self.n_rows])
-        return positions[start:stop] - self.first
+        return np.asarray(positions[start:stop] - self.first)
 
 
 @dataclass(frozen=True, eq=False)
 class TableOnDisk:
+    """A table in Parquet parts, to be read a piece at a time."""
+
     header: Table  # the columns, with no rows
     pieces: Sequence[Piece]
 
@@ -119,9 +120,10 @@ def _opened(files: Sequence[Path], source: str, client: Any) -> TableOnDisk:
     check_names(header.columns, source)
     cells = CELLS_A_PIECE * (1 if client is None else _DASK_FACTOR)
     most = max(cells // max(header.width, 1), _FEWEST_ROWS_A_PIECE)
-    pieces, first, make = [], 0, partial(Piece, schema=header.schema)
+    pieces, first, schema = [], 0, header.schema
     for file, (_, n_rows) in zip(files, footers, strict=True):
-        pieces += [make(file, at, min(most, n_rows - at), first + at) for at in range(0, n_rows, most)]
+        for start in range(0, n_rows, most):
+            pieces.append(Piece(file, start, min(most, n_rows - start), first + start, schema))
         first += n_rows
     if not pieces:
         raise DataError(f"{source} is empty: it has no data rows. Give a table with at least one row.")
@@ -135,6 +137,7 @@ def _footer(file: Path) -> tuple[pl.Schema, int]:
 
 
 def _rows_and_rare_values(wanted: tuple[Piece, np.ndarray]) -> pl.DataFrame:
+    """A piece's wanted rows and, for each column that is empty in them, its first row with a value."""
     piece, rows = wanted
     frame = piece.read().frame
     unseen = [series for series in frame if not series.gather(rows).count()]

@@ -11,7 +11,7 @@ from bayesdial.errors import warn
 from bayesdial.tables.columns.cells import MISSING_MARKS, cleaned, type_columns
 from bayesdial.tables.columns.numbers import to_floats
 from bayesdial.tables.limits import MOST_CELL_LENGTH, cell_too_long
-from bayesdial.tables.table import Table, shown
+from bayesdial.tables.table import Table, first_true, shown
 from bayesdial.tables.text.header import UNNAMED
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt)\s*:?", re.IGNORECASE)
@@ -26,20 +26,20 @@ def data_rows(
     cells: pl.DataFrame, source: str, where: Callable[[int], str]
 ) -> tuple[pl.DataFrame, np.ndarray | None]:
     """Return the rows that hold data and, if some do not, their positions. `where` names a position."""
-    for column in cells:
-        if column.dtype == pl.String and (column.str.len_bytes().max() or 0) > MOST_CELL_LENGTH:  # type: ignore[operator]
-            for row in (column.str.len_chars() > MOST_CELL_LENGTH).arg_true().head(1):
-                raise cell_too_long(f"{source}, {where(row)}, column {shown(column.name)}")
+    _check_cell_lengths(cells, source, where)
     unused = [c.name for c in cells if c.name.startswith(UNNAMED) and is_blank(c).all()]
     if unused and len(unused) < cells.width:
         cells = pl.DataFrame([column for column in cells if column.name not in unused])
     keep = ~_rows_where(cells, is_blank)
-    others = dict.fromkeys(np.flatnonzero(_rows_where(cells, _repeats_name)), "repeats the column names")
-    others = others if cells.width > 1 else {}
-    if any(dtype == pl.String for dtype in cells.dtypes):
-        others |= _notes_below(cells, keep) | _units(cells, keep)
-    for reason in dict.fromkeys(others.values()):
-        rows = [int(row) for row, found in others.items() if found == reason]
+    # For each row that is not blank and yet is no data, the reason.
+    reasons: dict[int, str] = {}
+    if cells.width > 1:
+        repeats = np.flatnonzero(_rows_where(cells, _repeats_name)).tolist()
+        reasons |= dict.fromkeys(repeats, "repeats the column names")
+    if pl.String in cells.dtypes:
+        reasons |= _notes_below(cells, keep) | _units(cells, keep)
+    for reason in dict.fromkeys(reasons.values()):
+        rows = [row for row, found in reasons.items() if found == reason]
         more = f", as are {len(rows) - 1:,} more like it" if len(rows) > 1 else ""
         warn(f"{source}, {where(min(rows))} {reason}, and is left out{more}.")
         keep[rows] = False
@@ -72,6 +72,16 @@ def typed(table: Table, tidy: bool = False) -> Table:
     )
 
 
+def _check_cell_lengths(cells: pl.DataFrame, source: str, where: Callable[[int], str]) -> None:
+    for column in cells:
+        # Bytes are far quicker to count than characters.
+        if column.dtype != pl.String or not (column.str.len_bytes() > MOST_CELL_LENGTH).any():
+            continue
+        row = first_true(column.str.len_chars() > MOST_CELL_LENGTH)
+        if row is not None:
+            raise cell_too_long(f"{source}, {where(row)}, column {shown(column.name)}")
+
+
 def is_blank(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column.is_null()
@@ -100,14 +110,16 @@ def _texts(cells: pl.DataFrame, row: int) -> list[str]:
     return ["" if cell is None else str(cell).strip() for cell in cells.row(row)]
 
 
-def _notes_below(cells: pl.DataFrame, keep: np.ndarray) -> dict[np.intp, str]:
+def _notes_below(cells: pl.DataFrame, keep: np.ndarray) -> dict[int, str]:
     """Footnotes and a row of totals at the end."""
-    found: dict[np.intp, str] = {}
+    found: dict[int, str] = {}
     notes = []
     start = max(0, len(keep) - _SAMPLE)
-    for row in (np.flatnonzero(keep[start:]) + start)[:0:-1]:
-        first, *rest = _texts(cells, int(row))
-        if _TOTAL.fullmatch(first) and _is_total(cells, int(row), rest):
+    last_rows = (np.flatnonzero(keep[start:]) + start).tolist()
+    # From the bottom up, and never the first, so that some data is left.
+    for row in reversed(last_rows[1:]):
+        first, *rest = _texts(cells, row)
+        if _TOTAL.fullmatch(first) and _is_total(cells, row, rest):
             found[row] = "holds totals"
         elif any(rest) or not rest or re.fullmatch(r"[-+.,0-9]+", first):
             break
@@ -119,23 +131,26 @@ def _notes_below(cells: pl.DataFrame, keep: np.ndarray) -> dict[np.intp, str]:
 
 
 def _is_total(cells: pl.DataFrame, row: int, rest: list[str]) -> bool:
+    """Is this row, which is called a total, the only one, with blanks or with the sum of a column?"""
     first, *others = (column.head(row + 1).cast(pl.String) for column in cells)
     if not rest or (first == first[row]).sum() > 1:
         return False
     if not all(rest):
         return True
-    sums = [to_floats(column) for column in others]
-    return any(
-        n[row] and np.isclose(float(n[:row].sum()), n[row], rtol=1e-3) for n in sums if n[:row].count() > 1
-    )
+    for column in others:
+        numbers = to_floats(column)
+        above, total = numbers[:row], numbers[row]
+        if above.count() > 1 and total and np.isclose(float(above.sum()), total, rtol=1e-3):
+            return True
+    return False
 
 
-def _units(cells: pl.DataFrame, keep: np.ndarray) -> dict[np.intp, str]:
+def _units(cells: pl.DataFrame, keep: np.ndarray) -> dict[int, str]:
     """A first row that has units where the rows below have numbers."""
     rows = np.flatnonzero(keep[:_SAMPLE])
     texts = _texts(cells, int(rows[0])) if len(rows) > 2 else []
     if texts and set(texts) <= {"", "-"}:
-        return {rows[0]: "holds only dashes"}
+        return {int(rows[0]): "holds only dashes"}
     if not any(_UNIT.fullmatch(text) for text in texts) or any(re.match(r"[-+.]?\d", t) for t in texts):
         return {}
     above_numbers = [
@@ -144,4 +159,4 @@ def _units(cells: pl.DataFrame, keep: np.ndarray) -> dict[np.intp, str]:
         if text.lower() not in ("", *MISSING_MARKS)
         and 2 * to_floats(column.cast(pl.String)).count() >= len(rows)
     ]
-    return {rows[0]: "holds units"} if any(map(_UNIT.fullmatch, above_numbers)) else {}
+    return {int(rows[0]): "holds units"} if any(map(_UNIT.fullmatch, above_numbers)) else {}

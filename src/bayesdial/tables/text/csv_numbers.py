@@ -7,7 +7,7 @@ import polars as pl
 from bayesdial.tables.columns.cells import plain_type
 from bayesdial.tables.table import POLARS_ERRORS
 from bayesdial.tables.text.csv_text import CsvText, NumberTypes
-from bayesdial.tables.text.quoting import blocks_of_lines, escaped
+from bayesdial.tables.text.searching import escaped, occurs
 
 _SAMPLE_BYTES = 2**15
 _SAMPLE_PIECES = 8
@@ -63,12 +63,7 @@ def _number_types(sample: pl.DataFrame) -> NumberTypes:
 
 def _holds_codes(text: CsvText, width: int, first_row: int, integers: list[int]) -> bool:
     """Is there a cell such as 007 or +34 in these columns? Searching the whole text often rules it out."""
-    anywhere = rf'[{escaped(text.separator)}\n"](?:\+|0[0-9])'
-    starts_a_block = rf"^{_SIGN_OR_ZERO}"
-    if not any(
-        block.str.contains(starts_a_block).item() or block.str.contains(anywhere).item()
-        for block in blocks_of_lines(text.data)
-    ):
+    if not occurs(rf'[{escaped(text.separator)}\n"][+0][0-9]', text.data):
         return False
     found = text.scan(width, first_row).select(pl.nth(integers).str.contains(rf"^\s*{_SIGN_OR_ZERO}").any())
     return any(found.collect(engine="streaming").row(0))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import polars as pl
@@ -32,6 +33,10 @@ class CsvText:
     source: str
     first_line: int
 
+    @cached_property
+    def has_quotes(self) -> bool:
+        return b'"' in self.data
+
     def offset_of(self, row: int) -> int:
         """Where a row starts in `data`, or its end if there are fewer rows."""
         found = next(islice(_ROW.finditer(self.data), row, None), None)
@@ -39,7 +44,7 @@ class CsvText:
 
     def line_of(self, row: int) -> int:
         """The line of the file on which a row starts."""
-        if b'"' not in self.data:
+        if not self.has_quotes:
             return self.first_line + row
         return self.first_line + self.data.count(b"\n", 0, self.offset_of(row))
 

@@ -5,16 +5,12 @@ option for either. So such cells are quoted properly before it parses them.
 """
 
 import re
-from collections.abc import Iterator
-
-import polars as pl
 
 from bayesdial.errors import DataError
+from bayesdial.tables.text.searching import escaped, fills_every_block
 
 # A quoted cell's content, in which a quotation mark is doubled.
 _CONTENT = r'[^"]*(?:""[^"]*)*'
-# Polars holds at most 4 GB in one string.
-_BLOCK_BYTES = 2**30
 
 
 def with_proper_quotes(data: bytes, separator: str, source: str, first_line: int) -> bytes:
@@ -23,8 +19,8 @@ def with_proper_quotes(data: bytes, separator: str, source: str, first_line: int
         return data
     border = escaped(separator) + r"\n"
     proper_cell = rf'(?:"{_CONTENT}"|[^"{border}]*)'
-    proper_text = rf"^{proper_cell}(?:(?:[{border}]|\r\n){proper_cell})*$"
-    if all(block.str.contains(proper_text).item() for block in blocks_of_lines(data)):
+    # A block that is cut inside a cell fails this test too, which costs only time.
+    if fills_every_block(rf"{proper_cell}(?:(?:[{border}]|\r\n){proper_cell})*", data):
         return data
 
     def requoted(cell: re.Match[bytes]) -> bytes:
@@ -43,17 +39,3 @@ def without_quoted_text(data: bytes, separator: str) -> bytes:
     if b'"' not in data:
         return data
     return re.sub(rf'(?<![^{escaped(separator)}\n]) *"{_CONTENT}"'.encode(), b'""', data)
-
-
-def escaped(separator: str) -> str:
-    """A separator as the regular expressions of both Python and polars accept it."""
-    return rf"\x{ord(separator):02x}"
-
-
-def blocks_of_lines(data: bytes) -> Iterator[pl.Series]:
-    """Yield UTF-8 text as series of one long string, which polars searches far faster than `re` can."""
-    start = 0
-    while start < len(data):
-        stop = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
-        yield pl.Series([data[start:stop]], dtype=pl.Binary).cast(pl.String)
-        start = stop

@@ -8,15 +8,18 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.sequences.data.container import offsets_of
-from bayesdial.sequences.reading.request import option
+from bayesdial.sequences.reading.options import flag
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.limits import MOST_FILLED_IN_CELLS
-from bayesdial.tables.table import shown
+from bayesdial.tables.table import first_true, shown
 
 
 @dataclass(frozen=True, eq=False)
 class Histories:
-    """As `Sequences`, but with times still on the scale of the clock that read them."""
+    """As `Sequences`, but with times still on the scale of the clock that read them.
+
+    `times` has the shape (n_rows,), and `offsets` (n_sequences + 1,).
+    """
 
     frame: pl.DataFrame
     times: np.ndarray
@@ -26,17 +29,17 @@ class Histories:
     def with_missing(self, policy: str, source: str) -> Self:
         """Deal with empty cells: carry the last value into them, keep them as a state, or refuse them."""
         frame = self.frame.with_columns(nan_as_null(c) for c in self.frame if c.dtype.is_float())
-        holed = [column for column in frame if column.null_count()]
-        if holed and policy == "error":
-            row = holed[0].is_null().arg_true()[0]
+        incomplete = [column for column in frame if column.null_count()]
+        if incomplete and policy == "error":
+            row = incomplete[0].is_null().arg_true()[0]
             sequence = int(np.searchsorted(self.offsets, row, "right")) - 1
             raise DataError(
-                f"{source}: {holed[0].name!r} has no value in row {row - self.offsets[sequence] + 1} of "
-                f"sequence {shown(self.ids[sequence])}. Fill it in, or "
-                f"set {option('missing')} to carry or state."
+                f"{source}: {incomplete[0].name!r} has no value in row {row - self.offsets[sequence] + 1} "
+                f"of sequence {shown(self.ids[sequence])}. Fill it in, or "
+                f"set {flag('missing')} to carry or state."
             )
-        if holed and policy == "carry":
-            frame = frame.with_columns(carried(column, self.offsets) for column in holed)
+        if incomplete and policy == "carry":
+            frame = frame.with_columns(carried(column, self.offsets) for column in incomplete)
         return replace(self, frame=frame)
 
     def closed_at(self, ends: pl.Series, source: str) -> Self:
@@ -44,10 +47,11 @@ class Histories:
         last = self.offsets[1:] - 1
         known = nan_as_null(ends).is_not_null().to_numpy()
         times = np.where(known, ends.fill_null(0).to_numpy(), self.times[last])
-        for sequence in np.flatnonzero((times < self.times[last]) | np.isinf(times))[:1]:
+        sequence = first_true((times < self.times[last]) | np.isinf(times))
+        if sequence is not None:
             fault = "infinite" if np.isinf(times[sequence]) else "before its last row"
             raise DataError(
-                f"{source}: the end time {ends.name!r} of sequence {shown(self.ids[int(sequence)])} is "
+                f"{source}: the end time {ends.name!r} of sequence {shown(self.ids[sequence])} is "
                 f"{fault}. Correct it, or leave it empty."
             )
         later = times > self.times[last]
@@ -61,8 +65,9 @@ class Histories:
 
 
 def carried(column: pl.Series, offsets: np.ndarray) -> pl.Series:
-    """Fill each empty cell with the last value of its own sequence."""
-    sources = np.arange(len(column), dtype=np.uint32) * column.is_not_null().to_numpy()
+    """Fill each empty cell with the last value of its own sequence. `offsets` is (n_sequences + 1,)."""
+    # Filled rows and first rows point at themselves, and a running maximum passes that on to the others.
+    sources = np.where(column.is_not_null().to_numpy(), np.arange(len(column), dtype=np.uint32), 0)
     sources[offsets[:-1]] = offsets[:-1]
     return column.gather(np.maximum.accumulate(sources))
 

@@ -7,7 +7,7 @@ from bayesdial.errors import DataError
 from bayesdial.sequences.reading.clock import Clock
 from bayesdial.sequences.reading.grouping import Groups
 from bayesdial.sequences.reading.layouts.histories import Histories
-from bayesdial.sequences.reading.request import option
+from bayesdial.sequences.reading.options import flag
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.table import Table, shown
 
@@ -19,7 +19,7 @@ def read_long(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, Gr
     times = arranged_times(written, table, groups, clock)
     falls = groups.inner(np.flatnonzero(times[1:] < times[:-1]) + 1)
     if len(falls):
-        if not roles.request.sort:
+        if not roles.options.sort:
             raise runs_backwards(written, table, groups, falls[0], falls[0] - 1)
         order = np.lexsort((times, groups.owner))
         times, groups = times[order], groups.rearranged(order)
@@ -28,6 +28,8 @@ def read_long(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, Gr
 
 
 def arranged_times(written: pl.Series, table: Table, groups: Groups, clock: Clock) -> np.ndarray:
+    """Read a time column, and return it with shape (n_rows,) in the arrangement of `groups`."""
+
     def owner() -> np.ndarray:
         return groups.owner if groups.order is None else groups.owner[np.argsort(groups.order)]
 
@@ -36,12 +38,15 @@ def arranged_times(written: pl.Series, table: Table, groups: Groups, clock: Cloc
 
 def runs_backwards(written: pl.Series, table: Table, groups: Groups, at: int, before: int) -> DataError:
     row, earlier = groups.table_row(at), groups.table_row(before)
-    zone = f" If the clocks went back then, give {option('time_zone')}." * (not written.dtype.is_numeric())
-    files = " If each file is a sequence, give the layout 'folder'." * _in_two_parts(table, row, earlier)
+    hints = ""
+    if not written.dtype.is_numeric():
+        hints += f" If the clocks went back then, give {flag('time_zone')}."
+    if _in_two_parts(table, row, earlier):
+        hints += " If each file is a sequence, give the layout 'folder'."
     return DataError(
         f"{table.place(row)}: time runs backwards in {groups.name_at(at)}, where {shown(written[row])} is "
-        f"earlier than {shown(written[earlier])} above it. Sort the rows by time or give {option('sort')}, "
-        f"or give each sequence its own id.{zone}{files}"
+        f"earlier than {shown(written[earlier])} above it. Sort the rows by time or give {flag('sort')}, "
+        f"or give each sequence its own id.{hints}"
     )
 
 

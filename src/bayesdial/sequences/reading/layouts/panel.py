@@ -10,7 +10,7 @@ from bayesdial.errors import DataError
 from bayesdial.sequences.data.container import offsets_of
 from bayesdial.sequences.reading.layouts.histories import Histories
 from bayesdial.sequences.reading.layouts.wide import lengths_without_padding
-from bayesdial.sequences.reading.request import ReadOptions, option
+from bayesdial.sequences.reading.options import ReadOptions, flag
 from bayesdial.tables.frames import IN_MEMORY, to_frame
 from bayesdial.tables.limits import check_columns
 from bayesdial.tables.table import Table
@@ -46,27 +46,30 @@ def as_panel(source: Any, expected: bool) -> list[np.ndarray] | None:
     return arrays
 
 
-def read_panel(arrays: list[np.ndarray], request: ReadOptions) -> tuple[Histories, list[str]]:
+def read_panel(arrays: list[np.ndarray], options: ReadOptions) -> tuple[Histories, list[str]]:
     """Return the histories and the names of all channels."""
     count = len(arrays[0])
     check_columns(count, IN_MEMORY)
     numbers = [str(channel) for channel in range(count)]
-    named = request.features if request.features and not set(request.features) <= set(numbers) else None
-    channels = request.channels or named or numbers
+    named = options.features if options.features and not set(options.features) <= set(numbers) else None
+    channels = options.channels or named or numbers
     if len(channels) != count:
         raise DataError(
-            f"The panel has {count} channels, but {len(channels)} are named. Give {option('channels')} "
+            f"The panel has {count} channels, but {len(channels)} are named. Give {flag('channels')} "
             "a name for each, and the array as sequences × channels × time."
         )
-    # Unequal sequences are often padded with NaN to make one array.
-    padded = [a.dtype.kind == "f" and np.isnan(a[:, -1]).all() for a in arrays]
-    arrays = [
-        a[:, : lengths_without_padding(~np.isnan(a).all(axis=0, keepdims=True))[0]] if pad else a
-        for a, pad in zip(arrays, padded, strict=True)
-    ]
+    arrays = [_without_padding(array) for array in arrays]
     table = Table(to_frame(dict(zip(channels, np.concatenate(arrays, axis=1), strict=True))), "the panel")
-    frame = table.frame[list(dict.fromkeys(map(table.column_name, request.features or channels)))]
+    frame = table.frame[list(dict.fromkeys(map(table.column_name, options.features or channels)))]
     lengths = np.array([array.shape[1] for array in arrays])
     offsets = offsets_of(lengths)
     times = np.arange(offsets[-1], dtype=float) - np.repeat(offsets[:-1], lengths)
     return Histories(frame, times, offsets, pl.Series("id", np.arange(len(arrays)))), channels
+
+
+def _without_padding(array: np.ndarray) -> np.ndarray:
+    """Cut off the NaN with which a sequence (n_channels, n_steps) was padded to the length of the others."""
+    if array.dtype.kind != "f" or not np.isnan(array[:, -1]).all():
+        return array
+    filled = ~np.isnan(array).all(axis=0, keepdims=True)
+    return array[:, : lengths_without_padding(filled)[0]]

@@ -9,7 +9,7 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.reading.grouping import Groups, as_written, first_seen_codes
 from bayesdial.sequences.reading.layouts.histories import check_size
-from bayesdial.sequences.reading.request import option
+from bayesdial.sequences.reading.options import flag
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import type_columns
 from bayesdial.tables.columns.numbers import nan_as_null
@@ -37,7 +37,7 @@ class RecordedValues:
         if len(names) > MOST_COLUMNS:
             raise DataError(
                 f"The column {variable!r} of {self._table.source} names {len(names):,} variables, and the "
-                f"limit is {MOST_COLUMNS:,}. Check {option('variable')}, or keep the variables that you need."
+                f"limit is {MOST_COLUMNS:,}. Check {flag('variable')}, or keep the variables that you need."
             )
         self.names: list[str] = names.to_list()
         check_names(self.names, self._table.source)
@@ -50,7 +50,7 @@ class RecordedValues:
         self._value = value
         table = self._table
         # The type of the whole column may not suit each variable; but only the whole shows the decimal mark.
-        retype = table.text_of and value not in table.verbatim and not table.decimal_comma
+        retype = value not in table.verbatim and not table.decimal_comma
         self._column = groups.arranged(
             table.text_of(value) if table.text_of and retype else table.frame[value]
         )
@@ -92,7 +92,9 @@ class RecordRows:
     """The rows that records fall into.
 
     Attributes:
-        of_record: The row of each record.
+        of_record: The row of each record, shape (n_records,).
+        times: The time of each row, shape (n_rows,).
+        offsets: Where each sequence's rows start, shape (n_sequences + 1,).
     """
 
     of_record: np.ndarray
@@ -100,69 +102,90 @@ class RecordRows:
     offsets: np.ndarray
 
     def latest(self, records: np.ndarray) -> pl.Series:
-        """For each row, which of these records last spoke in its sequence; null before the first."""
+        """For each row, the latest of `records` (n,) in its sequence, as a position among them, or null."""
         rows = self.of_record[records]
         order = np.argsort(rows, kind="stable")
         latest = np.full(len(self.times), -1)
         np.maximum.at(latest, rows[order], np.arange(len(rows)))
         np.maximum.accumulate(latest, out=latest)
         first_own = np.searchsorted(rows[order], self.offsets[:-1])
-        unheard = latest < np.repeat(first_own, np.diff(self.offsets))
-        return pl.Series(np.append(order, 0)[latest]).set(pl.Series(unheard), None)
+        before_first = latest < np.repeat(first_own, np.diff(self.offsets))
+        return pl.Series(np.append(order, 0)[latest]).set(pl.Series(before_first), None)
 
 
-def form_rows(owner: np.ndarray, times: np.ndarray, codes: np.ndarray, in_turn: np.ndarray) -> RecordRows:
+def form_rows(
+    owner: np.ndarray, times: np.ndarray, codes: np.ndarray, chronological: np.ndarray
+) -> RecordRows:
     """Put records of one time in one row, and a variable's repeat in the next.
 
-    In the sequences marked `in_turn` the order of records is the order of events, so what follows a
+    In the sequences marked `chronological` the order of records is the order of events, so what follows a
     repeat joins the new row. Elsewhere a variable's n-th record at a time goes in that time's n-th row.
+
+    Args:
+        owner: Each record's sequence, shape (n_records,).
+        times: Each record's time, shape (n_records,).
+        codes: Each record's variable, shape (n_records,).
+        chronological: Shape (n_sequences,).
     """
     by_time = np.lexsort((times, owner))
     owner, times, codes = owner[by_time], times[by_time], codes[by_time]
-    starts = np.concatenate([[True], (owner[1:] != owner[:-1]) | (times[1:] != times[:-1])])
-    moment = np.cumsum(starts) - 1
-    keys = moment * (codes.max() + 1) + codes
+    # A moment is one time in one sequence.
+    starts_moment = np.concatenate([[True], (owner[1:] != owner[:-1]) | (times[1:] != times[:-1])])
+    moment, first_records = np.cumsum(starts_moment) - 1, np.flatnonzero(starts_moment)
+
+    n_earlier, previous = _repeats(moment * (codes.max() + 1) + codes)
+    in_order = chronological[owner]
+    rows_opened = np.cumsum(_opens_row(np.where(in_order, previous, -1)))
+    row_in_moment = np.where(in_order, rows_opened - rows_opened[first_records][moment], n_earlier)
+
+    rows_per_moment = np.maximum.reduceat(row_in_moment, first_records) + 1
+    first_rows = np.cumsum(rows_per_moment) - rows_per_moment
+    of_record = np.empty_like(by_time)
+    of_record[by_time] = first_rows[moment] + row_in_moment
+    row_owner = np.repeat(owner[first_records], rows_per_moment)
+    offsets = np.searchsorted(row_owner, np.arange(len(chronological) + 1))
+    return RecordRows(of_record, np.repeat(times[first_records], rows_per_moment), offsets.astype(np.int64))
+
+
+def _repeats(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `keys` (n,), how often it came before, and where it last did (-1 for never)."""
     by_key = np.argsort(keys, kind="stable")
-    repeats = np.concatenate([[False], keys[by_key][1:] == keys[by_key][:-1]])
+    is_repeat = np.concatenate([[False], keys[by_key][1:] == keys[by_key][:-1]])
     index = np.arange(len(keys))
-    turn = np.empty_like(index)
-    turn[by_key] = index - np.maximum.accumulate(np.where(repeats, 0, index))
-
+    first_of_key = np.maximum.accumulate(np.where(is_repeat, 0, index))
+    n_earlier = np.empty_like(index)
+    n_earlier[by_key] = index - first_of_key
     previous = np.full(len(keys), -1)
-    previous[by_key[repeats]] = by_key[np.flatnonzero(repeats) - 1]
-    ordered = in_turn[owner]
-    breaks, row_start = np.zeros_like(index), 0
-    candidates = np.flatnonzero(ordered & (previous >= 0))
-    for record, earlier in zip(candidates.tolist(), previous[candidates].tolist(), strict=True):
-        if earlier >= row_start:
-            breaks[record], row_start = 1, record
-    passed = np.cumsum(breaks)
-    firsts = np.flatnonzero(starts)
-    turn = np.where(ordered, passed - passed[firsts][moment], turn)
+    previous[by_key[is_repeat]] = by_key[np.flatnonzero(is_repeat) - 1]
+    return n_earlier, previous
 
-    sizes = np.maximum.reduceat(turn, firsts) + 1
-    of_record = np.empty_like(index)
-    of_record[by_time] = (np.cumsum(sizes) - sizes)[moment] + turn
-    offsets = np.searchsorted(np.repeat(owner[firsts], sizes), np.arange(len(in_turn) + 1))
-    return RecordRows(of_record, np.repeat(times[firsts], sizes), offsets.astype(np.int64))
+
+def _opens_row(previous: np.ndarray) -> np.ndarray:
+    """Mark the records that repeat one in the current row. `previous` (n_records,) is as in `_repeats`."""
+    opens, row_start = np.zeros(len(previous), bool), 0
+    repeats = np.flatnonzero(previous >= 0)
+    for record, earlier in zip(repeats.tolist(), previous[repeats].tolist(), strict=True):
+        if earlier >= row_start:
+            opens[record], row_start = True, record
+    return opens
 
 
 def wanted_variables(roles: Roles, variables: RecordedValues, rows: int) -> dict[str, str | None]:
     """Map each feature to its variable, or to None if it is a column of the table or never occurs."""
-    request, table = roles.request, roles.table
+    options, table = roles.options, roles.table
     wanted: dict[str, str | None]
-    if request.features is None:
-        labels = {variables.find(name) for name in request.labels if table.find_column(name) is None}
+    if options.features is None:
+        labels = {variables.find(name) for name in options.labels if table.find_column(name) is None}
         wanted = {name: name for name in variables.names if name not in labels}
     else:
-        wanted = {name: variables.find(name) for name in request.features}
+        wanted = {name: variables.find(name) for name in options.features}
         absent = [name for name, found in wanted.items() if found is None and not extra_column(roles, name)]
         if absent:
             warn(
                 f"{table.source} has no record of {listing(absent)}. "
                 f"Its variables are {listing(variables.names)}."
             )
-    check_size(rows, len(wanted), table.source, f"Choose fewer variables with {option('features')}.")
+    check_size(rows, len(wanted), table.source, f"Choose fewer variables with {flag('features')}.")
     return wanted
 
 
@@ -171,8 +194,11 @@ def extra_column(roles: Roles, name: str) -> str | None:
     return None if found in roles.taken else found
 
 
-def held(values: pl.Series, records: np.ndarray, rows: RecordRows, carry: bool) -> pl.Series:
-    """A variable's value in every row. With `carry`, a record with no value changes nothing."""
+def value_in_each_row(values: pl.Series, records: np.ndarray, rows: RecordRows, carry: bool) -> pl.Series:
+    """A variable's value in every row, from the `values` of its `records` (n_values,).
+
+    With `carry`, a record with no value changes nothing.
+    """
     values = nan_as_null(values)
     if carry and values.null_count():
         values, records = values.drop_nulls(), records[values.is_not_null().to_numpy()]

@@ -18,10 +18,10 @@ from bayesdial.sequences.reading.layouts.records import (
     form_rows,
     wanted_variables,
 )
-from bayesdial.sequences.reading.request import option
+from bayesdial.sequences.reading.options import flag
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.numbers import nan_as_null
-from bayesdial.tables.table import Names, shown
+from bayesdial.tables.table import Names, first_true, shown
 
 GAP = "(gap)"
 _NO_SPELL = -1
@@ -29,7 +29,10 @@ _NO_SPELL = -1
 
 @dataclass(frozen=True, eq=False)
 class _Spells:
-    """Spells in the arrangement of their groups. A track is one variable of one sequence."""
+    """Spells in the arrangement of their groups, as arrays of shape (n_spells,).
+
+    A track is one variable of one sequence.
+    """
 
     track: np.ndarray
     start: np.ndarray
@@ -38,22 +41,22 @@ class _Spells:
 
 
 def read_spells(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, RecordedValues | None]:
-    request, table, owner = roles.request, roles.table, groups.owner
+    options, table, owner = roles.options, roles.table, groups.owner
     start, end, sequence_end = _times(roles, groups, clock)
-    variable = roles.optional("variable", request.variable, sure=True)
+    variable = roles.optional("variable", options.variable, sure=True)
     variables = None if variable is None else RecordedValues(roles, groups, variable, _state_column(roles))
     codes = np.zeros_like(owner) if variables is None else variables.codes
     spells = _Spells(owner * (codes.max() + 1) + codes, start, end, sequence_end)
-    times, shows, about, overlaps = _changes(spells)
+    times, shows, track_spell, overlaps = _changes(spells)
     if overlaps:
         warn(
             f"{table.place(groups.table_row(overlaps[0]))}: this spell overlaps another of "
             f"{groups.name_at(overlaps[0])} ({len(overlaps):,} in all). "
             "Where spells overlap, the later start wins."
         )
-    rows = form_rows(owner[about], times, codes[about], np.zeros(len(groups.ids), bool))
+    rows = form_rows(owner[track_spell], times, codes[track_spell], np.zeros(len(groups.ids), bool))
 
-    columns, gaps, by_variable = [], {}, codes[about]
+    columns, gaps, by_variable = [], {}, codes[track_spell]
     for name, values, positions in _features(roles, groups, variables, len(rows.times)):
         if positions is None:
             # A further column beside several variables follows whichever spell began last.
@@ -61,8 +64,8 @@ def read_spells(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, 
         else:
             records = np.flatnonzero(by_variable == (codes[positions[0]] if len(positions) else -1))
             local = np.where(shows == _NO_SPELL, _NO_SPELL, np.searchsorted(positions, shows))
-        gaps[name] = _gap_state(request.gap, name, values)
-        column = _states(values, local[records], records, rows, gaps[name], request.missing == "carry")
+        gaps[name] = _gap_state(options.gap, name, values)
+        column = _states(values, local[records], records, rows, gaps[name], options.missing == "carry")
         columns.append(column.alias(name))
     roles.resolved["gap"] = gaps
     histories = Histories(pl.DataFrame(columns), rows.times, rows.offsets, groups.ids)
@@ -71,9 +74,9 @@ def read_spells(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, 
 
 def _times(roles: Roles, groups: Groups, clock: Clock) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each spell's start and end, and its sequence's end. A spell with no end lasts as long as that."""
-    table, request = roles.table, roles.request
-    starts = table.frame[roles.required("start", request.start)]
-    ends = table.frame[roles.required("end", None if request.end is None else str(request.end))]
+    table, options = roles.table, roles.options
+    starts = table.frame[roles.required("start", options.start)]
+    ends = table.frame[roles.required("end", None if options.end is None else str(options.end))]
     count = len(starts)
     if starts.dtype == ends.dtype == pl.String:
         # Read as one column, so that a day above 12 in either settles the order of both.
@@ -86,7 +89,8 @@ def _times(roles: Roles, groups: Groups, clock: Clock) -> tuple[np.ndarray, np.n
     last = last.cast(first.dtype)
     is_open = (last.is_null() | last.is_nan() | (last == np.inf)).fill_null(True).to_numpy()
     end = np.where(is_open, start, last.fill_null(0).to_numpy())
-    for row in np.flatnonzero(end < start)[:1].tolist():
+    row = first_true(end < start)
+    if row is not None:
         raise DataError(
             f"{table.place(row)}: the spell ends at {shown(ends[row])}, before its start at "
             f"{shown(starts[row])}. Correct one of them."
@@ -97,9 +101,9 @@ def _times(roles: Roles, groups: Groups, clock: Clock) -> tuple[np.ndarray, np.n
 
 
 def _state_column(roles: Roles) -> str:
-    named = roles.request.state
+    named = roles.options.state
     if named is not None and len(named) != 1:
-        raise DataError(f"With a variable column, {option('state')} names one column. Name that alone.")
+        raise DataError(f"With a variable column, {flag('state')} names one column. Name that alone.")
     if named is None and not roles.candidates("state") and len(roles.free()) == 1:
         named = roles.free()
     return roles.required("state", named[0] if named else None)
@@ -109,18 +113,19 @@ def _features(
     roles: Roles, groups: Groups, variables: RecordedValues | None, rows: int
 ) -> list[tuple[str, pl.Series, np.ndarray | None]]:
     """Each feature's name and values, and the positions of its spells unless every spell has a value."""
-    table, request = roles.table, roles.request
+    table, options = roles.table, roles.options
     if variables is None:
-        states = request.features or request.state or roles.candidates("state", sure=True) or roles.free()
+        states = options.features or options.state or roles.candidates("state", sure=True) or roles.free()
         if not states:
             roles.required("state", None)
         names = list(dict.fromkeys(map(table.column_name, states)))
         return [(name, groups.arranged(table.frame[name]), None) for name in names]
     features: list[tuple[str, pl.Series, np.ndarray | None]] = []
     for name, found in wanted_variables(roles, variables, rows).items():
+        column = extra_column(roles, name) if found is None else None
         if found is not None:
             features.append((name, variables.values([found])[0], variables.positions(found)))
-        elif column := extra_column(roles, name):
+        elif column:
             features.append((name, groups.arranged(table.frame[column]), None))
         else:
             features.append((name, pl.Series(dtype=pl.String), np.arange(0)))
@@ -137,25 +142,30 @@ def _changes(spells: _Spells) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[
     track, start, end = spells.track[order], spells.start[order], spells.end[order]
     continues = np.append(track[1:] == track[:-1], False)
     next_start = np.where(continues, np.roll(start, -1), spells.sequence_end[order])
-    tangled = np.isin(track, track[next_start < end])
-    plain, lapses = np.flatnonzero(~tangled), np.flatnonzero(~tangled & (end < next_start))
-    in_order = np.argsort(np.concatenate([2 * plain, 2 * lapses + 1]))
-    times = [np.concatenate([start[plain], end[lapses]])[in_order]]
-    shows = [np.concatenate([order[plain], np.full(len(lapses), _NO_SPELL)])[in_order]]
-    about = [order[np.concatenate([plain, lapses])[in_order]]]
+    overlapping = np.isin(track, track[next_start < end])
+    # In a track without overlaps each spell makes a change at its start, and one at its end if a gap follows.
+    plain, before_gap = np.flatnonzero(~overlapping), np.flatnonzero(~overlapping & (end < next_start))
+    # Even keys for starts and odd keys for ends put each end right after its own start.
+    in_order = np.argsort(np.concatenate([2 * plain, 2 * before_gap + 1]))
+    times = [np.concatenate([start[plain], end[before_gap]])[in_order]]
+    shows = [np.concatenate([order[plain], np.full(len(before_gap), _NO_SPELL)])[in_order]]
+    track_spell = [order[np.concatenate([plain, before_gap])[in_order]]]
     overlaps: list[int] = []
-    for members in np.split(order[tangled], np.flatnonzero(np.diff(track[tangled])) + 1):
+    for members in np.split(order[overlapping], np.flatnonzero(np.diff(track[overlapping])) + 1):
         if len(members):
-            found = _untangled(spells, members, overlaps)
+            found = _changes_with_overlaps(spells, members, overlaps)
             times.append(np.array([time for time, _ in found], start.dtype))
             shows.append(np.array([spell for _, spell in found]))
-            about.append(np.full(len(found), members[0]))
-    return np.concatenate(times), np.concatenate(shows), np.concatenate(about), sorted(overlaps)
+            track_spell.append(np.full(len(found), members[0]))
+    return np.concatenate(times), np.concatenate(shows), np.concatenate(track_spell), sorted(overlaps)
 
 
-def _untangled(spells: _Spells, members: np.ndarray, overlaps: list[int]) -> list[tuple[Any, int]]:
+def _changes_with_overlaps(
+    spells: _Spells, members: np.ndarray, overlaps: list[int]
+) -> list[tuple[Any, int]]:
     """The changes of one track in which spells overlap. One that is covered for a while shows again after."""
     found: list[tuple[Any, int]] = []
+    # The end and the number of each spell that has begun. The last one is the one that shows.
     running: list[tuple[Any, int]] = []
 
     def run_until(time: Any) -> None:

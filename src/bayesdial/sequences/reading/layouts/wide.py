@@ -10,7 +10,7 @@ from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import offsets_of
 from bayesdial.sequences.reading.grouping import Groups, group_by_id
 from bayesdial.sequences.reading.layouts.histories import Histories
-from bayesdial.sequences.reading.request import name_list, option
+from bayesdial.sequences.reading.options import flag, name_list
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import type_columns
 from bayesdial.tables.columns.numbers import nan_as_null
@@ -20,11 +20,13 @@ from bayesdial.tables.table import Names, Table, listing
 def group_rows(roles: Roles, id_name: str) -> Groups:
     """Each row is a sequence, known by its id or else by its number from 0."""
     table, count = roles.table, roles.table.frame.height
-    name = roles.optional("id", roles.request.id, sure=True)
+    name = roles.optional("id", roles.options.id, sure=True)
     if name is None:
         return Groups(pl.Series(id_name, np.arange(count)), np.arange(count + 1))
     groups = group_by_id(table, name)
-    for position in groups.inner(np.arange(count))[:1]:
+    further_rows = groups.inner(np.arange(count))
+    if len(further_rows):
+        position = further_rows[0]
         raise DataError(
             f"{table.place(groups.table_row(position))} is a second row of {groups.name_at(position)}, but "
             "in the layout 'wide' a row is a whole sequence. Give each row its own id."
@@ -33,13 +35,13 @@ def group_rows(roles: Roles, id_name: str) -> Groups:
 
 
 def read_wide(roles: Roles, groups: Groups) -> Histories:
-    table, request = roles.table, roles.request
-    given = request.steps
+    table, options = roles.table, roles.options
+    given = options.steps
     if not isinstance(given, Mapping):
-        given = {request.state[0] if request.state else "state": given}
+        given = {options.state[0] if options.state else "state": given}
     by_name = {str(name): steps for name, steps in given.items()}
     find = Names(by_name, "steps").find
-    wanted = {name: find(name) for name in request.features or by_name}
+    wanted = {name: find(name) for name in options.features or by_name}
     steps = {name: _step_columns(roles, by_name[found]) for name, found in wanted.items() if found}
     counts = {len(columns) for columns in steps.values()}
     if len(counts) > 1:
@@ -54,6 +56,7 @@ def read_wide(roles: Roles, groups: Groups) -> Histories:
         filled |= nan_as_null(column).is_not_null().to_numpy()
     lengths = lengths_without_padding(filled.reshape(count, sequences).T)
     owner, step = np.nonzero(np.arange(count) < lengths[:, None])
+    # A stacked column holds step 0 of every sequence, then step 1, and so on.
     columns = [
         stacked[name].gather(step * sequences + owner)
         if found
@@ -64,7 +67,7 @@ def read_wide(roles: Roles, groups: Groups) -> Histories:
 
 
 def lengths_without_padding(filled: np.ndarray) -> np.ndarray:
-    """For each row of a mask, the length up to its last true cell, and at least one."""
+    """For each row of a mask (n_sequences, n_steps), the length up to its last true cell; at least 1."""
     return np.where(filled.any(axis=1), filled.shape[1] - filled[:, ::-1].argmax(axis=1), 1)
 
 
@@ -74,7 +77,7 @@ def _step_columns(roles: Roles, steps: Any) -> list[str]:
         if roles.free() and all(name.isdecimal() for name in roles.free()):
             return roles.free()
         raise DataError(
-            f"The layout 'wide' needs the columns of its steps. Give {option('steps')} as FIRST:LAST."
+            f"The layout 'wide' needs the columns of its steps. Give {flag('steps')} as FIRST:LAST."
         )
     names: list[str] = []
     for item in name_list(steps, "steps") or []:
@@ -88,13 +91,13 @@ def _step_columns(roles: Roles, steps: Any) -> list[str]:
         if last < first:
             raise DataError(
                 f"In {table.source}, the column {ends[1]!r} comes before {ends[0]!r}. Give "
-                f"{option('steps')} as FIRST:LAST in file order, or list the columns in time order."
+                f"{flag('steps')} as FIRST:LAST in file order, or list the columns in time order."
             )
         names += columns[first : last + 1]
     busy = [name for name in names if name in roles.taken or name in roles.labels]
     if busy or not names:
         cause = f"include {listing(busy)}, which is the id or a label" if busy else "are empty"
-        raise DataError(f"The steps {cause}. Give {option('steps')} the columns that hold the states.")
+        raise DataError(f"The steps {cause}. Give {flag('steps')} the columns that hold the states.")
     return names
 
 

@@ -62,3 +62,17 @@ def test_durations():
     expected |= {"90 min": 5400, "1h 30m": 5400, "PT1H30M": 5400, "P1D": 86_400, "250ms": 0.25, "-2s": -2}
     expected |= {"12:15 AM": 900, "12:15 pm": 44_100, "1:00 PM": 46_800, "12": None, "P1M": None, "": None}
     assert duration_seconds(pl.Series(list(expected))).to_list() == list(expected.values())
+
+
+@pytest.mark.parametrize(
+    ("text", "moment"),
+    [
+        ("31.12.68 24:00", dt.datetime(2069, 1, 1)),
+        ("Sept 1st, 69 0:30 am", dt.datetime(1969, 9, 1, 0, 30)),
+        ("2016/12/31 23:59:60", dt.datetime(2017, 1, 1)),
+        ("1.2.2024 8.05", dt.datetime(2024, 2, 1, 8, 5)),
+        ("2024/01/01 13:10 pm", None),
+    ],
+)
+def test_spellings_that_polars_has_no_format_for(text, moment):
+    assert parsed([text]) == [moment]

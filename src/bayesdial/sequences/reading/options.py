@@ -1,4 +1,4 @@
-"""What the caller of `read_sequences` asked for, checked before any data is read."""
+"""The options of `read_sequences`, checked before any data is read."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -50,21 +50,23 @@ class ReadOptions:
     sort: bool
 
 
-def option(keyword: str) -> str:
+def flag(keyword: str) -> str:
     """Name a keyword for users of the command line and of Python alike."""
     return f"--{keyword.replace('_', '-')} ({keyword}=)"
 
 
 def name_list(names: Any, keyword: str) -> list[str] | None:
+    """One name or several, as a list without repeats."""
     if names is None:
         return None
     if isinstance(names, Mapping) or hasattr(names, "columns") or getattr(names, "ndim", 1) > 1:
-        raise DataError(f"{keyword} takes column names. A table of labels goes in {option('label_table')}.")
+        raise DataError(f"{keyword} takes column names. A table of labels goes in {flag('label_table')}.")
     several = isinstance(names, Iterable) and not isinstance(names, str)
     return list(dict.fromkeys(map(str, names))) if several else [str(names)]
 
 
 def choice(given: Any, choices: Iterable[str], keyword: str) -> str:
+    """The one of `choices` that is given, in any letter case."""
     spelled = str(given).strip().lower()
     if spelled not in choices:
         raise DataError(f"{keyword} is {shown(given)}. Choose one of: {listing(list(choices), 12)}.")
@@ -72,6 +74,7 @@ def choice(given: Any, choices: Iterable[str], keyword: str) -> str:
 
 
 def unit_name(given: str | None) -> str | None:
+    """The full name of a time unit, such as "hours" for "h"."""
     if given is None:
         return None
     named = (unit for unit, words in SPELLINGS.items() if re.fullmatch(words, str(given).strip().lower()))
