@@ -59,8 +59,9 @@ def _read(data: bytes, source: str, options: FileOptions) -> Table:
         return column if kept is None else column.gather(kept)
 
     notes = [f"{encoding} text", f"separated by {SEPARATORS.get(text.separator, text.separator)}"]
-    if text.line_of(header.row) > 1:
-        notes.append(f"header on line {text.line_of(header.row)}")
+    header_line = text.line_of(header.row)
+    if header_line > 1:
+        notes.append(f"header on line {header_line}")
     decimal_comma = text.separator != ","
     table = Table(
         frame, source, locate, text_of, notes=tuple(notes), decimal_comma=decimal_comma, untyped=True

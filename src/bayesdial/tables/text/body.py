@@ -74,8 +74,10 @@ def typed(table: Table, tidy: bool = False) -> Table:
 
 def _check_cell_lengths(cells: pl.DataFrame, source: str, where: Callable[[int], str]) -> None:
     for column in cells:
-        # Bytes are far quicker to count than characters.
-        if column.dtype != pl.String or not (column.str.len_bytes() > MOST_CELL_LENGTH).any():
+        # Bytes are far quicker to count than characters, and a short column needs no count at all.
+        if column.dtype != pl.String or column.estimated_size() <= MOST_CELL_LENGTH:
+            continue
+        if not (column.str.len_bytes() > MOST_CELL_LENGTH).any():
             continue
         row = first_true(column.str.len_chars() > MOST_CELL_LENGTH)
         if row is not None:
