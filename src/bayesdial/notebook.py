@@ -9,6 +9,17 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 
+def is_fitted(model: object) -> bool:
+    """Is this a fitted model of ours?"""
+    if not isinstance(model, DisplayedEstimator):
+        return False
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
 class DisplayedEstimator(BaseEstimator):
     """A fitted model shows its graph and a summary. An unfitted one shows its settings."""
 
@@ -22,13 +33,9 @@ class DisplayedEstimator(BaseEstimator):
         return dict(super()._repr_mimebundle_(**keywords))
 
     def _shows_graph(self) -> bool:
-        try:
-            check_is_fitted(self)
-        except NotFittedError:
-            return False
-        return bool(get_config()["display"] == "diagram")
+        return is_fitted(self) and get_config()["display"] == "diagram"
 
     def _graph_html(self) -> str:
-        from bayesdial.report.html.document import notebook_html
+        from bayesdial.report.any_model.document import notebook_html
 
         return notebook_html(self)

@@ -4,8 +4,6 @@ from numbers import Integral
 
 import numpy as np
 import polars as pl
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
 from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.errors import DataError
@@ -13,6 +11,7 @@ from bayesdial.morphology.measuring.angles import from_angles, to_angles
 from bayesdial.morphology.measuring.columns import feature_kinds
 from bayesdial.morphology.rebuild import count_rings, spine_mesh
 from bayesdial.morphology.surface.mesh import Mesh
+from bayesdial.notebook import is_fitted
 from bayesdial.runtime.seeds import generator_of
 
 _DRAWS = 10_000
@@ -42,7 +41,7 @@ def sampled_spines(
 
 
 def _check_describes_spines(mixture: DirectionalMixture) -> None:
-    if not _is_fitted_mixture(mixture):
+    if not (isinstance(mixture, DirectionalMixture) and is_fitted(mixture)):
         raise DataError(
             f"This {type(mixture).__name__} is not a fitted mixture. Give one that was fitted to spine "
             "features, as by `bayesdial cluster features.csv --spines --model model.json`."
@@ -57,16 +56,6 @@ def _check_describes_spines(mixture: DirectionalMixture) -> None:
                 f"The mixture gives {name} the period {period:.4g}, but it has {periods[kind]:.4g}. "
                 "Fit it again with --spines, or with the angles of spine_clustering_columns."
             )
-
-
-def _is_fitted_mixture(model: object) -> bool:
-    if not isinstance(model, DirectionalMixture):
-        return False
-    try:
-        check_is_fitted(model)
-    except NotFittedError:
-        return False
-    return True
 
 
 def _mean_row(rows: pl.DataFrame) -> dict[str, float]:

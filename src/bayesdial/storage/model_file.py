@@ -17,7 +17,7 @@ from bayesdial import __version__
 from bayesdial.errors import DataError
 from bayesdial.runtime.atomic import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Larger arrays are packed. They are mostly one repeated value, and would take minutes as text.
 LARGEST_PLAIN_ARRAY = 2**14
 _LARGEST_ARRAY = 2**26

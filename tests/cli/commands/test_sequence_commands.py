@@ -100,7 +100,7 @@ def test_bad_data_leaves_the_output_alone(cli, text, cause, remedy):
     [
         (lambda text: text[:200], "damaged", "fit the model again"),
         (lambda text: text.replace('"sequences": 3', '"sequences": 4'), "checksum", "fit the model again"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "newer", "Upgrade"),
+        (lambda text: text.replace('"format_version": ', '"format_version": 99'), "newer", "Upgrade"),
         (lambda text: "[]", "not a bayesdial model", "Give a file"),
     ],
 )

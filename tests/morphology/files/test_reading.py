@@ -143,6 +143,13 @@ def test_a_prism_with_concave_ends_has_its_area_and_volume(name, first_corner, t
     assert shapes.is_watertight(mesh.faces)
 
 
+def test_another_encoding_is_read_when_it_is_named(tmp_path):
+    (tmp_path / "a.obj").write_bytes("o 棘、一\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n".encode("shift_jis"))
+    with pytest.raises(DataError, match="--encoding"):
+        read_mesh(tmp_path / "a.obj")
+    assert read_mesh(tmp_path / "a.obj", encoding="shift_jis").face_areas.tolist() == [0.5]
+
+
 def test_a_single_textured_face_is_read(tmp_path):
     header = ply_header("ascii", XYZ, [*CORNERS, "list uchar float texcoord"], faces=1)
     mesh = read_mesh(saved(tmp_path, "a.ply", header + POINTS + "3 0 1 2 6 0 0 1 0 0 1\n"))

@@ -82,7 +82,7 @@ def test_out_of_fold_terms_equal_fitting_without_the_fold():
     pieces = Pieces(schema.encode(X, schema.encode_labels(y)), schema.sizes)
     for term in (Term("moves", 0), Term("start", 0), Term("label", 2)):
         found = out_of_fold_factor(
-            whole.network_, whole._counts, term, pieces, folds, Prior().rates, Prior().table
+            whole.network_, whole.fitted_.counts, term, pieces, folds, Prior().rates, Prior().table
         )
         expected = np.broadcast_to(rest.factor(term, pieces).table, found.table.shape)
         np.testing.assert_allclose(found.table[..., held], expected[..., held], rtol=1e-6)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bayesdial.cli.flags.options import Jobs, OutputTable
+from bayesdial.cli.flags.reading import ENCODING_HELP
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.terminal import note, progress_bars
 from bayesdial.errors import DataError
@@ -27,6 +28,7 @@ def command(
     ] = None,
     segments: Annotated[int, typer.Option(help="The number of rings to fit to each spine.")] = SEGMENTS,
     jobs: Jobs = -1,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help=ENCODING_HELP)] = None,
 ) -> None:
     """Measure the shapes of dendritic spines: a row of features for each mesh."""
     from bayesdial.morphology.files import SUFFIXES
@@ -37,7 +39,7 @@ def command(
     if output is not None and output.suffix.lower() in SUFFIXES:
         raise DataError(f"The output is a table, but {output} names a mesh. Use a name such as out.csv.")
     with progress_bars():
-        batch = measure_all(meshes, _point_or_table(base), segments, jobs)
+        batch = measure_all(meshes, _point_or_table(base), segments, jobs, encoding)
 
     for fault in batch.faults:
         note(f"Error: {fault}")

@@ -29,14 +29,17 @@ OTHER_FORMATS = {
 _LARGEST_FILE = 500 * 10**6
 
 
-def read_mesh(path: str | os.PathLike[str]) -> Mesh:
-    """Read an OFF, PLY, OBJ or STL file as it is: no vertex is merged, dropped or renumbered."""
+def read_mesh(path: str | os.PathLike[str], *, encoding: str | None = None) -> Mesh:
+    """Read an OFF, PLY, OBJ or STL file as it is: no vertex is merged, dropped or renumbered.
+
+    `encoding` names that of a text file, such as "cp1250", where the guess would be wrong.
+    """
     # Asked for at once, so that a missing extra does not first show halfway through a folder.
     import_extra("trimesh", "mesh")
     file = Path(path)
     try:
         _check_file(file)
-        mesh = _parsed(file.read_bytes(), file)
+        mesh = _parsed(file.read_bytes(), file, encoding)
         if not len(mesh.faces):
             raise no_faces()
         check_vertex_numbers(mesh.faces, len(mesh.vertices))
@@ -67,7 +70,7 @@ def _check_file(file: Path) -> None:
         )
 
 
-def _parsed(data: bytes, file: Path) -> Mesh:
+def _parsed(data: bytes, file: Path, encoding: str | None) -> Mesh:
     suffix = file.suffix.lower()
     if not data.strip():
         raise DataError("the file is empty. Copy or export it again.")
@@ -76,12 +79,8 @@ def _parsed(data: bytes, file: Path) -> Mesh:
     if suffix == ".stl" and stl.is_binary(data):
         return stl.read_binary(data)
     try:
-        text = decode(data, str(file))
-    except DataError:
-        # The error's own remedy names a flag of the commands for tables.
-        raise DataError(
-            "this is not a mesh that can be read: it is truncated, or of another kind, or text in an unknown "
-            "encoding. Export it again, or save text as UTF-8."
-        ) from None
+        text = decode(data, file.name, encoding)
+    except DataError as error:
+        raise DataError(f"this is not a whole binary mesh, so it may be truncated. {error}") from None
     # Old exporters pad the end with zeros, or with DOS's end-of-file mark.
     return _TEXT_READERS[suffix](text.rstrip("\x00\x1a"))

@@ -28,6 +28,7 @@ def spine_features(
     segments: int = SEGMENTS,
     skip_bad: bool = False,
     n_jobs: int | None = -1,
+    encoding: str | None = None,
 ) -> pl.DataFrame:
     """Return a frame with a row for each mesh: `file`, `base_rule`, and the 9 × segments + 6 features.
 
@@ -40,8 +41,9 @@ def spine_features(
         segments: how many rings to fit.
         skip_bad: warn of each mesh that cannot be measured and leave it out, rather than raise.
         n_jobs: threads to use; -1 is every core.
+        encoding: that of text files, such as "cp1250", where the guess would be wrong.
     """
-    batch = measure_all(meshes, base, segments, n_jobs)
+    batch = measure_all(meshes, base, segments, n_jobs, encoding)
     if batch.faults and not (skip_bad and batch.table.height):
         remedy = ["Pass skip_bad=True to measure the other meshes."] if batch.table.height else []
         raise DataError("\n".join(batch.faults + remedy))
@@ -50,7 +52,9 @@ def spine_features(
     return batch.table
 
 
-def measure_all(source: Any, base: Any, segments: int, n_jobs: int | None) -> MeasuredMeshes:
+def measure_all(
+    source: Any, base: Any, segments: int, n_jobs: int | None, encoding: str | None
+) -> MeasuredMeshes:
     """Measure every mesh that can be measured. The others become messages, not an error."""
     check_segments(segments)
     meshes = named_meshes(source)
@@ -60,7 +64,7 @@ def measure_all(source: Any, base: Any, segments: int, n_jobs: int | None) -> Me
         mesh = meshes[name]
         place = os.fspath(mesh) if isinstance(mesh, str | os.PathLike) else f"Mesh {name}"
         try:
-            spine, warnings = measure_quietly(mesh, place, points.get(name), segments)
+            spine, warnings = measure_quietly(mesh, place, points.get(name), segments, encoding)
         except DataError as error:
             return None, [str(error)]
         row = {"file": name, "base_rule": spine.base_rule, **spine.features}

@@ -58,17 +58,20 @@ class Spine:
         return f"Spine({len(self.mesh.faces)} faces, base_rule={self.base_rule!r}, {sizes})"
 
 
-def measure_spine(mesh: Any, *, base: Any = None, segments: int = SEGMENTS) -> Spine:
+def measure_spine(
+    mesh: Any, *, base: Any = None, segments: int = SEGMENTS, encoding: str | None = None
+) -> Spine:
     """Measure one spine, and keep every step of the way for inspection.
 
     Args:
         mesh: a mesh file, a pair (vertices, faces), or an object with those two attributes.
         base: a point (x, y, z) where the spine leaves the dendrite. By default the base is looked for.
         segments: how many rings to fit.
+        encoding: that of a text file, such as "cp1250", where the guess would be wrong.
     """
     check_segments(segments)
     name = os.fspath(mesh) if isinstance(mesh, str | os.PathLike) else "The spine"
-    spine, warnings = measure_quietly(mesh, name, base, segments)
+    spine, warnings = measure_quietly(mesh, name, base, segments, encoding)
     if spine.base_rule == "guessed":
         warnings.append(GUESS_WARNING)
     for warning in warnings:
@@ -81,9 +84,11 @@ def check_segments(segments: int) -> None:
         raise DataError(f"segments is {segments!r}. Give a whole number from 2 to {MOST_SEGMENTS}.")
 
 
-def measure_quietly(source: Any, name: str, base: Any, segments: int) -> tuple[Spine, list[str]]:
+def measure_quietly(
+    source: Any, name: str, base: Any, segments: int, encoding: str | None
+) -> tuple[Spine, list[str]]:
     """Return a spine and its warnings, which are not issued. An error starts with `name`."""
-    mesh = read_mesh(source) if isinstance(source, str | os.PathLike) else source
+    mesh = read_mesh(source, encoding=encoding) if isinstance(source, str | os.PathLike) else source
     try:
         cleaned = clean(*vertices_and_faces(mesh))
         hub, rule, warnings = find_hub(cleaned, None if base is None else as_point(base))

@@ -24,7 +24,7 @@ class Style(NamedTuple):
     rounded: bool
 
 
-NODE_STYLES = {
+_NODE_STYLES = {
     "label": Style("label", palette.BLUE, palette.BLUE, "#FFFFFF", False),
     "feature": Style("feature", "#F4F4F4", "#666666", "#111111", True),
     "gaussian": Style("number (Gaussian)", "#F4F4F4", "#666666", "#111111", False),
@@ -86,7 +86,7 @@ class Drawing:
         boxes, routes = lay_out(diagram)
         strongest = 1.0 if diagram.measure == BOOTSTRAP else max((a.strength or 0 for a in routes), default=0)
         crowded = len(routes) > _CROWDED
-        nodes = [Node(n, text.short(n), box, NODE_STYLES[diagram.kinds[n]]) for n, box in boxes.items()]
+        nodes = [Node(n, text.short(n), box, node_style(diagram.kinds[n])) for n, box in boxes.items()]
         # The strongest are drawn last, on top.
         arrows = [
             _arrow(arc, routes[arc], arc_colour(arc), _weight(arc.strength, strongest, diagram), crowded)
@@ -106,7 +106,7 @@ class Drawing:
 
     def _add_key(self, diagram: Diagram, strongest: float, crowded: bool) -> None:
         kinds, colours = set(diagram.kinds.values()), {arrow.colour for arrow in self.arrows}
-        styles = [style for kind, style in NODE_STYLES.items() if kind in kinds]
+        styles = [node_style(kind) for kind in dict.fromkeys([*_NODE_STYLES, *kinds]) if kind in kinds]
         for style, (x, y) in zip(styles, self._key_row([style.title for style in styles]), strict=True):
             self.nodes.append(Node(None, "", Box(x + 12, y, 24, 12), style))
         named = {title: colour for title, colour in _ARC_STYLES.values() if title and colour in colours}
@@ -142,6 +142,11 @@ class Drawing:
     def fonts(self) -> tuple[float, float]:
         """The sizes of the nodes' names and of the captions."""
         return FONT, KEY_FONT
+
+
+def node_style(kind: str) -> Style:
+    """A kind of node with no style of its own is drawn plainly, under its name."""
+    return _NODE_STYLES.get(kind, Style(kind, "#FFFFFF", "#666666", "#111111", False))
 
 
 def arc_colour(arc: Arc) -> str:

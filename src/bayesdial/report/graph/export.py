@@ -3,7 +3,7 @@
 import networkx as nx
 
 from bayesdial.report.graph.diagram import Diagram
-from bayesdial.report.graph.drawing import NODE_STYLES, arc_colour
+from bayesdial.report.graph.drawing import arc_colour, node_style
 from bayesdial.report.style.text import spelled
 
 
@@ -25,7 +25,7 @@ def as_dot(diagram: Diagram) -> str:
     if diagram.measure:
         lines.append(f'strength_measure="{diagram.measure.name}"')
     for name, kind in diagram.kinds.items():
-        style = NODE_STYLES[kind]
+        style = node_style(kind)
         shape = "filled,rounded" if style.rounded else "filled"
         # Graphviz reads entities in a label, but not in a name.
         label = _quoted(name.replace("&", "&amp;"))

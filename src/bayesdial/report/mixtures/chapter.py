@@ -180,7 +180,8 @@ def _details(mixture: DirectionalMixture, parameters: pl.DataFrame, name: str, c
         note=note,
     )
     period = f" Its period is {text.number(mixture.periods_[name], 4)}." if name in mixture.periods_ else ""
-    return Details(_KINDS[mixture.node_kinds_[name]] + period, [table])
+    kind = mixture.node_kinds_[name]
+    return Details(_KINDS.get(kind, f"A node of the kind {kind}.") + period, [table])
 
 
 def _facts(mixture: DirectionalMixture) -> list[HtmlTable]:

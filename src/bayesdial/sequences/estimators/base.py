@@ -241,11 +241,3 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         self, count: int, duration: float | None, random_state: RandomState
     ) -> tuple[Sequences, pl.DataFrame]:
         return self.fitted_.sample(count, duration, np.random.default_rng(seed_of(random_state)))
-
-    # For the reports, until they read `fitted_`.
-    @property
-    def _counts(self) -> Counts | None:
-        return self.fitted_.counts
-
-    def _data(self, X: Any) -> SequenceData:
-        return self.fitted_.prepare(X)

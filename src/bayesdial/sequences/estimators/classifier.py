@@ -18,9 +18,6 @@ from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.estimators.fitting import SequenceSettings, add_sequences, fit_classifier
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.inference.explanation import Explanation
-from bayesdial.sequences.inference.posterior import (
-    Predictor,
-)
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.decomposition import label_components
 from bayesdial.sequences.learning.restrictions import Structure
@@ -199,8 +196,3 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
     def _shaped_like_y(self, by_label: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
         """scikit-learn expects one array for a flat column of labels, and else a list of them."""
         return by_label[0] if self.fitted_.one_label else by_label
-
-    # For the reports, until they read `fitted_`.
-    @property
-    def _predictor(self) -> Predictor:
-        return self.fitted_.predictor

@@ -1,1 +1,0 @@
-"""The one-file report, and the display of a model in a notebook."""
