@@ -8,7 +8,7 @@ import polars as pl
 from hypothesis import strategies as st
 
 import bayesdial as bd
-from bayesdial.sequences.states.schema import Coded
+from bayesdial.sequences.states.schema import EncodedSequences
 
 
 @st.composite
@@ -29,7 +29,7 @@ def coded_data(draw, most_rows=60):
         draws = rng.integers(size, size=offsets[-1] + 1).astype(np.uint8)
         columns[node] = draws[np.cumsum(rng.random(offsets[-1]) < pace)]
     label_states = rng.integers(0, sizes[features:] or 1, (len(lengths), labels))
-    return Coded(columns, times, offsets, label_states), sizes
+    return EncodedSequences(columns, times, offsets, label_states), sizes
 
 
 def row_scan(data, sizes, node, parents):

@@ -7,38 +7,38 @@ from naive_sequences import readings
 
 import bayesdial as bd
 from bayesdial.sequences.counting import training
-from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.counting.requests import Family, FinishedStays
-from bayesdial.sequences.counting.training import Sample, statistics_of
+from bayesdial.sequences.counting.training import TrainingSample, statistics_source
 from bayesdial.sequences.learning.conditional_score import ConditionalScore
 from bayesdial.sequences.learning.names import PAPER_LEARNERS, resolve_learner
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.learning.restrictions import constraints_for
 from bayesdial.sequences.learning.scores import CRITERIA, Score
-from bayesdial.sequences.learning.task import Task
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
-from bayesdial.sequences.refinement.fitting import Validation
+from bayesdial.sequences.refinement.fitting import InnerValidation
 from bayesdial.sequences.states import survey
-from bayesdial.sequences.states.variables import Variables
+from bayesdial.sequences.states.training_columns import TrainingColumns
 
 NO_PARENTS = frozenset()
 
 
 def variables_of(X, y, weights=None, client=None):
-    return Variables.of(X, y, "auto", None, (), 0, client, weights)
+    return TrainingColumns.of(X, y, "auto", None, (), 0, client, weights)
 
 
 def task_of(X, y, weights=None, schema=None, client=None):
     schema = schema or variables_of(X, y, weights, client).schema()
-    labels, sample = schema.encode_labels(y), Sample(X, 0, weights)
-    source = statistics_of(X, schema, labels, 1, client, weights=weights)
+    labels, sample = schema.encode_labels(y), TrainingSample(X, 0, weights)
+    source = statistics_source(X, schema, labels, 1, client, weights=weights)
     constraints = constraints_for(schema, None, None, None)
-    return Task(
+    return LearningProblem(
         schema,
         source,
         labels,
-        lambda: sample.coded(schema, labels, 1),
+        lambda: sample.encoded(schema, labels, 1),
         constraints,
         Prior(),
         True,
@@ -101,7 +101,9 @@ def test_two_halves_of_a_sequence_count_as_the_whole(markov):
 
 def test_inner_validation_and_the_refinement():
     def refined(X, y, groups, weights):
-        validation = Validation.choose(variables_of(X, y, weights), Sample(X, 0, weights), groups, 1)
+        validation = InnerValidation.choose(
+            variables_of(X, y, weights), TrainingSample(X, 0, weights), groups, 1
+        )
         schema, task = validation.schema, task_of(X, y, weights, validation.schema)
         graph = resolve_learner("auto").learn(task)
         counts = Counts.of(task.source, schema, graph)
@@ -116,7 +118,7 @@ def test_inner_validation_and_the_refinement():
     # The regression works in single precision, and both optimisers stop a little short of their optimum.
     assert weighted.regression.loss == pytest.approx(copied.regression.loss, rel=1e-4)
     assert found.weights == pytest.approx(expected.weights, abs=2e-3)
-    cases = Pieces(copied.schema.encode(X), copied.schema.sizes)
+    cases = Cases(copied.schema.encode(X), copied.schema.sizes)
     np.testing.assert_allclose(found.linear.logits(cases), expected.linear.logits(cases), atol=0.1)
 
 

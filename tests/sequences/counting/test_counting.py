@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from naive_sequences import coded_data, row_scan
 
 from bayesdial.sequences.counting import changes, source
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.counting.counters import count_blocks
-from bayesdial.sequences.counting.pieces import Pieces
 from bayesdial.sequences.counting.requests import Family, FinishedStays, FirstStates, StepCount
-from bayesdial.sequences.states.schema import Coded
+from bayesdial.sequences.states.schema import EncodedSequences
 
 
 def any_family(data, sizes, rng):
@@ -74,7 +74,9 @@ def test_long_lists_and_wide_states(size):
         1: rng.integers(2, size=rows).astype(np.uint16),
     }
     columns = {node: column.astype(np.uint8) if size < 256 else column for node, column in columns.items()}
-    data = Coded(columns, rng.random(rows).cumsum(), np.array([0, 2500, rows]), np.array([[0], [1]]))
+    data = EncodedSequences(
+        columns, rng.random(rows).cumsum(), np.array([0, 2500, rows]), np.array([[0], [1]])
+    )
     (counted,) = count_blocks(changes.change_lists(data, [size, 2, 2]), [Family(1, frozenset({0, 2}))])
     jumps, time = row_scan(data, [size, 2, 2], 1, {0, 2})
     np.testing.assert_array_equal(counted.jumps, jumps)
@@ -85,13 +87,13 @@ def test_long_lists_and_wide_states(size):
 def test_each_sequence_and_each_of_its_beginnings_counts_as_the_row_scan_does(case, rng):
     data, sizes = case
     node, parents = any_family(data, sizes[: len(data.columns)], rng)
-    whole = Pieces(data, sizes).statistics(node, parents)
-    running = Pieces(data, sizes, running=True)
+    whole = Cases(data, sizes).statistics(node, parents)
+    running = Cases(data, sizes, running=True)
     steps = running.statistics(node, parents)
     for sequence in range(len(data)):
         own = data.between(sequence, sequence + 1)
         cut = rng.randrange(len(own.times))
-        beginning = Coded(own.columns, own.times, np.array([0, cut + 1]), own.labels)
+        beginning = EncodedSequences(own.columns, own.times, np.array([0, cut + 1]), own.labels)
         for index, part in enumerate(["jumps", "time"]):
             expected = row_scan(own, sizes, node, parents)[index].ravel()
             np.testing.assert_allclose(getattr(whole, part).toarray()[sequence], expected)
@@ -101,7 +103,7 @@ def test_each_sequence_and_each_of_its_beginnings_counts_as_the_row_scan_does(ca
 
 def test_finished_stays_are_those_that_began_and_ended_in_view():
     states = np.array([0, 1, 1, 0, 1, 0, 1, 0], np.uint8)
-    data = Coded(
+    data = EncodedSequences(
         {0: states}, np.array([0, 1, 2, 4, 9, 0, 5, 7.0]), np.array([0, 5, 8]), np.zeros((2, 0), int)
     )
     (stays,) = count_blocks(changes.change_lists(data, [2]), [FinishedStays(0, frozenset())])

@@ -9,7 +9,7 @@ from naive_sequences import readings
 from polars.testing import assert_frame_equal
 
 import bayesdial as bd
-from bayesdial.sequences.inference import partwise
+from bayesdial.sequences.inference import by_parts
 
 ANGLES = {"wind": "degrees"}
 
@@ -44,7 +44,7 @@ def test_contributions_add_up_to_the_log_odds(model, fresh):
 
 
 def test_belief_over_time_is_the_prediction_from_the_rows_so_far(model, fresh, monkeypatch):
-    monkeypatch.setattr(partwise, "_RUNNING_ROWS_AT_ONCE", 50)
+    monkeypatch.setattr(by_parts, "_RUNNING_ROWS_AT_ONCE", 50)
     X = fresh[0][:6]
     beliefs, rows = model.predict_proba_over_time(X), X.to_frame()
     for time in (0, 7, 19):

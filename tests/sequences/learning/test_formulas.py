@@ -15,11 +15,11 @@ from bayesdial.sequences.counting.changes import change_lists
 from bayesdial.sequences.counting.counters import count_blocks
 from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.learning.independence import LabelTest, RateTest
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.learning.scores import Score
-from bayesdial.sequences.learning.task import Task
 from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.states.encoding import StateEncoding
-from bayesdial.sequences.states.schema import Coded, Schema
+from bayesdial.sequences.states.schema import EncodedSequences, Schema
 
 ALPHA, TAU = 2.0, 0.01
 CASES = coded_data().filter(lambda case: case[1][0] > 1 and len(case[1]) > 1 and len(case[0].times) > 20)
@@ -31,7 +31,7 @@ def task_of(data, sizes):
     counter = SimpleNamespace(in_rounds=False, count=lambda requests: count_blocks(blocks, requests))
     schema = Schema(variables[: len(data.columns)], variables[len(data.columns) :])
     source = StatisticsSource(counter, sizes, 1)
-    return Task(schema, source, data.labels, None, None, Prior(ALPHA, TAU), True, 0, data.weights)
+    return LearningProblem(schema, source, data.labels, None, None, Prior(ALPHA, TAU), True, 0, data.weights)
 
 
 def with_prior(data, sizes, parents):
@@ -90,7 +90,9 @@ def test_rate_test_rejects_exactly_below_its_smallest_p_value(case, rng, weighte
 @pytest.fixture
 def label_task():
     labels = np.random.default_rng(1).integers(0, [3, 2, 2], (80, 3))
-    return task_of(Coded({0: np.zeros(80, np.uint8)}, np.zeros(80), np.arange(81), labels), [1, 3, 2, 3])
+    return task_of(
+        EncodedSequences({0: np.zeros(80, np.uint8)}, np.zeros(80), np.arange(81), labels), [1, 3, 2, 3]
+    )
 
 
 def test_label_test_is_pearsons_over_the_strata_with_data(label_task):

@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, stats
 from scipy.special import betaln, gammaln
 
-from bayesdial.sequences.counting.requests import Statistics
+from bayesdial.sequences.counting.requests import FamilyStatistics
 from bayesdial.sequences.model import shrinkage
 
 OFF_DIAGONAL = ~np.eye(3, dtype=bool)
@@ -36,8 +36,8 @@ def test_evidence_and_rates_by_quadrature(configurations, weight, monkeypatch):
         evidence += betaln(*(imagined + counts)) - betaln(*imagined)
         mean_exit_rate = np.average(grid, weights=density)
         rates[u, x, OFF_DIAGONAL[x]] = mean_exit_rate * stats.dirichlet.mean(imagined + counts)
-    assert shrinkage.log_evidence(Statistics(jumps, time)) == pytest.approx(evidence, abs=1e-4)
-    np.testing.assert_allclose(shrinkage.shrunk_rates(Statistics(jumps, time)), rates, rtol=1e-5)
+    assert shrinkage.log_evidence(FamilyStatistics(jumps, time)) == pytest.approx(evidence, abs=1e-4)
+    np.testing.assert_allclose(shrinkage.shrunk_rates(FamilyStatistics(jumps, time)), rates, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("of_exits", "of_targets"), [(0.0, 0.0), (0.1, 2.0), (1.0, 0.2), (2.0, 0.0)])
@@ -62,7 +62,7 @@ def test_exits_and_targets_each_get_their_best_strength(of_exits, of_targets):
 
     strengths = [0.5, 1, 2, 4, 8, 16, 32, 64, 2**8, 2**10, 2**13, 2**22]
     best = max(map(exit_evidence, strengths)) + max(map(target_evidence, strengths))
-    assert shrinkage.log_evidence(Statistics(jumps, time)) == pytest.approx(best, abs=1e-4)
+    assert shrinkage.log_evidence(FamilyStatistics(jumps, time)) == pytest.approx(best, abs=1e-4)
 
 
 @pytest.mark.parametrize("counts", [[[30, 2], [4, 25]], [[10.5, 9.25], [11, 10.75]]])

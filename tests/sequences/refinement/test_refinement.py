@@ -7,7 +7,7 @@ from naive_sequences import readings
 
 import bayesdial as bd
 from bayesdial.sequences.counting import training
-from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.model.network import Term
 from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.refinement.folds import Folds, out_of_fold_factor
@@ -79,19 +79,19 @@ def test_out_of_fold_terms_equal_fitting_without_the_fold():
     schema, held = whole.network_.schema, folds.masks[0]
     assert held.sum() == 20 and (held[::2] == held[1::2]).all()
     rest = bd.CTBNClassifier("hc-bic", truth.parents_).fit(X[~held], y.filter(~held)).network_
-    pieces = Pieces(schema.encode(X, schema.encode_labels(y)), schema.sizes)
+    cases = Cases(schema.encode(X, schema.encode_labels(y)), schema.sizes)
     for term in (Term("moves", 0), Term("start", 0), Term("label", 2)):
         found = out_of_fold_factor(
-            whole.network_, whole.fitted_.counts, term, pieces, folds, Prior().rates, Prior().table
+            whole.network_, whole.fitted_.counts, term, cases, folds, Prior().rates, Prior().table
         )
-        expected = np.broadcast_to(rest.factor(term, pieces).table, found.table.shape)
+        expected = np.broadcast_to(rest.factor(term, cases).table, found.table.shape)
         np.testing.assert_allclose(found.table[..., held], expected[..., held], rtol=1e-6)
 
 
 def test_summaries_by_hand():
     X = bd.read_sequences({"id": [1] * 4, "t": [0, 1, 2, 4], "x": list("abab")})[0]
     schema = bd.CTBN().fit(X).network_.schema
-    found = summaries(Pieces(schema.encode(X), schema.sizes), 0, np.arange(12))
+    found = summaries(Cases(schema.encode(X), schema.sizes), 0, np.arange(12))
     np.testing.assert_allclose(found, [[0.75, 0.25, *np.log([3, 3]), 1, 0, 0, 1, *np.log([1, 3, 2, 1])]])
 
 

@@ -90,6 +90,6 @@ def _with_likelihood(
 ) -> "pl.DataFrame":
     import polars as pl
 
-    from bayesdial.sequences.results.readback import distinct_columns
+    from bayesdial.sequences.results.frames import distinct_columns
 
     return distinct_columns(table, after=[pl.Series("log_likelihood", model.score_samples(X))])

@@ -15,8 +15,8 @@ from bayesdial.evaluation.comparison import BASELINE, Evaluation
 from bayesdial.report.sequences.evaluations import check_evaluation
 from bayesdial.report.style import canvas, palette, text
 from bayesdial.report.style.heat_map import heat_map
+from bayesdial.sequences.results.frames import marginal_name
 from bayesdial.sequences.results.metrics import METRIC_TITLES
-from bayesdial.sequences.results.readback import marginal_name
 from bayesdial.sequences.states.encoding import learn_states
 from bayesdial.sequences.states.labels import label_frame
 from bayesdial.sequences.states.schema import find_column

@@ -16,7 +16,7 @@ from bayesdial.report.style import canvas, palette, text
 from bayesdial.sequences.data.container import sequence_at
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.estimators.classifier import CTBNClassifier
-from bayesdial.sequences.results.readback import marginal_name
+from bayesdial.sequences.results.frames import marginal_name
 from bayesdial.sequences.states.encoding import StateEncoding
 from bayesdial.sequences.states.schema import find_column
 

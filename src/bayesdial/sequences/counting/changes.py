@@ -14,7 +14,7 @@ import numpy as np
 
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting import kernels
-from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, Coded
+from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, EncodedSequences
 
 LARGEST_BLOCK_BYTES = 2**28
 # What an entry takes besides a byte for each variable: its target, owner and moment.
@@ -89,7 +89,9 @@ class ChangeLists:
         return self.nbytes
 
 
-def change_lists(data: Coded, sizes: Sequence[int], n_jobs: int | None = None) -> Iterator[ChangeLists]:
+def change_lists(
+    data: EncodedSequences, sizes: Sequence[int], n_jobs: int | None = None
+) -> Iterator[ChangeLists]:
     """Yield the lists of consecutive blocks of the sequences, each within a bounded size."""
     n_jobs = n_jobs if len(data.times) > ROWS_WORTH_THREADS else 1
     changes = map_threads(lambda feature: _changed_rows(data, feature), range(len(data.columns)), n_jobs)
@@ -103,7 +105,7 @@ def change_lists(data: Coded, sizes: Sequence[int], n_jobs: int | None = None) -
         yield from change_lists(data.between(start, stop), sizes, n_jobs)
 
 
-def _changed_rows(data: Coded, feature: int) -> np.ndarray:
+def _changed_rows(data: EncodedSequences, feature: int) -> np.ndarray:
     """The rows after which a feature changes within its sequence."""
     column = data.columns[feature]
     changed = column[1:] != column[:-1]
@@ -111,7 +113,9 @@ def _changed_rows(data: Coded, feature: int) -> np.ndarray:
     return np.flatnonzero(changed).astype(np.uint32)
 
 
-def _build(data: Coded, changes: list[np.ndarray], sizes: Sequence[int], n_jobs: int | None) -> ChangeLists:
+def _build(
+    data: EncodedSequences, changes: list[np.ndarray], sizes: Sequence[int], n_jobs: int | None
+) -> ChangeLists:
     """Make one block from each feature's changed rows."""
     features = len(changes)
     last_rows = (data.offsets[1:] - 1).astype(np.uint32)

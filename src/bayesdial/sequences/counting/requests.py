@@ -31,7 +31,7 @@ class BlockRequest(Protocol[Answer_co]):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Statistics:
+class FamilyStatistics:
     """A feature's jumps [parent states, from, to] and time [parent states, state], with no prior.
 
     Both are real numbers: sequences have weights, and counts may be expected ones.
@@ -49,7 +49,7 @@ class Statistics:
 
 
 class Family(NamedTuple):
-    """Asks for a feature's `Statistics` under some parents. `FamilyTally` answers many at once."""
+    """Asks for a feature's `FamilyStatistics` under some parents. `FamilyTally` answers many at once."""
 
     node: int
     parents: Parents
@@ -87,11 +87,11 @@ class FamilyTally:
             lists, block.weights, tick, block.sizes, self._members, self._bounds, self._jumps, self._time
         )
 
-    def statistics(self) -> list[Statistics]:
+    def statistics(self) -> list[FamilyStatistics]:
         found = []
         for size, (start, stop) in zip(self._sizes, pairwise(self._bounds.tolist()), strict=True):
             jumps, time = self._jumps[start[1] : stop[1]], self._time[start[2] : stop[2]]
-            found.append(Statistics(jumps.reshape(-1, size, size), time.reshape(-1, size)))
+            found.append(FamilyStatistics(jumps.reshape(-1, size, size), time.reshape(-1, size)))
         return found
 
 

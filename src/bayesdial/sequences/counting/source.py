@@ -11,7 +11,7 @@ from typing import Any, TypeVar, overload
 from bayesdial.runtime.rounds import Rounds
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting.counters import StatisticsCounter
-from bayesdial.sequences.counting.requests import BlockRequest, Family, Request, Statistics
+from bayesdial.sequences.counting.requests import BlockRequest, Family, FamilyStatistics, Request
 
 Answer = TypeVar("Answer")
 Result = TypeVar("Result")
@@ -43,7 +43,7 @@ class StatisticsSource:
         return self._counter.in_rounds
 
     @overload
-    def get(self, request: Family) -> Statistics: ...
+    def get(self, request: Family) -> FamilyStatistics: ...
     @overload
     def get(self, request: BlockRequest[Answer]) -> Answer: ...
     def get(self, request: Request) -> Any:
@@ -52,7 +52,7 @@ class StatisticsSource:
         return self._answers([request])[0]
 
     @overload
-    def each(self, requests: Iterable[Family]) -> Iterator[Statistics]: ...
+    def each(self, requests: Iterable[Family]) -> Iterator[FamilyStatistics]: ...
     @overload
     def each(self, requests: Iterable[BlockRequest[Answer]]) -> Iterator[Answer]: ...
     def each(self, requests: Iterable[Request]) -> Iterator[Any]:

@@ -12,7 +12,7 @@ from bayesdial.sequences.counting.cluster import ClusterCounter
 from bayesdial.sequences.counting.counters import BlockLoader, LocalCounter
 from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.data.container import SequenceData, Sequences, weights_at
-from bayesdial.sequences.states.schema import Coded, Schema
+from bayesdial.sequences.states.schema import EncodedSequences, Schema
 
 # The memory for change lists that are kept from one count to the next.
 HELD_BYTES = 2**28
@@ -22,7 +22,7 @@ SAMPLE_CELLS = 2**28
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class TrainingSample:
     """The training sequences in memory, or a seeded choice of them if they are too many.
 
     Attributes:
@@ -58,13 +58,13 @@ class Sample:
         )
         return self.data[self.positions].load()
 
-    def coded(self, schema: Schema, labels: np.ndarray, n_jobs: int | None) -> Coded:
+    def encoded(self, schema: Schema, labels: np.ndarray, n_jobs: int | None) -> EncodedSequences:
         """The chosen sequences, encoded. `labels` holds the states [sequence, label] of all training data."""
         weights = weights_at(self.weights, self.positions)
         return schema.encode(self.sequences, labels[self.positions], n_jobs=n_jobs, weights=weights)
 
 
-def statistics_of(
+def statistics_source(
     data: SequenceData,
     schema: Schema,
     labels: np.ndarray,

@@ -22,9 +22,9 @@ from bayesdial.sequences.learning.names import learner_from_plain, learner_to_pl
 from bayesdial.sequences.learning.restrictions import Structure
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.model.priors import Prior
-from bayesdial.sequences.results import readback
+from bayesdial.sequences.results import frames
 from bayesdial.sequences.states.labels import group_numbers
-from bayesdial.sequences.states.variables import Bins
+from bayesdial.sequences.states.training_columns import Bins
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.columns.angles import AngleUnit
 from bayesdial.tables.weights import checked_weights
@@ -161,7 +161,7 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         shares = bootstrap_arcs(
             self._checked_settings(), fitted.schema, data, labels, units, n_samples, seed_of(random_state)
         )
-        return readback.strength_frame(fitted.network, shares)
+        return frames.strength_frame(fitted.network, shares)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all. `bayesdial.load` opens it."""

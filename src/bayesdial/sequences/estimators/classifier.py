@@ -23,7 +23,7 @@ from bayesdial.sequences.learning.decomposition import label_components
 from bayesdial.sequences.learning.restrictions import Structure
 from bayesdial.sequences.results.metrics import Assessment
 from bayesdial.sequences.states import labels as label_forms
-from bayesdial.sequences.states.variables import Bins
+from bayesdial.sequences.states.training_columns import Bins
 from bayesdial.tables.columns.angles import AngleUnit
 
 

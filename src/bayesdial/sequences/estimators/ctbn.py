@@ -14,7 +14,7 @@ from bayesdial.sequences.estimators.fitting import add_sequences, fit_network
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.restrictions import Structure
-from bayesdial.sequences.states.variables import Bins
+from bayesdial.sequences.states.training_columns import Bins
 from bayesdial.tables.columns.angles import AngleUnit
 
 

@@ -11,25 +11,25 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.graphs.dag import Graph
-from bayesdial.sequences.counting.training import Sample, statistics_of
+from bayesdial.sequences.counting.training import TrainingSample, statistics_source
 from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.fitted.training_record import TrainingRecord
-from bayesdial.sequences.inference import partwise, unseen
+from bayesdial.sequences.inference import by_parts, unseen
 from bayesdial.sequences.learning import restrictions
 from bayesdial.sequences.learning.auto import Auto
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.bootstrap import arc_shares
 from bayesdial.sequences.learning.decomposition import decompose
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.learning.restrictions import Structure
-from bayesdial.sequences.learning.task import Task
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.model.priors import MAXIMUM_LIKELIHOOD, Prior
 from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
-from bayesdial.sequences.refinement.fitting import FEWEST_SEQUENCES, Validation
+from bayesdial.sequences.refinement.fitting import FEWEST_SEQUENCES, InnerValidation
 from bayesdial.sequences.states.schema import Schema
-from bayesdial.sequences.states.variables import Bins, Variables
+from bayesdial.sequences.states.training_columns import Bins, TrainingColumns
 from bayesdial.tables.columns.angles import AngleUnit
 
 Fitted = TypeVar("Fitted", bound=FittedCTBN)
@@ -84,7 +84,7 @@ class TrainingSet:
 
 
 def fit_network(settings: SequenceSettings, given: TrainingSet, seed: int, client: Any) -> FittedCTBN:
-    sample = Sample(given.data, seed, given.weights)
+    sample = TrainingSample(given.data, seed, given.weights)
     schema = _variables(settings, sample, given.labels, client).schema()
     no_labels = np.zeros((len(given.data), 0), np.intp)
     network, counts, training = _learn(settings, sample, schema, no_labels, client)
@@ -94,7 +94,7 @@ def fit_network(settings: SequenceSettings, given: TrainingSet, seed: int, clien
 def fit_classifier(
     settings: SequenceSettings, given: TrainingSet, seed: int, client: Any
 ) -> FittedClassifier:
-    sample = Sample(given.data, seed, given.weights)
+    sample = TrainingSample(given.data, seed, given.weights)
     variables = _variables(settings, sample, given.labels, client)
     validation = _inner_validation(settings, variables, sample, given.groups)
     schema = variables.schema() if validation is None else validation.schema
@@ -111,9 +111,9 @@ def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet
         raise DataError("This model was not fitted to data, so it has no counts to update. Use fit.")
     schema, graph, data = fitted.schema, fitted.network.graph, given.data
     labels = fitted.label_states(given.labels, data)
-    unseen.report(partwise.unseen_states(schema, data, settings.n_jobs), "Time in them is not counted")
+    unseen.report(by_parts.unseen_states(schema, data, settings.n_jobs), "Time in them is not counted")
     sizes = unseen.sizes_with_unseen(schema)
-    source = statistics_of(data, schema, labels, settings.n_jobs, client, sizes, given.weights)
+    source = statistics_source(data, schema, labels, settings.n_jobs, client, sizes, given.weights)
     counts = fitted.counts + unseen.cropped(Counts.of(source, schema, graph), schema, graph)
     training = replace(
         fitted.training,
@@ -134,24 +134,28 @@ def bootstrap_arcs(
     seed: int,
 ) -> np.ndarray:
     """The share [parent, child] of bootstrap samples in which each arc is learned."""
-    unseen.refuse(partwise.unseen_states(schema, data, settings.n_jobs))
+    unseen.refuse(by_parts.unseen_states(schema, data, settings.n_jobs))
 
     def learn(chosen: np.ndarray) -> Graph:
-        return _graph(settings, _task(settings, Sample(data[chosen], seed), schema, labels[chosen], None))
+        return _graph(
+            settings, _task(settings, TrainingSample(data[chosen], seed), schema, labels[chosen], None)
+        )
 
     return arc_shares(learn, groups, n_samples, seed)
 
 
-def _variables(settings: SequenceSettings, sample: Sample, labels: pl.DataFrame, client: Any) -> Variables:
+def _variables(
+    settings: SequenceSettings, sample: TrainingSample, labels: pl.DataFrame, client: Any
+) -> TrainingColumns:
     named = restrictions.mentioned_names(settings.structure, settings.required_arcs, settings.forbidden_arcs)
-    return Variables.of(
+    return TrainingColumns.of(
         sample.data, labels, settings.bins, settings.angles, named, sample.seed, client, sample.weights
     )
 
 
 def _inner_validation(
-    settings: SequenceSettings, variables: Variables, sample: Sample, groups: np.ndarray
-) -> Validation | None:
+    settings: SequenceSettings, variables: TrainingColumns, sample: TrainingSample, groups: np.ndarray
+) -> InnerValidation | None:
     """Only the default learner tunes itself, and only when there are sequences enough to hold some out."""
     tunes_itself = isinstance(settings.learner, Auto) and not settings.maximum_likelihood
     if not tunes_itself or sample.total_weight < FEWEST_SEQUENCES or len(sample.data) == 1:
@@ -159,11 +163,11 @@ def _inner_validation(
     if np.ptp(groups[sample.positions]) == 0:
         warn("All sequences are in one group, so inner validation ignores the groups.")
         groups = np.arange(len(sample.data))
-    return Validation.choose(variables, sample, groups, settings.n_jobs)
+    return InnerValidation.choose(variables, sample, groups, settings.n_jobs)
 
 
 def _learn(
-    settings: SequenceSettings, sample: Sample, schema: Schema, labels: np.ndarray, client: Any
+    settings: SequenceSettings, sample: TrainingSample, schema: Schema, labels: np.ndarray, client: Any
 ) -> tuple[SequenceNetwork, Counts, TrainingRecord]:
     task = _task(settings, sample, schema, labels, client)
     graph = _graph(settings, task)
@@ -180,8 +184,8 @@ def _learn(
 
 
 def _task(
-    settings: SequenceSettings, sample: Sample, schema: Schema, labels: np.ndarray, client: Any
-) -> Task:
+    settings: SequenceSettings, sample: TrainingSample, schema: Schema, labels: np.ndarray, client: Any
+) -> LearningProblem:
     constraints = restrictions.constraints_for(
         schema,
         settings.required_arcs,
@@ -190,13 +194,13 @@ def _task(
         settings.max_feature_parents,
         settings.label_arcs,
     )
-    coded = cache(lambda: sample.coded(schema, labels, settings.n_jobs))
-    source = statistics_of(sample.data, schema, labels, settings.n_jobs, client, weights=sample.weights)
-    return Task(
+    encoded = cache(lambda: sample.encoded(schema, labels, settings.n_jobs))
+    source = statistics_source(sample.data, schema, labels, settings.n_jobs, client, weights=sample.weights)
+    return LearningProblem(
         schema,
         source,
         labels,
-        coded,
+        encoded,
         constraints,
         settings.prior,
         settings.initial_state,
@@ -205,7 +209,7 @@ def _task(
     )
 
 
-def _graph(settings: SequenceSettings, task: Task) -> Graph:
+def _graph(settings: SequenceSettings, task: LearningProblem) -> Graph:
     if settings.structure is None:
         task.constraints = restrictions.without_constants(task.schema, task.constraints)
         graph = settings.learner.learn(task)

@@ -9,10 +9,10 @@ import polars as pl
 
 from bayesdial.graphs import dag
 from bayesdial.graphs.elimination import Product
-from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.data.container import SequenceData, sequence_at
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
-from bayesdial.sequences.inference import partwise, unseen
+from bayesdial.sequences.inference import by_parts, unseen
 from bayesdial.sequences.inference.explanation import Explanation, explain
 from bayesdial.sequences.inference.posterior import (
     Predictor,
@@ -21,7 +21,7 @@ from bayesdial.sequences.inference.posterior import (
     label_marginals,
 )
 from bayesdial.sequences.refinement.factors import Refinement
-from bayesdial.sequences.results import readback
+from bayesdial.sequences.results import frames
 from bayesdial.sequences.results.metrics import Assessment, Metrics
 from bayesdial.sequences.states import labels as label_forms
 
@@ -49,7 +49,7 @@ class FittedClassifier(FittedCTBN):
 
     def label_table(self, label: str) -> pl.DataFrame:
         node = self.schema.label_nodes[dag.node_index(self.labels, label, "The call")]
-        return readback.table_frame(self.network, node)
+        return frames.table_frame(self.network, node)
 
     def label_states(self, y: Any, data: SequenceData) -> np.ndarray:
         """The states [sequence, label] of the user's labels. A value that training lacked is refused."""
@@ -57,7 +57,7 @@ class FittedClassifier(FittedCTBN):
 
     def predict(self, X: Any, known: Any = None, n_jobs: int | None = 1) -> np.ndarray:
         """The most probable values [sequence, label]."""
-        return readback.label_array(self.schema, self._best_states(self.prepare(X), known, n_jobs))
+        return frames.label_array(self.schema, self._best_states(self.prepare(X), known, n_jobs))
 
     def predict_proba(self, X: Any, known: Any = None, n_jobs: int | None = 1) -> list[np.ndarray]:
         """For each label, probabilities [sequence, class]."""
@@ -68,23 +68,23 @@ class FittedClassifier(FittedCTBN):
         best, probability, *marginals = self._ask(
             data, known, lambda posterior, _: best_and_marginals(posterior), n_jobs
         )
-        return readback.predictions_frame(self.schema, [data.id_column], best, probability, marginals)
+        return frames.predictions_frame(self.schema, [data.id_column], best, probability, marginals)
 
     def predict_proba_over_time(self, X: Any, known: Any = None, n_jobs: int | None = 1) -> pl.DataFrame:
         data = self.prepare(X)
-        times, best, probability, *marginals = partwise.beliefs_by_row(
+        times, best, probability, *marginals = by_parts.beliefs_by_row(
             self.predictor, data, self._known_states(known, data), n_jobs
         )
         sequence_of_row = np.repeat(np.arange(len(data)), data.lengths)
         keys = [data.id_column.gather(sequence_of_row), pl.Series("time", times)]
-        return readback.predictions_frame(self.schema, keys, best, probability, marginals)
+        return frames.predictions_frame(self.schema, keys, best, probability, marginals)
 
     def explain(self, X: Any, index: int = 0, against: Mapping[str, Any] | None = None) -> Explanation:
         sequence, predictor = sequence_at(self.prepare(X), index), self.predictor
-        coded = self.schema.encode(sequence, features=predictor.features)
-        unseen.report(unseen.states_in(self.schema, sequence, coded), unseen.NO_EVIDENCE)
+        encoded = self.schema.encode(sequence, features=predictor.features)
+        unseen.report(unseen.states_in(self.schema, sequence, encoded), unseen.NO_EVIDENCE)
         rival = self._known_states(against, sequence)
-        return explain(predictor, Pieces(coded, self.schema.sizes), sequence.id_column[0], rival)
+        return explain(predictor, Cases(encoded, self.schema.sizes), sequence.id_column[0], rival)
 
     def assess(self, X: Any, y: Any, n_jobs: int | None = 1) -> Assessment:
         data = self.prepare(X)
@@ -94,7 +94,7 @@ class FittedClassifier(FittedCTBN):
             return [brier_scores(posterior, truth[positions]), *best_and_marginals(posterior)]
 
         brier, best, probability, *marginals = self._ask(data, None, measure, n_jobs)
-        table = readback.predictions_frame(self.schema, [data.id_column], best, probability, marginals)
+        table = frames.predictions_frame(self.schema, [data.id_column], best, probability, marginals)
         return Assessment(table, brier, Metrics.of(truth, best, brier))
 
     def all_labels_right(self, X: Any, y: Any, n_jobs: int | None = 1) -> np.ndarray:
@@ -131,6 +131,6 @@ class FittedClassifier(FittedCTBN):
         return best
 
     def _ask(
-        self, data: SequenceData, known: Any, question: partwise.Question, n_jobs: int | None
+        self, data: SequenceData, known: Any, question: by_parts.Question, n_jobs: int | None
     ) -> list[np.ndarray]:
-        return partwise.answers(self.predictor, data, self._known_states(known, data), question, n_jobs)
+        return by_parts.answers(self.predictor, data, self._known_states(known, data), question, n_jobs)

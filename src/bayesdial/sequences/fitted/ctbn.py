@@ -13,11 +13,11 @@ from bayesdial.graphs import dag
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.data.time_units import in_unit
 from bayesdial.sequences.fitted.training_record import TrainingRecord
-from bayesdial.sequences.inference import partwise
+from bayesdial.sequences.inference import by_parts
 from bayesdial.sequences.model import sampling
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.reading import read_sequences
-from bayesdial.sequences.results import readback
+from bayesdial.sequences.results import frames
 from bayesdial.sequences.results.parameters import parameter_table
 from bayesdial.sequences.states.schema import Schema
 
@@ -67,10 +67,10 @@ class FittedCTBN:
         return dag.node_index(self.features, feature, "The call")
 
     def rates(self, feature: str) -> pl.DataFrame:
-        return readback.rates_frame(self.network, self.feature_node(feature))
+        return frames.rates_frame(self.network, self.feature_node(feature))
 
     def initial_table(self, feature: str) -> pl.DataFrame:
-        return readback.table_frame(self.network, self.feature_node(feature))
+        return frames.table_frame(self.network, self.feature_node(feature))
 
     def parameters(self) -> pl.DataFrame:
         return parameter_table(self.network)
@@ -108,7 +108,7 @@ class FittedCTBN:
         """Each sequence's log-likelihood: jointly with its labels `y`, or else summed over them."""
         data = self.prepare(X)
         labels = None if y is None else self.label_states(y, data)
-        return partwise.log_likelihoods(self.network, self.initial_state, data, labels, n_jobs)
+        return by_parts.log_likelihoods(self.network, self.initial_state, data, labels, n_jobs)
 
     @property
     def usual_duration(self) -> float:

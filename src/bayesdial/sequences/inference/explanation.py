@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.inference.posterior import Predictor
 from bayesdial.sequences.model.network import SequenceNetwork, Term, rates_by_labels, safe_log
-from bayesdial.sequences.refinement.factors import Linear
-from bayesdial.sequences.refinement.summaries import describe, summaries
+from bayesdial.sequences.refinement.factors import LinearFactors
+from bayesdial.sequences.refinement.summaries import describe_summary, summaries
 from bayesdial.sequences.states.schema import Schema
 
 
@@ -89,22 +89,22 @@ def spelled_evidence(evidence: str, state: str, target: str | None) -> str:
     return _PHRASES[evidence].format(state=state, target=target)
 
 
-def explain(predictor: Predictor, pieces: Pieces, id: Any, against: np.ndarray | None) -> Explanation:
-    """Explain the one sequence in `pieces`. Labels that `against` leaves open take their likeliest states."""
-    schema, posterior = predictor.network.schema, predictor.posterior(pieces)
+def explain(predictor: Predictor, cases: Cases, id: Any, against: np.ndarray | None) -> Explanation:
+    """Explain the one sequence in `cases`. Labels that `against` leaves open take their likeliest states."""
+    schema, posterior = predictor.network.schema, predictor.posterior(cases)
     best = posterior.best()
     if against is not None and (against == best).all():
         raise DataError("The labels to explain against are the prediction itself. Give other values.")
-    among_rivals = posterior if against is None else predictor.posterior(pieces, against)
+    among_rivals = posterior if against is None else predictor.posterior(cases, against)
     rival = among_rivals.best_other_than(best)
 
     totals = defaultdict[Observation | None, float](float)
     for term, weight in predictor.weights.items():
         split = _of_moves if term.kind == "moves" else _of_table
-        for observation, value in split(predictor.network, term, pieces, best, rival):
+        for observation, value in split(predictor.network, term, cases, best, rival):
             totals[observation] += weight * value
     if predictor.refinement:
-        for observation, value in _of_summaries(predictor.refinement.linear, schema, pieces, best, rival):
+        for observation, value in _of_summaries(predictor.refinement.linear, schema, cases, best, rival):
             totals[observation] += value
 
     def named(states: np.ndarray) -> dict[str, Any]:
@@ -118,20 +118,20 @@ def explain(predictor: Predictor, pieces: Pieces, id: Any, against: np.ndarray |
 
 
 def _of_table(
-    network: SequenceNetwork, term: Term, pieces: Pieces, best: np.ndarray, rival: np.ndarray
+    network: SequenceNetwork, term: Term, cases: Cases, best: np.ndarray, rival: np.ndarray
 ) -> Contributions:
     """A label's table, or a feature's first state. `best` and `rival` are states [1, label]."""
-    factor = network.factor(term, pieces)
+    factor = network.factor(term, cases)
     log_odds = float(factor.at(best)[0] - factor.at(rival)[0])
     if term.kind == "label":
         yield _PRIOR, log_odds
     else:
-        first_state = int(pieces.data.first_states(term.node)[0])
+        first_state = int(cases.data.first_states(term.node)[0])
         yield Observation(term.node, "first state", first_state), log_odds
 
 
 def _of_moves(
-    network: SequenceNetwork, term: Term, pieces: Pieces, best: np.ndarray, rival: np.ndarray
+    network: SequenceNetwork, term: Term, cases: Cases, best: np.ndarray, rival: np.ndarray
 ) -> Contributions:
     """A feature's jumps and stays, each summed over its feature parents' states."""
     node, schema = term.node, network.schema
@@ -145,7 +145,7 @@ def _of_moves(
         return rates[..., combination].reshape(-1, size, size)
 
     if_best, if_rival = rates_given(best), rates_given(rival)
-    statistics = pieces.statistics(node, network.feature_parents(node))
+    statistics = cases.statistics(node, network.feature_parents(node))
     jumps = statistics.jumps.toarray().reshape(-1, size, size)
     time = statistics.time.toarray().reshape(-1, size)
     of_jumps = (jumps * (safe_log(if_best) - safe_log(if_rival))).sum(axis=0)
@@ -157,7 +157,7 @@ def _of_moves(
 
 
 def _of_summaries(
-    linear: Linear, schema: Schema, pieces: Pieces, best: np.ndarray, rival: np.ndarray
+    linear: LinearFactors, schema: Schema, cases: Cases, best: np.ndarray, rival: np.ndarray
 ) -> Contributions:
     """Each summary of the refinement, by how far it lies from its training mean."""
     # Over all labels' states end to end: +1 for a best state, -1 for a rival's, and 0 where they agree.
@@ -165,10 +165,10 @@ def _of_summaries(
     signs = np.concatenate([np.eye(size)[ours] - np.eye(size)[theirs] for size, ours, theirs in pairs])
     yield _PRIOR, float(linear.intercepts @ signs)
     for node, columns in linear.columns.items():
-        values = linear.centred(pieces, node)[0] * (linear.slopes[node] @ signs)
-        happened = summaries(pieces, node, columns)[0] > 0
+        values = linear.centred(cases, node)[0] * (linear.slopes[node] @ signs)
+        happened = summaries(cases, node, columns)[0] > 0
         for column, value, seen in zip(columns.tolist(), values.tolist(), happened, strict=True):
-            kind, state, target = describe(column, schema.sizes[node])
+            kind, state, target = describe_summary(column, schema.sizes[node])
             yield Observation(node, kind if seen else f"no {kind}", state, target), value
 
 

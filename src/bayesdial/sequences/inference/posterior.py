@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesdial.graphs.elimination import IMPOSSIBLE, Factor, Product
 from bayesdial.runtime.threads import map_threads
-from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.model.network import SequenceNetwork, Term
 from bayesdial.sequences.refinement.factors import Refinement, label_factors
 from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, UNKNOWN
@@ -35,18 +35,18 @@ class Predictor:
             features.update(self.refinement.linear.columns)
         return features
 
-    def posterior(self, pieces: Pieces, known: np.ndarray | None = None, n_jobs: int | None = 1) -> Product:
+    def posterior(self, cases: Cases, known: np.ndarray | None = None, n_jobs: int | None = 1) -> Product:
         """`known` holds label states [case, label], or UNKNOWN."""
         sizes, weights = self.network.schema.label_sizes, self.weights
-        n_jobs = n_jobs if len(pieces.data.times) > ROWS_WORTH_THREADS else 1
+        n_jobs = n_jobs if len(cases.data.times) > ROWS_WORTH_THREADS else 1
         factors = map_threads(
-            lambda term: self.network.factor(term, pieces).scaled(weights[term]), weights, n_jobs
+            lambda term: self.network.factor(term, cases).scaled(weights[term]), weights, n_jobs
         )
         if self.refinement:
-            factors += label_factors(self.refinement.linear.logits(pieces), sizes)
+            factors += label_factors(self.refinement.linear.logits(cases), sizes)
         if known is not None:
             factors += [_known_factor(label, sizes[label], states) for label, states in enumerate(known.T)]
-        return Product(factors, sizes, len(pieces))
+        return Product(factors, sizes, len(cases))
 
 
 def _known_factor(label: int, size: int, states: np.ndarray) -> Factor:

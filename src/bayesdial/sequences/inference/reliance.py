@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.inference.posterior import Predictor, label_marginals
 
@@ -22,8 +22,8 @@ def mean_support(predictor: Predictor, X: SequenceData) -> np.ndarray:
     The other labels stay at their predicted classes, so this is `explain` averaged over sequences.
     """
     network, schema = predictor.network, predictor.network.schema
-    pieces = Pieces(schema.encode(X.load(), features=predictor.features), schema.sizes)
-    posterior = predictor.posterior(pieces)
+    cases = Cases(schema.encode(X.load(), features=predictor.features), schema.sizes)
+    posterior = predictor.posterior(cases)
     best = posterior.best()
     runners_up = np.column_stack(
         [_runner_up(chances, best[:, label]) for label, chances in enumerate(label_marginals(posterior))]
@@ -36,14 +36,14 @@ def mean_support(predictor: Predictor, X: SequenceData) -> np.ndarray:
     support = np.zeros((len(schema.features), len(schema.labels)))
     for term, weight in predictor.weights.items():
         if term.kind != "label":
-            factor = network.factor(term, pieces)
+            factor = network.factor(term, cases)
             support[term.node] += [weight * np.mean(factor.at(best) - factor.at(rival)) for rival in rivals]
     if predictor.refinement:
         linear = predictor.refinement.linear
         # The logits have a column for each class of each label, one label after another.
         first_columns = np.cumsum([0, *schema.label_sizes[:-1]])
         for node, slopes in linear.slopes.items():
-            logits = linear.centred(pieces, node) @ slopes
+            logits = linear.centred(cases, node) @ slopes
             for_best = np.take_along_axis(logits, first_columns + best, axis=1)
             for_runner_up = np.take_along_axis(logits, first_columns + runners_up, axis=1)
             support[node] += (for_best - for_runner_up).mean(axis=0)

@@ -6,19 +6,19 @@ import numpy as np
 
 from bayesdial.errors import DataError, warn
 from bayesdial.graphs.dag import Graph, Parents
-from bayesdial.sequences.counting.requests import Statistics
+from bayesdial.sequences.counting.requests import FamilyStatistics
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.model.network import Counts, SequenceNetwork, label_parents
-from bayesdial.sequences.states.schema import Coded, Schema, find_column
+from bayesdial.sequences.states.schema import EncodedSequences, Schema, find_column
 
 NO_EVIDENCE = "They count as no evidence, and the rest of each sequence decides"
 _SHOWN = 3
 
 
-def states_in(schema: Schema, sequences: Sequences, coded: Coded) -> dict[str, list[Any]]:
+def states_in(schema: Schema, sequences: Sequences, encoded: EncodedSequences) -> dict[str, list[Any]]:
     """A few of the unseen values of each feature that has any."""
     found = {}
-    for node, codes in coded.columns.items():
+    for node, codes in encoded.columns.items():
         if codes.max() == schema.sizes[node]:
             column = find_column(sequences.frame, schema.names[node], "feature")
             values = column.filter(codes == schema.sizes[node]).unique(maintain_order=True)
@@ -38,10 +38,10 @@ def refuse(found: dict[str, list[Any]]) -> None:
         )
 
 
-def penalty(network: SequenceNetwork, coded: Coded) -> np.ndarray:
+def penalty(network: SequenceNetwork, encoded: EncodedSequences) -> np.ndarray:
     """A log-likelihood [sequence] for visits to unseen states: each costs the feature's rarest jump."""
-    total, first_rows = np.zeros(len(coded)), coded.offsets[:-1]
-    for node, codes in coded.columns.items():
+    total, first_rows = np.zeros(len(encoded)), encoded.offsets[:-1]
+    for node, codes in encoded.columns.items():
         is_unseen = codes == network.schema.sizes[node]
         if not is_unseen.any():
             continue
@@ -71,7 +71,7 @@ def cropped(counts: Counts, schema: Schema, graph: Graph) -> Counts:
         return seen.reshape(-1, *(schema.sizes[node] for _ in own_axes))
 
     moves = [
-        Statistics(crop(counted.jumps, graph[node], node), crop(counted.time, graph[node], node))
+        FamilyStatistics(crop(counted.jumps, graph[node], node), crop(counted.time, graph[node], node))
         for node, counted in enumerate(counts.moves)
     ]
     firsts = [

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from bayesdial.graphs.dag import Graph
 from bayesdial.graphs.search import Strategy
 from bayesdial.sequences.learning.base import Learner
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.learning.score_based import climb
-from bayesdial.sequences.learning.task import Task
 
 
 @dataclass(repr=False)
@@ -21,6 +21,6 @@ class Auto(Learner):
     def shrinks(self) -> bool:
         return True
 
-    def learn(self, task: Task) -> Graph:
+    def learn(self, task: LearningProblem) -> Graph:
         # One step downhill finds two parents that matter only together.
         return climb(task, "shrinkage", Strategy(patience=1))

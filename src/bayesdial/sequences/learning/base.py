@@ -7,14 +7,14 @@ from sklearn.base import BaseEstimator
 
 from bayesdial.errors import DataError
 from bayesdial.graphs.dag import Graph
-from bayesdial.sequences.learning.task import Task
+from bayesdial.sequences.learning.problem import LearningProblem
 
 
 class Learner(BaseEstimator, ABC):
     """A structure learner with its settings. Searches can tune them, as in `learner__level`."""
 
     @abstractmethod
-    def learn(self, task: Task) -> Graph:
+    def learn(self, task: LearningProblem) -> Graph:
         """Return every node's parents."""
 
     def check(self) -> None:

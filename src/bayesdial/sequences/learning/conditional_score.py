@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from bayesdial.graphs.dag import Graph, Parents
 from bayesdial.graphs.elimination import Factor, Product
-from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.counting.requests import Family, FirstStates
-from bayesdial.sequences.learning.task import Task
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.model import network
 
 _CACHED_CELLS = 2**26
@@ -16,12 +16,12 @@ _CACHED_CELLS = 2**26
 class ConditionalScore:
     """Σ log P(true labels | sequence), less log(sequences)/2 for each parameter if `penalised`."""
 
-    def __init__(self, task: Task, penalised: bool) -> None:
-        self._task, self._pieces = task, Pieces(task.sample(), task.schema.sizes)
-        self._weights = self._pieces.data.weights_or_ones
+    def __init__(self, task: LearningProblem, penalised: bool) -> None:
+        self._task, self._cases = task, Cases(task.sample(), task.schema.sizes)
+        self._weights = self._cases.data.weights_or_ones
         self._cost = math.log(max(1, self._weights.sum())) / 2 if penalised else 0.0
         # A move changes one factor, so the others come from here. A factor has some 30 cells a case.
-        self._factor = lru_cache(maxsize=max(64, _CACHED_CELLS // (30 * len(self._pieces))))(self._new_factor)
+        self._factor = lru_cache(maxsize=max(64, _CACHED_CELLS // (30 * len(self._cases))))(self._new_factor)
 
     def __call__(self, graph: Graph) -> float:
         schema = self._task.schema
@@ -32,8 +32,8 @@ class ConditionalScore:
             for node, parents in enumerate(graph)
             if node in schema.label_nodes or schema.label_scope(parents)
         ]
-        posterior = Product(factors, schema.label_sizes, len(self._pieces))
-        fit = (self._weights * posterior.log_probability(self._pieces.data.labels)).sum()
+        posterior = Product(factors, schema.label_sizes, len(self._cases))
+        fit = (self._weights * posterior.log_probability(self._cases.data.labels)).sum()
         parameters = sum(self._free_parameters(node, parents) for node, parents in enumerate(graph))
         return float(fit) - self._cost * parameters
 
@@ -45,17 +45,17 @@ class ConditionalScore:
 
     def _new_factor(self, node: int, parents: Parents) -> Factor:
         """What one node says about the labels of each sequence in the sample."""
-        task, schema, pieces = self._task, self._task.schema, self._pieces
+        task, schema, cases = self._task, self._task.schema, self._cases
         labels = network.label_parents(schema, parents)
         table = task.prior.table(task.source.get(FirstStates(node, labels)))
         if node in schema.label_nodes:
             return network.label_factor(schema, node, parents, table)
         rates = task.prior.rates(task.source.get(Family(node, parents)))
         values = network.moves_likelihood(
-            schema, parents, rates, pieces.statistics(node, sorted(parents - labels))
+            schema, parents, rates, cases.statistics(node, sorted(parents - labels))
         )
         moves = network.case_factor(schema, parents, values)
         if not task.initial_state:
             return moves
-        start = network.start_factor(schema, parents, table, pieces.data.first_states(node))
+        start = network.start_factor(schema, parents, table, cases.data.first_states(node))
         return Factor(moves.scope, moves.table + start.table)

@@ -10,11 +10,11 @@ from bayesdial.graphs.search import search, search_parents
 from bayesdial.graphs.separation import interleave_parents, prune_parents
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.independence import LabelTest, RateTest
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.learning.scores import Score
-from bayesdial.sequences.learning.task import Task
 
 
-def label_graph(task: Task, level: float) -> Graph:
+def label_graph(task: LearningProblem, level: float) -> Graph:
     """The arcs among the labels, by the PC algorithm."""
     labels = task.schema.label_nodes
     found = pc(LabelTest(task, level), task.constraints, labels)
@@ -38,7 +38,7 @@ def ctpc_parents(
     return prune_parents(test, node, allowed, constraints.required[node], largest_set, needs_one_of)
 
 
-def within_limits(task: Task, node: int, parents: Parents) -> Parents:
+def within_limits(task: LearningProblem, node: int, parents: Parents) -> Parents:
     """Tests may leave any number of parents. Past a cap or the size limit, a score picks among them."""
     if task.constraints.within_caps(parents):
         if task.fits(node, parents):
@@ -50,7 +50,7 @@ def within_limits(task: Task, node: int, parents: Parents) -> Parents:
     return search_parents(Score(task, "shrinkage"), task.constraints.narrowed({node: parents}), node)
 
 
-def _largest_set(task: Task, node: int, wanted: int | None) -> int | None:
+def _largest_set(task: LearningProblem, node: int, wanted: int | None) -> int | None:
     """The size of the largest separating set to try, or None for any.
 
     The true parents separate all the rest, so no set need exceed the cap on parents or the size limit.
@@ -81,7 +81,7 @@ class CTPC(Learner):
     label_level: float = 0.05
     largest_set: int | None = None
 
-    def learn(self, task: Task) -> Graph:
+    def learn(self, task: LearningProblem) -> Graph:
         test = RateTest(task, self.level)
         features = task.each_feature(lambda node: within_limits(task, node, self._parents(test, node)))
         return task.graph(features, label_graph(task, self.label_level))
@@ -117,7 +117,7 @@ class Hybrid(Learner):
     level: float = 1e-5
     label_level: float = 0.05
 
-    def learn(self, task: Task) -> Graph:
+    def learn(self, task: LearningProblem) -> Graph:
         test, score, constraints = RateTest(task, self.level), Score(task, "bic"), task.constraints
 
         def parents(node: int) -> Parents:

@@ -5,8 +5,8 @@ from itertools import combinations
 
 from bayesdial.errors import DataError
 from bayesdial.graphs.dag import Graph, Parents, components
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.learning.scores import Score
-from bayesdial.sequences.learning.task import Task
 from bayesdial.sequences.model.network import label_parents
 from bayesdial.sequences.states.schema import Schema
 
@@ -16,7 +16,7 @@ def label_components(schema: Schema, graph: Graph) -> list[Parents]:
     return components(label_parents(schema, parents | {node}) for node, parents in enumerate(graph))
 
 
-def decompose(task: Task, graph: Graph, largest: int) -> Graph:
+def decompose(task: LearningProblem, graph: Graph, largest: int) -> Graph:
     """Cut the weakest arcs out of labels until no component has more than `largest` labels."""
     schema, required = task.schema, task.constraints.required
     if all(len(group) <= largest for group in label_components(schema, graph)):
@@ -41,7 +41,7 @@ def decompose(task: Task, graph: Graph, largest: int) -> Graph:
 
 
 def _join_labels(
-    task: Task, graph: Graph, worth: dict[tuple[int, int], float], largest: int
+    task: LearningProblem, graph: Graph, worth: dict[tuple[int, int], float], largest: int
 ) -> list[Parents]:
     """Join labels into groups of at most `largest`: as the required arcs do, then by the strongest links."""
     schema = task.schema
@@ -58,7 +58,7 @@ def _join_labels(
     return groups
 
 
-def _arc_worth(task: Task, graph: Graph) -> dict[tuple[int, int], float]:
+def _arc_worth(task: LearningProblem, graph: Graph) -> dict[tuple[int, int], float]:
     """The score that each arc out of a label earns; always a little, since the learner wanted it."""
     score = Score(task, "shrinkage", any_size=True)
     worth: dict[tuple[int, int], float] = {}

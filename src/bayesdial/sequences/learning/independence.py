@@ -10,15 +10,15 @@ from scipy.special import chdtrc, chdtri, fdtr
 
 from bayesdial.graphs.dag import Parents
 from bayesdial.runtime.compiled import kernel
-from bayesdial.sequences.counting.requests import Family, FinishedStays, Request, Statistics
+from bayesdial.sequences.counting.requests import Family, FamilyStatistics, FinishedStays, Request
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.learning.scores import free_rates, log_likelihood
-from bayesdial.sequences.learning.task import Task
 
 _MOST_ERLANG_PHASES = 100
 
 
 class _WithPrior(NamedTuple):
-    """A family's `Statistics`, and what the prior adds to each jump count and to each time."""
+    """A family's `FamilyStatistics`, and what the prior adds to each jump count and to each time."""
 
     jumps: np.ndarray
     time: np.ndarray
@@ -32,7 +32,7 @@ class RateTest:
     It compares a narrow family, whose parents are the given set, with a wide one that adds the candidate.
     """
 
-    def __init__(self, task: Task, level: float) -> None:
+    def __init__(self, task: LearningProblem, level: float) -> None:
         self.task, self._level = task, level
         # With two states a jump has only one target, so there is no χ² test.
         self._critical = {
@@ -71,7 +71,7 @@ class RateTest:
         # The test is two-sided: no ratio may lie in either tail.
         return bool(np.abs(quantiles - 0.5).max(initial=0) <= (1 - self._level) / 2)
 
-    def _with_prior(self, statistics: Statistics) -> _WithPrior:
+    def _with_prior(self, statistics: FamilyStatistics) -> _WithPrior:
         return _WithPrior(statistics.jumps, statistics.time, *self.task.prior.per_cell(statistics))
 
     def _phases(self, node: int, parents: Parents) -> int:
@@ -115,7 +115,7 @@ class ErlangTest(RateTest):
 class LabelTest:
     """Pearson's χ² test, with (r − 1)(c − 1) degrees of freedom for each stratum that has data."""
 
-    def __init__(self, task: Task, level: float) -> None:
+    def __init__(self, task: LearningProblem, level: float) -> None:
         self._task, self._level = task, level
 
     def anticipate(self, node: int, parent_sets: Iterable[Parents]) -> None:

@@ -9,7 +9,7 @@ from bayesdial.graphs.separation import IndependenceTest, prune_parents
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.constraint_based import ctpc_parents, label_graph, within_limits
 from bayesdial.sequences.learning.independence import ErlangTest, RateTest
-from bayesdial.sequences.learning.task import Task
+from bayesdial.sequences.learning.problem import LearningProblem
 
 
 def candidate_features(
@@ -49,7 +49,7 @@ class MBCTPC(Learner):
     children_only: bool = False
     use_label_graph: bool = False
 
-    def learn(self, task: Task) -> Graph:
+    def learn(self, task: LearningProblem) -> Graph:
         labels = task.schema.label_nodes
         if not labels:
             raise DataError(
@@ -69,7 +69,9 @@ class MBCTPC(Learner):
 
         return task.graph(task.each_feature(parents), among_labels)
 
-    def _label_ancestors(self, task: Task, test: IndependenceTest, among_labels: Graph) -> list[Parents]:
+    def _label_ancestors(
+        self, task: LearningProblem, test: IndependenceTest, among_labels: Graph
+    ) -> list[Parents]:
         """For each feature, the labels that it depends on, directly or through other features."""
         labels, constraints = Parents(task.schema.label_nodes), task.constraints
         if self.use_label_graph:

@@ -8,14 +8,14 @@ from bayesdial.graphs.dag import Graph
 from bayesdial.graphs.search import Strategy, search, search_parents, search_whole
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.conditional_score import ConditionalScore
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.learning.scores import CRITERIA, Score
-from bayesdial.sequences.learning.task import Task
 
 CONDITIONAL_CRITERIA = ("cll", "cll-bic")
 ALL_CRITERIA = (*CRITERIA, *CONDITIONAL_CRITERIA)
 
 
-def climb(task: Task, criterion: str, strategy: Strategy) -> Graph:
+def climb(task: LearningProblem, criterion: str, strategy: Strategy) -> Graph:
     """Search for the graph with the best score.
 
     Features may form cycles, so each has a search of its own, unless the score does not split by node.
@@ -53,7 +53,7 @@ class _ScoreBased(Learner):
     def shrinks(self) -> bool:
         return self.criterion == "shrinkage"
 
-    def learn(self, task: Task) -> Graph:
+    def learn(self, task: LearningProblem) -> Graph:
         return climb(task, self.criterion, self._strategy())
 
 

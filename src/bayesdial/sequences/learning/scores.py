@@ -9,8 +9,8 @@ from scipy.special import gammaln, xlogy
 
 from bayesdial.graphs.dag import Parents
 from bayesdial.runtime.compiled import kernel
-from bayesdial.sequences.counting.requests import Family, Statistics
-from bayesdial.sequences.learning.task import Task
+from bayesdial.sequences.counting.requests import Family, FamilyStatistics
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.model import shrinkage
 
 
@@ -24,8 +24,8 @@ class Criterion:
         needs_jumps: A feature's table may have no more rows than the feature has jumps.
     """
 
-    feature: Callable[[Task, Statistics, Parents], float]
-    label: Callable[[Task, np.ndarray, Parents], float]
+    feature: Callable[[LearningProblem, FamilyStatistics, Parents], float]
+    label: Callable[[LearningProblem, np.ndarray, Parents], float]
     needs_jumps: bool = False
 
 
@@ -35,7 +35,7 @@ class Score:
     With `any_size`, a table is scored even if the criterion would find it too sparse.
     """
 
-    def __init__(self, task: Task, criterion: str, any_size: bool = False) -> None:
+    def __init__(self, task: LearningProblem, criterion: str, any_size: bool = False) -> None:
         self._task, self._criterion = task, CRITERIA[criterion]
         self._needs_jumps = self._criterion.needs_jumps and not any_size
 
@@ -73,12 +73,12 @@ class Score:
         }
 
 
-def log_likelihood(task: Task, statistics: Statistics) -> float:
+def log_likelihood(task: LearningProblem, statistics: FamilyStatistics) -> float:
     """A feature's log-likelihood at its estimated rates, with the prior's jumps and time counted as data."""
     return _log_likelihood(statistics.jumps, statistics.time, *task.prior.per_cell(statistics))
 
 
-def free_rates(statistics: Statistics) -> int:
+def free_rates(statistics: FamilyStatistics) -> int:
     """The number of rates in a table, which has none on its diagonal."""
     return statistics.jumps.size - statistics.time.size
 
@@ -86,10 +86,10 @@ def free_rates(statistics: Statistics) -> int:
 def _penalised(cost: Callable[[float], float]) -> Criterion:
     """Log-likelihood less `cost(cases)` for each free parameter."""
 
-    def feature(task: Task, statistics: Statistics, parents: Parents) -> float:
+    def feature(task: LearningProblem, statistics: FamilyStatistics, parents: Parents) -> float:
         return log_likelihood(task, statistics) - free_rates(statistics) * cost(max(1, task.steps))
 
-    def label(task: Task, counts: np.ndarray, parents: Parents) -> float:
+    def label(task: LearningProblem, counts: np.ndarray, parents: Parents) -> float:
         fit = xlogy(counts, counts / counts.sum(-1, keepdims=True)).sum()
         parameters: int = task.schema.configurations(parents) * (counts.shape[1] - 1)
         return float(fit) - parameters * cost(max(1, task.total_weight))
@@ -97,23 +97,23 @@ def _penalised(cost: Callable[[float], float]) -> Criterion:
     return Criterion(feature, label)
 
 
-def _feature_bde(task: Task, statistics: Statistics, parents: Parents) -> float:
+def _feature_bde(task: LearningProblem, statistics: FamilyStatistics, parents: Parents) -> float:
     return _bde(statistics.jumps, statistics.time, *task.prior.per_cell(statistics))
 
 
-def _label_bdeu(task: Task, counts: np.ndarray, parents: Parents) -> float:
+def _label_bdeu(task: LearningProblem, counts: np.ndarray, parents: Parents) -> float:
     per_row = task.prior.table_alpha / task.schema.configurations(parents)
     per_cell = per_row / counts.shape[1]
     rows = gammaln(per_row) - gammaln(per_row + counts.sum(-1))
     return float(rows.sum() + (gammaln(per_cell + counts) - gammaln(per_cell)).sum())
 
 
-def _feature_shrinkage(task: Task, statistics: Statistics, parents: Parents) -> float:
+def _feature_shrinkage(task: LearningProblem, statistics: FamilyStatistics, parents: Parents) -> float:
     # The prior odds of an arc are one to the number of variables.
     return shrinkage.log_evidence(statistics) - len(parents) * math.log(len(task.schema.names))
 
 
-def _label_shrinkage(task: Task, counts: np.ndarray, parents: Parents) -> float:
+def _label_shrinkage(task: LearningProblem, counts: np.ndarray, parents: Parents) -> float:
     return shrinkage.table_evidence(counts) - len(parents) * math.log(len(task.schema.labels))
 
 

@@ -10,8 +10,8 @@ from bayesdial.errors import DataError
 from bayesdial.graphs import dag
 from bayesdial.graphs.dag import Graph, Parents
 from bayesdial.graphs.elimination import Factor
-from bayesdial.sequences.counting.pieces import Pieces, PieceStatistics
-from bayesdial.sequences.counting.requests import LARGEST_FAMILY, Family, FirstStates, Statistics
+from bayesdial.sequences.counting.cases import Cases, PieceStatistics
+from bayesdial.sequences.counting.requests import LARGEST_FAMILY, Family, FamilyStatistics, FirstStates
 from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.states.schema import Schema
 
@@ -65,7 +65,7 @@ class Counts:
         firsts: For each node, the sequences that start in each state [label parents' states, state].
     """
 
-    moves: tuple[Statistics, ...]
+    moves: tuple[FamilyStatistics, ...]
     firsts: tuple[np.ndarray, ...]
 
     @classmethod
@@ -92,7 +92,7 @@ class Counts:
         jumps = _arrays(data["jumps"], [rates.shape for rates in network.rates])
         time = _arrays(data["time"], [rates.shape[:2] for rates in network.rates])
         firsts = _arrays(data["firsts"], [table.shape for table in network.tables])
-        return cls(tuple(map(Statistics, jumps, time)), firsts)
+        return cls(tuple(map(FamilyStatistics, jumps, time)), firsts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,7 @@ class SequenceNetwork:
         schema: Schema,
         graph: Graph,
         counts: Counts,
-        rates: Callable[[Statistics], np.ndarray],
+        rates: Callable[[FamilyStatistics], np.ndarray],
         table: Callable[[np.ndarray], np.ndarray],
     ) -> Self:
         return cls(schema, graph, tuple(map(rates, counts.moves)), tuple(map(table, counts.firsts)))
@@ -142,17 +142,17 @@ class SequenceNetwork:
         features = {term.node for term in terms if term.kind != "label"}
         return features.union(*map(self.feature_parents, features))
 
-    def factor(self, term: Term, pieces: Pieces) -> Factor:
+    def factor(self, term: Term, cases: Cases) -> Factor:
         """A term's log-likelihood for each case, under each state of its labels."""
         node, schema = term.node, self.schema
         if term.kind == "label":
             return label_factor(schema, node, self.graph[node], self.tables[node])
         if term.kind == "start":
-            first_states = pieces.data.columns[node][pieces.origins]
+            first_states = cases.data.columns[node][cases.origins]
             return start_factor(schema, self.graph[node], self.tables[node], first_states)
-        statistics = pieces.statistics(node, self.feature_parents(node))
+        statistics = cases.statistics(node, self.feature_parents(node))
         values = moves_likelihood(schema, self.graph[node], self.rates[node], statistics)
-        return case_factor(schema, self.graph[node], pieces.totals(values))
+        return case_factor(schema, self.graph[node], cases.totals(values))
 
     def to_dict(self) -> dict[str, Any]:
         parents = dag.to_names(self.graph, self.schema.names)

@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.counting.requests import Statistics
+from bayesdial.sequences.counting.requests import FamilyStatistics
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +23,11 @@ class Prior:
         _check_positive("tau", self.tau)
         _check_positive("table_alpha", self.table_alpha)
 
-    def per_cell(self, statistics: Statistics) -> tuple[float, float]:
+    def per_cell(self, statistics: FamilyStatistics) -> tuple[float, float]:
         """What is added to each jump count and to each time."""
         return self.alpha / statistics.jumps.size, self.tau / statistics.time.size
 
-    def rates(self, statistics: Statistics) -> np.ndarray:
+    def rates(self, statistics: FamilyStatistics) -> np.ndarray:
         """Rates [parent states, from, to], zero on the diagonal and where no time was seen."""
         extra_jumps, extra_time = self.per_cell(statistics)
         off_diagonal = 1 - np.eye(statistics.jumps.shape[-1])

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from bayesdial.runtime.compiled import kernel
-from bayesdial.sequences.counting.requests import Statistics
+from bayesdial.sequences.counting.requests import FamilyStatistics
 
 # Prior strengths, in imaginary jumps for each rate. The last makes the parents as good as irrelevant.
 STRENGTHS = 2.0 ** np.array([-1, 0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 22])
@@ -38,12 +38,12 @@ class _RatePrior(NamedTuple):
     evidence: float
 
 
-def log_evidence(statistics: Statistics) -> float:
+def log_evidence(statistics: FamilyStatistics) -> float:
     """The log marginal likelihood at the best strengths."""
     return _fit_rates(statistics).evidence
 
 
-def shrunk_rates(statistics: Statistics) -> np.ndarray:
+def shrunk_rates(statistics: FamilyStatistics) -> np.ndarray:
     """Posterior mean rates [parent states, from, to]."""
     prior = _fit_rates(statistics)
     exits = statistics.jumps.sum(-1)
@@ -82,7 +82,7 @@ def _fit_table(counts: np.ndarray) -> tuple[float, np.ndarray]:
     return evidence(best), best
 
 
-def _fit_rates(statistics: Statistics) -> _RatePrior:
+def _fit_rates(statistics: FamilyStatistics) -> _RatePrior:
     jumps, time = statistics.jumps.sum(0), statistics.time.sum(0)
     # Half a jump at the feature's mean pace keeps unseen states finite in any unit of time.
     mean_stay = (time.sum() or 1.0) / (jumps.sum() + 1)

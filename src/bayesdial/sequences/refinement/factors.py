@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from bayesdial.graphs.elimination import Factor
-from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.model.network import Term
 from bayesdial.sequences.refinement.summaries import column_count, coverage, summaries
 from bayesdial.sequences.states.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
-class Linear:
+class LinearFactors:
     """Log-odds that are linear in the summaries. The last axis holds all labels' states end to end.
 
     Attributes:
@@ -28,18 +28,18 @@ class Linear:
     slopes: dict[int, np.ndarray]
     intercepts: np.ndarray
 
-    def centred(self, pieces: Pieces, node: int) -> np.ndarray:
+    def centred(self, cases: Cases, node: int) -> np.ndarray:
         """Summaries less their means [case, column]. Unseen states pull them to zero: no evidence."""
         columns = self.columns[node]
-        centred: np.ndarray = summaries(pieces, node, columns) - self.centres[node]
-        centred *= coverage(pieces, node, columns)
+        centred: np.ndarray = summaries(cases, node, columns) - self.centres[node]
+        centred *= coverage(cases, node, columns)
         return centred
 
-    def logits(self, pieces: Pieces) -> np.ndarray:
+    def logits(self, cases: Cases) -> np.ndarray:
         """Log-odds [case, label state]."""
-        logits = np.tile(self.intercepts, (len(pieces), 1))
+        logits = np.tile(self.intercepts, (len(cases), 1))
         for node, slopes in self.slopes.items():
-            logits += self.centred(pieces, node) @ slopes
+            logits += self.centred(cases, node) @ slopes
         return logits
 
 
@@ -54,7 +54,7 @@ class Refinement:
     """The log-posterior is the weighted sum of the generative terms, plus the linear factors."""
 
     weights: dict[Term, float]
-    linear: Linear
+    linear: LinearFactors
 
     def to_dict(self) -> dict[str, Any]:
         linear = self.linear
@@ -86,5 +86,6 @@ class Refinement:
         if set(weights) != set(terms):
             raise ValueError("its weights do not fit its graph")
         return cls(
-            weights, Linear(columns, centres, slopes, np.array(data["intercepts"], float).reshape(states))
+            weights,
+            LinearFactors(columns, centres, slopes, np.array(data["intercepts"], float).reshape(states)),
         )

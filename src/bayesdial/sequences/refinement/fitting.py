@@ -9,17 +9,17 @@ from threadpoolctl import threadpool_limits
 from bayesdial.graphs.elimination import Factor, Product
 from bayesdial.runtime import progress
 from bayesdial.runtime.threads import map_threads
-from bayesdial.sequences.counting.pieces import Pieces
-from bayesdial.sequences.counting.training import Sample
+from bayesdial.sequences.counting.cases import Cases
+from bayesdial.sequences.counting.training import TrainingSample
 from bayesdial.sequences.data.container import weights_at
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
-from bayesdial.sequences.refinement.factors import Linear, Refinement, label_factors
+from bayesdial.sequences.refinement.factors import LinearFactors, Refinement, label_factors
 from bayesdial.sequences.refinement.folds import FOLDS, Folds, out_of_fold_factor
 from bayesdial.sequences.refinement.logistic import Regression, fit_regression
 from bayesdial.sequences.refinement.stacking import fit_factor_weights
 from bayesdial.sequences.states.schema import Schema
-from bayesdial.sequences.states.variables import Variables
+from bayesdial.sequences.states.training_columns import TrainingColumns
 
 BIN_CHOICES = (4, 8, 16)
 # With fewer sequences, the folds are too small for inner validation.
@@ -31,16 +31,18 @@ _PLAIN_GAIN = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
+class InnerValidation:
     """The training sample in folds, under the schema whose bins did best."""
 
     schema: Schema
-    pieces: Pieces
+    cases: Cases
     folds: Folds
     regression: Regression
 
     @classmethod
-    def choose(cls, variables: Variables, sample: Sample, groups: np.ndarray, n_jobs: int | None) -> Self:
+    def choose(
+        cls, variables: TrainingColumns, sample: TrainingSample, groups: np.ndarray, n_jobs: int | None
+    ) -> Self:
         """Make the bins finer for as long as that lowers the linear factors' held-out log-loss.
 
         `groups` numbers the groups of related sequences in all training data [sequence].
@@ -53,15 +55,15 @@ class Validation:
         for done, bins in enumerate(choices):
             progress.report("Inner validation", done, len(choices))
             schema = variables.schema(bins)
-            pieces = Pieces(
-                sample.coded(schema, schema.encode_labels(variables.labels), n_jobs), schema.sizes
+            cases = Cases(
+                sample.encoded(schema, schema.encode_labels(variables.labels), n_jobs), schema.sizes
             )
             # One BLAS thread, so that results do not depend on the machine's cores.
             with threadpool_limits(1):
-                regression = fit_regression(schema, pieces, folds, n_jobs)
+                regression = fit_regression(schema, cases, folds, n_jobs)
             if best is not None and regression.loss >= best.regression.loss:
                 break
-            best = cls(schema, pieces, folds, regression)
+            best = cls(schema, cases, folds, regression)
         progress.report("Inner validation", len(choices), len(choices))
         assert best is not None
         return best
@@ -70,11 +72,11 @@ class Validation:
         self, network: SequenceNetwork, counts: Counts, initial_state: bool, n_jobs: int | None
     ) -> Refinement | None:
         """Return the refinement, or None where the generative model is as good."""
-        sizes, truth, terms = self.schema.label_sizes, self.pieces.data.labels, network.terms(initial_state)
-        case_weights = self.pieces.data.weights_or_ones
+        sizes, truth, terms = self.schema.label_sizes, self.cases.data.labels, network.terms(initial_state)
+        case_weights = self.cases.data.weights_or_ones
         generative = map_threads(
             lambda term: out_of_fold_factor(
-                network, counts, term, self.pieces, self.folds, shrunk_rates, shrunk_table
+                network, counts, term, self.cases, self.folds, shrunk_rates, shrunk_table
             ),
             terms,
             n_jobs,
@@ -103,8 +105,8 @@ class Validation:
         """Do the refined log-probabilities of the true labels [sequence] beat the generative ones?"""
         sizes, truth, weights = (
             self.schema.label_sizes,
-            self.pieces.data.labels,
-            self.pieces.data.weights_or_ones,
+            self.cases.data.labels,
+            self.cases.data.weights_or_ones,
         )
         gains = refined - Product(generative, sizes, len(truth)).log_probability(truth)
         # Related sequences are not independent, so the standard error comes from the groups' sums.
@@ -116,7 +118,7 @@ class Validation:
 
     def _weighted_linear(
         self, table_weights: np.ndarray, linear_weights: np.ndarray, frequencies: np.ndarray
-    ) -> Linear:
+    ) -> LinearFactors:
         """Fold the weights [label] of the linear factors into their coefficients.
 
         The intercepts also take what share of the log-frequencies [label state] the weighted label tables

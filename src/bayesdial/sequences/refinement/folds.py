@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from bayesdial.graphs.elimination import Factor
-from bayesdial.sequences.counting.pieces import Pieces, PieceStatistics
-from bayesdial.sequences.counting.requests import Statistics
+from bayesdial.sequences.counting.cases import Cases, PieceStatistics
+from bayesdial.sequences.counting.requests import FamilyStatistics
 from bayesdial.sequences.model import network as likelihood
 from bayesdial.sequences.model.network import Counts, SequenceNetwork, Term
-from bayesdial.sequences.states.schema import Coded
+from bayesdial.sequences.states.schema import EncodedSequences
 
 FOLDS = 5
 
@@ -49,16 +49,16 @@ def out_of_fold_factor(
     network: SequenceNetwork,
     counts: Counts,
     term: Term,
-    pieces: Pieces,
+    cases: Cases,
     folds: Folds,
-    rates: Callable[[Statistics], np.ndarray],
+    rates: Callable[[FamilyStatistics], np.ndarray],
     table: Callable[[np.ndarray], np.ndarray],
 ) -> Factor:
     """A term for each sequence, estimated from the counts of all training data less the sequence's fold.
 
     `rates` and `table` are the estimators, such as `shrunk_rates` and `shrunk_table`.
     """
-    schema, node, data = network.schema, term.node, pieces.data
+    schema, node, data = network.schema, term.node, cases.data
     parents, size = network.graph[node], schema.sizes[node]
     weights, label_states = data.weights_or_ones, _label_parent_states(network, node, data)
     configurations = len(counts.firsts[node])
@@ -74,7 +74,7 @@ def out_of_fold_factor(
         return by_labels.swapaxes(0, 1).reshape(-1, *axes)
 
     def moves_factor(held: np.ndarray, own: PieceStatistics) -> Factor:
-        rest = counts.moves[node] - Statistics(
+        rest = counts.moves[node] - FamilyStatistics(
             summed(own.jumps, held, size, size), summed(own.time, held, size)
         )
         values = likelihood.moves_likelihood(schema, parents, rates(rest), own)
@@ -87,7 +87,7 @@ def out_of_fold_factor(
 
     masks = folds.masks
     if term.kind == "moves":
-        own = pieces.statistics(node, network.feature_parents(node))
+        own = cases.statistics(node, network.feature_parents(node))
         factors = [moves_factor(held, own) for held in masks]
     elif term.kind == "start":
         states = data.first_states(node)
@@ -102,7 +102,7 @@ def out_of_fold_factor(
     return Factor(factors[0].scope, np.select(masks, [factor.table for factor in factors]))
 
 
-def _label_parent_states(network: SequenceNetwork, node: int, data: Coded) -> np.ndarray:
+def _label_parent_states(network: SequenceNetwork, node: int, data: EncodedSequences) -> np.ndarray:
     """The joint state of the node's label parents [sequence]."""
     states = np.zeros(len(data), np.intp)
     for label in network.scope(node):

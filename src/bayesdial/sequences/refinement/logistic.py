@@ -13,8 +13,8 @@ import numpy as np
 from scipy import optimize
 
 from bayesdial.runtime.threads import checkpoint, map_threads
-from bayesdial.sequences.counting.pieces import Pieces
-from bayesdial.sequences.refinement.factors import Linear
+from bayesdial.sequences.counting.cases import Cases
+from bayesdial.sequences.refinement.factors import LinearFactors
 from bayesdial.sequences.refinement.folds import Folds
 from bayesdial.sequences.refinement.summaries import summaries, support
 from bayesdial.sequences.states.schema import Schema
@@ -40,18 +40,18 @@ _USUAL_CURVATURE = 0.15
 class Regression:
     """The mean of the folds' models, and their held-out log-probabilities [sequence, label state]."""
 
-    linear: Linear
+    linear: LinearFactors
     held_out: np.ndarray
     loss: float
 
 
-def fit_regression(schema: Schema, pieces: Pieces, folds: Folds, n_jobs: int | None) -> Regression:
+def fit_regression(schema: Schema, cases: Cases, folds: Folds, n_jobs: int | None) -> Regression:
     """Follow the path of penalties in every fold, and give each label its best step by held-out loss."""
-    design = _Design(schema, pieces, n_jobs)
+    design = _Design(schema, cases, n_jobs)
     sizes = np.array(schema.label_sizes)
     label_of_state = np.repeat(np.arange(len(sizes)), sizes)
     # Whether each sequence has each state [sequence, label state].
-    truth = np.hstack([pieces.data.labels[:, [label]] == np.arange(size) for label, size in enumerate(sizes)])
+    truth = np.hstack([cases.data.labels[:, [label]] == np.arange(size) for label, size in enumerate(sizes)])
     masks = folds.masks
 
     # The coefficients at the current step [fold, column, label state].
@@ -87,18 +87,18 @@ class _Design:
         variances: Those of the scaled summaries [summary, 1]; they add up to one.
     """
 
-    def __init__(self, schema: Schema, pieces: Pieces, n_jobs: int | None) -> None:
-        self.weights = pieces.data.weights_or_ones
-        self._columns = _best_supported(schema, pieces, n_jobs)
+    def __init__(self, schema: Schema, cases: Cases, n_jobs: int | None) -> None:
+        self.weights = cases.data.weights_or_ones
+        self._columns = _best_supported(schema, cases, n_jobs)
         # Where each feature's summaries lie in the matrix.
         self._places, width = {}, 1
         for node, columns in self._columns.items():
             self._places[node] = slice(width, width + len(columns))
             width += len(columns)
-        self.rows = np.ones((len(pieces), width), np.float32)
+        self.rows = np.ones((len(cases), width), np.float32)
 
         def fill(node: int) -> np.ndarray:
-            values = summaries(pieces, node, self._columns[node])
+            values = summaries(cases, node, self._columns[node])
             centres: np.ndarray = np.average(values, axis=0, weights=self.weights)
             self.rows[:, self._places[node]] = values - centres
             return centres
@@ -112,18 +112,18 @@ class _Design:
         self.rows *= self._scales
         self.variances = np.maximum(variances * scales**2, 1e-12)[:, None]
 
-    def linear(self, coefficients: np.ndarray) -> Linear:
+    def linear(self, coefficients: np.ndarray) -> LinearFactors:
         """Turn coefficients [column, label state] of the scaled matrix into those of the summaries."""
         unscaled = coefficients * self._scales[:, None]
         slopes = {node: unscaled[place] for node, place in self._places.items()}
-        return Linear(self._columns, self._centres, slopes, intercepts=unscaled[0])
+        return LinearFactors(self._columns, self._centres, slopes, intercepts=unscaled[0])
 
 
-def _best_supported(schema: Schema, pieces: Pieces, n_jobs: int | None) -> dict[int, np.ndarray]:
+def _best_supported(schema: Schema, cases: Cases, n_jobs: int | None) -> dict[int, np.ndarray]:
     """For each feature that has any, its summaries that are among the most often not zero."""
-    by_feature = map_threads(partial(support, pieces), schema.feature_nodes, n_jobs)
+    by_feature = map_threads(partial(support, cases), schema.feature_nodes, n_jobs)
     supports = np.concatenate(by_feature)
-    room = min(MOST_COLUMNS, MOST_CELLS // len(pieces))
+    room = min(MOST_COLUMNS, MOST_CELLS // len(cases))
     chosen = np.zeros(len(supports), bool)
     chosen[np.argsort(-supports, kind="stable")[:room]] = True
     chosen &= supports >= _LEAST_SUPPORT

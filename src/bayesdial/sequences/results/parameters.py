@@ -5,7 +5,7 @@ import polars as pl
 
 from bayesdial.graphs.dag import Parents
 from bayesdial.sequences.model.network import SequenceNetwork, label_parents
-from bayesdial.sequences.results.readback import jump_cells
+from bayesdial.sequences.results.frames import jump_cells
 from bayesdial.sequences.states.schema import Schema
 
 

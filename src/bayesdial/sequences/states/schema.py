@@ -22,7 +22,7 @@ UNKNOWN = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Coded:
+class EncodedSequences:
     """Sequences with numbered states.
 
     Attributes:
@@ -118,7 +118,7 @@ class Schema:
         features: Iterable[int] | None = None,
         n_jobs: int | None = None,
         weights: np.ndarray | None = None,
-    ) -> Coded:
+    ) -> EncodedSequences:
         """Encode some features (by default all), found by name.
 
         The label states [sequence, label] and the weights [sequence] are passed on as they are.
@@ -133,7 +133,7 @@ class Schema:
         )
         known = np.zeros((len(sequences), 0), np.intp) if labels is None else labels
         by_node = dict(zip(nodes, columns, strict=True))
-        return Coded(by_node, sequences.times, sequences.offsets, known, weights)
+        return EncodedSequences(by_node, sequences.times, sequences.offsets, known, weights)
 
     def encode_labels(self, labels: pl.DataFrame) -> np.ndarray:
         """Label states [sequence, label]."""

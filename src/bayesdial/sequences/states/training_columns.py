@@ -19,7 +19,7 @@ Bins = int | str | Mapping[str, int | str]
 
 
 @dataclass(frozen=True, eq=False)
-class Variables:
+class TrainingColumns:
     """The training values of the features that are kept, and what the user said about cutting them.
 
     Attributes:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from bayesdial.runtime.compiled import kernel
-from bayesdial.sequences.states.schema import Coded
+from bayesdial.sequences.states.schema import EncodedSequences
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class PieceStatistics:
     time: sparse.csr_array
 
 
-class Pieces:
+class Cases:
     """The cases of a prediction: whole sequences or, if `running`, each sequence up to each of its rows.
 
     Statistics are counted by piece. A whole sequence is one piece. A running case has the step into its
@@ -29,7 +29,7 @@ class Pieces:
         lasts: The last row of each case [case].
     """
 
-    def __init__(self, data: Coded, sizes: Sequence[int], running: bool = False) -> None:
+    def __init__(self, data: EncodedSequences, sizes: Sequence[int], running: bool = False) -> None:
         self.data, self.sizes, self.running = data, sizes, running
         if running:
             self.origins = np.repeat(data.offsets[:-1], np.diff(data.offsets))

@@ -11,11 +11,11 @@ from bayesdial.graphs.dag import Graph, Parents
 from bayesdial.sequences.counting.requests import LARGEST_FAMILY, Family, StepCount
 from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.model.priors import Prior
-from bayesdial.sequences.states.schema import Coded, Schema
+from bayesdial.sequences.states.schema import EncodedSequences, Schema
 
 
 @dataclass(eq=False)
-class Task:
+class LearningProblem:
     """One learning problem.
 
     Attributes:
@@ -32,7 +32,7 @@ class Task:
     schema: Schema
     source: StatisticsSource
     labels: np.ndarray
-    sample: Callable[[], Coded]
+    sample: Callable[[], EncodedSequences]
     constraints: Constraints
     prior: Prior
     initial_state: bool

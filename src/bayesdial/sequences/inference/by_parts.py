@@ -8,18 +8,18 @@ import numpy as np
 from bayesdial.graphs.elimination import Product
 from bayesdial.runtime.threads import map_threads
 from bayesdial.runtime.workers import map_parts
-from bayesdial.sequences.counting.pieces import Pieces
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.data.container import Part, SequenceData
 from bayesdial.sequences.inference import unseen
 from bayesdial.sequences.inference.posterior import Predictor, best_and_marginals
 from bayesdial.sequences.model.network import SequenceNetwork
-from bayesdial.sequences.states.schema import Coded, Schema
+from bayesdial.sequences.states.schema import EncodedSequences, Schema
 
 _RUNNING_ROWS_AT_ONCE = 50_000
 
 # Both take one part, as encoded sequences or as their posterior, and its sequences' positions among all.
 # They return arrays with a row for each of those sequences.
-Work = Callable[[Coded, np.ndarray], Sequence[np.ndarray]]
+Work = Callable[[EncodedSequences, np.ndarray], Sequence[np.ndarray]]
 Question = Callable[[Product, np.ndarray], Sequence[np.ndarray]]
 
 
@@ -29,9 +29,9 @@ def answers(
     """Put a question to each sequence's posterior. `known` holds label states [sequence, label]."""
     schema = predictor.network.schema
 
-    def work(coded: Coded, positions: np.ndarray) -> Sequence[np.ndarray]:
+    def work(encoded: EncodedSequences, positions: np.ndarray) -> Sequence[np.ndarray]:
         given = None if known is None else known[positions]
-        return ask(predictor.posterior(Pieces(coded, schema.sizes), given, n_jobs), positions)
+        return ask(predictor.posterior(Cases(encoded, schema.sizes), given, n_jobs), positions)
 
     arrays, new = _over_all_parts(schema, data, predictor.features, work, n_jobs)
     unseen.report(new, unseen.NO_EVIDENCE)
@@ -44,15 +44,15 @@ def beliefs_by_row(
     """Each row's time, then `best_and_marginals` of its sequence up to that row."""
     schema = predictor.network.schema
 
-    def work(coded: Coded, positions: np.ndarray) -> list[np.ndarray]:
+    def work(encoded: EncodedSequences, positions: np.ndarray) -> list[np.ndarray]:
         def beliefs(bounds: tuple[int, int]) -> list[np.ndarray]:
-            run = coded.between(*bounds)
+            run = encoded.between(*bounds)
             owners = np.repeat(positions[slice(*bounds)], np.diff(run.offsets))
-            pieces = Pieces(run, schema.sizes, running=True)
-            return best_and_marginals(predictor.posterior(pieces, None if known is None else known[owners]))
+            cases = Cases(run, schema.sizes, running=True)
+            return best_and_marginals(predictor.posterior(cases, None if known is None else known[owners]))
 
-        results = map_threads(beliefs, coded.runs(_RUNNING_ROWS_AT_ONCE), n_jobs)
-        return [coded.times, *map(np.concatenate, zip(*results, strict=True))]
+        results = map_threads(beliefs, encoded.runs(_RUNNING_ROWS_AT_ONCE), n_jobs)
+        return [encoded.times, *map(np.concatenate, zip(*results, strict=True))]
 
     arrays, new = _over_all_parts(schema, data, predictor.features, work, n_jobs, by_row=True)
     unseen.report(new, unseen.NO_EVIDENCE)
@@ -69,12 +69,12 @@ def log_likelihoods(
     """Each sequence's log-likelihood, jointly with `labels` [sequence, label] or else summed over them."""
     schema, terms = network.schema, network.terms(initial_state, whole=True)
 
-    def work(coded: Coded, positions: np.ndarray) -> list[np.ndarray]:
-        pieces = Pieces(coded, schema.sizes)
-        factors = map_threads(lambda term: network.factor(term, pieces), terms, n_jobs)
-        joint = Product(factors, schema.label_sizes, len(coded))
+    def work(encoded: EncodedSequences, positions: np.ndarray) -> list[np.ndarray]:
+        cases = Cases(encoded, schema.sizes)
+        factors = map_threads(lambda term: network.factor(term, cases), terms, n_jobs)
+        joint = Product(factors, schema.label_sizes, len(encoded))
         seen = joint.log_total() if labels is None else joint.log_weight(labels[positions])
-        return [seen + unseen.penalty(network, coded)]
+        return [seen + unseen.penalty(network, encoded)]
 
     (values,), new = _over_all_parts(schema, data, schema.feature_nodes, work, n_jobs)
     unseen.report(new, "Each visit counts as the feature's rarest jump")
@@ -83,7 +83,7 @@ def log_likelihoods(
 
 def unseen_states(schema: Schema, data: SequenceData, n_jobs: int | None) -> dict[str, list[Any]]:
     """For each feature with values that training never saw, a few of them."""
-    return _over_all_parts(schema, data, schema.feature_nodes, lambda coded, positions: [], n_jobs)[1]
+    return _over_all_parts(schema, data, schema.feature_nodes, lambda encoded, positions: [], n_jobs)[1]
 
 
 def _over_all_parts(
@@ -100,9 +100,9 @@ def _over_all_parts(
 
     def on_part(part: Part) -> Sequence[np.ndarray]:
         sequences = part.load()
-        coded = schema.encode(sequences, features=nodes, n_jobs=n_jobs)
-        new.update(unseen.states_in(schema, sequences, coded))
-        return work(coded, part.positions)
+        encoded = schema.encode(sequences, features=nodes, n_jobs=n_jobs)
+        new.update(unseen.states_in(schema, sequences, encoded))
+        return work(encoded, part.positions)
 
     results = list(map_parts(on_part, parts, None, "Applying the model"))
     # Parts on disk may hold their sequences in any order.
