@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 import tomllib
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -108,6 +109,20 @@ def test_modules_load_without_a_cycle(sources):
         for module, source in sources.items()
     }
     assert set(TopologicalSorter(needs).static_order()) == set(sources)
+
+
+def test_the_folders_of_a_part_import_one_way(sources):
+    def folder_of(name):
+        """The folder, right below a part, that a dotted name lies in; None for a part's loose modules."""
+        steps = name.split(".")[1:3]
+        return ".".join(steps) if len(steps) == 2 and PACKAGE.joinpath(*steps).is_dir() else None
+
+    needs = defaultdict(set)
+    for module, source in sources.items():
+        imported = {folder_of(name) for name in imports_of(source) if name.startswith("bayesdial.")}
+        needs[folder_of(module)] |= imported - {None, folder_of(module)}
+    del needs[None]
+    assert set(TopologicalSorter(needs).static_order()) == set(needs)
 
 
 def test_the_declared_dependencies_are_the_imported_ones(sources):
