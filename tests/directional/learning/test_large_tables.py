@@ -26,9 +26,9 @@ def small_limits(monkeypatch, tmp_path):
     """Make 1,200 rows large: several pieces to a file, of which only the first are held."""
     monkeypatch.chdir(tmp_path)
     for name, value in {
-        "tables.formats.parquet_parts.CELLS_READ_AT_ONCE": 0,
-        "tables.formats.parquet_pieces.CELLS_A_PIECE": 0,
-        "tables.formats.parquet_pieces._FEWEST_ROWS_A_PIECE": 290,
+        "tables.on_disk.parts.CELLS_READ_AT_ONCE": 0,
+        "tables.on_disk.pieces.CELLS_A_PIECE": 0,
+        "tables.on_disk.pieces._FEWEST_ROWS_A_PIECE": 290,
         "directional.learning.on_disk.HELD_BYTES": 25_000,
         "directional.learning.source.SAMPLE_ROWS": SAMPLE,
         "directional.learning.training_data.SAMPLE_ROWS": SAMPLE,

@@ -71,7 +71,7 @@ def command(
     from bayesdial.cli.io.mixture_output import open_table, write_clusters
     from bayesdial.directional.estimators.mixture import DirectionalMixture
     from bayesdial.directional.learning.source import SAMPLE_ROWS
-    from bayesdial.tables.formats.parquet_pieces import TableOnDisk
+    from bayesdial.tables.on_disk.pieces import TableOnDisk
     from bayesdial.tables.write import is_printed
 
     mixture = DirectionalMixture(

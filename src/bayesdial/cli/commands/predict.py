@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bayesdial.cli.flags.options import Jobs, ModelFile, OutputTable, split_names
-from bayesdial.cli.flags.reading import only_for_sequences, reading_flags, tables_read
+from bayesdial.cli.flags.reading import file_keywords, only_for_sequences, reading_flags, tables_read
 from bayesdial.cli.flags.sequence_model import Data, parse_label_values
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
@@ -56,8 +56,8 @@ def command(
     estimator = open_model(model, kinds)
     estimator.set_params(n_jobs=jobs)
     if isinstance(estimator, DirectionalMixture):
-        sheet = reading.get("sheet")
-        write_clusters(estimator, data, sheet, open_table(data, sheet), output)
+        keywords = file_keywords(reading)
+        write_clusters(estimator, data, table=open_table(data, **keywords), output=output, **keywords)
         return
     with progress_bars():
         X, given = _sequences_and_known_labels(estimator.fitted_, data, reading, known or [])

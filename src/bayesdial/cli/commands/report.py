@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from bayesdial.cli.flags.options import Jobs, ModelFile, Seed
-from bayesdial.cli.flags.reading import only_for_sequences, reading_flags, tables_read
+from bayesdial.cli.flags.reading import file_keywords, only_for_sequences, reading_flags, tables_read
 from bayesdial.cli.flags.sequence_model import Groups
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
@@ -63,7 +63,7 @@ def command(
         kinds.append(DirectionalMixture)
     estimator = open_model(model, kinds)
     if data is None or isinstance(estimator, DirectionalMixture):
-        table = None if data is None else read_table(data, sheet=reading.get("sheet"))
+        table = None if data is None else read_table(data, **file_keywords(reading))
         save_report(output, estimator, data, table, title=title)
         return
 

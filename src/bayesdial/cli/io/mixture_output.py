@@ -13,7 +13,7 @@ from bayesdial.cli.io.terminal import progress_bars
 from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.errors import warn
 from bayesdial.runtime.workers import map_parts
-from bayesdial.tables.formats.parquet_pieces import Piece, TableOnDisk, left_on_disk
+from bayesdial.tables.on_disk.pieces import Piece, TableOnDisk, left_on_disk
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
 from bayesdial.tables.write import is_printed, keeps_types, write_pieces

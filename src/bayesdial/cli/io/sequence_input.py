@@ -50,7 +50,7 @@ def _read_or_scan(
 ) -> tuple["SequenceData", "pl.DataFrame | None"]:
     from bayesdial.sequences.reading import read_sequences
     from bayesdial.sequences.reading.on_disk import first_look, scan_sequences
-    from bayesdial.tables.formats.parquet_parts import parts_to_leave_on_disk
+    from bayesdial.tables.on_disk.parts import parts_to_leave_on_disk
 
     files = parts_to_leave_on_disk(source, any_size=client is not None)
     if files and first_look(files, keywords) is not None:

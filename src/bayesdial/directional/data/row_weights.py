@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesdial.tables.formats.parquet_pieces import Piece, sample_positions
+from bayesdial.tables.on_disk.pieces import Piece, sample_positions
 from bayesdial.tables.table import Table
 
 _MOST_UNITS = 2**53

@@ -10,7 +10,7 @@ from bayesdial.directional.data.columns import ChosenColumns, describe
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.data.row_weights import counted_rows, weights_of_piece
 from bayesdial.runtime.workers import map_parts
-from bayesdial.tables.formats.parquet_pieces import Piece, TableOnDisk
+from bayesdial.tables.on_disk.pieces import Piece, TableOnDisk
 
 
 @dataclass(frozen=True, eq=False)

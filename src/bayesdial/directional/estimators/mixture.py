@@ -31,7 +31,7 @@ from bayesdial.notebook import DisplayedEstimator
 from bayesdial.runtime.seeds import RandomState, generator_of
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.columns.angles import AngleUnit
-from bayesdial.tables.formats.parquet_pieces import left_on_disk
+from bayesdial.tables.on_disk.pieces import left_on_disk
 
 
 class DirectionalMixture(DensityMixin, DisplayedEstimator):

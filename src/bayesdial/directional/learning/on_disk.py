@@ -16,7 +16,7 @@ from bayesdial.runtime import progress
 from bayesdial.runtime.rounds import Rounds
 from bayesdial.runtime.threads import map_threads, thread_count
 from bayesdial.runtime.workers import HeldParts, add_answers
-from bayesdial.tables.formats.parquet_pieces import Piece
+from bayesdial.tables.on_disk.pieces import Piece
 
 HELD_BYTES = 2**28
 _MOST_PIECES_AT_ONCE = 8

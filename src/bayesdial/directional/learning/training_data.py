@@ -16,7 +16,7 @@ from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.results.scoring import ScoreTotals
 from bayesdial.errors import warn
 from bayesdial.runtime.workers import map_parts
-from bayesdial.tables.formats.parquet_pieces import TableOnDisk
+from bayesdial.tables.on_disk.pieces import TableOnDisk
 from bayesdial.tables.table import Table
 from bayesdial.tables.weights import checked_weights
 

@@ -14,7 +14,7 @@ from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.model.posterior import CLEAR_MEMBERSHIP, independent_posterior
 from bayesdial.runtime.threads import checkpoint
 from bayesdial.runtime.workers import map_parts
-from bayesdial.tables.formats.parquet_pieces import Piece, left_on_disk
+from bayesdial.tables.on_disk.pieces import Piece, left_on_disk
 
 _SCORING_ROWS = 1 << 16
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from bayesdial.directional.estimators.mixture import DirectionalMixture
-from bayesdial.directional.model.fitted import FittedMixture
 from bayesdial.directional.model.sampling import draw_cluster
+from bayesdial.directional.results.fitted import FittedMixture
 from bayesdial.report.graph.diagram import BOOTSTRAP, Diagram, Measure, Strengths, bootstrap_shares
 
 EFFECT = Measure(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesdial.directional.estimators.mixture import DirectionalMixture
-from bayesdial.directional.model.fitted import CLEAR_MEMBERSHIP
+from bayesdial.directional.model.posterior import CLEAR_MEMBERSHIP
 from bayesdial.directional.results.summary import closest_pair
 from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.mixtures.dials import Dial

@@ -14,7 +14,7 @@ from bayesdial.errors import DataError
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.data.container import Part, Sequences, offsets_of, positions_of, runs_of
 from bayesdial.sequences.reading import read_sequences
-from bayesdial.tables.formats.parquet_parts import parquet_parts, read_rows
+from bayesdial.tables.on_disk.parts import parquet_parts, read_rows
 
 CELLS_A_PART = 2**25
 

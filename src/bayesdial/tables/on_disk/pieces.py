@@ -11,13 +11,13 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.runtime.workers import map_parts
-from bayesdial.tables.formats.parquet_parts import (
+from bayesdial.tables.limits import check_columns
+from bayesdial.tables.on_disk.parts import (
     damage_named,
     parquet_parts,
     parts_to_leave_on_disk,
     scan_part,
 )
-from bayesdial.tables.limits import check_columns
 from bayesdial.tables.parts import joined
 from bayesdial.tables.sources import display_name
 from bayesdial.tables.table import Table, check_names
