@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import bayesdial as bd
-from bayesdial.tables.formats import parquet_parts
+from bayesdial.tables.on_disk import parts as parquet_parts
 
 GOOD = "id,t,door,kind\na,0,shut,home\na,2,open,home\nb,0,open,shop\nb,4,shut,shop\nc,0,open,shop\n"
 

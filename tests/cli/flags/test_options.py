@@ -13,7 +13,18 @@ def uses_of(flag):
 
 
 @pytest.mark.parametrize(
-    "flag", ["--seed", "--jobs", "--report", "--groups", "--angle", "--scheduler", "--sheet", "--format"]
+    "flag",
+    [
+        "--seed",
+        "--jobs",
+        "--report",
+        "--groups",
+        "--angle",
+        "--scheduler",
+        "--sheet",
+        "--encoding",
+        "--format",
+    ],
 )
 def test_a_shared_flag_has_one_wording_and_default(flag):
     assert len({(p.help, p.default, p.metavar) for p in uses_of(flag)}) == 1

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import bayesdial as bd
-from bayesdial.sequences.learning import task
+from bayesdial.sequences.learning import problem
 from bayesdial.sequences.learning.names import PAPER_LEARNERS
 
 GRAPH = {"X1": ["C1"], "X2": ["X1", "C2"], "X3": ["X2"], "X4": ["X5"], "X5": ["X4"], "X6": [], "C2": ["C1"]}
@@ -61,7 +61,7 @@ def test_restricted_families(data):
 
 
 def test_a_family_past_the_size_limit_is_trimmed_with_a_warning_or_refused(data, monkeypatch):
-    monkeypatch.setattr(task, "LARGEST_FAMILY", 27)
+    monkeypatch.setattr(problem, "LARGEST_FAMILY", 27)
     with pytest.warns(bd.DataWarning, match="too many for one table"):
         assert len(bd.CTBNClassifier("ctpc").fit(*data).parents_["X2"]) == 1
     X, y = bd.random_model(2, 2, 30, random_state=0).sample(300, 1, 0)

@@ -81,6 +81,6 @@ def _parsed(data: bytes, file: Path, encoding: str | None) -> Mesh:
     try:
         text = decode(data, file.name, encoding)
     except DataError as error:
-        raise DataError(f"this is not a whole binary mesh, so it may be truncated. {error}") from None
+        raise DataError(f"this is not a mesh that can be read, and may be truncated. {error}") from None
     # Old exporters pad the end with zeros, or with DOS's end-of-file mark.
     return _TEXT_READERS[suffix](text.rstrip("\x00\x1a"))

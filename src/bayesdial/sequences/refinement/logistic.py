@@ -47,7 +47,7 @@ class Regression:
 
 def fit_regression(schema: Schema, cases: Cases, folds: Folds, n_jobs: int | None) -> Regression:
     """Follow the path of penalties in every fold, and give each label its best step by held-out loss."""
-    design = _Design(schema, cases, n_jobs)
+    design = _DesignMatrix(schema, cases, n_jobs)
     sizes = np.array(schema.label_sizes)
     label_of_state = np.repeat(np.arange(len(sizes)), sizes)
     # Whether each sequence has each state [sequence, label state].
@@ -78,7 +78,7 @@ def fit_regression(schema: Schema, cases: Cases, folds: Folds, n_jobs: int | Non
     return Regression(design.linear(best_coefficients), best_logs, float(best_loss.sum()))
 
 
-class _Design:
+class _DesignMatrix:
     """The design matrix: a column of ones, then the best-supported summaries, centred and scaled.
 
     Attributes:
@@ -140,7 +140,7 @@ def _log_probabilities(rows: np.ndarray, coefficients: np.ndarray, sizes: np.nda
     return logits
 
 
-def _prior_variances(design: _Design, coefficients: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _prior_variances(design: _DesignMatrix, coefficients: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """How loosely each summary is held [summary, label state].
 
     That grows with its last coefficients [column, label state] for the label, and is one on average.
@@ -153,7 +153,11 @@ def _prior_variances(design: _Design, coefficients: np.ndarray, sizes: np.ndarra
 
 
 def _next_fit(
-    design: _Design, truth: np.ndarray, sizes: np.ndarray, penalty: float, fold: tuple[np.ndarray, np.ndarray]
+    design: _DesignMatrix,
+    truth: np.ndarray,
+    sizes: np.ndarray,
+    penalty: float,
+    fold: tuple[np.ndarray, np.ndarray],
 ) -> np.ndarray:
     """The coefficients [column, label state] with the least penalised log-loss outside one fold.
 

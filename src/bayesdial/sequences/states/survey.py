@@ -47,7 +47,7 @@ def survey(data: SequenceData, seed: int, client: Any, weights: np.ndarray | Non
 def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None) -> FeatureSurvey:
     share = min(1.0, SAMPLED_CELLS / (data.lengths.sum() * len(data.features)))
     by_part = map_parts(partial(_look, share, seed), data.parts(), client, "Surveying parts")
-    found = reduce(_Findings.__add__, by_part)
+    found = reduce(_PartSurvey.__add__, by_part)
     sample = pl.concat(found.samples, how="vertical_relaxed")
     row_weights = weights_at(weights, np.concatenate(found.owners))
     unusable = {} if data.features_named else found.unusable
@@ -70,7 +70,7 @@ def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarra
 
 
 @dataclass(frozen=True, eq=False)
-class _Findings:
+class _PartSurvey:
     """What some parts show: each one's sampled rows and the sequences [row] that those belong to."""
 
     samples: list[pl.DataFrame]
@@ -91,13 +91,13 @@ class _Findings:
         return type(self)(self.samples + other.samples, self.owners + other.owners, distinct, unusable)
 
 
-def _look(share: float, seed: int, part: Part) -> _Findings:
+def _look(share: float, seed: int, part: Part) -> _PartSurvey:
     """Survey one part, and sample this share of its rows."""
     sequences = part.load()
     chosen = np.random.default_rng([seed, part.positions[0]]).random(sequences.frame.height) < share
     distinct = {column.name: _some_distinct(column) for column in sequences.frame}
     owners = np.repeat(part.positions, sequences.lengths)[chosen]
-    return _Findings([sequences.frame.filter(chosen)], [owners], distinct, unusable_features(sequences))
+    return _PartSurvey([sequences.frame.filter(chosen)], [owners], distinct, unusable_features(sequences))
 
 
 def _some_distinct(column: pl.Series) -> pl.Series:
