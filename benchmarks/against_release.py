@@ -21,11 +21,11 @@ import bayesdial as bd
 
 RELEASE = "197ea56"
 ROOT = Path(__file__).parents[1]
-ROUNDS = 3
+ROUNDS = 2
 
 
 def write_inputs(folder: Path) -> None:
-    table = table3(1000)
+    table = table3(500)
     table.write_csv(folder / "large.csv")
     (folder / "small").mkdir()
     for (number,), rows in table.filter(pl.col("id") < 200, pl.col("t") < 1).group_by("id"):
@@ -45,8 +45,8 @@ def em_iteration(frame: pl.DataFrame, family: str) -> float:
         settings = {"n_init": 1, "tol": 0, "max_iter": iterations, "n_jobs": 1, "random_state": 0}
         return bd.DirectionalMixture({"wind_dir": 360}, 8, family, structure=graph, **settings).fit(frame)
 
-    more_iterations = fit(60).n_iter_ - fit(10).n_iter_
-    return (fastest(lambda: fit(60)) - fastest(lambda: fit(10))) / more_iterations
+    more_iterations = fit(25).n_iter_ - fit(5).n_iter_
+    return (fastest(lambda: fit(25)) - fastest(lambda: fit(5))) / more_iterations
 
 
 def measure(folder: Path) -> dict[str, float]:
@@ -59,8 +59,10 @@ def measure(folder: Path) -> dict[str, float]:
         "learning with hc-bic": fastest(lambda: bd.CTBNClassifier("hc-bic").fit(X, y)),
         "learning with auto": fastest(lambda: bd.CTBNClassifier("auto").fit(X, y)),
         "EM iteration, cylindrical": em_iteration(hours.drop_nulls(), "cylindrical"),
-        "EM iteration, projected normal": em_iteration(hours.drop_nulls(), "projected-normal"),
-        "EM iteration, with gaps": em_iteration(hours, "cylindrical"),
+        "EM iteration, projected normal": em_iteration(
+            hours.drop_nulls().gather_every(3), "projected-normal"
+        ),
+        "EM iteration, with gaps": em_iteration(hours.gather_every(10), "cylindrical"),
     }
 
 
