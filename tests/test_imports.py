@@ -21,7 +21,7 @@ LAYERS = [
     {"evaluation", "morphology"},
     {"datasets", "loading"},
     {"sequences", "directional"},
-    {"graphs", "tables", "storage"},
+    {"chains", "graphs", "tables", "storage"},
     {"notebook", "runtime"},
     {"errors"},
 ]
