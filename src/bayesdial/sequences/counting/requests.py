@@ -5,7 +5,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
@@ -30,22 +30,41 @@ class BlockRequest(Protocol[Answer_co]):
     def answer(self, block: ChangeLists) -> Answer_co: ...
 
 
+def every_jump(size: int) -> np.ndarray:
+    """All jumps [from, to] among so many states."""
+    return ~np.eye(size, dtype=bool)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class FamilyStatistics:
     """A feature's jumps [parent states, from, to] and time [parent states, state], with no prior.
 
     Both are real numbers: sequences have weights, and counts may be expected ones.
+
+    Attributes:
+        allowed: The jumps [from, to] that have a rate, a prior and a parameter. None is all of them.
     """
 
     jumps: np.ndarray
     time: np.ndarray
+    allowed: np.ndarray | None = None
+
+    @property
+    def has_rate(self) -> np.ndarray:
+        """Whether each jump [from, to] is allowed."""
+        return every_jump(self.time.shape[-1]) if self.allowed is None else self.allowed
+
+    def only(self, allowed: np.ndarray) -> Self:
+        """The same statistics, of a feature that can make only these jumps [from, to]."""
+        return replace(self, allowed=allowed)
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(self.jumps + other.jumps, self.time + other.time)
+        return type(self)(self.jumps + other.jumps, self.time + other.time, self.allowed)
 
     def __sub__(self, other: Self) -> Self:
         # Rounding must not leave a negative count or time.
-        return type(self)(np.maximum(self.jumps - other.jumps, 0.0), np.maximum(self.time - other.time, 0.0))
+        jumps, time = np.maximum(self.jumps - other.jumps, 0.0), np.maximum(self.time - other.time, 0.0)
+        return type(self)(jumps, time, self.allowed)
 
 
 class Family(NamedTuple):

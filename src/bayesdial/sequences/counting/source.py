@@ -8,6 +8,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar, overload
 
+import numpy as np
+
 from bayesdial.runtime.rounds import Rounds
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting.counters import StatisticsCounter
@@ -23,9 +25,19 @@ _OVERHEAD_CELLS = 100
 
 
 class StatisticsSource:
-    """Answers requests from a bounded cache, least recently used out first, or else from a counter."""
+    """Answers requests from a bounded cache, least recently used out first, or else from a counter.
 
-    def __init__(self, counter: StatisticsCounter, sizes: Sequence[int], n_jobs: int | None) -> None:
+    `allowed` has each feature's jumps [from, to], which the statistics of its families then carry.
+    """
+
+    def __init__(
+        self,
+        counter: StatisticsCounter,
+        sizes: Sequence[int],
+        n_jobs: int | None,
+        allowed: Sequence[np.ndarray] = (),
+    ) -> None:
+        self.allowed = allowed
         self._counter, self._sizes, self._n_jobs = counter, sizes, n_jobs
         self._cache: OrderedDict[Request, Any] = OrderedDict()
         self._cached_cells = 0
@@ -106,6 +118,9 @@ class StatisticsSource:
         if missing:
             count = self._rounds.ask if self._rounds else self._counter.count
             counted = dict(zip(missing, count(missing), strict=True))
+            for request in missing:
+                if self.allowed and isinstance(request, Family):
+                    counted[request] = counted[request].only(self.allowed[request.node])
             self._remember(counted)
             found |= counted
         return [found[request] for request in batch]

@@ -72,10 +72,12 @@ def statistics_source(
     client: Any = None,
     sizes: Sequence[int] | None = None,
     weights: np.ndarray | None = None,
+    allowed: Sequence[np.ndarray] = (),
 ) -> StatisticsSource:
     """Count here or on a Dask cluster. Larger `sizes` than the schema's make room for unseen states.
 
     `labels` holds states [sequence, label], and `weights` how many times each sequence counts [sequence].
+    `allowed` has each feature's jumps [from, to]; by default all are.
     """
     sizes = sizes or schema.sizes
     loaders = [
@@ -83,7 +85,7 @@ def statistics_source(
         for part in data.parts()
     ]
     if client is not None:
-        return StatisticsSource(ClusterCounter(client, loaders), sizes, n_jobs)
+        return StatisticsSource(ClusterCounter(client, loaders), sizes, n_jobs, allowed)
     # Data that is in memory already may take a few times its size.
     extra = 3 * (data.frame.estimated_size() + data.times.nbytes) if isinstance(data, Sequences) else 0
-    return StatisticsSource(LocalCounter(loaders, HELD_BYTES + int(extra), n_jobs), sizes, n_jobs)
+    return StatisticsSource(LocalCounter(loaders, HELD_BYTES + int(extra), n_jobs), sizes, n_jobs, allowed)

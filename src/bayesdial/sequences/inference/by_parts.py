@@ -9,6 +9,7 @@ from bayesdial.graphs.elimination import Product
 from bayesdial.runtime.threads import map_threads
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.counting.cases import Cases
+from bayesdial.sequences.counting.contradictions import contradictions, report_contradictions
 from bayesdial.sequences.data.container import Part, SequenceData
 from bayesdial.sequences.inference import unseen
 from bayesdial.sequences.inference.posterior import Predictor, best_and_marginals
@@ -33,7 +34,9 @@ def answers(
         given = None if known is None else known[positions]
         return ask(predictor.posterior(Cases(encoded, schema.sizes), given, n_jobs), positions)
 
-    arrays, new = _over_all_parts(schema, data, predictor.features, work, n_jobs)
+    arrays, new = _over_all_parts(
+        schema, data, predictor.features, work, n_jobs, predictor.network.possible_changes
+    )
     unseen.report(new, unseen.NO_EVIDENCE)
     return arrays
 
@@ -54,7 +57,9 @@ def beliefs_by_row(
         results = map_threads(beliefs, encoded.runs(_RUNNING_ROWS_AT_ONCE), n_jobs)
         return [encoded.times, *map(np.concatenate, zip(*results, strict=True))]
 
-    arrays, new = _over_all_parts(schema, data, predictor.features, work, n_jobs, by_row=True)
+    arrays, new = _over_all_parts(
+        schema, data, predictor.features, work, n_jobs, predictor.network.possible_changes, by_row=True
+    )
     unseen.report(new, unseen.NO_EVIDENCE)
     return arrays
 
@@ -76,7 +81,9 @@ def log_likelihoods(
         seen = joint.log_total() if labels is None else joint.log_weight(labels[positions])
         return [seen + unseen.penalty(network, encoded)]
 
-    (values,), new = _over_all_parts(schema, data, schema.feature_nodes, work, n_jobs)
+    (values,), new = _over_all_parts(
+        schema, data, schema.feature_nodes, work, n_jobs, network.possible_changes
+    )
     unseen.report(new, "Each visit counts as the feature's rarest jump")
     return values
 
@@ -92,19 +99,26 @@ def _over_all_parts(
     features: Iterable[int],
     work: Work,
     n_jobs: int | None,
+    possible: Sequence[np.ndarray] = (),
     by_row: bool = False,
 ) -> tuple[list[np.ndarray], dict[str, list[Any]]]:
-    """The work's arrays over all parts, in the order of the sequences; and the unseen states that it met."""
+    """The work's arrays over all parts, in the order of the sequences; and the unseen states that it met.
+
+    Warns of a change that is not among a feature's `possible` ones [from, to].
+    """
     nodes, parts = sorted(features), data.parts()
     new: dict[str, list[Any]] = {}
+    ruled_out: list[str] = []
 
     def on_part(part: Part) -> Sequence[np.ndarray]:
         sequences = part.load()
         encoded = schema.encode(sequences, features=nodes, n_jobs=n_jobs)
         new.update(unseen.states_in(schema, sequences, encoded))
+        ruled_out.extend(contradictions(schema, possible, sequences, encoded))
         return work(encoded, part.positions)
 
     results = list(map_parts(on_part, parts, None, "Applying the model"))
+    report_contradictions(ruled_out)
     # Parts on disk may hold their sequences in any order.
     positions = np.concatenate([part.positions for part in parts])
     if by_row:

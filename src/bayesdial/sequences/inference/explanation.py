@@ -136,7 +136,7 @@ def _of_moves(
     """A feature's jumps and stays, each summed over its feature parents' states."""
     node, schema = term.node, network.schema
     size, label_parents = schema.sizes[node], list(network.scope(node))
-    rates = rates_by_labels(schema, network.graph[node], network.rates[node])
+    rates = rates_by_labels(schema, network.graph[node], network.likelihood_rates(node))
 
     def rates_given(labels: np.ndarray) -> np.ndarray:
         """Rates [feature parents' states, from, to]."""

@@ -8,6 +8,7 @@ from bayesdial.graphs.elimination import Factor, Product
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.counting.requests import Family, FirstStates
 from bayesdial.sequences.learning.problem import LearningProblem
+from bayesdial.sequences.learning.scores import free_rates
 from bayesdial.sequences.model import network
 
 _CACHED_CELLS = 2**26
@@ -39,9 +40,9 @@ class ConditionalScore:
 
     def _free_parameters(self, node: int, parents: Parents) -> int:
         schema = self._task.schema
-        size = schema.sizes[node]
-        for_each_configuration = size * (size - 1) if node in schema.feature_nodes else size - 1
-        return schema.configurations(parents) * for_each_configuration
+        if node in schema.label_nodes:
+            return schema.configurations(parents) * (schema.sizes[node] - 1)
+        return schema.configurations(parents) * free_rates(self._task.source.get(Family(node, Parents())))
 
     def _new_factor(self, node: int, parents: Parents) -> Factor:
         """What one node says about the labels of each sequence in the sample."""

@@ -75,12 +75,14 @@ class Score:
 
 def log_likelihood(task: LearningProblem, statistics: FamilyStatistics) -> float:
     """A feature's log-likelihood at its estimated rates, with the prior's jumps and time counted as data."""
-    return _log_likelihood(statistics.jumps, statistics.time, *task.prior.per_cell(statistics))
+    return _log_likelihood(
+        statistics.jumps, statistics.time, statistics.has_rate.sum(axis=1), *task.prior.per_cell(statistics)
+    )
 
 
 def free_rates(statistics: FamilyStatistics) -> int:
-    """The number of rates in a table, which has none on its diagonal."""
-    return statistics.jumps.size - statistics.time.size
+    """The number of rates in a table: one for each allowed jump under each state of the parents."""
+    return len(statistics.time) * int(np.count_nonzero(statistics.has_rate))
 
 
 def _penalised(cost: Callable[[float], float]) -> Criterion:
@@ -98,7 +100,9 @@ def _penalised(cost: Callable[[float], float]) -> Criterion:
 
 
 def _feature_bde(task: LearningProblem, statistics: FamilyStatistics, parents: Parents) -> float:
-    return _bde(statistics.jumps, statistics.time, *task.prior.per_cell(statistics))
+    return _bde(
+        statistics.jumps, statistics.time, statistics.has_rate.sum(axis=1), *task.prior.per_cell(statistics)
+    )
 
 
 def _label_bdeu(task: LearningProblem, counts: np.ndarray, parents: Parents) -> float:
@@ -126,16 +130,19 @@ CRITERIA = {
 
 
 @kernel
-def _log_likelihood(jumps: np.ndarray, time: np.ndarray, extra_jumps: float, extra_time: float) -> float:
+def _log_likelihood(
+    jumps: np.ndarray, time: np.ndarray, ways_out: np.ndarray, extra_jumps: float, extra_time: float
+) -> float:
     """Σ M·log(M/T) − M over jumps M [parent states, from, to] and time T [parent states, state].
 
-    Both include the prior. Most cells of a large table are empty, and share one logarithm.
+    Both include the prior, which each state has for its number of `ways_out` [state]. Most cells of a large
+    table are empty, and share one logarithm.
     """
     size = jumps.shape[2]
     total, for_empty, log_extra_time = 0.0, extra_jumps * math.log(extra_jumps), math.log(extra_time)
     for configuration in range(len(jumps)):
         for state in range(size):
-            exits, empty = extra_jumps * (size - 1), size - 1
+            exits, empty = extra_jumps * ways_out[state], ways_out[state]
             for target in range(size):
                 count = jumps[configuration, state, target]
                 if count > 0:
@@ -149,23 +156,26 @@ def _log_likelihood(jumps: np.ndarray, time: np.ndarray, extra_jumps: float, ext
 
 
 @kernel
-def _bde(jumps: np.ndarray, time: np.ndarray, extra_jumps: float, extra_time: float) -> float:
+def _bde(
+    jumps: np.ndarray, time: np.ndarray, ways_out: np.ndarray, extra_jumps: float, extra_time: float
+) -> float:
     """The log marginal likelihood of jumps [parent states, from, to] and time [parent states, state].
 
+    `ways_out` [state] counts the allowed jumps.
     The manual's formula is shortened here: Γ(n + 1) / Γ(n) is n, and cells that saw nothing add nothing.
     """
     size = jumps.shape[2]
-    extra_exits = extra_jumps * (size - 1)
     total, for_empty = 0.0, math.lgamma(extra_jumps)
     for configuration in range(len(jumps)):
         for state in range(size):
+            extra_exits = extra_jumps * ways_out[state]
             exits, held = extra_exits, time[configuration, state]
             for target in range(size):
                 count = jumps[configuration, state, target]
                 if count > 0:
                     total += math.lgamma(count + extra_jumps) - for_empty
                     exits += count
-            if size > 1 and (held > 0 or exits > extra_exits):
+            if ways_out[state] > 0 and (held > 0 or exits > extra_exits):
                 total += math.log(exits / extra_exits) + (extra_exits + 1) * math.log(extra_time)
                 total -= (exits + 1) * math.log(held + extra_time)
     return total

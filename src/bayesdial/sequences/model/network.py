@@ -1,7 +1,7 @@
 """A continuous-time Bayesian network with labels: its graph, its parameters and its likelihood."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +11,13 @@ from bayesdial.graphs import dag
 from bayesdial.graphs.dag import Graph, Parents
 from bayesdial.graphs.elimination import Factor
 from bayesdial.sequences.counting.cases import Cases, PieceStatistics
-from bayesdial.sequences.counting.requests import LARGEST_FAMILY, Family, FamilyStatistics, FirstStates
+from bayesdial.sequences.counting.requests import (
+    LARGEST_FAMILY,
+    Family,
+    FamilyStatistics,
+    FirstStates,
+    every_jump,
+)
 from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.states.schema import Schema
 
@@ -80,6 +86,10 @@ class Counts:
             tuple(a + b for a, b in zip(self.firsts, other.firsts, strict=True)),
         )
 
+    def only(self, allowed: Sequence[np.ndarray]) -> Self:
+        """The same counts, of features that can make only these jumps [from, to]."""
+        return type(self)(tuple(map(FamilyStatistics.only, self.moves, allowed)), self.firsts)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "jumps": [s.jumps for s in self.moves],
@@ -92,7 +102,7 @@ class Counts:
         jumps = _arrays(data["jumps"], [rates.shape for rates in network.rates])
         time = _arrays(data["time"], [rates.shape[:2] for rates in network.rates])
         firsts = _arrays(data["firsts"], [table.shape for table in network.tables])
-        return cls(tuple(map(FamilyStatistics, jumps, time)), firsts)
+        return cls(tuple(map(FamilyStatistics, jumps, time, network.allowed)), firsts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,12 +115,23 @@ class SequenceNetwork:
     Attributes:
         rates: For each feature [parent states, from, to], with zeros on the diagonal.
         tables: For each node, the probability of its first state [label parents' states, state].
+        allowed: For each feature, the jumps [from, to] that it can make; the others have the rate 0.
+            By default all are allowed.
+        prior_exits: For some features, the rates [parent states, from, to] that the paper's prior puts on
+            the ways out of absorbing states. Only the likelihood has them, so that the paper's learners
+            predict as published.
     """
 
     schema: Schema
     graph: Graph
     rates: tuple[np.ndarray, ...]
     tables: tuple[np.ndarray, ...]
+    allowed: tuple[np.ndarray, ...] = ()
+    prior_exits: Mapping[int, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not self.allowed:
+            object.__setattr__(self, "allowed", tuple(every_jump(f.size) for f in self.schema.features))
 
     @classmethod
     def estimate(
@@ -121,7 +142,21 @@ class SequenceNetwork:
         rates: Callable[[FamilyStatistics], np.ndarray],
         table: Callable[[np.ndarray], np.ndarray],
     ) -> Self:
-        return cls(schema, graph, tuple(map(rates, counts.moves)), tuple(map(table, counts.firsts)))
+        allowed = tuple(statistics.has_rate for statistics in counts.moves)
+        return cls(schema, graph, tuple(map(rates, counts.moves)), tuple(map(table, counts.firsts)), allowed)
+
+    @property
+    def possible_changes(self) -> tuple[np.ndarray, ...]:
+        """For each feature, the changes [from, to] that can happen from one row to the next."""
+        return self.allowed
+
+    def absorbing_states(self, node: int) -> np.ndarray:
+        """Whether each state [state] of a feature has no way out."""
+        return np.asarray(~self.allowed[node].any(axis=1))
+
+    def likelihood_rates(self, node: int) -> np.ndarray:
+        """The rates [parent states, from, to] by which sequences are scored."""
+        return self.rates[node] + self.prior_exits[node] if node in self.prior_exits else self.rates[node]
 
     def scope(self, node: int) -> tuple[int, ...]:
         """The node's parents that are labels, numbered from the first label."""
@@ -151,12 +186,21 @@ class SequenceNetwork:
             first_states = cases.data.columns[node][cases.origins]
             return start_factor(schema, self.graph[node], self.tables[node], first_states)
         statistics = cases.statistics(node, self.feature_parents(node))
-        values = moves_likelihood(schema, self.graph[node], self.rates[node], statistics)
+        values = moves_likelihood(
+            schema, self.graph[node], self.likelihood_rates(node), statistics, self.allowed[node]
+        )
         return case_factor(schema, self.graph[node], cases.totals(values))
 
     def to_dict(self) -> dict[str, Any]:
         parents = dag.to_names(self.graph, self.schema.names)
-        return {**self.schema.to_dict(), "parents": parents, "rates": self.rates, "tables": self.tables}
+        return {
+            **self.schema.to_dict(),
+            "parents": parents,
+            "rates": self.rates,
+            "tables": self.tables,
+            "allowed": self.allowed,
+            "prior_exits": {self.schema.names[node]: rates for node, rates in self.prior_exits.items()},
+        }
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
@@ -168,7 +212,11 @@ class SequenceNetwork:
             table_shapes.append((schema.configurations(label_parents(schema, parents)), size))
             if node in schema.feature_nodes:
                 rate_shapes.append((schema.configurations(parents), size, size))
-        return cls(schema, graph, _arrays(data["rates"], rate_shapes), _arrays(data["tables"], table_shapes))
+        rates, tables = _arrays(data["rates"], rate_shapes), _arrays(data["tables"], table_shapes)
+        allowed = _allowed_jumps(data["allowed"], rates) if "allowed" in data else ()
+        exits = {schema.names.index(name): saved for name, saved in dict(data.get("prior_exits", {})).items()}
+        prior_exits = _arrays(list(exits.values()), [rate_shapes[node] for node in exits])
+        return cls(schema, graph, rates, tables, allowed, dict(zip(exits, prior_exits, strict=True)))
 
 
 def case_factor(schema: Schema, parents: Parents, values: np.ndarray) -> Factor:
@@ -206,14 +254,32 @@ def rates_by_labels(schema: Schema, parents: Parents, rates: np.ndarray) -> np.n
 
 
 def moves_likelihood(
-    schema: Schema, parents: Parents, rates: np.ndarray, statistics: PieceStatistics
+    schema: Schema,
+    parents: Parents,
+    rates: np.ndarray,
+    statistics: PieceStatistics,
+    allowed: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The log-likelihood Σ jumps·log(rate) − time·rate of each piece [piece, label parents' states]."""
+    """The log-likelihood Σ jumps·log(rate) − time·rate of each piece [piece, label parents' states].
+
+    A jump that is not `allowed` [from, to], and so has no rate, counts as the rarest one.
+    """
     by_cell = rates_by_labels(schema, parents, rates)
-    log_rates = safe_log(by_cell).reshape(-1, by_cell.shape[-1])
     exit_rates = by_cell.sum(axis=1)
+    if allowed is not None and (every_jump(len(allowed)) & ~allowed).any():
+        rarest = rates[rates > 0].min(initial=1.0)
+        by_cell = rates_by_labels(schema, parents, np.where(allowed | (rates > 0), rates, rarest))
+    log_rates = safe_log(by_cell).reshape(-1, by_cell.shape[-1])
     likelihood: np.ndarray = statistics.jumps @ log_rates - statistics.time @ exit_rates
     return likelihood
+
+
+def _allowed_jumps(saved: list[Any], rates: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
+    """Each feature's jumps [from, to] from a model file, checked against its rates."""
+    allowed = tuple(own > 0 for own in _arrays(saved, [own.shape[1:] for own in rates]))
+    if any(own.diagonal().any() or table[:, ~own].any() for own, table in zip(allowed, rates, strict=True)):
+        raise ValueError("it has a rate for a jump that it does not allow")
+    return allowed
 
 
 def _arrays(saved: list[Any], shapes: Sequence[tuple[int, ...]]) -> tuple[np.ndarray, ...]:

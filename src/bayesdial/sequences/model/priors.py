@@ -28,10 +28,9 @@ class Prior:
         return self.alpha / statistics.jumps.size, self.tau / statistics.time.size
 
     def rates(self, statistics: FamilyStatistics) -> np.ndarray:
-        """Rates [parent states, from, to], zero on the diagonal and where no time was seen."""
+        """Rates [parent states, from, to], zero where the jump is not allowed or there is no time."""
         extra_jumps, extra_time = self.per_cell(statistics)
-        off_diagonal = 1 - np.eye(statistics.jumps.shape[-1])
-        jumps = statistics.jumps + extra_jumps * off_diagonal
+        jumps = statistics.jumps + extra_jumps * statistics.has_rate
         time = statistics.time[..., None] + extra_time
         rates: np.ndarray = np.divide(jumps, time, out=np.zeros_like(jumps), where=time > 0)
         return rates

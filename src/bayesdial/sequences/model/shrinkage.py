@@ -87,7 +87,7 @@ def _fit_rates(statistics: FamilyStatistics) -> _RatePrior:
     # Half a jump at the feature's mean pace keeps unseen states finite in any unit of time.
     mean_stay = (time.sum() or 1.0) / (jumps.sum() + 1)
     exit_rates = (jumps.sum(-1) + 0.5) / (time + 0.5 * mean_stay)
-    shares = (jumps + 0.5) * (1 - np.eye(len(time)))
+    shares = (jumps + 0.5) * statistics.has_rate
     shares /= np.maximum(shares.sum(-1, keepdims=True), 0.5)
     counts = _whole_if_exact(statistics.jumps)
     of_exits, exit_strength = _best_strength(counts, statistics.time, exit_rates, shares, STRENGTHS, True)

@@ -72,6 +72,18 @@ class StateEncoding:
         values = pl.Series(self.name, self.values)
         return (values.shrink_dtype() if values.dtype.is_integer() else values).gather(codes)
 
+    def code_of(self, value: Any) -> int:
+        """The code of one value or of a state's name; `size` if there is no such state."""
+        if isinstance(value, str) and value in self.states:
+            return self.states.index(value)
+        value = value.item() if isinstance(value, np.generic) else value
+        if not self.is_cut:
+            return self._codes([value])[0]
+        try:
+            return int(self.encode(pl.Series(self.name, [value]))[0])
+        except DataError:
+            return self.size
+
     def encode(self, column: pl.Series) -> np.ndarray:
         """The code of each value [row]."""
         if self.is_cut:
