@@ -22,7 +22,8 @@ LAYERS = [
     {"datasets", "loading"},
     {"sequences", "directional"},
     {"chains", "graphs", "tables", "storage"},
-    {"notebook", "runtime"},
+    {"notebook"},
+    {"output", "runtime"},
     {"errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

@@ -8,6 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from bayesdial.output import OutputChoice
+
 
 def is_fitted(model: object) -> bool:
     """Is this a fitted model of ours?"""
@@ -20,7 +22,7 @@ def is_fitted(model: object) -> bool:
     return True
 
 
-class DisplayedEstimator(BaseEstimator):
+class DisplayedEstimator(OutputChoice, BaseEstimator):
     """A fitted model shows its graph and a summary. An unfitted one shows its settings."""
 
     @property

@@ -13,13 +13,14 @@ from bayesdial.errors import DataError
 from bayesdial.evaluation.splits import Split, make_splits
 from bayesdial.runtime import progress
 from bayesdial.runtime.seeds import RandomState, seed_of
-from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.estimators.classifier import CTBNClassifier
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.names import resolve_learner
 from bayesdial.sequences.results.metrics import Metrics
 from bayesdial.sequences.states.encoding import learn_states
-from bayesdial.sequences.states.labels import group_numbers, label_frame
+from bayesdial.sequences.states.labels import group_numbers, label_frame, with_labels
+from bayesdial.sequences.states.pairing import SequenceKeys, in_order
+from bayesdial.sequences.states.plausibility import warn_of_wrong_roles
 from bayesdial.sequences.states.schema import Schema
 
 BASELINE = "majority"
@@ -69,7 +70,7 @@ def name_of(candidate: Candidate) -> str:
 
 
 def evaluate(
-    X: SequenceData,
+    X: Any,
     y: Any,
     learners: Candidate | Sequence[Candidate] | Mapping[str, Candidate] = "auto",
     *,
@@ -83,16 +84,21 @@ def evaluate(
     """Fit each learner on the same training folds, and measure it on the rest.
 
     Args:
+        X: Sequences, or a file or frame that `read_sequences` reads.
+        y: Their labels, in any form that `fit` takes. Labels, groups and folds with ids are paired by id.
         learners: Names, learner objects or whole classifiers; a mapping gives them your own names.
         folds: The number of shuffled folds, each sequence's fold, or a scikit-learn splitter.
         test_size: Hold out this share once, in place of folds.
         groups: Related sequences stay on one side, here and in a learner's inner validation.
         settings: Passed to each `CTBNClassifier`, such as `angles` or `bins`.
     """
-    labels, seed = label_frame(y, len(X)), seed_of(random_state)
+    X, y = with_labels(X, y)
+    keys, seed = SequenceKeys.of(X), seed_of(random_state)
+    labels = label_frame(y, keys)
+    warn_of_wrong_roles(X, labels)
     models = _models(learners, seed, settings)
-    units = None if groups is None else group_numbers(groups, len(X))
-    splits = make_splits(len(X), folds, test_size, units, seed % 2**32)
+    units = None if groups is None else group_numbers(groups, keys)
+    splits = make_splits(len(X), in_order(folds, keys, "folds"), test_size, units, seed % 2**32)
     schema = Schema((), tuple(map(learn_states, labels)))
     truth = schema.encode_labels(labels)
 

@@ -4,10 +4,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import polars as pl
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit, KFold, LeaveOneGroupOut
 
 from bayesdial.errors import DataError
 from bayesdial.sequences.states.labels import group_numbers
+from bayesdial.sequences.states.pairing import SequenceKeys
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -33,7 +35,11 @@ def make_splits(
     if hasattr(folds, "split") and not isinstance(folds, str):
         return _kept_together(list(folds.split(positions, groups=groups)), units)
     if not isinstance(folds, Integral):
-        given = group_numbers(folds, count) if np.ndim(folds) == 1 else None
+        given = (
+            group_numbers(folds, SequenceKeys(pl.Series("position", positions), positions), "folds")
+            if np.ndim(folds) == 1
+            else None
+        )
         if given is None or given.max() < 1:
             raise DataError(
                 "There must be two folds or more. Give their number, a splitter, or each sequence's fold."

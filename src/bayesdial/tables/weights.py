@@ -10,8 +10,11 @@ from bayesdial.errors import DataError, warn
 _SMALLEST_USUAL_MEAN = 0.1
 
 
-def checked_weights(sample_weight: Any, count: int, unit: str) -> np.ndarray | None:
-    """Return `count` weights as new floats, or None if none are given. `unit` is "row" or "sequence"."""
+def checked_weights(sample_weight: Any, count: int, unit: str, are_counts: bool = True) -> np.ndarray | None:
+    """Return `count` weights as new floats, or None if none are given. `unit` is "row" or "sequence".
+
+    Weights that only take an average are no counts, so their scale does not matter.
+    """
     if sample_weight is None:
         return None
     try:
@@ -33,7 +36,7 @@ def checked_weights(sample_weight: Any, count: int, unit: str) -> np.ndarray | N
         )
     if not weights.any():
         raise DataError(f"Every sample weight is zero. Give at least one {unit} a weight above zero.")
-    if weights[weights > 0].mean() < _SMALLEST_USUAL_MEAN:
+    if are_counts and weights[weights > 0].mean() < _SMALLEST_USUAL_MEAN:
         warn(
             f"A weight says how many times a {unit} counts, and these add up to only {weights.sum():.3g}, "
             "so little can be learned from them. If they are shares, scale them to a mean of 1."

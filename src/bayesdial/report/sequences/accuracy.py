@@ -19,6 +19,7 @@ from bayesdial.sequences.results.frames import marginal_name
 from bayesdial.sequences.results.metrics import METRIC_TITLES
 from bayesdial.sequences.states.encoding import learn_states
 from bayesdial.sequences.states.labels import label_frame
+from bayesdial.sequences.states.pairing import SequenceKeys
 from bayesdial.sequences.states.schema import find_column
 
 METRICS = METRIC_TITLES | {
@@ -52,7 +53,8 @@ class Outcomes:
             table, known = results.predictions[learner], results.truth
             origin = f" ({text.short(learner)}, held out)"
         elif isinstance(results, pl.DataFrame) and truth is not None:
-            table, known, origin = results, label_frame(truth, results.height, [label or "y"]), ""
+            keys = SequenceKeys(results.to_series(0), np.arange(results.height))
+            table, known, origin = results, label_frame(truth, keys, [label or "y"]), ""
         else:
             raise DataError(
                 "Give what bayesdial.evaluate returns, or a predict_table and the labels as truth=."

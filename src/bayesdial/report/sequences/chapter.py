@@ -37,6 +37,7 @@ from bayesdial.sequences.estimators.classifier import CTBNClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.inference.reliance import mean_support, sample_of
 from bayesdial.sequences.states.labels import label_frame
+from bayesdial.sequences.states.pairing import SequenceKeys
 
 Result = TypeVar("Result")
 
@@ -100,10 +101,10 @@ def _sequences_and_labels(
         return None, None
     if y is None and not isinstance(data, SequenceData):
         data, y = read_labelled(fitted, lambda labels: fitted.read(data, labels=labels))
-    X = fitted.prepare(data)
+    X, y = fitted.labelled(data, y)
     if y is None or not fitted.labels:
         return X, None
-    return X, label_frame(y, len(X), fitted.labels)
+    return X, label_frame(y, SequenceKeys.of(X), fitted.labels)
 
 
 def _check_labels(evaluation: Evaluation, labels: list[str]) -> None:

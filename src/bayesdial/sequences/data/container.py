@@ -39,6 +39,8 @@ class SequenceData(Protocol):
     def features(self) -> list[str]: ...
     @property
     def lengths(self) -> np.ndarray: ...
+    @property
+    def positions(self) -> np.ndarray: ...
     def __len__(self) -> int: ...
     def __getitem__(self, key: Any) -> Self: ...
     def parts(self) -> list[Part]: ...
@@ -95,6 +97,7 @@ class Sequences:
         time_unit: The unit of `times` when they came from dates or durations.
         reading: The keywords of `read_sequences` that read more data of this layout, as JSON types.
         features_named: The user chose the features, so `fit` leaves none out.
+        selected: For a selection of sequences, their `positions`.
     """
 
     frame: pl.DataFrame
@@ -104,6 +107,7 @@ class Sequences:
     time_unit: str | None = None
     reading: Mapping[str, Any] = field(default_factory=dict)
     features_named: bool = False
+    selected: np.ndarray | None = None
 
     @property
     def features(self) -> list[str]:
@@ -124,6 +128,11 @@ class Sequences:
     def lengths(self) -> np.ndarray:
         """The number of rows in each sequence."""
         return np.diff(self.offsets)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Where each sequence stood when the data was read, before any selection."""
+        return np.arange(len(self)) if self.selected is None else self.selected
 
     @property
     def durations(self) -> np.ndarray:
@@ -147,6 +156,7 @@ class Sequences:
             times=self.times[rows],
             offsets=offsets,
             id_column=self.id_column.gather(chosen),
+            selected=self.positions[chosen],
         )
 
     def load(self) -> Self:
@@ -171,6 +181,7 @@ class Sequences:
             times=self.times[rows],
             offsets=self.offsets[start : stop + 1] - rows.start,
             id_column=self.id_column[start:stop],
+            selected=self.positions[start:stop],
         )
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayesdial.errors import DataError
 from bayesdial.graphs.constraints import Arcs, listed_arcs
 from bayesdial.notebook import DisplayedEstimator
+from bayesdial.output import table_output
 from bayesdial.runtime.seeds import RandomState, seed_of
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.estimators.fitting import Fitted, SequenceSettings, TrainingSet, bootstrap_arcs
@@ -22,12 +23,13 @@ from bayesdial.sequences.learning.names import learner_from_plain, learner_to_pl
 from bayesdial.sequences.learning.restrictions import Structure
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.model.priors import Prior
+from bayesdial.sequences.reading import read_sequences
 from bayesdial.sequences.results import frames
-from bayesdial.sequences.states.labels import group_numbers
+from bayesdial.sequences.states.labels import group_numbers, sequence_weights
+from bayesdial.sequences.states.pairing import SequenceKeys
 from bayesdial.sequences.states.training_columns import Bins
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.columns.angles import AngleUnit
-from bayesdial.tables.weights import checked_weights
 
 Result = TypeVar("Result")
 
@@ -116,14 +118,17 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         """The number of different parent sets of features that learning counted."""
         return self.fitted_.training.n_families
 
+    @table_output
     def rates(self, feature: str) -> pl.DataFrame:
         """A feature's jumps per unit of time: a column for each parent, then from, to and rate."""
         return self.fitted_.rates(feature)
 
+    @table_output
     def initial_table(self, feature: str) -> pl.DataFrame:
         """The probability of each first state of a feature, given its label parents."""
         return self.fitted_.initial_table(feature)
 
+    @table_output
     def parameters(self) -> pl.DataFrame:
         """Return a row for each rate and probability: variable, parameter, given, state, to and value."""
         return self.fitted_.parameters()
@@ -136,6 +141,7 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         """Call a reader with the training data's keywords or, failing that, with those of `sample_table`."""
         return self.fitted_.read_with(reader, **keywords)
 
+    @table_output
     def sample_table(
         self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
     ) -> pl.DataFrame:
@@ -143,9 +149,10 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         sequences, labels = self._sample(n_sequences, duration, random_state)
         return sequences.to_frame(labels if labels.width else None)
 
+    @table_output
     def arc_strength(
         self,
-        X: SequenceData,
+        X: Any,
         y: Any = None,
         n_samples: int = 50,
         groups: Any = None,
@@ -156,8 +163,8 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         Returns parent, child, the share of samples with that arc (strength), and whether the model has it.
         """
         fitted = self.fitted_
-        data = fitted.prepare(X)
-        labels, units = fitted.label_states(y, data), group_numbers(groups, len(data))
+        data, y = fitted.labelled(X, y)
+        labels, units = fitted.label_states(y, data), group_numbers(groups, SequenceKeys.of(data))
         shares = bootstrap_arcs(
             self._checked_settings(), fitted.schema, data, labels, units, n_samples, seed_of(random_state)
         )
@@ -221,21 +228,19 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         return seed_of(0 if self.random_state is None else self.random_state)
 
     @staticmethod
-    def _checked_sequences(X: SequenceData) -> SequenceData:
-        if not isinstance(X, SequenceData):
-            raise DataError(
-                f"X is a {type(X).__name__}, not sequences. Pass it through read_sequences first."
-            )
-        if len(X) == 0:
+    def _checked_sequences(X: Any) -> SequenceData:
+        data = X if isinstance(X, SequenceData) else read_sequences(X)[0]
+        if len(data) == 0:
             raise DataError("There are no sequences to learn from. Give at least one.")
-        return X
+        return data
 
     @staticmethod
     def _training_set(
         data: SequenceData, labels: pl.DataFrame, groups: Any, sample_weight: Any
     ) -> TrainingSet:
-        weights = checked_weights(sample_weight, len(data), "sequence")
-        return TrainingSet(data, labels, group_numbers(groups, len(data)), weights).without_weightless()
+        keys = SequenceKeys.of(data)
+        weights = sequence_weights(sample_weight, keys)
+        return TrainingSet(data, labels, group_numbers(groups, keys), weights).without_weightless()
 
     def _sample(
         self, count: int, duration: float | None, random_state: RandomState

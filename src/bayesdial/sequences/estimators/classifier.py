@@ -12,10 +12,12 @@ from sklearn.utils import Tags
 
 from bayesdial.errors import DataError
 from bayesdial.graphs.constraints import Arcs
+from bayesdial.output import table_output
 from bayesdial.runtime.seeds import RandomState
-from bayesdial.sequences.data.container import SequenceData, Sequences
+from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.estimators.fitting import SequenceSettings, add_sequences, fit_classifier
+from bayesdial.sequences.estimators.one_column import ClassesOfOneLabel, ProbabilitiesOfOneLabel
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.inference.explanation import Explanation
 from bayesdial.sequences.learning.base import Learner
@@ -23,6 +25,8 @@ from bayesdial.sequences.learning.decomposition import label_components
 from bayesdial.sequences.learning.restrictions import Structure
 from bayesdial.sequences.results.metrics import Assessment
 from bayesdial.sequences.states import labels as label_forms
+from bayesdial.sequences.states.pairing import SequenceKeys, is_keyed_by_id
+from bayesdial.sequences.states.plausibility import warn_of_wrong_roles
 from bayesdial.sequences.states.training_columns import Bins
 from bayesdial.tables.columns.angles import AngleUnit
 
@@ -87,32 +91,50 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         return tags
 
     def fit(
-        self, X: SequenceData, y: Any, groups: Any = None, client: Any = None, *, sample_weight: Any = None
+        self, X: Any, y: Any, groups: Any = None, client: Any = None, *, sample_weight: Any = None
     ) -> Self:
         """Learn from sequences and their labels: a frame, a 2-D array, or one label as a 1-D array.
 
+        X may also be a file or a frame that `read_sequences` reads, and `y` the names of its labels.
         `groups` marks related sequences, which inner validation keeps together. `sample_weight` says how
-        many times each sequence counts. With a Dask `client`, its workers do the counting.
+        many times each sequence counts. Labels, groups and weights that have ids, as an index or a column,
+        are paired by id, and others by position. With a Dask `client`, its workers do the counting.
         """
-        settings, data = self._checked_settings(), self._checked_sequences(X)
-        labels, one_label = label_forms.label_frame(y, len(X)), label_forms.is_one_dimensional(y)
-        if one_label and not getattr(y, "name", None) and "y" in X.features:
-            labels = labels.rename({"y": "label"})
-        given = self._training_set(data, labels, groups, sample_weight)
-        self._fitted = replace(fit_classifier(settings, given, self._seed, client), one_label=one_label)
-        return self
+        return self._fit(X, y, groups, client, sample_weight, classes=None)
 
-    def partial_fit(self, X: SequenceData, y: Any, client: Any = None, *, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any, client: Any = None, *, sample_weight: Any = None, classes: Any = None
+    ) -> Self:
         """Add sequences to the rates and tables; graph, cuts and refinement stay.
 
-        The first call is `fit`, so its data must show every class.
+        The first call is `fit`. If its data does not show every class, list them as `classes`, with a list
+        for each label if there are several.
         """
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, client=client, sample_weight=sample_weight)
-        data = self.fitted_.prepare(X)
-        labels = label_forms.label_frame(y, len(data), self.labels_)
+            return self._fit(X, y, None, client, sample_weight, classes)
+        data, y = self.fitted_.labelled(X, y)
+        labels = label_forms.label_frame(y, SequenceKeys.of(data), self.labels_)
+        if classes is not None:
+            # This refuses a class that the first call did not bring.
+            label_forms.label_states(self.fitted_.schema, label_forms.declared_classes(classes, labels))
         given = self._training_set(data, labels, None, sample_weight)
         self._fitted = add_sequences(self._checked_settings(), self.fitted_, given, client)
+        return self
+
+    def _fit(self, X: Any, y: Any, groups: Any, client: Any, sample_weight: Any, classes: Any) -> Self:
+        settings = self._checked_settings()
+        X, y = label_forms.with_labels(X, y)
+        data = self._checked_sequences(X)
+        keys = SequenceKeys.of(data)
+        labels = label_forms.label_frame(y, keys)
+        one_label = label_forms.is_one_dimensional(y) or is_keyed_by_id(y, keys)
+        if one_label and not getattr(y, "name", None) and "y" in data.features:
+            labels = labels.rename({"y": "label"})
+        given = self._training_set(data, labels, groups, sample_weight)
+        if classes is not None:
+            given = replace(given, classes=label_forms.declared_classes(classes, labels))
+        warn_of_wrong_roles(data, labels)
+        self._fitted = replace(fit_classifier(settings, given, self._seed, client), one_label=one_label)
         return self
 
     @property
@@ -123,7 +145,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
     @property
     def classes_(self) -> Any:
         """Each label's values, in the order of `predict_proba`'s columns."""
-        return self._shaped_like_y(self.fitted_.classes)
+        return self._shaped_like_y(self.fitted_.classes, ClassesOfOneLabel)
 
     @property
     def components_(self) -> list[list[str]]:
@@ -136,6 +158,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         """Did inner validation choose the conditional refinement over the plain generative model?"""
         return self.fitted_.refinement is not None
 
+    @table_output
     def label_table(self, label: str) -> pl.DataFrame:
         """The probability of each value of a label, given its parents."""
         return self.fitted_.label_table(label)
@@ -150,12 +173,14 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
 
     def predict_proba(self, X: Any, known: Any = None) -> Any:
         """For each label, its marginal probabilities [sequence, class]."""
-        return self._shaped_like_y(self.fitted_.predict_proba(X, known, self.n_jobs))
+        return self._shaped_like_y(self.fitted_.predict_proba(X, known, self.n_jobs), ProbabilitiesOfOneLabel)
 
+    @table_output
     def predict_table(self, X: Any, known: Any = None) -> pl.DataFrame:
         """The id, the most probable labels, the probability of that combination, and the marginals."""
         return self.fitted_.predict_table(X, known, self.n_jobs)
 
+    @table_output
     def predict_proba_over_time(self, X: Any, known: Any = None) -> pl.DataFrame:
         """`predict_table` after each row, from the sequence up to that row; with a column "time"."""
         return self.fitted_.predict_proba_over_time(X, known, self.n_jobs)
@@ -170,12 +195,15 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Global accuracy: the share of sequences with every label right."""
-        return float(np.average(self.fitted_.all_labels_right(X, y, self.n_jobs), weights=sample_weight))
+        data, y = self.fitted_.labelled(X, y)
+        weights = label_forms.sequence_weights(sample_weight, SequenceKeys.of(data), are_counts=False)
+        return float(np.average(self.fitted_.all_labels_right(data, y, self.n_jobs), weights=weights))
 
     def score_samples(self, X: Any, y: Any = None) -> np.ndarray:
         """Each sequence's generative log-likelihood: summed over the labels, or jointly with `y`."""
         return self.fitted_.log_likelihoods(X, y, self.n_jobs)
 
+    @table_output
     def sample(
         self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
     ) -> tuple[Sequences, pl.DataFrame]:
@@ -193,6 +221,10 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
             max_component=self.max_component,
         )
 
-    def _shaped_like_y(self, by_label: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
+    def _shaped_like_y(
+        self, by_label: list[np.ndarray], list_of_one: type[list[np.ndarray]]
+    ) -> np.ndarray | list[np.ndarray]:
         """scikit-learn expects one array for a flat column of labels, and else a list of them."""
-        return by_label[0] if self.fitted_.one_label else by_label
+        if self.fitted_.one_label:
+            return by_label[0]
+        return list_of_one(by_label) if len(by_label) == 1 else by_label

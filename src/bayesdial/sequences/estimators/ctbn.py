@@ -8,12 +8,13 @@ import polars as pl
 
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.runtime.seeds import RandomState
-from bayesdial.sequences.data.container import SequenceData, Sequences
+from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.estimators.fitting import add_sequences, fit_network
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.restrictions import Structure
+from bayesdial.sequences.states.plausibility import warn_of_wrong_roles
 from bayesdial.sequences.states.training_columns import Bins
 from bayesdial.tables.columns.angles import AngleUnit
 
@@ -47,20 +48,19 @@ class CTBN(SequenceModel[FittedCTBN]):
     ) -> None:
         self._keep_settings(locals())
 
-    def fit(self, X: SequenceData, y: None = None, client: Any = None, *, sample_weight: Any = None) -> Self:
-        """Learn the graph and the rates.
+    def fit(self, X: Any, y: None = None, client: Any = None, *, sample_weight: Any = None) -> Self:
+        """Learn the graph and the rates from sequences, or from a file or frame that `read_sequences` reads.
 
         `sample_weight` says how many times each sequence counts. With a Dask `client`, its workers do the
         counting.
         """
         settings, data = self._checked_settings(), self._checked_sequences(X)
         given = self._training_set(data, pl.DataFrame(), None, sample_weight)
+        warn_of_wrong_roles(data, given.labels)
         self._fitted = fit_network(settings, given, self._seed, client)
         return self
 
-    def partial_fit(
-        self, X: SequenceData, y: None = None, client: Any = None, *, sample_weight: Any = None
-    ) -> Self:
+    def partial_fit(self, X: Any, y: None = None, client: Any = None, *, sample_weight: Any = None) -> Self:
         """Add sequences to the rates and tables; the graph and the cuts stay. The first call is `fit`."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X, client=client, sample_weight=sample_weight)

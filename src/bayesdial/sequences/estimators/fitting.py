@@ -63,12 +63,14 @@ class TrainingSet:
         labels: A row for each sequence; no columns for a plain network.
         groups: [sequence]; related sequences have the same number.
         weights: [sequence]; how many times each counts. None is once each.
+        classes: Values that the labels can take, if the user declares any.
     """
 
     data: SequenceData
     labels: pl.DataFrame
     groups: np.ndarray
     weights: np.ndarray | None
+    classes: pl.DataFrame | None = None
 
     @property
     def total_weight(self) -> float:
@@ -80,7 +82,9 @@ class TrainingSet:
             return self
         kept = np.flatnonzero(self.weights)
         labels = self.labels[kept] if self.labels.width else self.labels
-        return type(self)(self.data[kept], labels, self.groups[kept], self.weights[kept])
+        return replace(
+            self, data=self.data[kept], labels=labels, groups=self.groups[kept], weights=self.weights[kept]
+        )
 
 
 def fit_network(settings: SequenceSettings, given: TrainingSet, seed: int, client: Any) -> FittedCTBN:
@@ -95,7 +99,7 @@ def fit_classifier(
     settings: SequenceSettings, given: TrainingSet, seed: int, client: Any
 ) -> FittedClassifier:
     sample = TrainingSample(given.data, seed, given.weights)
-    variables = _variables(settings, sample, given.labels, client)
+    variables = replace(_variables(settings, sample, given.labels, client), classes=given.classes)
     validation = _inner_validation(settings, variables, sample, given.groups)
     schema = variables.schema() if validation is None else validation.schema
     network, counts, training = _learn(settings, sample, schema, schema.encode_labels(given.labels), client)

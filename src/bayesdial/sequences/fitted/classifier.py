@@ -24,6 +24,7 @@ from bayesdial.sequences.refinement.factors import Refinement
 from bayesdial.sequences.results import frames
 from bayesdial.sequences.results.metrics import Assessment, Metrics
 from bayesdial.sequences.states import labels as label_forms
+from bayesdial.sequences.states.pairing import SequenceKeys
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,9 @@ class FittedClassifier(FittedCTBN):
 
     def label_states(self, y: Any, data: SequenceData) -> np.ndarray:
         """The states [sequence, label] of the user's labels. A value that training lacked is refused."""
-        return label_forms.label_states(self.schema, label_forms.label_frame(y, len(data), self.labels))
+        return label_forms.label_states(
+            self.schema, label_forms.label_frame(y, SequenceKeys.of(data), self.labels)
+        )
 
     def predict(self, X: Any, known: Any = None, n_jobs: int | None = 1) -> np.ndarray:
         """The most probable values [sequence, label]."""
@@ -87,7 +90,7 @@ class FittedClassifier(FittedCTBN):
         return explain(predictor, Cases(encoded, self.schema.sizes), sequence.id_column[0], rival)
 
     def assess(self, X: Any, y: Any, n_jobs: int | None = 1) -> Assessment:
-        data = self.prepare(X)
+        data, y = self.labelled(X, y)
         truth = self._true_states(y, data)
 
         def measure(posterior: Product, positions: np.ndarray) -> Sequence[np.ndarray]:
@@ -99,7 +102,7 @@ class FittedClassifier(FittedCTBN):
 
     def all_labels_right(self, X: Any, y: Any, n_jobs: int | None = 1) -> np.ndarray:
         """For each sequence, whether the prediction is `y` in every label."""
-        data = self.prepare(X)
+        data, y = self.labelled(X, y)
         right: np.ndarray = self._true_states(y, data) == self._best_states(data, None, n_jobs)
         return np.asarray(right.all(axis=1))
 
@@ -117,13 +120,15 @@ class FittedClassifier(FittedCTBN):
 
     def _true_states(self, y: Any, data: SequenceData) -> np.ndarray:
         """States [sequence, label] to judge predictions by. A value that training lacked is never right."""
-        return self.schema.encode_labels(label_forms.label_frame(y, len(data), self.labels))
+        return self.schema.encode_labels(label_forms.label_frame(y, SequenceKeys.of(data), self.labels))
 
     def _known_states(self, known: Any, data: SequenceData) -> np.ndarray | None:
         """The states [sequence, label] of the labels that the user gives, and UNKNOWN for the rest."""
         if known is None or (isinstance(known, Mapping) and not known):
             return None
-        frame = label_forms.label_frame(known, len(data), self.labels, complete=False)
+        frame = label_forms.label_frame(
+            known, SequenceKeys.of(data), self.labels, complete=False, what="known labels"
+        )
         return label_forms.partly_known(self.schema, frame)
 
     def _best_states(self, data: SequenceData, known: Any, n_jobs: int | None) -> np.ndarray:

@@ -17,15 +17,16 @@ from bayesdial.sequences.inference import by_parts
 from bayesdial.sequences.model import sampling
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.reading import read_sequences
+from bayesdial.sequences.reading.remembered import keywords_to_try
 from bayesdial.sequences.results import frames
 from bayesdial.sequences.results.parameters import parameter_table
+from bayesdial.sequences.states.labels import with_labels
 from bayesdial.sequences.states.schema import Schema
 
 Result = TypeVar("Result")
 
 # The length of the sequences in the paper's experiments, for models that saw no data.
 _PAPER_DURATION = 20.0
-_SAMPLED_LAYOUT = {"layout": "long", "id": "id", "time": "t"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,18 +81,17 @@ class FittedCTBN:
         return self.read_with(partial(read_sequences, source), **keywords)
 
     def read_with(self, reader: Callable[..., Result], **keywords: Any) -> Result:
-        """Call a reader as for the training data or, failing that, as for this model's own samples."""
-        remembered, given = self.training.reading, {"features": self.features, **keywords}
-        try:
-            return reader(**{**remembered, **given})
-        except DataError as first_error:
-            if _SAMPLED_LAYOUT.items() <= remembered.items():
-                raise
-            sampled = {**_SAMPLED_LAYOUT, "missing": "state", "time_unit": self.training.time_unit or "plain"}
+        """Call a reader as for the training data or, failing that, as for this model's own samples.
+
+        The `keywords` overrule what the model remembers, its layout too.
+        """
+        given, errors = {"features": self.features, **keywords}, []
+        for attempt in keywords_to_try(self.training.reading, given, self.training.time_unit):
             try:
-                return reader(**{**sampled, **given})
-            except DataError:
-                raise first_error from None
+                return reader(**attempt)
+            except DataError as error:
+                errors.append(error)
+        raise errors[0]
 
     def prepare(self, X: Any) -> SequenceData:
         """Sequences in the model's unit of time. A file or a frame is read as the training data was."""
@@ -100,13 +100,18 @@ class FittedCTBN:
             raise DataError("There are no sequences in the data. Give at least one.")
         return in_unit(data, self.training.time_unit)
 
+    def labelled(self, X: Any, y: Any) -> tuple[SequenceData, Any]:
+        """`prepare`, and the labels: `y` itself or, if it names columns of X, their values."""
+        data, labels = with_labels(X, y, self.read, self.labels)
+        return self.prepare(data), labels
+
     def label_states(self, y: Any, data: SequenceData) -> np.ndarray:
         """The states [sequence, label] of the user's labels. A plain network has none, and ignores `y`."""
         return np.zeros((len(data), 0), np.intp)
 
     def log_likelihoods(self, X: Any, y: Any = None, n_jobs: int | None = 1) -> np.ndarray:
         """Each sequence's log-likelihood: jointly with its labels `y`, or else summed over them."""
-        data = self.prepare(X)
+        data, y = self.labelled(X, y)
         labels = None if y is None else self.label_states(y, data)
         return by_parts.log_likelihoods(self.network, self.initial_state, data, labels, n_jobs)
 

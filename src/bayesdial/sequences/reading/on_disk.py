@@ -66,6 +66,11 @@ class SequencesOnDisk:
         return self.id_column.to_numpy()
 
     @property
+    def positions(self) -> np.ndarray:
+        starts = offsets_of(np.array([len(batch.ids) for batch in self._batches]))
+        return np.asarray(starts[self._locations[:, 0]] + self._locations[:, 1])
+
+    @property
     def shape(self) -> tuple[int, int]:
         return len(self), len(self.features)
 
@@ -111,9 +116,10 @@ class SequencesOnDisk:
             offsets=offsets_of(np.concatenate([part.lengths for part in loaded])),
             id_column=pl.concat([part.id_column for part in loaded]),
             features_named=self.features_named,
+            selected=None,
         )
         order = np.argsort(np.concatenate([part.positions for part in parts]))
-        return joined if (np.diff(order) == 1).all() else joined[order]
+        return replace(joined if (np.diff(order) == 1).all() else joined[order], selected=self.positions)
 
 
 def scan_sequences(

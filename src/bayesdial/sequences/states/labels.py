@@ -1,16 +1,20 @@
 """Labels in whatever form the user holds them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
+from bayesdial.sequences.data.container import SequenceData
+from bayesdial.sequences.reading import read_sequences
+from bayesdial.sequences.states.pairing import SequenceKeys, by_id_column, in_order
 from bayesdial.sequences.states.schema import UNKNOWN, Schema, find_column
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.read import read_table
-from bayesdial.tables.table import match_name
+from bayesdial.tables.table import folded, listing, match_name
+from bayesdial.tables.weights import checked_weights
 
 
 def is_one_dimensional(y: Any) -> bool:
@@ -20,15 +24,44 @@ def is_one_dimensional(y: Any) -> bool:
     return len(y.shape if hasattr(y, "shape") else np.shape(y)) == 1
 
 
-def label_frame(y: Any, count: int, names: list[str] | None = None, complete: bool = True) -> pl.DataFrame:
-    """Return a frame of `count` rows. Columns with no name take `names`, or y0, y1…
+def with_labels(
+    X: Any, y: Any, read: Callable[..., Any] = read_sequences, names: list[str] | None = None
+) -> tuple[SequenceData, Any]:
+    """Sequences and their labels. A file or a frame is read first, and `y` may then name its labels.
 
-    If `complete`, a missing label is refused.
+    `names` are those of a fitted model's labels.
+    """
+    if isinstance(X, SequenceData):
+        return X, y
+    if not _names_columns(y, names):
+        return read(X)[0], y
+    data, labels = read(X, labels=y)
+    return data, labels.to_series() if isinstance(y, str) else labels
+
+
+def _names_columns(y: Any, names: list[str] | None) -> bool:
+    if not isinstance(y, list | tuple) or not all(isinstance(name, str) for name in y):
+        return isinstance(y, str)
+    # The values of a label repeat, and names do not.
+    return len(set(y)) == len(y) if names is None else set(map(folded, y)) <= set(map(folded, names))
+
+
+def label_frame(
+    y: Any, keys: SequenceKeys, names: list[str] | None = None, complete: bool = True, what: str = "labels"
+) -> pl.DataFrame:
+    """Return a frame with a row for each sequence, paired by id if `y` has ids and else by position.
+
+    Columns with no name take `names`, or y0, y1… If `complete`, a missing label is refused.
     """
     if y is None:
         raise DataError("There are no labels. Name them with labels= or --labels; without any, use CTBN.")
+    count = len(keys)
+    if not (isinstance(y, Mapping) and set(y) <= set(names or ())):
+        y = in_order(y, keys, what, complete)
     if isinstance(y, Mapping):
-        frame = pl.DataFrame([as_series(str(name), values, count) for name, values in y.items()])
+        frame = pl.DataFrame(
+            [as_series(str(name), in_order(own, keys, what, complete), count) for name, own in y.items()]
+        )
     elif is_one_dimensional(y):
         own_name = getattr(y, "name", None)
         name = names[0] if names and len(names) == 1 else str(own_name or "y")
@@ -37,14 +70,40 @@ def label_frame(y: Any, count: int, names: list[str] | None = None, complete: bo
         frame = y if isinstance(y, pl.DataFrame) else read_table(y).frame
     else:
         frame = _frame_of_rows(y, count, names)
+    if keys.ids.name not in (names or ()):
+        frame = by_id_column(frame, keys, what, complete)
     if frame.height != count:
         raise DataError(
-            f"There are {count} sequences but {frame.height} rows of labels. Give one row for each."
+            f"There are {count} sequences but {frame.height} rows of {what}. Give one row for each."
         )
     if complete:
         for column in frame:
             _check_complete(column)
-    return frame
+    # scikit-learn's scorers assume sorted classes, whatever the order of a label's categories.
+    return frame.cast({name: pl.String for name, dtype in frame.schema.items() if dtype == pl.Enum})
+
+
+def declared_classes(classes: Any, labels: pl.DataFrame) -> pl.DataFrame:
+    """A column for each label with the `classes` that the user declares: one list, or a list for each label.
+
+    A shorter column repeats its last class.
+    """
+    listed = [classes] if np.ndim(classes) == 0 else list(classes)
+    if all(np.ndim(value) == 0 for value in listed):
+        listed = [listed] * labels.width
+    if len(listed) != labels.width or not all(map(len, listed)):
+        raise DataError(f"classes must list the values of each label: {', '.join(labels.columns)}.")
+    rows = np.arange(max(map(len, listed)))
+    columns = []
+    for label, values in zip(labels, listed, strict=True):
+        declared = as_series(label.name, values, len(values)).cast(label.dtype, strict=False)
+        if declared.null_count() or not set(label) <= set(declared):
+            raise DataError(
+                f"The label {label.name!r} has the values {listing(label.unique().sort().to_list())}, and "
+                f"classes has {listing(list(values))}. List them all, in the same type."
+            )
+        columns.append(declared.gather(np.minimum(rows, len(declared) - 1)))
+    return pl.DataFrame(columns)
 
 
 def _frame_of_rows(rows: Any, count: int, names: list[str] | None) -> pl.DataFrame:
@@ -117,15 +176,20 @@ def partly_known(schema: Schema, labels: pl.DataFrame) -> np.ndarray:
     return states
 
 
-def group_numbers(groups: Any, count: int) -> np.ndarray:
+def group_numbers(groups: Any, keys: SequenceKeys, what: str = "groups") -> np.ndarray:
     """Each sequence's group of related sequences [sequence], numbered from 0.
 
     `groups` is one column or several. With None, each sequence is a group of its own.
     """
     if groups is None:
-        return np.arange(count)
-    frame = label_frame(groups, count, ["groups"] if is_one_dimensional(groups) else None)
+        return np.arange(len(keys))
+    frame = label_frame(groups, keys, [what] if is_one_dimensional(groups) else None, what=what)
     return frame.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy().astype(np.intp) - 1
+
+
+def sequence_weights(sample_weight: Any, keys: SequenceKeys, are_counts: bool = True) -> np.ndarray | None:
+    """Each sequence's weight [sequence], or None if none are given."""
+    return checked_weights(in_order(sample_weight, keys, "weights"), len(keys), "sequence", are_counts)
 
 
 def _is_missing(value: Any) -> bool:

@@ -27,6 +27,7 @@ class TrainingColumns:
         bins: The number of bins or sectors, or "states", for the columns where that is settled.
         tunable: The other numbers and angles, whose number of bins inner validation may choose.
         weights: The weight of each value in `columns`, for the columns whose values have weights.
+        classes: Values that the labels can take, beside those in `labels`.
     """
 
     columns: dict[str, pl.Series]
@@ -35,6 +36,7 @@ class TrainingColumns:
     bins: dict[str, int | str]
     tunable: list[str]
     weights: dict[str, np.ndarray]
+    classes: pl.DataFrame | None = None
 
     @classmethod
     def of(
@@ -83,7 +85,8 @@ class TrainingColumns:
             learn_encoding(column, chosen.get(name), self.periods.get(name), self.weights.get(name))
             for name, column in self.columns.items()
         )
-        return Schema(tuple(features), tuple(map(learn_states, self.labels)))
+        labels = self.labels if self.classes is None else pl.concat([self.labels, self.classes])
+        return Schema(tuple(features), tuple(map(learn_states, labels)))
 
 
 def _usable_columns(found: FeatureSurvey, named: Collection[str]) -> dict[str, pl.Series]:

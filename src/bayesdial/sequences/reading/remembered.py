@@ -1,0 +1,39 @@
+"""Read new data as a model's training data was read, except where the caller says otherwise."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bayesdial.sequences.reading.options import LAYOUT_KEYWORDS
+
+_SAMPLED_LAYOUT = {"layout": "long", "id": "id", "time": "t"}
+_OF_SOME_LAYOUT = {keyword for keywords in LAYOUT_KEYWORDS.values() for keyword in keywords}
+
+
+def keywords_to_try(
+    remembered: Mapping[str, Any], given: Mapping[str, Any], time_unit: str | None
+) -> list[dict[str, Any]]:
+    """Sets of keywords for `read_sequences`, the likeliest first. Those `given` are in all of them."""
+    if _ask_for_another_layout(given, remembered):
+        # Data of another shape may have the training data's id and time columns, or its own.
+        kept = _without(remembered, {"layout", *_OF_SOME_LAYOUT} - {"time"})
+        if given.get("layout") in ("wide", "spells", "panel") or given.get("steps") or given.get("start"):
+            kept = _without(kept, {"time"})
+        attempts = [kept, _without(kept, {"id"}), _without(kept, {"time"}), _without(kept, {"id", "time"})]
+    elif _SAMPLED_LAYOUT.items() <= remembered.items():
+        attempts = [dict(remembered)]
+    else:
+        sampled = {**_SAMPLED_LAYOUT, "missing": "state", "time_unit": time_unit or "plain"}
+        attempts = [dict(remembered), sampled]
+    return [{**attempt, **given} for attempt in attempts]
+
+
+def _ask_for_another_layout(given: Mapping[str, Any], remembered: Mapping[str, Any]) -> bool:
+    layout = remembered.get("layout", "long")
+    if given.get("layout") not in (None, "auto"):
+        return bool(given["layout"] != layout)
+    foreign = _OF_SOME_LAYOUT - set(LAYOUT_KEYWORDS[layout])
+    return any(given.get(keyword) is not None for keyword in foreign)
+
+
+def _without(keywords: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
+    return {name: value for name, value in keywords.items() if name not in names}
