@@ -284,7 +284,7 @@ def test_bad_input_is_named(data, settings, message):
 def test_bad_input_to_a_fitted_model_is_named(model):
     for call, message in [
         (lambda: model.predict(FRAME.drop("gust")), "no column 'gust'"),
-        (lambda: model.predict(np.zeros((2, 3))), "3 columns, but the model has 4"),
+        (lambda: model.predict(np.zeros((2, 3))), "3 features, but DirectionalMixture is expecting 4"),
         (lambda: model.predict(changed("temp", 0, 1e140)), "too far"),
         (lambda: model.score(np.empty((0, 4))), "is empty"),
         (lambda: model.divergences("hellinger"), "Use: kl"),

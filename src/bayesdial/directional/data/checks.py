@@ -17,7 +17,9 @@ _FEWEST_CALMS = 5
 def check_enough_rows(source: str, n_rows: int, weights: np.ndarray | None) -> None:
     if weights is None:
         if n_rows < _FEWEST_ROWS:
-            raise DataError(f"{source} has {n_rows} rows. Give at least {_FEWEST_ROWS}.")
+            raise DataError(
+                f"{source} has {n_rows} rows (n_samples = {n_rows}). Give at least {_FEWEST_ROWS}."
+            )
     elif weights.sum() < _FEWEST_ROWS:
         raise DataError(
             f"sample_weight adds up to {weights.sum():g}, and a fit needs at least {_FEWEST_ROWS} rows. "

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import issparse
 
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.nodes.layout import Column
@@ -24,7 +25,9 @@ _FARTHEST = 1e50  # standard deviations, likewise
 def is_array(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return all(isinstance(row, list | tuple | np.ndarray | Real) for row in data)
-    return isinstance(data, np.ndarray) and not data.dtype.names
+    if isinstance(data, np.ndarray):
+        return not data.dtype.names
+    return hasattr(data, "__array__") and not hasattr(data, "columns") and not hasattr(data, "to_frame")
 
 
 def as_table(data: Any) -> Table:
@@ -32,11 +35,42 @@ def as_table(data: Any) -> Table:
     if hasattr(data, "reset_index"):
         # As in scikit-learn, a pandas index is not a column.
         data = data.reset_index(drop=True)
-    table = read_table(data)
+    if issparse(data):
+        raise DataError("Sparse input is not supported. Give a dense array, as from .toarray().")
     if not is_array(data):
-        return table
+        return read_table(data)
+    table = read_table(_checked_array(data))
     names = dict(zip(table.frame.columns, _positional(table.frame.width), strict=True))
     return replace(table, frame=table.frame.rename(names))
+
+
+def _checked_array(data: Any) -> np.ndarray:
+    """The messages use scikit-learn's words, which its users search for."""
+    array = np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asanyarray(data)
+    if array.dtype.kind == "c":
+        raise DataError("Complex data not supported. For directions, give np.angle(X) in radians.")
+    if array.ndim != 2:
+        raise DataError(
+            f"The data has the shape {array.shape}. Reshape your data to a table with rows and columns: "
+            "for one column, .reshape(-1, 1)."
+        )
+    if array.shape[1] == 0:
+        raise DataError(f"The data has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
+    return array
+
+
+def check_width(data: Any, encoding: TableEncoding, input_columns: Sequence[str]) -> None:
+    """An array has no names to go by, so it must be as wide as the model, or as its training table."""
+    if not is_array(data):
+        return
+    width, names = _checked_array(data).shape[1], encoding.names
+    # A model from an older file does not know its training table, which may have been wider.
+    if width in (len(names), len(input_columns)) or (not input_columns and width > len(names)):
+        return
+    raise DataError(
+        f"X has {width} features, but DirectionalMixture is expecting {len(names)} features as input. "
+        f"Give these columns, in order: {', '.join(names)}."
+    )
 
 
 def matching_columns(encoding: TableEncoding, table: Table) -> list[str]:

@@ -7,15 +7,18 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
+from sklearn import get_config
 from sklearn.base import DensityMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from bayesdial.directional.data import inputs
 from bayesdial.directional.data.columns import ColumnKey, ColumnOptions
 from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.data.row_weights import in_row_order
 from bayesdial.directional.estimators import settings
+from bayesdial.directional.estimators.filled_tables import as_chosen
 from bayesdial.directional.learning import training_data
 from bayesdial.directional.learning.em import EMResult
 from bayesdial.directional.learning.selection import learn
@@ -28,10 +31,11 @@ from bayesdial.directional.results.summary import MixtureSummary
 from bayesdial.errors import warn
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.notebook import DisplayedEstimator
+from bayesdial.output import chosen_output, table_output
 from bayesdial.runtime.seeds import RandomState, generator_of
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.columns.angles import AngleUnit
-from bayesdial.tables.on_disk.pieces import left_on_disk
+from bayesdial.tables.on_disk.pieces import TableOnDisk, left_on_disk
 
 
 class DirectionalMixture(DensityMixin, DisplayedEstimator):
@@ -81,6 +85,8 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
     """
 
     kind: ClassVar[str] = "DirectionalMixture"
+    # The training rows' clusters, or the table on disk that they are worked out from when asked for.
+    _labels: np.ndarray | TableOnDisk | None = None
 
     def __init__(
         self,
@@ -134,13 +140,14 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         if parts := left_on_disk(X, client):
             data = training_data.on_disk(parts, sample_weight, options, seed, client, self.n_jobs)
         else:
-            data = training_data.in_memory(inputs.as_table(X), sample_weight, options, seed)
+            data = training_data.in_memory(inputs.as_table(X), in_row_order(sample_weight, X), options, seed)
         sizes = settings.cluster_counts(self.n_clusters, data.source.total_weight)
         learner = self._learner(data.encoding, data.source)
         # Threads inside BLAS would fight the restarts for cores, and could change the last digits.
         with _thread_pools().limit(limits=1, user_api="blas"):
             fits = learn(learner, sizes, n_init, seed, self.n_jobs)
         self._adopt(_best_model(fits, sizes, data))
+        self._labels = data.clusters(self._fitted.network) if data.clusters else parts
         if self.n_clusters_ not in sizes:
             warn(
                 f"The model has {self.n_clusters_} clusters, fewer than were asked for, because the others "
@@ -155,9 +162,20 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
     def fit_predict(
         self, X: Any, y: Any = None, *, sample_weight: Any = None, client: Any = None
     ) -> np.ndarray:
-        """EMResult, and return each row's cluster."""
+        """Fit, and return each row's cluster."""
         table = left_on_disk(X, client) or inputs.as_table(X)
-        return self.fit(table, sample_weight=sample_weight, client=client).predict(table)
+        return self.fit(table, sample_weight=in_row_order(sample_weight, X), client=client).predict(table)
+
+    def fit_transform(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Any:
+        """Fit, and return the data with its gaps filled."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    @property
+    def labels_(self) -> np.ndarray:
+        """Each training row's cluster; -1 for a row in memory whose weight was 0. Files do not keep it."""
+        if self._labels is None:
+            raise AttributeError("Only a model that was just fitted has labels_. Use predict.")
+        return self._labels if isinstance(self._labels, np.ndarray) else self.predict(self._labels)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable cluster, counted from 0."""
@@ -179,13 +197,28 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         """Return parameters × log(rows) − 2 × log-likelihood. Lower is better."""
         return self.fitted_.bic(X)
 
+    def aic(self, X: Any) -> float:
+        """Return 2 × parameters − 2 × log-likelihood. Lower is better."""
+        return self.fitted_.aic(X)
+
     def impute(self, X: Any) -> Any:
         """Return the data with each gap in the model's columns filled, given the rest of its row.
 
         A number gets its expected value and an angle its mean direction. An array gives an array.
+        After `set_output(transform="pandas")`, the result is a pandas frame, with the index of X.
         """
-        return self.fitted_.impute(X)
+        return self._imputed(X, chosen_output(self))
 
+    def transform(self, X: Any) -> Any:
+        """`impute`, for a scikit-learn pipeline."""
+        return self._imputed(X, chosen_output(self) or get_config()["transform_output"])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The columns that `transform` gives for the training table: all that it had."""
+        names = self.fitted_.input_columns or self.fitted_.encoding.names
+        return np.array(names if input_features is None else input_features, dtype=object)
+
+    @table_output
     def sample(
         self, n_samples: int = 1, random_state: RandomState = None, *, cluster: int | None = None
     ) -> pl.DataFrame:
@@ -215,6 +248,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         """Describe the clusters, the arcs and how well the clusters are separated."""
         return self.fitted_.summary()
 
+    @table_output
     def parameters(self) -> pl.DataFrame:
         """Return a row for each parameter: cluster, column, kind, parameter, term and value."""
         return self.fitted_.parameters()
@@ -240,6 +274,8 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.transformer_tags = TransformerTags()
         return tags
 
     @property
@@ -247,6 +283,12 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         """The fitted model, as an immutable value."""
         check_is_fitted(self)
         return self._fitted
+
+    def _imputed(self, X: Any, choice: str | None) -> Any:
+        filled, names = self.fitted_.impute(X), self.fitted_.encoding.names
+        return as_chosen(
+            filled, X, names if filled.shape[1] == len(names) else self.fitted_.input_columns, choice
+        )
 
     def _learner(self, encoding: TableEncoding, source: RowSource) -> StructuralEM:
         family = settings.widest_family(self.family)
@@ -305,7 +347,7 @@ def _best_model(
     )
     bics = tuple((size, fit.bic + 2 * totals.log_jacobian) for size, fit in fits.items())
     means, spreads = encoding.means_and_spreads(best.expectation.mean_moments[order])
-    return FittedMixture(encoding, network, training, tuple(sizes), bics, means, spreads)
+    return FittedMixture(encoding, network, training, tuple(sizes), bics, means, spreads, data.input_columns)
 
 
 def _row_count(total_weight: float) -> float:

@@ -6,6 +6,8 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
 from bayesdial.directional.data import checks, columns
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.data.row_weights import counted_rows, weighted_sample, weights_of_piece
@@ -13,7 +15,7 @@ from bayesdial.directional.data.survey import survey
 from bayesdial.directional.learning.on_disk import PieceLoader, RowsOnDisk
 from bayesdial.directional.learning.source import SAMPLE_ROWS, RowsInMemory, RowSource
 from bayesdial.directional.model.network import MixtureNetwork
-from bayesdial.directional.results.scoring import ScoreTotals
+from bayesdial.directional.results.scoring import ScoreTotals, score_values
 from bayesdial.errors import warn
 from bayesdial.runtime.workers import map_parts
 from bayesdial.tables.on_disk.pieces import TableOnDisk
@@ -26,20 +28,28 @@ class TrainingData:
     encoding: TableEncoding
     source: RowSource
     score_totals: Callable[[MixtureNetwork], ScoreTotals]  # scores every row
+    input_columns: tuple[str, ...]  # all the table's columns, those left out too
+    clusters: Callable[[MixtureNetwork], np.ndarray] | None = None  # of each row, if the table is in memory
 
 
 def in_memory(table: Table, sample_weight: Any, options: columns.ColumnOptions, seed: int) -> TrainingData:
     given_weights = checked_weights(sample_weight, table.frame.height, "row")
     checks.check_enough_rows(table.source, table.frame.height, given_weights)
+    counted = np.ones(table.frame.height, bool) if given_weights is None else given_weights > 0
     table, weights = counted_rows(table, given_weights)
     chosen = columns.choose(table, options)
     values = chosen.values(table)
     encoding = columns.describe(table, chosen, values, weights)
     row_weights = None if given_weights is None else weights
     rows = RowsInMemory(encoding.encode(values), encoding.layout, row_weights, seed=seed)
-    return TrainingData(
-        encoding, rows, partial(ScoreTotals.of, encoding=encoding, values=values, weights=weights)
-    )
+
+    def clusters(network: MixtureNetwork) -> np.ndarray:
+        found = np.full(len(counted), -1)
+        found[counted] = score_values(network, encoding, values).memberships.argmax(axis=1)
+        return found
+
+    score_totals = partial(ScoreTotals.of, encoding=encoding, values=values, weights=weights)
+    return TrainingData(encoding, rows, score_totals, tuple(table.frame.columns), clusters)
 
 
 def on_disk(
@@ -56,7 +66,7 @@ def on_disk(
     seen = table.sample(SAMPLE_ROWS, seed, client) if options.columns is None else table.header
     positions, sample_weights = weighted_sample(table.n_rows, weights, SAMPLE_ROWS, seed)
     found = survey(table, columns.choose(seen, options), weights, positions, sample_weights, client)
-    encoding = found.encoding
+    encoding, names = found.encoding, tuple(table.header.frame.columns)
     incomplete_before = accumulate(found.n_incomplete, initial=0)
     loaders = [
         PieceLoader(piece, encoding, weights_of_piece(piece, weights), before)
@@ -66,12 +76,12 @@ def on_disk(
     sample = RowsInMemory(encoding.encode(found.sample), encoding.layout, sample_weights)
     n_counted = table.n_rows if weights is None else int((weights > 0).sum())
     if len(positions) == n_counted:
-        return TrainingData(encoding, sample, score_totals)
+        return TrainingData(encoding, sample, score_totals, names)
     warn(
         f"{table.header.source} stays on disk. The starting points, the rounding steps and the parents of "
         f"angles come from a seeded sample of {len(positions):,} of its {table.n_rows:,} rows."
     )
-    return TrainingData(encoding, RowsOnDisk(loaders, sample, client, n_jobs), score_totals)
+    return TrainingData(encoding, RowsOnDisk(loaders, sample, client, n_jobs), score_totals, names)
 
 
 def _score_totals(loaders: list[PieceLoader], client: Any, network: MixtureNetwork) -> ScoreTotals:

@@ -47,6 +47,7 @@ class FittedMixture:
     bics: tuple[tuple[int, float], ...]  # each number of clusters, with its best BIC
     means: np.ndarray  # (clusters, columns) of the training rows, in the user's units
     spreads: np.ndarray  # (clusters, columns) their standard deviations
+    input_columns: tuple[str, ...] = ()  # of the training table, those left out too; () if not known
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "means", read_only(self.means))
@@ -93,8 +94,12 @@ class FittedMixture:
         total, n_rows = self._log_likelihood(data)
         return self.network.n_parameters * math.log(n_rows) - 2 * total
 
+    def aic(self, data: Any) -> float:
+        return 2 * self.network.n_parameters - 2 * self._log_likelihood(data)[0]
+
     def impute(self, data: Any) -> pl.DataFrame | np.ndarray:
         """Return the data with each gap in the model's columns filled. An array gives an array."""
+        inputs.check_width(data, self.encoding, self.input_columns)
         encoding, table = self.encoding, inputs.as_table(data)
         values = inputs.read_values(encoding, table)
         expected = encoding.decode(missing.imputed(self.network, encoding.encode(values)))
@@ -148,6 +153,7 @@ class FittedMixture:
             "bics": [list(pair) for pair in self.bics],
             "means": self.means.tolist(),
             "spreads": self.spreads.tolist(),
+            "input_columns": list(self.input_columns),
         }
 
     @classmethod
@@ -160,6 +166,9 @@ class FittedMixture:
         bics = {int(size): float(bic) for size, bic in data["bics"]}
         if network.n_clusters not in bics:
             raise ValueError("the BIC of the chosen number of clusters is missing")
+        input_columns = data.get("input_columns", [])
+        if not isinstance(input_columns, list) or not all(isinstance(name, str) for name in input_columns):
+            raise ValueError("the input columns are not a list of names")
         shape = (network.n_clusters, len(encoding.columns))
         return cls(
             encoding,
@@ -169,12 +178,14 @@ class FittedMixture:
             bics=tuple(bics.items()),
             means=saved_array(data["means"], shape, "the means"),
             spreads=saved_array(data["spreads"], shape, "the spreads"),
+            input_columns=tuple(input_columns),
         )
 
     def _frame(self, values: np.ndarray) -> pl.DataFrame:
         return pl.DataFrame(dict(zip(self.encoding.names, values.T, strict=True)))
 
     def _scored(self, data: Any) -> Iterator[scoring.ScoredRows]:
+        inputs.check_width(data, self.encoding, self.input_columns)
         return scoring.score_table(self.network, self.encoding, data)
 
     def _log_likelihood(self, data: Any) -> tuple[float, int]:
