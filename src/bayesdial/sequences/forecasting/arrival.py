@@ -38,7 +38,9 @@ def time_until(starts: Starts, target: Target, within: float | None, seed: int) 
     return pl.DataFrame({"id": starts.ids, **columns}, nan_to_null=True)
 
 
-def _exact(starts: Starts, members: Sequence[int], target: Target, within: float | None) -> dict[str, np.ndarray]:
+def _exact(
+    starts: Starts, members: Sequence[int], target: Target, within: float | None
+) -> dict[str, np.ndarray]:
     chains = JointChain.each(starts, members)
     is_target = np.all([states[chains[0].states[:, node]] for node, states in target.items()], axis=0)
     passages = [Passage.of(chain.rates(starts.network.rates), is_target) for chain in chains]

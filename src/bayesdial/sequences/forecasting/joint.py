@@ -69,7 +69,9 @@ class JointChain:
 
     def drawn_rates(self, tables: Mapping[int, np.ndarray]) -> np.ndarray:
         """Dense joint rates [draw, from, to], from the members' tables [draw, parent states, from, to]."""
-        values = np.hstack([tables[node].reshape(len(tables[node]), -1)[:, at] for node, at in self.cells.items()])
+        values = np.hstack(
+            [tables[node].reshape(len(tables[node]), -1)[:, at] for node, at in self.cells.items()]
+        )
         rates = np.zeros((len(values), len(self.states), len(self.states)))
         rates[:, self.sources, self.targets] = values
         return rates

@@ -61,7 +61,9 @@ def arrival_times(
     before the time `at_least`.
     """
     network = _only(network, members)
-    hopeful = {node: reachable(network.rates[node].any(axis=0))[:, own].any(axis=1) for node, own in target.items()}
+    hopeful = {
+        node: reachable(network.rates[node].any(axis=0))[:, own].any(axis=1) for node, own in target.items()
+    }
     arrivals, running = np.full(len(states), np.nan), np.arange(len(states))
     now, jumps, rounds = 0.0, 0, 0
     duration = 1 / (_exit_rates(network, members, states).max() or 1.0)
@@ -93,4 +95,6 @@ def _exit_rates(network: SequenceNetwork, members: Sequence[int], states: np.nda
 
 def _only(network: SequenceNetwork, members: Sequence[int]) -> SequenceNetwork:
     """The network with all other features held still, since their jumps would only cost time."""
-    return replace(network, rates=tuple(rates * (node in members) for node, rates in enumerate(network.rates)))
+    return replace(
+        network, rates=tuple(rates * (node in members) for node, rates in enumerate(network.rates))
+    )

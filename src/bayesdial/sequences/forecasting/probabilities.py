@@ -58,9 +58,14 @@ def forecast(
             columns |= _by_feature(starts.network.schema, asked, found)
     large = [node for node in features if node not in columns]
     if large:
-        shares = paths.state_shares(starts, ancestors(starts.network, large), times, np.random.default_rng(seed))
+        shares = paths.state_shares(
+            starts, ancestors(starts.network, large), times, np.random.default_rng(seed)
+        )
         for node in large:
-            columns[node] = {"probability": shares[node], "standard_error": paths.standard_error(shares[node])}
+            columns[node] = {
+                "probability": shares[node],
+                "standard_error": paths.standard_error(shares[node]),
+            }
     names = ["probability"]
     if level is not None:
         tails(level)
@@ -94,7 +99,9 @@ def _indicators(schema: Schema, chain: JointChain, asked: Sequence[int]) -> np.n
     return np.hstack([np.eye(schema.sizes[node])[chain.states[:, node]] for node in asked])
 
 
-def _exact(starts: Starts, chains: Sequence[JointChain], asked: Sequence[int], times: np.ndarray) -> np.ndarray:
+def _exact(
+    starts: Starts, chains: Sequence[JointChain], asked: Sequence[int], times: np.ndarray
+) -> np.ndarray:
     """Probabilities [start, time, the states of `asked` end to end]."""
     network = starts.network
     indicators = _indicators(network.schema, chains[0], asked)

@@ -70,7 +70,9 @@ class Starts:
                 (states[row, node],) = states_named(schema.variables[node], [value], "start")
         factors = []
         for node in schema.label_nodes:
-            possible = (states[:, node] == UNKNOWN) | (np.arange(schema.sizes[node])[:, None] == states[:, node])
+            possible = (states[:, node] == UNKNOWN) | (
+                np.arange(schema.sizes[node])[:, None] == states[:, node]
+            )
             factors.append(Factor(schema.label_scope([node]), np.where(possible, 0.0, IMPOSSIBLE)))
             factors.append(label_factor(schema, node, network.graph[node], network.tables[node]))
         for node in schema.feature_nodes:
@@ -85,7 +87,10 @@ class Starts:
         """From the last row of each sequence."""
         schema, last_rows = network.schema, sequences.offsets[1:] - 1
         ends = Sequences(
-            sequences.frame[last_rows], sequences.times[last_rows], np.arange(len(sequences) + 1), sequences.id_column
+            sequences.frame[last_rows],
+            sequences.times[last_rows],
+            np.arange(len(sequences) + 1),
+            sequences.id_column,
         )
         encoded = schema.encode(ends)
         unseen.report(
@@ -118,7 +123,9 @@ class Starts:
     def each_case(self, features: Sequence[int]) -> Iterator[StartStates]:
         """For each combination of the labels that matter, the states that these features may start in."""
         schema, labels = self.network.schema, self.labels_of(features)
-        for combination, weights in zip(np.ndindex(schema.shape(labels)), self._joint_belief(labels), strict=True):
+        for combination, weights in zip(
+            np.ndindex(schema.shape(labels)), self._joint_belief(labels), strict=True
+        ):
             owners = np.flatnonzero(weights > _NEGLIGIBLE)
             if not owners.size:
                 continue

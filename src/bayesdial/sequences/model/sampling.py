@@ -1,7 +1,10 @@
 """Draw sequences from a network with Gillespie's algorithm."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -11,41 +14,103 @@ from bayesdial.graphs.dag import topological_order
 from bayesdial.runtime.compiled import kernel
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.model.network import SequenceNetwork, label_parents
+from bayesdial.sequences.states.schema import UNKNOWN, Schema
 
 MOST_SAMPLED_ROWS = 60_000_000
 
 
-def sample(
-    network: SequenceNetwork, count: int, duration: float, rng: np.random.Generator
-) -> tuple[Sequences, pl.DataFrame]:
-    """Return sequences that each end with a closing row at `duration`, and their labels."""
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """Drawn sequences in numbered states. Each has a first row, a row for each jump, and a closing row.
+
+    Attributes:
+        first: The first states [sequence, variable].
+        times, movers, targets: When each row begins, the feature that moved or -1, and its new state [row].
+    """
+
+    first: np.ndarray
+    times: np.ndarray
+    movers: np.ndarray
+    targets: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def draw(
+        cls, network: SequenceNetwork, first: np.ndarray, duration: float, rng: np.random.Generator
+    ) -> Self:
+        # All features' rates lie end to end in one array, each row summed up along its targets.
+        cumulative = np.concatenate([rates.cumsum(axis=-1).ravel() for rates in network.rates])
+        starts = np.cumsum([0, *(rates.size for rates in network.rates)])[:-1]
+        sizes = np.array([feature.size for feature in network.schema.features])
+        times, movers, targets, offsets = _gillespie(
+            first, _row_strides(network), cumulative, starts, sizes, float(duration), MOST_SAMPLED_ROWS, rng
+        )
+        if offsets[-1] < 0:
+            raise DataError(
+                f"{len(first):,} sequences of length {duration:g} come to more than {MOST_SAMPLED_ROWS:,} "
+                "rows. Sample fewer or shorter ones, or several batches with different seeds."
+            )
+        return cls(first, times, movers, targets, offsets)
+
+    def column(self, node: int) -> np.ndarray:
+        """One feature's state [row]."""
+        return _states(node, self.movers, self.targets, self.offsets, self.first)
+
+    def last_states(self, moving: Iterable[int]) -> np.ndarray:
+        """The last states [sequence, variable], given the only features that can have moved."""
+        last = self.first.copy()
+        for node in moving:
+            last[:, node] = self.column(node)[self.offsets[1:] - 1]
+        return last
+
+
+def check_size(count: int, duration: float) -> None:
     if not (isinstance(count, Integral) and 0 < count <= MOST_SAMPLED_ROWS // 2):
         raise DataError(
             f"Cannot sample {count!r} sequences. Give a whole number from 1 to {MOST_SAMPLED_ROWS // 2:,}."
         )
     if not (isinstance(duration, Real) and 0 <= duration < math.inf):
         raise DataError(f"Cannot sample for the duration {duration!r}. Give a length of time from 0.")
-    schema = network.schema
-    first = _first_states(network, count, rng)
-    # All features' rates lie end to end in one array, each row summed up along its targets.
-    cumulative = np.concatenate([rates.cumsum(axis=-1).ravel() for rates in network.rates])
-    starts = np.cumsum([0, *(rates.size for rates in network.rates)])[:-1]
-    sizes = np.array([feature.size for feature in schema.features])
-    times, movers, targets, offsets = _gillespie(
-        first, _row_strides(network), cumulative, starts, sizes, float(duration), MOST_SAMPLED_ROWS, rng
-    )
-    if offsets[-1] < 0:
-        raise DataError(
-            f"{count:,} sequences of length {duration:g} come to more than {MOST_SAMPLED_ROWS:,} rows. "
-            "Sample fewer or shorter ones, or several batches with different seeds."
-        )
 
-    def column(node: int) -> pl.Series:
-        return schema.features[node].decode(_states(node, movers, targets, offsets, first))
 
-    frame = pl.DataFrame([column(node) for node in schema.feature_nodes])
+def sample(
+    network: SequenceNetwork, count: int, duration: float, rng: np.random.Generator
+) -> tuple[Sequences, pl.DataFrame]:
+    """Return sequences that each end with a closing row at `duration`, and their labels."""
+    check_size(count, duration)
+    first = first_states(network, np.full((count, len(network.graph)), UNKNOWN), rng)
+    return sample_from(network, first, duration, rng)
+
+
+def sample_from(
+    network: SequenceNetwork, first: np.ndarray, duration: float, rng: np.random.Generator
+) -> tuple[Sequences, pl.DataFrame]:
+    """`sample`, from these `first` states [sequence, variable]."""
+    schema, paths = network.schema, Paths.draw(network, first, duration, rng)
+    frame = pl.DataFrame([schema.features[node].decode(paths.column(node)) for node in schema.feature_nodes])
     labels = pl.DataFrame([schema.variables[node].decode(first[:, node]) for node in schema.label_nodes])
-    return Sequences(frame, times, offsets, pl.Series("id", np.arange(count, dtype=np.int32))), labels
+    ids = pl.Series("id", np.arange(len(first), dtype=np.int32))
+    return Sequences(frame, paths.times, paths.offsets, ids), labels
+
+
+def first_states(network: SequenceNetwork, given: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw the UNKNOWN ones among the labels and first states [sequence, variable], parents first."""
+    parents = [label_parents(network.schema, own) for own in network.graph]
+    first = given.astype(np.int64)
+    for node in topological_order(parents):
+        rows = joint_states(network.schema, parents[node], first)
+        upper_ends = network.tables[node].cumsum(axis=-1)[rows, :-1]
+        drawn = (upper_ends <= rng.random((len(first), 1))).sum(axis=-1)
+        first[:, node] = np.where(first[:, node] == UNKNOWN, drawn, first[:, node])
+    return first
+
+
+def joint_states(schema: Schema, nodes: Iterable[int], states: np.ndarray) -> np.ndarray:
+    """The row [case] of a table over these nodes, from `states` [case, variable]."""
+    rows = np.zeros(len(states), np.int64)
+    for node in sorted(nodes):
+        rows = rows * schema.sizes[node] + states[:, node]
+    return rows
 
 
 def _row_strides(network: SequenceNetwork) -> np.ndarray:
@@ -58,20 +123,6 @@ def _row_strides(network: SequenceNetwork) -> np.ndarray:
             strides[node, variable] = stride
             stride *= schema.sizes[variable]
     return strides
-
-
-def _first_states(network: SequenceNetwork, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw the labels and the features' first states [sequence, variable], parents before children."""
-    schema = network.schema
-    parents = [label_parents(schema, own) for own in network.graph]
-    first = np.zeros((count, len(parents)), np.int64)
-    for node in topological_order(parents):
-        row = np.zeros(count, np.int64)
-        for parent in sorted(parents[node]):
-            row = row * schema.sizes[parent] + first[:, parent]
-        upper_ends = network.tables[node].cumsum(axis=-1)[row, :-1]
-        first[:, node] = (upper_ends <= rng.random((count, 1))).sum(axis=-1)
-    return first
 
 
 @kernel

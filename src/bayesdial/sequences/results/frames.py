@@ -38,7 +38,7 @@ def rates_frame(network: SequenceNetwork, node: int) -> pl.DataFrame:
     rates, own = network.rates[node], network.schema.features[node]
     rows, sources, targets = jump_cells(rates)
     moves = [own.named(sources).alias("from"), own.named(targets).alias("to")]
-    parents = _parent_states(network.schema, network.graph[node], rows)
+    parents = parent_states(network.schema, network.graph[node], rows)
     return distinct_columns(parents, after=[*moves, pl.Series("rate", rates[rows, sources, targets])])
 
 
@@ -46,7 +46,7 @@ def table_frame(network: SequenceNetwork, node: int) -> pl.DataFrame:
     """The label parents' states, the node's first state and its probability."""
     table, schema = network.tables[node], network.schema
     rows, states = np.indices(table.shape).reshape(2, -1)
-    parents = _parent_states(schema, label_parents(schema, network.graph[node]), rows)
+    parents = parent_states(schema, label_parents(schema, network.graph[node]), rows)
     own = schema.variables[node].named(states)
     return distinct_columns([*parents, own], after=[pl.Series("probability", table.ravel())])
 
@@ -96,7 +96,7 @@ def strength_frame(network: SequenceNetwork, shares: np.ndarray) -> pl.DataFrame
     return frame.sort("strength", descending=True, maintain_order=True)
 
 
-def _parent_states(schema: Schema, parents: Parents, rows: np.ndarray) -> list[pl.Series]:
+def parent_states(schema: Schema, parents: Parents, rows: np.ndarray) -> list[pl.Series]:
     """A column for each parent, with its state in these `rows` of a table."""
     codes = np.unravel_index(rows, schema.shape(parents)) if parents else ()
     return [schema.variables[parent].named(code) for parent, code in zip(sorted(parents), codes, strict=True)]

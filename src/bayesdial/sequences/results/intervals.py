@@ -28,7 +28,9 @@ def rate_intervals(
     return distinct_columns(rates_frame(network, node), after=pl.DataFrame(added).get_columns())
 
 
-def stays_frame(network: SequenceNetwork, node: int, uncertainty: RateUncertainty, level: float) -> pl.DataFrame:
+def stays_frame(
+    network: SequenceNetwork, node: int, uncertainty: RateUncertainty, level: float
+) -> pl.DataFrame:
     """The parents' states, state, mean, lower, upper and prior_only. With no way out, a stay is infinite."""
     rates, rng = network.rates[node], np.random.default_rng(node)
     at_once = int(np.clip(_CELLS_AT_ONCE // rates.size, 1, _MOST_DRAWS))
@@ -43,7 +45,9 @@ def stays_frame(network: SequenceNetwork, node: int, uncertainty: RateUncertaint
     rows, states = np.indices(exit_rates.shape).reshape(2, -1)
     with np.errstate(divide="ignore", over="ignore"):
         stays = {"mean": 1 / exit_rates.ravel(), "lower": 1 / fastest.ravel(), "upper": 1 / slowest.ravel()}
-    is_unseen = (uncertainty.prior_only == network.allowed[node]).all(axis=-1) & ~network.absorbing_states(node)
+    is_unseen = (uncertainty.prior_only == network.allowed[node]).all(axis=-1) & ~network.absorbing_states(
+        node
+    )
     own = {"state": network.schema.features[node].named(states), **stays, "prior_only": is_unseen.ravel()}
     parents = parent_states(network.schema, network.graph[node], rows)
     return distinct_columns(parents, after=pl.DataFrame(own).get_columns())
