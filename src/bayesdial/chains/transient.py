@@ -53,7 +53,7 @@ def expected_of_many(rates: np.ndarray, values: np.ndarray, times: np.ndarray) -
 
 
 def ever_later(generator: sparse.csr_array, values: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
-    """Yield t and exp(Qt)·values without end, in steps that are short beside t and beside the fastest stay."""
+    """Yield t and exp(Qt)·values without end, in steps that are short beside t or the shortest stay."""
     now, step = 0.0, 1 / (_STEPS_A_DOUBLING * _fastest(generator))
     transitions, steps = None, 2 * _STEPS_A_DOUBLING
     while True:
