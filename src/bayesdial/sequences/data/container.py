@@ -74,6 +74,14 @@ def weights_at(weights: np.ndarray | None, chosen: np.ndarray | slice) -> np.nda
     return None if weights is None else weights[chosen]
 
 
+def filled_cells(frame: pl.DataFrame, filled: pl.DataFrame | None) -> pl.DataFrame:
+    """The cells of a frame that were `filled`, spelled out even if none was."""
+    if filled is not None:
+        return filled
+    none = pl.repeat(False, frame.height, eager=True)
+    return pl.DataFrame(dict.fromkeys(frame.columns, none))
+
+
 def sequence_at(data: SequenceData, index: int) -> "Sequences":
     """The one sequence that a user names by its position."""
     if not (isinstance(index, Integral) and -len(data) <= index < len(data)):
@@ -98,6 +106,8 @@ class Sequences:
         reading: The keywords of `read_sequences` that read more data of this layout, as JSON types.
         features_named: The user chose the features, so `fit` leaves none out.
         selected: For a selection of sequences, their `positions`.
+        filled: Like `frame`, but true where nothing was observed: in a closing row, or in a cell that the
+            reader had to carry a value into. None if every cell was observed.
     """
 
     frame: pl.DataFrame
@@ -108,6 +118,7 @@ class Sequences:
     reading: Mapping[str, Any] = field(default_factory=dict)
     features_named: bool = False
     selected: np.ndarray | None = None
+    filled: pl.DataFrame | None = None
 
     @property
     def features(self) -> list[str]:
@@ -157,6 +168,7 @@ class Sequences:
             offsets=offsets,
             id_column=self.id_column.gather(chosen),
             selected=self.positions[chosen],
+            filled=None if self.filled is None else self.filled[rows],
         )
 
     def load(self) -> Self:
@@ -182,6 +194,7 @@ class Sequences:
             offsets=self.offsets[start : stop + 1] - rows.start,
             id_column=self.id_column[start:stop],
             selected=self.positions[start:stop],
+            filled=None if self.filled is None else self.filled[rows],
         )
 
     def __repr__(self) -> str:

@@ -12,7 +12,14 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.runtime.workers import map_parts
-from bayesdial.sequences.data.container import Part, Sequences, offsets_of, positions_of, runs_of
+from bayesdial.sequences.data.container import (
+    Part,
+    Sequences,
+    filled_cells,
+    offsets_of,
+    positions_of,
+    runs_of,
+)
 from bayesdial.sequences.reading import read_sequences
 from bayesdial.tables.on_disk.parts import parquet_parts, read_rows
 
@@ -118,6 +125,8 @@ class SequencesOnDisk:
             features_named=self.features_named,
             selected=None,
         )
+        if any(part.filled is not None for part in loaded):
+            joined = replace(joined, filled=pl.concat([filled_cells(p.frame, p.filled) for p in loaded]))
         order = np.argsort(np.concatenate([part.positions for part in parts]))
         return replace(joined if (np.diff(order) == 1).all() else joined[order], selected=self.positions)
 

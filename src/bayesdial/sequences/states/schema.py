@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ import polars as pl
 from bayesdial.errors import DataError
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.data.container import Sequences, runs_of, weights_at
+from bayesdial.sequences.states.covariates import Covariate
 from bayesdial.sequences.states.encoding import StateEncoding
 from bayesdial.tables.table import match_name
 
@@ -31,6 +32,8 @@ class EncodedSequences:
         offsets: Sequence i is the rows from `offsets[i]` up to `offsets[i + 1]`.
         labels: Each sequence's label states [sequence, label]; no columns when they are unknown.
         weights: How many times each sequence counts [sequence]; None is once each.
+        filled: For the features that were not observed in every row, the rows that the reader filled [row].
+        design: The covariates' terms [row, term]; None without covariates.
     """
 
     columns: Mapping[int, np.ndarray]
@@ -38,6 +41,8 @@ class EncodedSequences:
     offsets: np.ndarray
     labels: np.ndarray
     weights: np.ndarray | None = None
+    filled: Mapping[int, pl.Series] = field(default_factory=dict)
+    design: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -64,15 +69,21 @@ class EncodedSequences:
             offsets=self.offsets[start : stop + 1] - rows.start,
             labels=self.labels[start:stop],
             weights=weights_at(self.weights, slice(start, stop)),
+            filled={feature: column[rows] for feature, column in self.filled.items()},
+            design=None if self.design is None else self.design[rows],
         )
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The features and then the labels; a node's number is its place in that order."""
+    """The features and then the labels; a node's number is its place in that order.
+
+    Covariates are no nodes: they have neither rates nor parents.
+    """
 
     features: tuple[StateEncoding, ...]
     labels: tuple[StateEncoding, ...] = ()
+    covariates: tuple[Covariate, ...] = ()
 
     @cached_property
     def variables(self) -> tuple[StateEncoding, ...]:
@@ -98,6 +109,20 @@ class Schema:
     @property
     def label_sizes(self) -> list[int]:
         return self.sizes[len(self.features) :]
+
+    @property
+    def n_terms(self) -> int:
+        """The number of columns in the design that the covariates make."""
+        return sum(covariate.n_terms for covariate in self.covariates)
+
+    def design(self, values: Mapping[str, Any]) -> np.ndarray:
+        """The terms [term] of some covariates' values. Those that are left out are at their baseline."""
+        frame = pl.DataFrame({c.name: [values.get(c.name, c.baseline)] for c in self.covariates})
+        return np.asarray(self.encode_covariates(frame)[0]) if self.covariates else np.zeros(0)
+
+    def encode_covariates(self, frame: pl.DataFrame) -> np.ndarray:
+        """The design [row, term]."""
+        return np.hstack([c.encode(find_column(frame, c.name, "covariate")) for c in self.covariates])
 
     def shape(self, nodes: Iterable[int]) -> tuple[int, ...]:
         """The axes of a table over these nodes, which are always in rising order."""
@@ -133,7 +158,11 @@ class Schema:
         )
         known = np.zeros((len(sequences), 0), np.intp) if labels is None else labels
         by_node = dict(zip(nodes, columns, strict=True))
-        return EncodedSequences(by_node, sequences.times, sequences.offsets, known, weights)
+        marks = {} if sequences.filled is None else sequences.filled.to_dict()
+        spelled = {node: match_name(list(marks), self.names[node], "the data") for node in nodes if marks}
+        filled = {node: marks[name] for node, name in spelled.items() if name is not None}
+        design = self.encode_covariates(sequences.frame) if self.covariates else None
+        return EncodedSequences(by_node, sequences.times, sequences.offsets, known, weights, filled, design)
 
     def encode_labels(self, labels: pl.DataFrame) -> np.ndarray:
         """Label states [sequence, label]."""
@@ -144,16 +173,18 @@ class Schema:
         return {
             "features": [feature.to_dict() for feature in self.features],
             "labels": [label.to_dict() for label in self.labels],
+            "covariates": [covariate.to_dict() for covariate in self.covariates],
         }
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
         features = tuple(map(StateEncoding.from_dict, data["features"]))
-        return cls(features, tuple(map(StateEncoding.from_dict, data["labels"])))
+        covariates = tuple(map(Covariate.from_dict, data.get("covariates", [])))
+        return cls(features, tuple(map(StateEncoding.from_dict, data["labels"])), covariates)
 
 
 def find_column(frame: pl.DataFrame, wanted: str, role: str) -> pl.Series:
-    """The column that a model needs. `role` is "feature" or "label", for the message if it is absent."""
+    """The column that a model needs. Its `role`, such as "feature", is for the message if it is absent."""
     name = match_name(frame.columns, wanted, "the data")
     if name is None:
         raise DataError(

@@ -15,6 +15,7 @@ from bayesdial.sequences.reading.layouts.records import (
     wanted_variables,
 )
 from bayesdial.sequences.reading.roles import Roles
+from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.table import first_true
 
 
@@ -37,7 +38,7 @@ def read_events(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, 
             raise runs_backwards(written, table, groups, after[fall], before[fall])
     rows = form_rows(owner, times, variables.codes, chronological)
 
-    columns = []
+    columns, filled, carry = [], {}, options.missing == "carry"
     for name, found in wanted_variables(roles, variables, len(rows.times)).items():
         column = extra_column(roles, name) if found is None else None
         if found is not None:
@@ -46,5 +47,9 @@ def read_events(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, 
             values, records = groups.arranged(table.frame[column]), np.arange(len(times))
         else:
             values, records = pl.Series(dtype=pl.String), np.arange(0)
-        columns.append(value_in_each_row(values, records, rows, options.missing == "carry").alias(name))
-    return Histories(pl.DataFrame(columns), rows.times, rows.offsets, groups.ids), variables
+        columns.append(value_in_each_row(values, records, rows, carry).alias(name))
+        with_value = records[nan_as_null(values).is_not_null().to_numpy()] if carry else records
+        filled[name] = pl.Series(np.bincount(rows.of_record[with_value], minlength=len(rows.times)) == 0)
+    return Histories(
+        pl.DataFrame(columns), rows.times, rows.offsets, groups.ids, pl.DataFrame(filled)
+    ), variables

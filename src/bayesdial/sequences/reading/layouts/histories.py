@@ -25,6 +25,11 @@ class Histories:
     times: np.ndarray
     offsets: np.ndarray
     ids: pl.Series
+    filled: pl.DataFrame | None = None
+
+    def filled_under(self, names: list[str]) -> pl.DataFrame | None:
+        """The cells that were filled, with the columns renamed in order."""
+        return None if self.filled is None else pl.DataFrame(dict(zip(names, self.filled, strict=True)))
 
     def with_missing(self, policy: str, source: str) -> Self:
         """Deal with empty cells: carry the last value into them, keep them as a state, or refuse them."""
@@ -39,7 +44,9 @@ class Histories:
                 f"set {flag('missing')} to carry or state."
             )
         if incomplete and policy == "carry":
+            filled = pl.DataFrame([column.is_null() for column in frame])
             frame = frame.with_columns(carried(column, self.offsets) for column in incomplete)
+            return replace(self, frame=frame, filled=filled)
         return replace(self, frame=frame)
 
     def closed_at(self, ends: pl.Series, source: str) -> Self:
@@ -56,8 +63,14 @@ class Histories:
             )
         later = times > self.times[last]
         rows = np.insert(np.arange(len(self.times)), last[later] + 1, last[later])
+        closes = pl.Series(np.insert(np.zeros(len(self.times), bool), last[later] + 1, True))
+        filled = {
+            name: closes if self.filled is None else closes | self.filled[name].gather(rows)
+            for name in self.frame.columns
+        }
         return replace(
             self,
+            filled=pl.DataFrame(filled),
             frame=self.frame[rows] if self.frame.width else self.frame,
             times=np.insert(self.times, last[later] + 1, times[later]),
             offsets=offsets_of(np.diff(self.offsets) + later),
