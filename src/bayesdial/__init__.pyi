@@ -19,5 +19,6 @@ from .sequences.learning.score_based import HillClimbing as HillClimbing
 from .sequences.learning.score_based import TabuSearch as TabuSearch
 from .sequences.reading import read_sequences as read_sequences
 from .sequences.reading.on_disk import scan_sequences as scan_sequences
+from .tables.public import read_table as read_table
 
 __version__: str

@@ -13,7 +13,7 @@ import polars as pl
 from bayesdial.errors import DataError
 from bayesdial.runtime import progress
 from bayesdial.tables.columns.formulas import unescaped
-from bayesdial.tables.formats.file_format import FileOptions
+from bayesdial.tables.formats.file_format import FileOptions, checked_header, checked_separator
 from bayesdial.tables.formats.registry import format_of
 from bayesdial.tables.frames import IN_MEMORY, to_frame
 from bayesdial.tables.limits import check_columns
@@ -37,6 +37,8 @@ def read_table(
     as_text: bool = False,
     sheet: str | None = None,
     encoding: str | None = None,
+    separator: str | None = None,
+    header: str | int = "auto",
     without: Any = None,
 ) -> Table:
     """Read a table as people keep it.
@@ -47,11 +49,13 @@ def read_table(
         as_text: Give the cells of a text file or a sheet as written, in the rows of the typed table.
         sheet: The sheet of a workbook; by default the first.
         encoding: The encoding of text files, such as "cp1250". By default UTF-8, UTF-16 or Windows-1252.
+        separator: The character between the cells of text files. By default it is detected.
+        header: The line of the column names, from 1; "none", or "auto" to look for it.
         without: A file that is no part of the table, though it may lie in its folder.
     """
     if isinstance(source, Table):
         return source
-    options = FileOptions(sheet=sheet, encoding=encoding, as_text=as_text)
+    options = FileOptions(sheet, encoding, as_text, checked_separator(separator), checked_header(header))
     if _is_path(source):
         table = _read_path(source, options, without)
     elif _is_list_of(source, _is_path):

@@ -29,6 +29,8 @@ class Table:
         decimal_comma: The file writes 1,5 for one and a half.
         verbatim: The integer columns that are known to spell as in the file, without asking `text_of`.
         untyped: The cells are still text as it was written, and the reader has yet to type them.
+        channels: For a file that holds a panel, the columns of its channels.
+        labels: The columns that the file itself declares to be labels.
     """
 
     frame: pl.DataFrame
@@ -41,6 +43,8 @@ class Table:
     decimal_comma: bool = False
     verbatim: frozenset[str] = frozenset()
     untyped: bool = False
+    channels: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
 
     def place(self, row: int) -> str:
         """Name a row of `frame` as the user would find it."""

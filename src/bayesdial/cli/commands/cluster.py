@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bayesdial.cli.flags import options
-from bayesdial.cli.flags.reading import ENCODING_HELP
+from bayesdial.cli.flags.reading import ENCODING_HELP, HEADER_HELP, SEPARATOR_HELP
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
 from bayesdial.cli.io.scheduler import Scheduler, connected
@@ -31,6 +31,8 @@ def command(
     ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help=options.SHEET_HELP)] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help=ENCODING_HELP)] = None,
+    separator: Annotated[str | None, typer.Option(metavar="MARK", help=SEPARATOR_HELP)] = None,
+    header: Annotated[str, typer.Option(metavar="LINE", help=HEADER_HELP, show_default=False)] = "auto",
     clusters: Annotated[
         str | None,
         typer.Option(
@@ -87,8 +89,9 @@ def command(
     )
     if clusters is not None:
         mixture.set_params(n_clusters=_parse_sizes(clusters))
+    opening = {"sheet": sheet, "encoding": encoding, "separator": separator, "header": header}
     with progress_bars(), connected(scheduler) as client:
-        table = open_table(data, sheet, client, encoding=encoding)
+        table = open_table(data, opening, client)
         # The rows that --spines and the report look at.
         if not isinstance(table, TableOnDisk):
             preview = table
@@ -111,7 +114,7 @@ def command(
     if model is not None:
         mixture.save(model)
     if written:
-        write_clusters(mixture, data, sheet, table, output, encoding=encoding)
+        write_clusters(mixture, data, opening, table, output)
     else:
         note("To write each row's cluster, add -o clusters.parquet.")
     if report:

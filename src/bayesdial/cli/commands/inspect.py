@@ -170,6 +170,9 @@ def _fit_command(data: str, reading: dict[str, Any], possible_labels: list[str])
         flag = f"--{keyword.replace('_', '-')}"
         if isinstance(value, bool):
             words.append(flag if value else _OPPOSITES[keyword])
+        elif keyword == "na":
+            given = [f"{name}={code}".removeprefix("*=") for name, codes in value.items() for code in codes]
+            words += [word for code in given for word in (flag, code)]
         elif isinstance(value, dict):
             words += [word for name, steps in value.items() for word in (flag, f"{name}={','.join(steps)}")]
         else:

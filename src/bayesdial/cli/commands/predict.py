@@ -57,7 +57,7 @@ def command(
     estimator.set_params(n_jobs=jobs)
     if isinstance(estimator, DirectionalMixture):
         keywords = file_keywords(reading)
-        write_clusters(estimator, data, table=open_table(data, **keywords), output=output, **keywords)
+        write_clusters(estimator, data, keywords, open_table(data, keywords), output)
         return
     with progress_bars():
         X, given = _sequences_and_known_labels(estimator.fitted_, data, reading, known or [])

@@ -8,8 +8,11 @@ from bayesdial.cli.flags.options import SHEET_HELP, flag_group, split_names
 from bayesdial.errors import DataError
 
 ENCODING_HELP = "The encoding of text files, such as cp1250; by default UTF-8, UTF-16 or Windows-1252."
+NA_HELP = "A code for a missing value, such as M, or COLUMN=CODE for one column. Repeatable."
+SEPARATOR_HELP = "What stands between cells: a character, tab or space; by default detected."
+HEADER_HELP = "The line of the column names, from 1, or none; by default detected."
 # The flags that say how to open a file, whatever it holds.
-_FILE_FLAGS = ("sheet", "encoding")
+_FILE_FLAGS = ("sheet", "encoding", "separator", "header")
 _DATA, _LAYOUTS, _TIME = "Reading the data", "Other layouts than a long table", "Reading time"
 
 
@@ -32,6 +35,9 @@ def _keywords(
     ] = None,
     sheet: Annotated[Text, _flag(_DATA, "NAME", SHEET_HELP)] = None,
     encoding: Annotated[Text, _flag(_DATA, "NAME", ENCODING_HELP)] = None,
+    na: Annotated[list[str] | None, _flag(_DATA, "CODE", NA_HELP)] = None,
+    separator: Annotated[Text, _flag(_DATA, "MARK", SEPARATOR_HELP)] = None,
+    header: Annotated[Text, _flag(_DATA, "LINE", HEADER_HELP)] = None,
     layout: Annotated[
         Text, _flag(_LAYOUTS, "NAME", "long, folder, events, spells, wide, stream or panel.")
     ] = None,
@@ -53,7 +59,7 @@ def _keywords(
     window: Annotated[
         Text, _flag(_LAYOUTS, "LENGTH", "Stream: a window's length, such as 60 or 15min.")
     ] = None,
-    channels: Annotated[Text, _flag(_LAYOUTS, "A,B", "Panel (.npy): the names of the channels.")] = None,
+    channels: Annotated[Text, _flag(_LAYOUTS, "A,B", "Panel (.npy, .ts): the names of the channels.")] = None,
     time_unit: Annotated[Text, _flag(_TIME, "UNIT", "The unit of the rates: seconds, hours, days...")] = None,
     time_zone: Annotated[
         Text, _flag(_TIME, "ZONE", "The zone of local times, such as Europe/Madrid.")
@@ -72,7 +78,7 @@ def _keywords(
     given = dict(locals())
     for keyword in ("labels", "features", "state", "channels"):
         given[keyword] = split_names(given[keyword])
-    given |= {"steps": _steps(steps or []), "sort": sort or None}
+    given |= {"steps": _steps(steps or []), "sort": sort or None, "na": parse_codes(na)}
     return {keyword: value for keyword, value in given.items() if value is not None}
 
 
@@ -86,6 +92,15 @@ def _steps(texts: list[str]) -> list[str] | dict[str, list[str] | None] | None:
     return {name.strip(): split_names(columns) for name, _, columns in named}
 
 
+def parse_codes(texts: list[str] | None) -> dict[str, list[str]] | None:
+    """The codes given with --na, by column, where "*" is every column."""
+    codes: dict[str, list[str]] = {}
+    for text in texts or []:
+        column, _, code = text.rpartition("=")
+        codes.setdefault(column.strip() or "*", []).append(code)
+    return codes or None
+
+
 def tables_read(data: str | None, reading: dict[str, Any]) -> list[str | None]:
     """The tables that a command will read, which its outputs must not overwrite."""
     return [data, reading.get("label_table")]
@@ -93,12 +108,12 @@ def tables_read(data: str | None, reading: dict[str, Any]) -> list[str | None]:
 
 def file_keywords(reading: dict[str, Any]) -> dict[str, Any]:
     """The keywords of `read_table`, `open_table` and `write_clusters` that say how to open a file."""
-    return {keyword: reading.get(keyword) for keyword in _FILE_FLAGS}
+    return {keyword: reading[keyword] for keyword in _FILE_FLAGS if reading.get(keyword) is not None}
 
 
 def only_for_sequences(reading: dict[str, Any]) -> bool:
     """Was a flag given that a mixture's table has no use for?"""
-    return bool(reading.keys() - set(_FILE_FLAGS))
+    return bool(reading.keys() - {*_FILE_FLAGS, "na"})
 
 
 reading_flags = flag_group("reading", _keywords)

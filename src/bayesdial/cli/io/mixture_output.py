@@ -19,21 +19,20 @@ from bayesdial.tables.table import Table
 from bayesdial.tables.write import is_printed, keeps_types, write_pieces
 
 
-def open_table(
-    source: str, sheet: str | None, client: Any = None, *, encoding: str | None = None
-) -> Table | TableOnDisk:
-    """Read the table to be clustered, unless it is large Parquet parts, which stay on disk."""
-    return left_on_disk(source, client) or read_table(source, sheet=sheet, encoding=encoding)
+def open_table(source: str, opening: dict[str, Any], client: Any = None) -> Table | TableOnDisk:
+    """Read the table to be clustered, unless it is large Parquet parts, which stay on disk.
+
+    `opening` holds the keywords of `read_table` that say how to open the file.
+    """
+    return left_on_disk(source, client) or read_table(source, **opening)
 
 
 def write_clusters(
     model: DirectionalMixture,
     source: str,
-    sheet: str | None,
+    opening: dict[str, Any],
     table: Table | TableOnDisk,
     output: Path | None,
-    *,
-    encoding: str | None = None,
 ) -> None:
     """Write the user's rows and columns, with each row's cluster and its probability.
 
@@ -43,7 +42,7 @@ def write_clusters(
     def cells_of(piece: Table) -> pl.DataFrame:
         if keeps_types(output) or piece.text_of is None:
             return piece.frame
-        text = read_table(source, as_text=True, sheet=sheet, encoding=encoding).frame
+        text = read_table(source, as_text=True, **opening).frame
         if not piece.decimal_comma:
             return text
         # The output has decimal points, and must not mix them with decimal commas.

@@ -34,7 +34,7 @@ class _Entry(NamedTuple):
     point: np.ndarray | None
 
 
-def base_points(base: Any, meshes: Mapping[str, Any]) -> dict[str, np.ndarray]:
+def base_points(base: Any, meshes: Mapping[str, Any], encoding: str | None = None) -> dict[str, np.ndarray]:
     """Return the point of each mesh that has one, from one point for all, a mapping or a table."""
     if base is None:
         return {}
@@ -45,7 +45,7 @@ def base_points(base: Any, meshes: Mapping[str, Any]) -> dict[str, np.ndarray]:
             entries.append(_Entry(place, str(name), _point_of(place, point)))
         return _matched(entries, meshes, "base")
     if isinstance(base, str | os.PathLike) or hasattr(base, "columns"):
-        table = read_table(base)
+        table = read_table(base, encoding=encoding)
         return _matched(list(_entries(table)), meshes, table.source)
     return dict.fromkeys(meshes, _point_of("base", base))
 

@@ -58,7 +58,7 @@ def measure_all(
     """Measure every mesh that can be measured. The others become messages, not an error."""
     check_segments(segments)
     meshes = named_meshes(source)
-    points = base_points(base, meshes)
+    points = base_points(base, meshes, encoding)
 
     def measure(name: str) -> tuple[dict[str, Any] | None, list[str]]:
         mesh = meshes[name]

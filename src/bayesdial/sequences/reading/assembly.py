@@ -9,6 +9,7 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import Sequences, owners
 from bayesdial.sequences.reading.clock import Clock
+from bayesdial.sequences.reading.declared import check_code_names
 from bayesdial.sequences.reading.grouping import Groups, group_by_file, group_by_id
 from bayesdial.sequences.reading.labels import LabelTable, check_complete, label_column, per_sequence
 from bayesdial.sequences.reading.layouts.events import read_events
@@ -23,6 +24,7 @@ from bayesdial.sequences.reading.options import ReadOptions, flag
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import exact_integers
 from bayesdial.tables.sources import bare_name
+from bayesdial.tables.suspected_codes import question_codes, refuse_open_ends
 from bayesdial.tables.table import Table, folded, listing
 
 _SAMPLE = 5000
@@ -150,10 +152,10 @@ class Assembly:
             return histories
         in_label_table = None if label_table is None else label_table.table.find_column(str(end))
         if "end" in self._roles.resolved:
-            ends = self._clock.read(table.frame[self._roles.resolved["end"]], table.place)
+            ends = self._read_ends(table, self._roles.resolved["end"])
             ends = per_sequence(ends.fill_nan(None), table, self._groups, "end time")
         elif label_table is not None and in_label_table:
-            ends = self._clock.read(label_table.table.frame[in_label_table], label_table.table.place)
+            ends = self._read_ends(label_table.table, in_label_table)
             ends = label_table.values(ends, "end time")
         elif str(end)[:1].isdecimal() or not isinstance(end, str):
             ends = self._clock.read(pl.Series("end", [str(end)]), lambda _: flag("end"))
@@ -165,6 +167,10 @@ class Assembly:
             )
         self._roles.resolved.setdefault("end", end if isinstance(end, int | float) else str(end))
         return histories.closed_at(ends, table.source)
+
+    def _read_ends(self, table: Table, name: str) -> pl.Series:
+        refuse_open_ends(table.frame[name], table.place)
+        return self._clock.read(table.frame[name], table.place)
 
     def _windows(self, recordings: Histories, lengths: np.ndarray) -> tuple[Histories, list[pl.Series]]:
         """Cut recordings into windows.
@@ -203,8 +209,10 @@ class Assembly:
         both = [label.name for label in labels if label.name in frame]
         if both:
             raise DataError(f"{listing(both)} cannot be both a label and a feature. Name it as one of them.")
+        check_code_names(options, table, self._given_labels, [*frame.columns, *(y.name for y in labels)])
+        coded = [column.name for column in (*frame, *labels) if self._question_codes(column)]
         if table.text_of or (self._given_labels and self._given_labels.text_of):
-            self._warn_of_doubts(frame, labels)
+            self._warn_of_doubts(frame, labels, coded)
         # Columns go by the names that they were asked for, so a model finds its own in any letter case.
         if options.features is not None and len(options.features) == frame.width:
             frame = frame.rename(dict(zip(frame.columns, options.features, strict=True)))
@@ -216,16 +224,27 @@ class Assembly:
         times = self._clock.in_unit(histories.times, histories.offsets)
         reading: dict[str, Any] = self._roles.resolved | self._clock.resolved
         reading |= {"features": frame.columns, "missing": options.missing}
+        if options.na:
+            reading["na"] = options.na
         if options.sort:
             reading["sort"] = True
         named = options.features is not None or reading["layout"] == "wide"
         X = Sequences(frame, times, histories.offsets, ids, self._clock.unit, reading, named)
         return X, pl.DataFrame(labels) if labels else None
 
-    def _warn_of_doubts(self, frame: pl.DataFrame, labels: list[pl.Series]) -> None:
+    def _question_codes(self, column: pl.Series) -> bool:
+        """Look for undeclared codes in the table's own column if there is one, so as to name their row."""
+        table = self._table
+        if column.name == self._groups.ids.name:
+            return False
+        if column.name in table.frame and self._variables is None:
+            return question_codes(table.frame[column.name], table.place)
+        return question_codes(column, lambda _: table.source)
+
+    def _warn_of_doubts(self, frame: pl.DataFrame, labels: list[pl.Series], coded: list[str]) -> None:
         table = self._table
         for name in [*frame.columns, self._roles.resolved.get("time", "")]:
-            if name in table.doubts:
+            if name in table.doubts and name not in coded:
                 warn(table.doubts[name])
         for column in (*frame, *labels):
             if column.dtype == pl.String:

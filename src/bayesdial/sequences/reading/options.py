@@ -7,6 +7,7 @@ from typing import Any
 
 from bayesdial.errors import DataError
 from bayesdial.tables.columns.durations import SPELLINGS
+from bayesdial.tables.missing_codes import Codes
 from bayesdial.tables.table import listing, shown
 
 # The keywords that only some layouts have a use for.
@@ -48,6 +49,7 @@ class ReadOptions:
     day_first: bool | None
     serial_dates: bool | None
     sort: bool
+    na: Codes
 
 
 def flag(keyword: str) -> str:

@@ -11,6 +11,7 @@ import polars as pl
 from bayesdial.errors import DataError
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.reading.assembly import Assembly
+from bayesdial.sequences.reading.declared import with_file_roles, without_declared_codes
 from bayesdial.sequences.reading.layouts.panel import as_panel
 from bayesdial.sequences.reading.options import (
     LAYOUT_KEYWORDS,
@@ -20,6 +21,8 @@ from bayesdial.sequences.reading.options import (
     name_list,
     unit_name,
 )
+from bayesdial.tables.formats.file_format import checked_header, checked_separator
+from bayesdial.tables.missing_codes import declared_codes
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
 
@@ -52,12 +55,15 @@ def read_sequences(
     sort: bool = False,
     sheet: str | None = None,
     encoding: str | None = None,
+    na: Any = None,
+    separator: str | None = None,
+    header: str | int = "auto",
 ) -> tuple[Sequences, pl.DataFrame | None]:
     """Read event sequences, and their labels as a frame with a row per sequence (None without labels).
 
     Args:
         source: A file, folder, glob or "-"; a frame, dict of columns or list of frames; or a NumPy
-            panel of sequences × channels × time.
+            panel of sequences × channels × time. A .ts file is a panel that brings its labels.
         labels: Columns with one value per sequence, on any of its rows. For a panel, the values themselves.
         id: The column that tells sequences apart. Columns for this and the other roles are found by
             their usual names, and all names match in any letter case.
@@ -87,6 +93,11 @@ def read_sequences(
         sheet: The sheet of a workbook; by default the first.
         encoding: The encoding of text files, the label table included, such as "cp1250". By default it is
             UTF-8, UTF-16 or Windows-1252. A model does not remember it.
+        na: Codes for a missing value: a list for all columns but the id, or a dict that gives the list of
+            each column, variable or channel. Its key "*" stands for all.
+        separator: The character between cells, or "tab" or "space". By default it is detected.
+        header: The line with the column names, counted from 1. "auto" looks for it, and with "none" the
+            columns are called column_1, column_2 and so on.
 
     Raises:
         DataError: With the place, the cause and the remedy.
@@ -119,18 +130,27 @@ def read_sequences(
         day_first=day_first,
         serial_dates=serial_dates,
         sort=bool(sort),
+        na=declared_codes(na),
     )
     if options.features == []:
         raise DataError("features is empty. Name at least one, or leave it out to use all.")
     labels_read = None if label_table is None else read_table(label_table, encoding=encoding)
+    if labels_read is not None:
+        labels_read = without_declared_codes(labels_read, options)
     if panel is not None:
         table = Table(pl.DataFrame(), "the panel")
         return Assembly(table, options, labels_read).from_panel(panel)
+    table = read_table(
+        source, sheet=sheet, encoding=encoding, separator=separator, header=header, without=label_table
+    )
+    table, options = with_file_roles(table, options, has_label_table=labels_read is not None)
     if options.layout == "panel":
         # A model that was fitted on a panel reads a table like any other.
         options = replace(options, layout="auto", channels=None)
-    table = read_table(source, sheet=sheet, encoding=encoding, without=label_table)
-    return Assembly(table, options, labels_read).from_table()
+    X, y = Assembly(without_declared_codes(table, options), options, labels_read).from_table()
+    file_layout = {"separator": checked_separator(separator), "header": checked_header(header)}
+    given = {keyword: value for keyword, value in file_layout.items() if value not in (None, "auto")}
+    return replace(X, reading={**X.reading, **given}), y
 
 
 def _as_label_table(given: Any, for_panel: bool) -> Any:

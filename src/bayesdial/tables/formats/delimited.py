@@ -13,10 +13,11 @@ from bayesdial.tables.table import Table
 from bayesdial.tables.text.body import data_rows, is_blank, typed
 from bayesdial.tables.text.csv_numbers import cells_with_numbers
 from bayesdial.tables.text.csv_text import CsvText
-from bayesdial.tables.text.header import ROWS_SEARCHED, UNNAMED, column_names, find_header
+from bayesdial.tables.text.header import ROWS_SEARCHED, UNNAMED, header_and_names
 from bayesdial.tables.text.quoting import with_proper_quotes
 from bayesdial.tables.text.searching import occurs
 from bayesdial.tables.text.separators import SEPARATORS, find_separator, row_widths
+from bayesdial.tables.text.spaces import SPACE, is_spaced, single_spaced, uncommented
 
 # A smaller file is parsed once, as text. Of a larger one the first rows are parsed first.
 LARGE_FILE_BYTES = 2**20
@@ -24,7 +25,7 @@ _HEAD_BYTES = 4096
 _BLANK_LINES = re.compile(rb"[\s,;]*\n|")
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\w"\r\n\x80-\xff])"?[,;\t]*\r?\n', re.IGNORECASE)
 _FIRST_LINES = re.compile(rb"(?:.*\n?){0,%d}" % (2 * ROWS_SEARCHED))
-_JSON_OR_MARKUP = re.compile(rb'\s*(\[?\s*\{\s*"|<\?xml|<!doctype|<html|%PDF)', re.IGNORECASE)
+_JSON_OR_MARKUP = re.compile(rb'\s*(\[?\s*\{\s*"|<\?xml|<!doctype|<html)', re.IGNORECASE)
 _CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 _LONE_CARRIAGE_RETURN = r"\r(?:[^\n]|$)"
 
@@ -40,9 +41,20 @@ class _Header:
 
 
 def _read(data: bytes, source: str, options: FileOptions) -> Table:
+    text, encoding = plain_text(data, source, options)
+    return read_text(text, source, options, f"{encoding} text")
+
+
+def plain_text(data: bytes, source: str, options: FileOptions) -> tuple[bytes, str]:
+    """Return a file's text in UTF-8 with lines that end in LF or CRLF, and the name of its encoding."""
     data, encoding = _as_utf8(data, source, options.encoding)
-    text = _csv_text(_with_plain_lines(data, source), source)
-    header, cells = _parse(text, options.as_text)
+    return _with_plain_lines(data, source), encoding
+
+
+def read_text(data: bytes, source: str, options: FileOptions, kind: str) -> Table:
+    """Read the table in text that `plain_text` gave. `kind` describes the file in the table's notes."""
+    text = _csv_text(data, source, options)
+    header, cells = _parse(text, options)
 
     def line(row: int) -> str:
         return f"line {text.line_of(header.first_data_row + row)}"
@@ -58,10 +70,12 @@ def _read(data: bytes, source: str, options: FileOptions) -> Table:
         column = rows.select(pl.nth(header.names.index(name))).collect().to_series().alias(name)
         return column if kept is None else column.gather(kept)
 
-    notes = [f"{encoding} text", f"separated by {SEPARATORS.get(text.separator, text.separator)}"]
-    header_line = text.line_of(header.row)
-    if header_line > 1:
-        notes.append(f"header on line {header_line}")
+    between = "spaces" if text.separator == SPACE else SEPARATORS.get(text.separator, text.separator)
+    notes = [kind, f"separated by {between}"]
+    if options.header == "none":
+        notes.append("no header")
+    elif text.line_of(header.row) > 1:
+        notes.append(f"header on line {text.line_of(header.row)}")
     decimal_comma = text.separator != ","
     table = Table(
         frame, source, locate, text_of, notes=tuple(notes), decimal_comma=decimal_comma, untyped=True
@@ -97,24 +111,41 @@ def _with_plain_lines(data: bytes, source: str) -> bytes:
         )
         data = data.replace(b"\0", b"")
     if _JSON_OR_MARKUP.match(data):
-        raise DataError(f"{source} holds JSON, markup or PDF, not a table. Save it as CSV, Parquet or Excel.")
+        raise DataError(
+            f"{source} holds JSON or markup, not a table. Read it with polars.read_json, polars.read_ndjson "
+            "or pandas.read_xml, and save it as CSV or Parquet."
+        )
     if b"\r" in data and occurs(_LONE_CARRIAGE_RETURN, data):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removesuffix(b"\x1a")
 
 
-def _csv_text(data: bytes, source: str) -> CsvText:
-    """Skip blank lines at the top, and find the separator, which Excel may declare in a line "sep=;"."""
-    start = _end_of(_BLANK_LINES, data, 0)
-    declared = _SEPARATOR_LINE.match(data, start)
-    if declared:
-        separator, start = declared[1].decode(), declared.end()
+def _csv_text(data: bytes, source: str, options: FileOptions) -> CsvText:
+    """Skip the lines that are blank or above a given header, and settle the separator."""
+    if isinstance(options.header, int):
+        first_line = options.header
+        *above, data = data.split(b"\n", first_line - 1)
+        data = uncommented(data) if len(above) == first_line - 1 else b""
     else:
-        separator = find_separator(data[start : _end_of(_FIRST_LINES, data, start)])
-    first_line = data.count(b"\n", 0, start) + 1
-    return CsvText(
-        with_proper_quotes(data[start:], separator, source, first_line), separator, source, first_line
-    )
+        data, first_line = _below_blank_lines(data, 1)
+    separator = options.separator
+    # Excel may declare it in a line "sep=;".
+    if declared := _SEPARATOR_LINE.match(data):
+        separator = separator or declared[1].decode()
+        data, first_line = data[declared.end() :], first_line + 1
+    if separator is None:
+        first_lines = data[: _end_of(_FIRST_LINES, data, 0)]
+        separator = SPACE if is_spaced(first_lines) else find_separator(first_lines)
+    if separator == SPACE:
+        data = single_spaced(data, find_names=options.header == "auto")
+        if not isinstance(options.header, int):
+            data, first_line = _below_blank_lines(data, first_line)
+    return CsvText(with_proper_quotes(data, separator, source, first_line), separator, source, first_line)
+
+
+def _below_blank_lines(data: bytes, first_line: int) -> tuple[bytes, int]:
+    start = _end_of(_BLANK_LINES, data, 0)
+    return data[start:], first_line + data.count(b"\n", 0, start)
 
 
 def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:
@@ -122,34 +153,39 @@ def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:
     return match.end() if match else start
 
 
-def _parse(text: CsvText, as_text: bool) -> tuple[_Header, pl.DataFrame]:
+def _parse(text: CsvText, options: FileOptions) -> tuple[_Header, pl.DataFrame]:
     """Return the header and the cells below it, which may fill more columns than it names."""
     top = replace(text, data=text.data[: text.offset_of(ROWS_SEARCHED)])
     widths = row_widths(top.data, text.separator)
     widest = max([1, *widths])
     if len(text.data) <= LARGE_FILE_BYTES:
         all_rows = text.cells(widest)
-        header = _find_header(text, all_rows, widths)
+        header = _find_header(text, all_rows, widths, options)
         return header, all_rows.slice(header.first_data_row)
-    header = _find_header(text, top.cells(widest), widths)
+    header = _find_header(text, top.cells(widest), widths, options)
     width = max([len(header.names), *widths[header.first_data_row :]])
-    cells = None if as_text else cells_with_numbers(text, width, header.first_data_row, len(header.names))
+    cells = (
+        None if options.as_text else cells_with_numbers(text, width, header.first_data_row, len(header.names))
+    )
     return header, text.cells(width, header.first_data_row) if cells is None else cells
 
 
-def _find_header(text: CsvText, cells: pl.DataFrame, widths: list[int]) -> _Header:
+def _find_header(text: CsvText, cells: pl.DataFrame, widths: list[int], options: FileOptions) -> _Header:
     """Find the header among the first rows of `cells`, given how many cells each of those rows has."""
     rows = [
         [cell or "" for cell in row[:width]]
         for row, width in zip(cells.head(len(widths)).rows(), widths, strict=False)
     ]
-    position = find_header(rows, text.source)
-    names, below = rows[position], [row for row in rows[position + 1 :] if row]
+    # The text starts at a header whose line was given.
+    position, names = header_and_names(
+        rows, text.source, 0 if isinstance(options.header, int) else options.header
+    )
+    below = [row for row in rows[position + 1 :] if row]
     # R quotes its column names, and leaves out that of the row names.
     one_name_short = all(len(row) == len(names) + 1 for row in below)
     if one_name_short and any(row[-1].strip() for row in below) and re.match(rb'\s*"', text.data):
-        names = ["", *names]
-    return _Header(position, column_names(names, text.source))
+        names = [f"{UNNAMED}0", *names]
+    return _Header(position, names)
 
 
 def _named_columns(cells: pl.DataFrame, text: CsvText, header: _Header) -> pl.DataFrame:
@@ -172,7 +208,7 @@ def _refuse_long_rows(unnamed: pl.DataFrame, text: CsvText, header: _Header) -> 
         raise DataError(
             f"{text.source}, line {text.line_of(row)} has {width} cells, "
             f"but the header has {len(header.names)}. Put quotation marks around cells that hold "
-            f"{text.separator!r}, or name every column."
+            f"{text.separator!r}, name every column, or give the right --separator or --header."
         )
 
 
@@ -185,7 +221,7 @@ def _lacks_separators(cells: pl.DataFrame, text: CsvText, header: _Header) -> bo
         found -= sum(int(column.str.count_matches(text.separator, literal=True).sum()) for column in texts)
     if found == cells.height * (cells.width - 1):
         return False
-    empty_lines = len(re.compile(rb"\n(?=\r?\n)").findall(text.data, start - 1))
+    empty_lines = len(re.compile(rb"\n(?=\r?\n)").findall(text.data, max(start - 1, 0)))
     return found != (cells.height - empty_lines) * (cells.width - 1)
 
 

@@ -1,6 +1,16 @@
 """The file formats that can be read."""
 
-from bayesdial.tables.formats import arrow, delimited, excel, parquet
+from bayesdial.tables.formats import (
+    arrow,
+    delimited,
+    excel,
+    instruments,
+    parquet,
+    refused,
+    statistical,
+    ts,
+    xes,
+)
 from bayesdial.tables.formats.file_format import FileFormat
 
 # The first that recognises a file reads it. Delimited text takes whatever is left, so it stays last.
@@ -8,6 +18,13 @@ FORMATS: list[FileFormat] = [
     excel.FORMAT,
     parquet.FORMAT,
     arrow.FORMAT,
+    statistical.SPSS_STATA_SAS,
+    statistical.R_DATA,
+    xes.FORMAT,
+    ts.FORMAT,
+    instruments.TOA5,
+    instruments.XVG,
+    refused.FORMAT,
     delimited.FORMAT,
 ]
 

@@ -15,7 +15,7 @@ from bayesdial.tables.table import Table, first_true, shown
 from bayesdial.tables.text.header import UNNAMED
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt)\s*:?", re.IGNORECASE)
-_UNIT = re.compile(
+UNIT = re.compile(
     r"[(\[][^0-9].*[)\]]|units?|%|°[CF]?|deg(rees)?|rad|sec|min|days?|hours?|[a-zµ]+/[a-z]+[23]?"
     r"|[kmµunc]?(g|m|l|s|h|Hz|Pa|V|W|mol)|hPa|bar|bpm|mmHg|EUR|USD"
 )
@@ -153,7 +153,7 @@ def _units(cells: pl.DataFrame, keep: np.ndarray) -> dict[int, str]:
     texts = _texts(cells, int(rows[0])) if len(rows) > 2 else []
     if texts and set(texts) <= {"", "-"}:
         return {int(rows[0]): "holds only dashes"}
-    if not any(_UNIT.fullmatch(text) for text in texts) or any(re.match(r"[-+.]?\d", t) for t in texts):
+    if not any(UNIT.fullmatch(text) for text in texts) or any(re.match(r"[-+.]?\d", t) for t in texts):
         return {}
     above_numbers = [
         text
@@ -161,4 +161,4 @@ def _units(cells: pl.DataFrame, keep: np.ndarray) -> dict[int, str]:
         if text.lower() not in ("", *MISSING_MARKS)
         and 2 * to_floats(column.cast(pl.String)).count() >= len(rows)
     ]
-    return {int(rows[0]): "holds units"} if any(map(_UNIT.fullmatch, above_numbers)) else {}
+    return {int(rows[0]): "holds units"} if any(map(UNIT.fullmatch, above_numbers)) else {}

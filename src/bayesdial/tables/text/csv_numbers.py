@@ -38,7 +38,7 @@ def _sample(text: CsvText, first_row: int) -> CsvText:
     data, first = text.data, text.offset_of(first_row)
 
     def line_start(position: int) -> int:
-        return data.find(b"\n", position - 1) + 1 or len(data)
+        return (data.find(b"\n", position - 1) + 1 or len(data)) if position else 0
 
     # Where there are quotation marks a line may start inside a cell, so only the first run is safe.
     n_pieces = 1 if data.find(b'"', first) >= 0 else _SAMPLE_PIECES
@@ -63,7 +63,8 @@ def _number_types(sample: pl.DataFrame) -> NumberTypes:
 
 def _holds_codes(text: CsvText, width: int, first_row: int, integers: list[int]) -> bool:
     """Is there a cell such as 007 or +34 in these columns? Searching the whole text often rules it out."""
-    if not occurs(rf'[{escaped(text.separator)}\n"][+0][0-9]', text.data):
+    starts_with_one = text.data.startswith((b"+", b"0"))
+    if not starts_with_one and not occurs(rf'[{escaped(text.separator)}\n"][+0][0-9]', text.data):
         return False
     found = text.scan(width, first_row).select(pl.nth(integers).str.contains(rf"^\s*{_SIGN_OR_ZERO}").any())
     return any(found.collect(engine="streaming").row(0))

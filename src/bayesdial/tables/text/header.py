@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import polars as pl
 
@@ -18,7 +18,64 @@ ROWS_SEARCHED = 120
 _MOST_PREAMBLE = 20
 _VALUE = re.compile(r"[+-]?[.,]?[0-9][0-9.,:/ TZeE+-]*")
 
+_MEASURED = re.compile(r"^[-+]?[0-9]+[-/.:][0-9]")
+_NO_HEADER_ADVICE = 'If it has no column names, give --header none (header="none").'
+
 Record = Sequence[str]
+
+
+def header_and_names(records: Sequence[Record], source: str, header: str | int) -> tuple[int, list[str]]:
+    """Return the position of the row above the data, and the names of the columns.
+
+    `header` is "auto", "none", or the position of the names among the `records`.
+    """
+    if header == "none":
+        is_data = [bool(_filled(record)) and not record[0].lstrip().startswith("#") for record in records]
+        first = is_data.index(True) if any(is_data) else 0
+        width = max(map(len, records[first:]), default=1)
+        return first - 1, [numbered_name(position) for position in range(width)]
+    if isinstance(header, int):
+        if header >= len(records) or not _filled(records[header]):
+            raise DataError(f"{source} has no column names where --header (header=) says. Count from 1.")
+        return header, column_names(records[header], source, may_be_numbers=True)
+    position = find_header(records, source)
+    if not _looks_like_data(records, position):
+        return position, column_names(records[position], source)
+    doubt = f"{source}: the first row ({listing(records[position], 3)}) looks like data"
+    if len(set(records[position])) < len(records[position]):
+        raise DataError(f"{doubt}, and cannot name the columns. {_NO_HEADER_ADVICE}")
+    names = column_names(records[position], source)
+    warn(f"{doubt}, but is taken as the column names. {_NO_HEADER_ADVICE} If it has, give --header its line.")
+    return position, names
+
+
+def numbered_name(position: int) -> str:
+    """The name of a column that the file does not name."""
+    return f"column_{position + 1}"
+
+
+def _looks_like_data(records: Sequence[Record], row: int) -> bool:
+    """Is a row, digits aside, like those below it? Numbers that rise evenly may still be names."""
+    cells = [cell.strip() for cell in records[row]]
+    below = [record for record in records[row + 1 :] if len(record) >= len(cells) and record != records[row]]
+    if not below or _rise_evenly(cells):
+        return False
+    form = _form if has_values(cells) else str.strip
+    # Beside a time stamp or a measurement, one word may well be seen only in the first row.
+    n_unlike_allowed = 1 if len(cells) > 2 and _MEASURED.search(cells[0]) else 0
+    unlike = (all(form(record[at]) != form(cell) for record in below) for at, cell in enumerate(cells))
+    return len(list(islice(filter(None, unlike), 2))) <= n_unlike_allowed
+
+
+def _form(cell: str) -> str:
+    return "0" if _VALUE.fullmatch(cell.strip()) else re.sub("[0-9]+", "0", cell.strip())
+
+
+def _rise_evenly(cells: Record) -> bool:
+    if not all(re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", cell) for cell in cells):
+        return False
+    steps = {round(float(right) - float(left), 9) for left, right in pairwise(cells)}
+    return steps == {1} or (len(cells) > 2 and len(steps) == 1 and min(steps) > 0)
 
 
 def find_header(records: Sequence[Record], source: str) -> int:
@@ -58,7 +115,7 @@ def _header_below_preamble(
     candidates = (
         (before, row, following)
         for before, row, following in zip(top, top[1:], top[2:], strict=False)
-        if row in full_rows and _has_values(records[following]) and _looks_like_names(records, row)
+        if row in full_rows and has_values(records[following]) and _looks_like_names(records, row)
     )
     found = next(candidates, None)
     if found is None:
@@ -70,8 +127,8 @@ def _header_below_preamble(
     if is_second and (set_apart or other_width):
         return row
     first_cells = [cell.strip() for cell in records[first] if cell.strip()]
-    first_has_no_names = len(set(first_cells)) < len(first_cells) or _has_values(first_cells)
-    data_follows = all(_has_values(records[i]) for i in later[1:])
+    first_has_no_names = len(set(first_cells)) < len(first_cells) or has_values(first_cells)
+    data_follows = all(has_values(records[i]) for i in later[1:])
     if (is_second and first_has_no_names) or (set_apart and data_follows):
         warn(
             f"{source}: the column names are taken to be {listing(records[row], 3)}. "
@@ -81,7 +138,7 @@ def _header_below_preamble(
     return first
 
 
-def column_names(header: Record, source: str) -> list[str]:
+def column_names(header: Record, source: str, may_be_numbers: bool = False) -> list[str]:
     """Tidy a header's cells into distinct names."""
     check_columns(len(header), source)
     if max(map(len, header)) > MOST_CELL_LENGTH:
@@ -94,8 +151,8 @@ def column_names(header: Record, source: str) -> list[str]:
     except ValueError:
         numbers = []
     # Rising numbers may be names: steps, years or wavelengths.
-    if any(left >= right for left, right in pairwise(numbers)):
-        raise DataError(f"{source} starts with a row of numbers. Put a row of column names above it.")
+    if not may_be_numbers and any(left >= right for left, right in pairwise(numbers)):
+        raise DataError(f"{source} starts with a row of numbers. {_NO_HEADER_ADVICE}")
     names = [cell or f"{UNNAMED}{position}" for position, cell in enumerate(cells)]
     check_names(names, source)
     return names
@@ -105,7 +162,7 @@ def _filled(record: Record) -> set[int]:
     return {column for column, cell in enumerate(record) if cell.strip()}
 
 
-def _has_values(record: Record) -> bool:
+def has_values(record: Record) -> bool:
     return any(_VALUE.fullmatch(cell.strip()) for cell in record)
 
 
@@ -114,4 +171,4 @@ def _looks_like_names(records: Sequence[Record], row: int) -> bool:
     names = records[row]
     below = [record for record in records[row + 1 :] if record != names]
     again = any(a.strip() and a == b for record in below for a, b in zip(names, record, strict=False))
-    return not again and not _has_values(names)
+    return not again and not has_values(names)

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import offsets_of
 from bayesdial.sequences.reading.layouts.histories import Histories
 from bayesdial.sequences.reading.layouts.wide import lengths_without_padding
 from bayesdial.sequences.reading.options import ReadOptions, flag
 from bayesdial.tables.frames import IN_MEMORY, to_frame
 from bayesdial.tables.limits import check_columns
+from bayesdial.tables.missing_codes import without_codes
 from bayesdial.tables.table import Table
+
+_FEW_CHANNELS = 4
 
 
 def as_panel(source: Any, expected: bool) -> list[np.ndarray] | None:
@@ -58,8 +61,16 @@ def read_panel(arrays: list[np.ndarray], options: ReadOptions) -> tuple[Historie
             f"The panel has {count} channels, but {len(channels)} are named. Give {flag('channels')} "
             "a name for each, and the array as sequences × channels × time."
         )
+    n_steps = max(array.shape[1] for array in arrays)
+    if count > max(n_steps, _FEW_CHANNELS) and options.channels is None and options.features is None:
+        warn(
+            f"The panel is read as {count} channels of {n_steps} steps, so its last two axes may be swapped. "
+            "If it is sequences × time × channels, give panel.transpose(0, 2, 1). If it is right, name "
+            f"the channels with {flag('channels')}."
+        )
     arrays = [_without_padding(array) for array in arrays]
     table = Table(to_frame(dict(zip(channels, np.concatenate(arrays, axis=1), strict=True))), "the panel")
+    table = without_codes(table, options.na)
     frame = table.frame[list(dict.fromkeys(map(table.column_name, options.features or channels)))]
     lengths = np.array([array.shape[1] for array in arrays])
     offsets = offsets_of(lengths)

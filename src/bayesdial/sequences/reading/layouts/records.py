@@ -14,6 +14,7 @@ from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import type_columns
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.limits import MOST_COLUMNS
+from bayesdial.tables.missing_codes import codes_of, column_without_codes
 from bayesdial.tables.table import Names, check_names, folded, listing
 
 
@@ -47,7 +48,7 @@ class RecordedValues:
         self._positions = dict(
             zip(self.names, np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=True)
         )
-        self._value = value
+        self._value, self._na = value, roles.options.na
         table = self._table
         # The type of the whole column may not suit each variable; but only the whole shows the decimal mark.
         retype = value not in table.verbatim and not table.decimal_comma
@@ -62,6 +63,7 @@ class RecordedValues:
     def values(self, names: Sequence[str]) -> list[pl.Series]:
         """Each variable's values in its own type, which may be text for one and numbers for another."""
         columns = [self._column.gather(self._positions[name]).alias(name) for name in names]
+        columns = [column_without_codes(own, codes_of(self._na, own.name, self.names)) for own in columns]
         if self._column.dtype != pl.String:
             return columns
         typed = []

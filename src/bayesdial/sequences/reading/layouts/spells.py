@@ -21,6 +21,7 @@ from bayesdial.sequences.reading.layouts.records import (
 from bayesdial.sequences.reading.options import flag
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.numbers import nan_as_null
+from bayesdial.tables.suspected_codes import refuse_open_ends
 from bayesdial.tables.table import Names, first_true, shown
 
 GAP = "(gap)"
@@ -77,6 +78,7 @@ def _times(roles: Roles, groups: Groups, clock: Clock) -> tuple[np.ndarray, np.n
     table, options = roles.table, roles.options
     starts = table.frame[roles.required("start", options.start)]
     ends = table.frame[roles.required("end", None if options.end is None else str(options.end))]
+    refuse_open_ends(ends, table.place)
     count = len(starts)
     if starts.dtype == ends.dtype == pl.String:
         # Read as one column, so that a day above 12 in either settles the order of both.
