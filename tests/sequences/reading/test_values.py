@@ -41,7 +41,8 @@ def test_ids_are_integers_only_if_that_loses_nothing(ids, large, monkeypatch):
 
 def test_a_label_may_stand_on_any_one_row():
     lines = "id,t,x,a,b,c,d", "1,0,p,,NA,TRUE,01", "1,1,p,3,u,true,", "2,0,p,4,NA,False,02", "2,1,p,NA,NA,,"
-    _, y = read(*lines, labels=["a", "b", "c", "d", "id"])
+    with pytest.warns(bd.DataWarning, match="--na NA"):
+        _, y = read(*lines, labels=["a", "b", "c", "d", "id"])
     assert y.rows() == [(3, "u", "TRUE", "01", 1), (4, "NA", "False", "02", 2)]
 
 
