@@ -1,0 +1,1 @@
+"""Tell strange sequences from those that a model was trained on."""

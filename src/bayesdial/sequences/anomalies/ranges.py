@@ -1,0 +1,90 @@
+"""The range of each numeric feature in training, and how much of new data lies outside it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from bayesdial.errors import warn
+from bayesdial.sequences.data.container import SequenceData
+from bayesdial.sequences.states.encoding import StateEncoding
+from bayesdial.sequences.states.schema import Schema
+from bayesdial.tables.table import match_name
+
+# A value counts as outside when it is beyond an end by this share of the range.
+_MARGIN = 0.05
+_SHARE_WORTH_A_WARNING = 0.1
+_FEATURES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class TrainingRanges:
+    """The lowest and highest finite training value of each feature that is cut into bins, by name."""
+
+    ends: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, schema: Schema, columns: Mapping[str, pl.Series]) -> Self:
+        binned = [feature for feature in schema.features if feature.cuts is not None]
+        found = {feature.name: _finite_ends(feature.numbers(columns[feature.name])) for feature in binned}
+        return cls({name: ends for name, ends in found.items() if ends is not None})
+
+    def widened(self, schema: Schema, data: SequenceData) -> Self:
+        """The ranges once the model has also learned from this data."""
+        ends = dict(self.ends)
+        for feature, numbers in self._numbers(schema, data):
+            ends[feature.name] = _finite_ends(np.append(numbers, ends[feature.name])) or ends[feature.name]
+        return type(self)(ends)
+
+    def shares_outside(self, schema: Schema, data: SequenceData) -> dict[str, float]:
+        """For each of these features that the data has, the share of its values well outside the range."""
+        outside, present = Counter[str](), Counter[str]()
+        for feature, numbers in self._numbers(schema, data):
+            low, high = self.ends[feature.name]
+            margin = _MARGIN * ((high - low) or abs(high))
+            outside[feature.name] += int(np.sum((numbers < low - margin) | (numbers > high + margin)))
+            present[feature.name] += int(np.sum(~np.isnan(numbers)))
+        return {name: outside[name] / count for name, count in present.items() if count}
+
+    def warn_if_outside(self, schema: Schema, data: SequenceData) -> None:
+        shares = self.shares_outside(schema, data)
+        found = [
+            f"{share:.0%} of {name!r} (trained on {self.ends[name][0]:.4g} to {self.ends[name][1]:.4g})"
+            for name, share in sorted(shares.items(), key=lambda item: -item[1])
+            if share >= _SHARE_WORTH_A_WARNING
+        ]
+        if len(found) > _FEATURES_SHOWN:
+            found[_FEATURES_SHOWN:] = [f"and {len(found) - _FEATURES_SHOWN} more"]
+        if found:
+            warn(
+                f"Much of the data lies outside the training range: {'; '.join(found)}. Predictions may be "
+                "wrong. Check the units and the sensors; `anomalies` finds the sequences."
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: list(ends) for name, ends in self.ends.items()}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any], schema: Schema) -> Self:
+        ends = {name: (float(low), float(high)) for name, (low, high) in data.items()}
+        binned = {feature.name for feature in schema.features if feature.cuts is not None}
+        if not (ends.keys() <= binned and all(-np.inf < low <= high < np.inf for low, high in ends.values())):
+            raise ValueError("its ranges do not fit its features")
+        return cls(ends)
+
+    def _numbers(self, schema: Schema, data: SequenceData) -> Iterable[tuple[StateEncoding, np.ndarray]]:
+        """Part by part, the values [row] of each feature that has a range and is in the data."""
+        columns = {name: match_name(data.features, name, "the data") for name in self.ends}
+        features = [feature for feature in schema.features if columns.get(feature.name)]
+        for part in data.parts() if features else []:
+            frame = part.load().frame
+            for feature in features:
+                yield feature, feature.numbers(frame[str(columns[feature.name])])
+
+
+def _finite_ends(numbers: np.ndarray) -> tuple[float, float] | None:
+    finite = numbers[np.isfinite(numbers)]
+    return (float(finite.min()), float(finite.max())) if finite.size else None
