@@ -18,7 +18,7 @@ from bayesdial.sequences.states.schema import Schema
 FEWEST_SEQUENCES = 10
 _FOLDS = 5
 # The sample has as many sequences as fit in the cheap number of rows × features, within these bounds.
-_LEAST_SAMPLE, _LARGEST_SAMPLE = 200, 1000
+_LEAST_SAMPLE, _LARGEST_SAMPLE = 120, 1000
 _CHEAP_CELLS, _MOST_CELLS = 2**21, 2**26
 _MOST_BANDS, _SEQUENCES_A_BAND = 4, 100
 # The share of the training sequences that lies beyond each end of what is usual.
