@@ -22,6 +22,7 @@ _COMMANDS: list[str] = [
     "predict",
     "evaluate",
     "explain",
+    "anomalies",
     "arc_strength",
     "simulate",
     "cluster",

@@ -77,7 +77,11 @@ def test_sequences_of_another_network_score_higher():
         ("wave", pl.col("wave") * 10, {"stays too high", "rises too high"}),
         ("wave", pl.lit(5.0), {"is stuck", "moves too little"}),
         ("wave", pl.lit(None), {"is missing"}),
-        ("wave", pl.when(pl.int_range(pl.len()) % STEPS == 3).then(np.inf).otherwise("wave"), {"rises too high"}),
+        (
+            "wave",
+            pl.when(pl.int_range(pl.len()) % STEPS == 3).then(np.inf).otherwise("wave"),
+            {"rises too high"},
+        ),
         ("heading", pl.lit(90.0), {"is stuck", "moves too little"}),
         ("switch", pl.lit("on"), {"changes state too seldom"}),
         ("switch", pl.lit("jammed"), {"has a state never seen"}),

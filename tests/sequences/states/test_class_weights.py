@@ -11,7 +11,8 @@ LABELS = pl.DataFrame({"fault": [0, 0, 0, 1], "site": ["a", "b", "b", "b"]})
 
 
 @pytest.mark.parametrize(
-    "setting", [{"fault": {1: 5}, "site": {"b": 2}}, [{1: 5}, {"b": 2}], {"fault": {"1": 5}, "site": {"b": 2}}]
+    "setting",
+    [{"fault": {1: 5}, "site": {"b": 2}}, [{1: 5}, {"b": 2}], {"fault": {"1": 5}, "site": {"b": 2}}],
 )
 def test_the_labels_weights_multiply_with_the_sequences_own(setting):
     assert weighted_by_class(setting, LABELS, np.array([3.0, 1, 1, 1])).tolist() == [3, 2, 2, 10]

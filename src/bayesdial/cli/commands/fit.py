@@ -45,7 +45,9 @@ def command(
         start = time.perf_counter()
         if y is None:
             note("No --labels were named, so this is a network of the features and no classifier.")
-            model = CTBN(learner, **_without_labels(settings, CTBN().get_params())).fit(X, client=client)
+            model = CTBN(learner, **_without_labels(settings, CTBN().get_params())).fit(
+                X, client=client, groups=group_ids
+            )
         else:
             model = CTBNClassifier(learner, **settings).fit(X, y, group_ids, client)
     seconds = time.perf_counter() - start

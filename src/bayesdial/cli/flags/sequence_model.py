@@ -38,7 +38,9 @@ def _option(help: str, *names: str) -> Any:
 
 def _settings(
     angle: Angles = None,
-    bins: Annotated[str, _option("auto, a number of bins, or by column: A=8,B=states.")] = "auto",
+    bins: Annotated[
+        str, _option("auto, a number of bins, or by column: A=8,B=states,C=1.2:2:3 (cut points).")
+    ] = "auto",
     naive: Annotated[
         bool, _option("Every label is a parent of every feature; no other arcs.", "--naive")
     ] = False,
@@ -51,6 +53,9 @@ def _settings(
     ] = None,
     label_arcs: Annotated[bool, _option("Allow arcs between labels.")] = True,
     initial_state: Annotated[bool, _option("Use first states as evidence.")] = True,
+    class_weight: Annotated[
+        str | None, _option("balanced, or how many times a class counts: LABEL=VALUE:5,LABEL=VALUE:2.")
+    ] = None,
     estimate: Annotated[str, _option("bayes, or ml for maximum likelihood.")] = "bayes",
     alpha: Annotated[float, _option("Prior jumps of a feature.")] = 1.0,
     tau: Annotated[float, _option("Prior time of a feature.")] = 0.001,
@@ -70,6 +75,7 @@ def _settings(
         "max_component": max_component,
         "label_arcs": label_arcs,
         "initial_state": initial_state,
+        "class_weight": _parse_class_weight(class_weight),
         "estimate": estimate,
         "alpha": alpha,
         "tau": tau,
@@ -79,14 +85,41 @@ def _settings(
     }
 
 
-def _parse_bins(text: str) -> int | str | dict[str, int | str]:
+def _parse_bins(text: str) -> int | str | dict[str, int | str | list[float]]:
     try:
         if "=" not in text:
             return text if text == "auto" else int(text)
         pairs = parse_pairs(split_names(text), "=", "--bins", "COLUMN=8")
-        return {column: bins if bins == "states" else int(bins) for column, bins in pairs}
+        return {column: _column_bins(bins) for column, bins in pairs}
     except ValueError:
-        raise DataError(f"Cannot read --bins {text!r}. Give auto, a whole number, or COLUMN=8.") from None
+        raise DataError(
+            f"Cannot read --bins {text!r}. Give auto, a whole number, COLUMN=8, or cuts as COLUMN=1.2:2:3."
+        ) from None
+
+
+def _column_bins(text: str) -> int | str | list[float]:
+    """A whole number is a count, so a single whole cut point is written with a colon after it."""
+    if ":" in text or "." in text:
+        return [float(cut) for cut in text.removesuffix(":").split(":")]
+    return text if text == "states" else int(text)
+
+
+def _parse_class_weight(text: str | None) -> str | dict[str, Any] | None:
+    if text is None or text == "balanced":
+        return text
+    weights: dict[str, Any] = {}
+    try:
+        for label, rule in parse_pairs(split_names(text), "=", "--class-weight", "LABEL=VALUE:5"):
+            if rule == "balanced":
+                weights[label] = rule
+            else:
+                value, weight = rule.rsplit(":", 1)
+                weights.setdefault(label, {})[value] = float(weight)
+    except (TypeError, ValueError):
+        raise DataError(
+            f"Cannot read --class-weight {text!r}. Give balanced, LABEL=balanced, or LABEL=VALUE:5."
+        ) from None
+    return weights
 
 
 def parse_label_values(texts: list[str] | None, flag: str) -> dict[str, str] | None:

@@ -1,4 +1,4 @@
-"""Numbers that describe how one feature behaved in one sequence. Any of them can be too low or too high."""
+"""Numbers that describe how one feature behaved in one sequence. Most can be too low or too high."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,17 +19,20 @@ _ROUNDING = 1e-9
 
 
 class Measure(NamedTuple):
-    """A measure's name, the words for its two extremes, and the least deviation that can count as unusual."""
+    """A measure's name, the words for its two extremes, and the least deviation that can count as unusual.
+
+    One with no words for `too_low` cannot be too low.
+    """
 
     name: str
-    too_low: str
+    too_low: str | None
     too_high: str
     least_spread: float
 
 
 OF_STATES = (
-    Measure("unseen", "lacks the new states that most sequences bring", "has a state never seen", 0.05),
-    Measure("rarity", "keeps to common states", "spends long in rare states", 0.5),
+    Measure("unseen", None, "has a state never seen", 0.05),
+    Measure("rarity", None, "spends long in rare states", 0.5),
     Measure("pace", "changes state too seldom", "changes state too often", 1.0),
     Measure("surprise", "makes only the likeliest jumps", "makes unlikely jumps", 1.0),
 )
@@ -90,7 +93,7 @@ def measure(
 def _of_states(
     network: SequenceNetwork, counts: Counts, cases: Cases, node: int, held_out: HeldOut | None
 ) -> np.ndarray:
-    """The measures `OF_STATES` [measure, sequence]. Labels are unknown, so the counts are summed over them."""
+    """The measures `OF_STATES` [measure, sequence]. Labels are unknown, so counts are summed over them."""
     schema, parents, size = network.schema, network.graph[node], network.schema.sizes[node]
     own = cases.statistics(node, network.feature_parents(node))
     states, starts = cases.data.columns[node], cases.origins

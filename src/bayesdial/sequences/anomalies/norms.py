@@ -173,5 +173,8 @@ def _deviations(schema: Schema, values: np.ndarray, usual: np.ndarray) -> np.nda
     """
     low, median, high = usual
     spreads = np.where(values > median, high - median, median - low)
-    least = np.array([one.least_spread for _, one in _columns(schema)])
-    return np.asarray(np.nan_to_num((values - median) / np.maximum(spreads, least)))
+    measures = [one for _, one in _columns(schema)]
+    deviations = np.nan_to_num(
+        (values - median) / np.maximum(spreads, [one.least_spread for one in measures])
+    )
+    return np.asarray(np.maximum(deviations, [-np.inf if one.too_low else 0.0 for one in measures]))

@@ -142,6 +142,15 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         return self.fitted_.read_with(reader, **keywords)
 
     @table_output
+    def anomalies(self, X: Any, *, reasons: bool = False) -> pl.DataFrame:
+        """How strange each sequence is: its id, score (higher is stranger), p_value and strangest feature.
+
+        The p-value is the share of held-out training sequences that were as strange. With `reasons`, a
+        column "reason" says what the feature did.
+        """
+        return self.fitted_.anomalies(X, reasons, self.n_jobs)
+
+    @table_output
     def sample_table(
         self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
     ) -> pl.DataFrame:

@@ -16,7 +16,12 @@ from bayesdial.output import table_output
 from bayesdial.runtime.seeds import RandomState
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.estimators.base import SequenceModel
-from bayesdial.sequences.estimators.fitting import SequenceSettings, add_sequences, fit_classifier
+from bayesdial.sequences.estimators.fitting import (
+    SequenceSettings,
+    TrainingSet,
+    add_sequences,
+    fit_classifier,
+)
 from bayesdial.sequences.estimators.one_column import ClassesOfOneLabel, ProbabilitiesOfOneLabel
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.inference.explanation import Explanation
@@ -25,6 +30,7 @@ from bayesdial.sequences.learning.decomposition import label_components
 from bayesdial.sequences.learning.restrictions import Structure
 from bayesdial.sequences.results.metrics import Assessment
 from bayesdial.sequences.states import labels as label_forms
+from bayesdial.sequences.states.class_weights import ClassWeight, class_weight_to_plain, weighted_by_class
 from bayesdial.sequences.states.pairing import SequenceKeys, is_keyed_by_id
 from bayesdial.sequences.states.plausibility import warn_of_wrong_roles
 from bayesdial.sequences.states.training_columns import Bins
@@ -39,7 +45,8 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
             "mb-ctpc" or "hybrid-0", or a learner object.
         structure: None to learn the graph, "naive", or a fixed graph in the form of `parents_`.
         initial_state: Use each sequence's first states as evidence.
-        bins: "auto", the number of quantile bins and of sectors, or such a number for each column.
+        bins: "auto", the number of quantile bins and of sectors, or for each column such a number or a
+            list of cut points.
         angles: For each angular column "degrees", "radians" or its period.
         n_jobs: Threads; -1 is every core. The result does not depend on it.
         random_state: Seeds restarts, inner folds and samples. None is the same as 0.
@@ -49,6 +56,8 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         max_feature_parents: The most parents of a node that are features.
         label_arcs: Allow arcs between labels.
         max_component: The most labels that arcs and shared children may connect.
+        class_weight: How many times a sequence of each class counts: {label: {class: weight}}, or
+            "balanced" to give all classes of a label the same total.
         estimate: "bayes", or "ml" for maximum likelihood.
         alpha: Prior jumps, spread over a feature's table.
         tau: Prior time, spread likewise.
@@ -61,6 +70,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
     max_feature_parents: int | None
     label_arcs: bool
     max_component: int | None
+    class_weight: ClassWeight
 
     def __init__(
         self,
@@ -78,6 +88,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         max_feature_parents: int | None = None,
         label_arcs: bool = True,
         max_component: int | None = None,
+        class_weight: ClassWeight = None,
         estimate: str = "bayes",
         alpha: float = 1.0,
         tau: float = 0.001,
@@ -117,7 +128,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         if classes is not None:
             # This refuses a class that the first call did not bring.
             label_forms.label_states(self.fitted_.schema, label_forms.declared_classes(classes, labels))
-        given = self._training_set(data, labels, None, sample_weight)
+        given = self._weighted(self._training_set(data, labels, None, sample_weight), complete=False)
         self._fitted = add_sequences(self._checked_settings(), self.fitted_, given, client)
         return self
 
@@ -130,7 +141,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         one_label = label_forms.is_one_dimensional(y) or is_keyed_by_id(y, keys)
         if one_label and not getattr(y, "name", None) and "y" in data.features:
             labels = labels.rename({"y": "label"})
-        given = self._training_set(data, labels, groups, sample_weight)
+        given = self._weighted(self._training_set(data, labels, groups, sample_weight), complete=True)
         if classes is not None:
             given = replace(given, classes=label_forms.declared_classes(classes, labels))
         warn_of_wrong_roles(data, labels)
@@ -209,6 +220,16 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
     ) -> tuple[Sequences, pl.DataFrame]:
         """Draw sequences and labels from the generative part, by default of the mean training length."""
         return self._sample(n_sequences, duration, random_state)
+
+    def to_dict(self) -> dict[str, Any]:
+        saved = super().to_dict()
+        saved["settings"]["class_weight"] = class_weight_to_plain(self.class_weight, self.labels_)
+        return saved
+
+    def _weighted(self, given: TrainingSet, complete: bool) -> TrainingSet:
+        return replace(
+            given, weights=weighted_by_class(self.class_weight, given.labels, given.weights, complete)
+        )
 
     def _checked_settings(self) -> SequenceSettings:
         most = self.max_component

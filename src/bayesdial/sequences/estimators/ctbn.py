@@ -48,14 +48,16 @@ class CTBN(SequenceModel[FittedCTBN]):
     ) -> None:
         self._keep_settings(locals())
 
-    def fit(self, X: Any, y: None = None, client: Any = None, *, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: None = None, client: Any = None, *, sample_weight: Any = None, groups: Any = None
+    ) -> Self:
         """Learn the graph and the rates from sequences, or from a file or frame that `read_sequences` reads.
 
-        `sample_weight` says how many times each sequence counts. With a Dask `client`, its workers do the
-        counting.
+        `sample_weight` says how many times each sequence counts. `groups` marks related sequences, which
+        the calibration of `anomalies` keeps together. With a Dask `client`, its workers do the counting.
         """
         settings, data = self._checked_settings(), self._checked_sequences(X)
-        given = self._training_set(data, pl.DataFrame(), None, sample_weight)
+        given = self._training_set(data, pl.DataFrame(), groups, sample_weight)
         warn_of_wrong_roles(data, given.labels)
         self._fitted = fit_network(settings, given, self._seed, client)
         return self

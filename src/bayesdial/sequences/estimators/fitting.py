@@ -11,6 +11,8 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.graphs.dag import Graph
+from bayesdial.sequences.anomalies.norms import Norms
+from bayesdial.sequences.anomalies.ranges import TrainingRanges
 from bayesdial.sequences.counting.training import TrainingSample, statistics_source
 from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.fitted.classifier import FittedClassifier
@@ -89,10 +91,12 @@ class TrainingSet:
 
 def fit_network(settings: SequenceSettings, given: TrainingSet, seed: int, client: Any) -> FittedCTBN:
     sample = TrainingSample(given.data, seed, given.weights)
-    schema = _variables(settings, sample, given.labels, client).schema()
+    variables = _variables(settings, sample, given.labels, client)
+    schema = variables.schema()
     no_labels = np.zeros((len(given.data), 0), np.intp)
     network, counts, training = _learn(settings, sample, schema, no_labels, client)
-    return FittedCTBN(network, counts, settings.initial_state, training)
+    fitted = FittedCTBN(network, counts, settings.initial_state, training)
+    return _with_norms(fitted, variables, given, seed, settings.n_jobs)
 
 
 def fit_classifier(
@@ -106,7 +110,8 @@ def fit_classifier(
     refinement = None
     if validation is not None:
         refinement = validation.refine(network, counts, settings.initial_state, settings.n_jobs)
-    return FittedClassifier(network, counts, settings.initial_state, training, refinement)
+    fitted = FittedClassifier(network, counts, settings.initial_state, training, refinement)
+    return _with_norms(fitted, variables, given, seed, settings.n_jobs)
 
 
 def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet, client: Any) -> Fitted:
@@ -125,7 +130,8 @@ def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet
         total_weight=fitted.training.total_weight + given.total_weight,
     )
     network = _estimate(settings, schema, graph, counts)
-    return replace(fitted, network=network, counts=counts, training=training)
+    ranges = fitted.ranges.widened(schema, data)
+    return replace(fitted, network=network, counts=counts, training=training, ranges=ranges)
 
 
 def bootstrap_arcs(
@@ -146,6 +152,15 @@ def bootstrap_arcs(
         )
 
     return arc_shares(learn, groups, n_samples, seed)
+
+
+def _with_norms(
+    fitted: Fitted, variables: TrainingColumns, given: TrainingSet, seed: int, n_jobs: int | None
+) -> Fitted:
+    """Add what is usual in the training data, by which strange sequences are known later."""
+    assert fitted.counts is not None
+    norms = Norms.learn(fitted.network, fitted.counts, given.data, given.groups, given.weights, seed, n_jobs)
+    return replace(fitted, ranges=TrainingRanges.of(fitted.schema, variables.columns), norms=norms)
 
 
 def _variables(

@@ -10,6 +10,8 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.graphs import dag
+from bayesdial.sequences.anomalies.norms import FEWEST_SEQUENCES, Norms
+from bayesdial.sequences.anomalies.ranges import TrainingRanges
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.data.time_units import in_unit
 from bayesdial.sequences.fitted.training_record import TrainingRecord
@@ -36,12 +38,16 @@ class FittedCTBN:
     Attributes:
         counts: The statistics behind the parameters; None if the network was made up.
         initial_state: A sequence's first states are part of its likelihood.
+        ranges: The lowest and highest training value of each numeric feature.
+        norms: What `anomalies` compares sequences with; None if the model has nothing to compare with.
     """
 
     network: SequenceNetwork
     counts: Counts | None = None
     initial_state: bool = True
     training: TrainingRecord = field(default_factory=TrainingRecord)
+    ranges: TrainingRanges = field(default_factory=TrainingRanges, kw_only=True)
+    norms: Norms | None = field(default=None, kw_only=True)
 
     @property
     def schema(self) -> Schema:
@@ -115,6 +121,21 @@ class FittedCTBN:
         labels = None if y is None else self.label_states(y, data)
         return by_parts.log_likelihoods(self.network, self.initial_state, data, labels, n_jobs)
 
+    def anomalies(self, X: Any, reasons: bool = False, n_jobs: int | None = 1) -> pl.DataFrame:
+        if self.counts is None:
+            raise DataError("This model was not fitted to data, so it cannot say what is usual. Use fit.")
+        if self.norms is None and self.training.n_sequences < FEWEST_SEQUENCES:
+            raise DataError(
+                f"To say what is usual takes {FEWEST_SEQUENCES} training sequences, and this model had "
+                f"{self.training.n_sequences}. Fit it to more, or cut long sequences into windows."
+            )
+        if self.norms is None:
+            raise DataError(
+                "This model holds no record of what is usual: its file is of format 1, or its first fit had "
+                "too few sequences or too long ones. Fit it again, and cut very long sequences into windows."
+            )
+        return self.norms.anomalies(self.network, self.counts, self.prepare(X), reasons, n_jobs)
+
     @property
     def usual_duration(self) -> float:
         """The mean length in time of the training sequences."""
@@ -136,6 +157,8 @@ class FittedCTBN:
             "network": self.network.to_dict(),
             "counts": None if self.counts is None else self.counts.to_dict(),
             **self.training.to_dict(),
+            "ranges": self.ranges.to_dict(),
+            "norms": None if self.norms is None else self.norms.to_dict(),
         }
 
     @classmethod
@@ -143,4 +166,7 @@ class FittedCTBN:
         """Rebuild from a model file's entries: those of `to_dict`, and the estimator's settings."""
         network = SequenceNetwork.from_dict(data["network"])
         counts = None if data["counts"] is None else Counts.from_dict(data["counts"], network)
-        return cls(network, counts, data["settings"]["initial_state"], TrainingRecord.from_dict(data))
+        ranges = TrainingRanges.from_dict(data.get("ranges", {}), network.schema)
+        norms = None if data.get("norms") is None else Norms.from_dict(data["norms"], network.schema)
+        initial_state, training = data["settings"]["initial_state"], TrainingRecord.from_dict(data)
+        return cls(network, counts, initial_state, training, ranges=ranges, norms=norms)

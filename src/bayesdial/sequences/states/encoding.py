@@ -2,15 +2,16 @@
 
 import datetime as dt
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, warn
 from bayesdial.sequences.states.quantiles import quantile_bins
 from bayesdial.tables.columns.angles import angle_values
 
@@ -22,6 +23,9 @@ AS_STATES = "states"
 MISSING = "(missing)"
 # The first rows of a column, which often settle a question without a look at the rest.
 _HEAD = 5000
+
+# For one column: a number of bins or sectors, "states", or cut points.
+ColumnBins = int | str | Sequence[float] | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,10 @@ class StateEncoding:
                 return self._encode_range(numbers, low, high)
         return self._encode_values(column)
 
+    def numbers(self, column: pl.Series) -> np.ndarray:
+        """The values [row] of a column that is cut, as floats; NaN is missing."""
+        return _numbers(column) if self.period is None else _angles(column, self.period)
+
     @property
     def _dtype(self) -> np.dtype[Any]:
         return np.dtype(np.uint8 if self.size < 256 else np.uint16)
@@ -130,12 +138,11 @@ class StateEncoding:
 
     def _encode_numbers(self, column: pl.Series) -> np.ndarray:
         present = self.size - 1 if self.values[-1] is None else self.size
+        numbers = self.numbers(column)
         if self.period is not None:
-            numbers = _angles(column, self.period)
             # The nudge keeps a reading that lies on a border in one sector, whatever its unit.
             codes = np.floor(np.nan_to_num(numbers) / self.period * present + 0.5 + 1e-9) % present
         else:
-            numbers = _numbers(column)
             codes = np.searchsorted(np.array(self.cuts, float), numbers)
         return np.where(np.isnan(numbers), present, codes)
 
@@ -169,22 +176,26 @@ def holds_states(column: pl.Series) -> bool:
 
 def learn_encoding(
     column: pl.Series,
-    bins: int | str | None = None,
+    bins: ColumnBins | None = None,
     period: float | None = None,
     weights: np.ndarray | None = None,
 ) -> StateEncoding:
     """Choose a column's states: sectors for an angle with a `period`, and quantile bins for numbers.
 
-    With no `bins`, a column that holds states keeps them; with `bins="states"`, any column does.
+    With no `bins`, a column that holds states keeps them; with `bins="states"`, any column does. A list of
+    numbers gives the cuts themselves.
     With positive `weights` [row], a row counts that many times in the quantiles.
     """
+    if isinstance(bins, Sequence | np.ndarray) and not isinstance(bins, str):
+        return _bins_at(column, np.atleast_1d(np.array(bins, object)).tolist(), period)
     if bins == AS_STATES:
         return learn_states(column)
     if isinstance(bins, str) or (
         bins is not None and not (isinstance(bins, Integral) and 2 <= bins < MOST_STATES)
     ):
         raise DataError(
-            f"bins is {bins!r} for {column.name!r}. Give a count from 2 to {MOST_STATES - 1}, or states."
+            f"bins is {bins!r} for {column.name!r}. Give a count from 2 to {MOST_STATES - 1}, or states, "
+            "or a list of cut points."
         )
     if period is not None:
         sectors = bins or DEFAULT_SECTORS
@@ -254,6 +265,35 @@ def _learn_bins(column: pl.Series, bins: int, weights: np.ndarray | None) -> Sta
     cuts, middles = quantile_bins(numbers, bins, weights)
     missing = [None] if np.isnan(numbers).any() else []
     return StateEncoding(column.name, (*middles, *missing), cuts=tuple(cuts))
+
+
+def _bins_at(column: pl.Series, given: list[Any], period: float | None) -> StateEncoding:
+    """Bins between the user's own cut points."""
+    if period is not None:
+        raise DataError(f"bins has cut points for the angle {column.name!r}. Give its number of sectors.")
+    finite = all(isinstance(cut, Real) and math.isfinite(cut) for cut in given)
+    if not (finite and 0 < len(given) < MOST_STATES - 1 and all(a < b for a, b in pairwise(given))):
+        raise DataError(
+            f"bins is {given!r} for {column.name!r}. Give from 1 to {MOST_STATES - 2} cut points: finite "
+            "numbers in rising order."
+        )
+    numbers, cuts = _numbers(column), np.array(given, float)
+    if column.dtype == pl.Float32:
+        # In single precision 1.2 is a little over 1.2, and must still fall in the bin that ends there.
+        cuts = np.maximum(cuts, cuts.astype(np.float32))
+    ordered = np.sort(numbers[np.isfinite(numbers)])
+    held = np.split(ordered, np.searchsorted(ordered, cuts, side="right"))
+    # A bin's typical value is its median or, if it is empty, any value within it.
+    within = [*cuts, cuts[-1] + (abs(cuts[-1]) or 1.0)]
+    typical = [
+        float(own[len(own) // 2] if len(own) else other) for own, other in zip(held, within, strict=True)
+    ]
+    missing = [None] if np.isnan(numbers).any() else []
+    encoding = StateEncoding(column.name, (*typical, *missing), cuts=tuple(cuts.tolist()))
+    empty = [name for name, own in zip(encoding.states, held, strict=False) if not len(own)]
+    if empty:
+        warn(f"No training value of {column.name!r} lies in these bins: {'; '.join(empty)}. Check the cuts.")
+    return encoding
 
 
 def _numbers(column: pl.Series) -> np.ndarray:

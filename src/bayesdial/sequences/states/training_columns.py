@@ -9,13 +9,19 @@ import polars as pl
 
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import SequenceData
-from bayesdial.sequences.states.encoding import AS_STATES, holds_states, learn_encoding, learn_states
+from bayesdial.sequences.states.encoding import (
+    AS_STATES,
+    ColumnBins,
+    holds_states,
+    learn_encoding,
+    learn_states,
+)
 from bayesdial.sequences.states.schema import Schema
 from bayesdial.sequences.states.survey import FeatureSurvey, survey
 from bayesdial.tables.columns.angles import AngleUnit, period_of
 from bayesdial.tables.table import match_name
 
-Bins = int | str | Mapping[str, int | str]
+Bins = ColumnBins | Mapping[str, ColumnBins]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +30,7 @@ class TrainingColumns:
 
     Attributes:
         periods: The full turn of each angle.
-        bins: The number of bins or sectors, or "states", for the columns where that is settled.
+        bins: The number of bins or sectors, "states" or cut points, for the columns where that is settled.
         tunable: The other numbers and angles, whose number of bins inner validation may choose.
         weights: The weight of each value in `columns`, for the columns whose values have weights.
         classes: Values that the labels can take, beside those in `labels`.
@@ -33,7 +39,7 @@ class TrainingColumns:
     columns: dict[str, pl.Series]
     labels: pl.DataFrame
     periods: dict[str, float]
-    bins: dict[str, int | str]
+    bins: dict[str, ColumnBins]
     tunable: list[str]
     weights: dict[str, np.ndarray]
     classes: pl.DataFrame | None = None
