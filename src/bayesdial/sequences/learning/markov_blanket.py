@@ -55,6 +55,8 @@ class MBCTPC(Learner):
             raise DataError(
                 "MB-CTPC learns only what bears on labels, and there are none. Name some, or use ctpc."
             )
+        if self.erlang:
+            task.need_counts("The Erlang test, which measures whole stays,", "Leave erlang out.")
         among_labels = label_graph(task, self.label_level)
         test = ErlangTest(task, self.level) if self.erlang else RateTest(task, self.level)
         ancestors = self._label_ancestors(task, test, among_labels)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bayesdial.errors import DataError
 from bayesdial.graphs.constraints import Constraints
 from bayesdial.graphs.dag import Graph, Parents
 from bayesdial.sequences.counting.requests import LARGEST_FAMILY, Family, StepCount
@@ -24,6 +25,7 @@ class LearningProblem:
         sample: Gives the training sequences, or a bounded sample, for what needs more than sums.
         initial_state: Whether first states count as evidence about the labels.
         weights: How many times each sequence counts [sequence]; None is once each.
+        by_gaps: There are visits or covariates, so a family's statistics come from a fit.
         tests: The number of independence tests so far.
         steps: The weighted number of steps from one row to the next.
         total_weight: The weighted number of sequences.
@@ -38,12 +40,18 @@ class LearningProblem:
     initial_state: bool
     seed: int
     weights: np.ndarray | None = None
+    by_gaps: bool = False
     tests: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
         self.steps = self.source.get(StepCount())
         self.total_weight = float(len(self.labels) if self.weights is None else self.weights.sum())
+
+    def need_counts(self, what: str, remedy: str) -> None:
+        """Refuse `what`, which is built on counted jumps and stays, if there are visits or covariates."""
+        if self.by_gaps:
+            raise DataError(f'{what} cannot work with observed="visits" or with covariates. {remedy}')
 
     def count_test(self) -> None:
         with self._lock:

@@ -27,6 +27,7 @@ def climb(task: LearningProblem, criterion: str, strategy: Strategy) -> Graph:
             raise DataError(
                 "The conditional log-likelihood needs labels. Name some, or choose another score."
             )
+        task.need_counts("The conditional log-likelihood", "Choose another score, such as bic.")
         whole = ConditionalScore(task, penalised=criterion == "cll-bic")
         return search_whole(whole, constraints, strategy, acyclic=labels, rng=rng)
     score = Score(task, criterion)

@@ -61,7 +61,7 @@ class Score:
             ]
         counted = task.source.each(Family(node, parents) for parents in parent_sets)
         return {
-            parents: self._criterion.feature(task, statistics, parents)
+            parents: self._criterion.feature(task, statistics, parents) + beyond_counts(statistics)
             for parents, statistics in zip(parent_sets, counted, strict=True)
         }
 
@@ -78,6 +78,19 @@ def log_likelihood(task: LearningProblem, statistics: FamilyStatistics) -> float
     return _log_likelihood(
         statistics.jumps, statistics.time, statistics.has_rate.sum(axis=1), *task.prior.per_cell(statistics)
     )
+
+
+def beyond_counts(statistics: FamilyStatistics) -> float:
+    """What turns a score of expected statistics, taken as if they were counted, into a score of the data.
+
+    It is the highest log-likelihood of the data less that of the statistics. BIC and AIC become those of the
+    observed likelihood, and a marginal likelihood becomes the approximation of Cheeseman and Stutz.
+    """
+    if statistics.log_likelihood is None:
+        return 0.0
+    jumps, time = statistics.jumps, statistics.time[..., None]
+    as_if_counted = xlogy(jumps, jumps) - xlogy(jumps * (time > 0), time) - jumps
+    return statistics.log_likelihood - float(as_if_counted.sum())
 
 
 def free_rates(statistics: FamilyStatistics) -> int:
@@ -113,6 +126,9 @@ def _label_bdeu(task: LearningProblem, counts: np.ndarray, parents: Parents) -> 
 
 
 def _feature_shrinkage(task: LearningProblem, statistics: FamilyStatistics, parents: Parents) -> float:
+    if task.schema.covariates:
+        # Statistics that are pooled over the covariates would show their effects as a parent's.
+        return CRITERIA["bic"].feature(task, statistics, parents)
     # The prior odds of an arc are one to the number of variables.
     return shrinkage.log_evidence(statistics) - len(parents) * math.log(len(task.schema.names))
 

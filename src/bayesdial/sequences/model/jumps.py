@@ -50,8 +50,8 @@ class JumpRules:
     def allowed(self, moves: Sequence[FamilyStatistics]) -> tuple[np.ndarray, ...]:
         """For each feature the jumps [from, to] that it can make, given its counted changes."""
         return tuple(
-            stated & ~self._found(stated, counted)[:, None]
-            for stated, counted in zip(self.stated, moves, strict=True)
+            stated & ~self._found(stated, counted)[:, None] & (not _is_constant(listed, counted))
+            for listed, stated, counted in zip(self.listed, self.stated, moves, strict=True)
         )
 
     def announce(self, moves: Sequence[FamilyStatistics]) -> None:
@@ -74,6 +74,11 @@ class JumpRules:
         jumps = counted.jumps.sum(axis=0)
         never_left = (jumps.sum(axis=0) >= FEWEST_ENTRIES) & (jumps.sum(axis=1) == 0)
         return np.asarray(never_left & stated.any(axis=1) & self.finds_absorbing)
+
+
+def _is_constant(listed: np.ndarray, counted: FamilyStatistics) -> bool:
+    """Did the column never change within a sequence? One whose jumps [from, to] are `listed` keeps them."""
+    return not counted.jumps.any() and np.array_equal(listed, every_jump(len(listed)))
 
 
 def listed_jumps(schema: Schema, jumps: Jumps) -> tuple[np.ndarray, ...]:

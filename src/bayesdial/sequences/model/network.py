@@ -1,16 +1,19 @@
 """A continuous-time Bayesian network with labels: its graph, its parameters and its likelihood."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from bayesdial.chains.information import RateCovariance
+from bayesdial.chains.reach import reachable
 from bayesdial.errors import DataError
 from bayesdial.graphs import dag
 from bayesdial.graphs.dag import Graph, Parents
 from bayesdial.graphs.elimination import Factor
 from bayesdial.sequences.counting.cases import Cases, PieceStatistics
+from bayesdial.sequences.counting.gaps import GapFinder
 from bayesdial.sequences.counting.requests import (
     LARGEST_FAMILY,
     Family,
@@ -19,6 +22,7 @@ from bayesdial.sequences.counting.requests import (
     every_jump,
 )
 from bayesdial.sequences.counting.source import StatisticsSource
+from bayesdial.sequences.model.gap_likelihood import GapLikelihoods, gap_likelihoods
 from bayesdial.sequences.states.schema import Schema
 
 # Maximum likelihood gives zeros. This keeps them finite, so that the least impossible labels can win.
@@ -120,6 +124,10 @@ class SequenceNetwork:
         prior_exits: For some features, the rates [parent states, from, to] that the paper's prior puts on
             the ways out of absorbing states. Only the likelihood has them, so that the paper's learners
             predict as published.
+        visits: None if rows are the times of jumps. If they are visits: for each feature, whether each
+            state [state] is entered at an exact time.
+        effects: With covariates, each feature's log ratios [term, from, to]. `rates` hold at the baseline.
+        covariances: With visits or covariates, that of each feature's log-rates and effects.
     """
 
     schema: Schema
@@ -128,6 +136,9 @@ class SequenceNetwork:
     tables: tuple[np.ndarray, ...]
     allowed: tuple[np.ndarray, ...] = ()
     prior_exits: Mapping[int, np.ndarray] = field(default_factory=dict)
+    visits: tuple[np.ndarray, ...] | None = None
+    effects: tuple[np.ndarray, ...] = ()
+    covariances: tuple[RateCovariance, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.allowed:
@@ -148,7 +159,21 @@ class SequenceNetwork:
     @property
     def possible_changes(self) -> tuple[np.ndarray, ...]:
         """For each feature, the changes [from, to] that can happen from one row to the next."""
-        return self.allowed
+        return self.allowed if self.visits is None else tuple(map(reachable, self.allowed))
+
+    @property
+    def by_gaps(self) -> bool:
+        """Are there visits or covariates? A sequence's jumps and times then do not give its likelihood."""
+        return self.visits is not None or bool(self.schema.covariates)
+
+    def given(self, design: np.ndarray) -> Self:
+        """The network without covariates that holds at these values of their terms [term]."""
+        if not self.schema.covariates:
+            return self
+        pairs = zip(self.rates, self.effects, strict=True)
+        rates = tuple(own * np.exp(np.tensordot(design, effects, 1)) for own, effects in pairs)
+        schema = replace(self.schema, covariates=())
+        return replace(self, schema=schema, rates=rates, effects=(), covariances=())
 
     def absorbing_states(self, node: int) -> np.ndarray:
         """Whether each state [state] of a feature has no way out."""
@@ -185,11 +210,23 @@ class SequenceNetwork:
         if term.kind == "start":
             first_states = cases.data.columns[node][cases.origins]
             return start_factor(schema, self.graph[node], self.tables[node], first_states)
+        if self.by_gaps:
+            by_piece = self.gap_likelihoods(node, cases).by_piece(cases)
+            return case_factor(schema, self.graph[node], cases.totals(by_piece))
         statistics = cases.statistics(node, self.feature_parents(node))
         values = moves_likelihood(
             schema, self.graph[node], self.likelihood_rates(node), statistics, self.allowed[node]
         )
         return case_factor(schema, self.graph[node], cases.totals(values))
+
+    def gap_likelihoods(self, node: int, cases: Cases) -> GapLikelihoods:
+        """A feature's log-likelihood in each gap between its sightings, under each state of its labels."""
+        schema, parents = self.schema, self.feature_parents(node)
+        family = GapFinder(schema, cases.data, self.visits).gaps(node, parents)
+        rates = self.rates[node].reshape(schema.configurations(parents), -1, *self.allowed[node].shape)
+        return gap_likelihoods(
+            family, rates, self.effects[node] if self.effects else None, self.allowed[node]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         parents = dag.to_names(self.graph, self.schema.names)
@@ -200,6 +237,9 @@ class SequenceNetwork:
             "tables": self.tables,
             "allowed": self.allowed,
             "prior_exits": {self.schema.names[node]: rates for node, rates in self.prior_exits.items()},
+            "visits": self.visits,
+            "effects": self.effects,
+            "information": [covariance.to_dict() for covariance in self.covariances],
         }
 
     @classmethod
@@ -216,7 +256,27 @@ class SequenceNetwork:
         allowed = _allowed_jumps(data["allowed"], rates) if "allowed" in data else ()
         exits = {schema.names.index(name): saved for name, saved in dict(data.get("prior_exits", {})).items()}
         prior_exits = _arrays(list(exits.values()), [rate_shapes[node] for node in exits])
-        return cls(schema, graph, rates, tables, allowed, dict(zip(exits, prior_exits, strict=True)))
+        network = cls(schema, graph, rates, tables, allowed, dict(zip(exits, prior_exits, strict=True)))
+        return (
+            network._with_saved_fit(data) if data.get("visits") is not None or schema.covariates else network
+        )
+
+    def _with_saved_fit(self, data: dict[str, Any]) -> Self:
+        """Add a model file's entries for visits and covariates."""
+        terms, sizes = self.schema.n_terms, [feature.size for feature in self.schema.features]
+        visits, effects = None, []
+        if data["visits"] is not None:
+            visits = tuple(exact > 0 for exact in _arrays(data["visits"], [(size,) for size in sizes]))
+        if self.schema.covariates:
+            for saved, size in zip(data["effects"], sizes, strict=True):
+                effects.append(np.array(saved, float).reshape(terms, size, size))
+        if not all(np.isfinite(own).all() for own in effects):
+            raise ValueError("its effects hold impossible numbers")
+        covariances = tuple(
+            RateCovariance.from_dict(saved, allowed, len(rates), terms)
+            for saved, allowed, rates in zip(data["information"], self.allowed, self.rates, strict=True)
+        )
+        return replace(self, visits=visits, effects=tuple(effects), covariances=covariances)
 
 
 def case_factor(schema: Schema, parents: Parents, values: np.ndarray) -> Factor:
