@@ -4,7 +4,7 @@ import io
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -32,7 +32,19 @@ def test_what_is_written_reads_back(tmp_path, name):
     assert read_table(tmp_path / name, as_text=True).frame["=name"].equals(FRAME["=name"])
 
 
-@given(st.lists(st.text("'=+-@ \t1a", max_size=4), min_size=1))
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_text_is_no_formula_under_another_separator(tmp_path, separator):
+    frame = pl.DataFrame({"n": [1, 2, 3], "text": ["x;=1+1;", "x\t@a\n=b", "-1;-2;-3;-4"]})
+    write_table(frame, tmp_path / "a.csv")
+    with (tmp_path / "a.csv").open(newline="") as lines:
+        cells = [cell for row in csv.reader(lines, delimiter=separator) for cell in row]
+    assert not any(cell.startswith(("=", "@")) for cell in cells)
+    assert "-1;-2;-3;-4" in (tmp_path / "a.csv").read_text()
+    assert_frame_equal(read_table(tmp_path / "a.csv").frame, frame)
+
+
+@settings(max_examples=200)
+@given(st.lists(st.text("'=+-@ \t1a;", max_size=6), min_size=1))
 def test_the_escape_is_reversible(texts):
     safe = escaped(pl.Series(texts))
     assert unescaped(safe).to_list() == texts

@@ -1,9 +1,12 @@
 """Run work on the parts of a data set, here or on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any, TypeVar
 
+from bayesdial.errors import DataError
 from bayesdial.runtime import progress
 from bayesdial.runtime.threads import checkpoint
 
@@ -39,7 +42,8 @@ class HeldParts:
         futures = _submit_each(self._client, answer, self.futures)
         while len(futures) > 1:
             groups = [futures[start : start + _FAN_IN] for start in range(0, len(futures), _FAN_IN)]
-            futures = [self._client.submit(reduce, add_answers, group, pure=False) for group in groups]
+            with _lost_cluster_reported():
+                futures = [self._client.submit(reduce, add_answers, group, pure=False) for group in groups]
         totals: list[Result] = _result_of(futures[0])
         return totals
 
@@ -49,18 +53,34 @@ def add_answers(first: list[Any], second: list[Any]) -> list[Any]:
 
 
 def _submit_each(client: Any, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    return list(client.map(_OpaqueCall(work), list(items), pure=False))
+    with _lost_cluster_reported():
+        return list(client.map(_OpaqueCall(work), list(items), pure=False))
 
 
 def _result_of(future: Any) -> Any:
     """Wait for a Dask future, passing a checkpoint now and then."""
     while True:
         try:
-            return future.result(timeout=0.5)
+            with _lost_cluster_reported():
+                return future.result(timeout=0.5)
         except TimeoutError:
             if future.status == "error":
                 raise
             checkpoint()
+
+
+@contextmanager
+def _lost_cluster_reported() -> Iterator[None]:
+    """Turn Dask's own failures into a message. What the work itself raises passes through."""
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, CancelledError) and not type(error).__module__.startswith("distributed."):
+            raise
+        raise DataError(
+            f"The Dask scheduler or its workers were lost: {type(error).__name__}. "
+            "Check that they are running and have enough memory, and try again."
+        ) from error
 
 
 class _OpaqueCall:

@@ -42,7 +42,7 @@ def write_model(path: str | os.PathLike[str], kind: str, model: Mapping[str, Any
 def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     """Return a model file's kind and plain data."""
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(Path(path).read_bytes(), parse_constant=_refuse_constant)
     except OSError as error:
         raise DataError(f"Cannot read the model file {path}: {error.strerror}. Check the path.") from error
     except (ValueError, RecursionError) as error:
@@ -71,6 +71,18 @@ def damage_reported(path: str | os.PathLike[str]) -> Iterator[None]:
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, zlib.error) as error:
         cause = f"the entry {error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise DataError(f"{path} is damaged: {cause}. {_REMEDY}") from error
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"JSON has no {name}")
+
+
+def finite_array(saved: Any) -> np.ndarray:
+    """Numbers from a model file. NumPy alone would take a null for NaN."""
+    array = np.array(saved, float)
+    if not np.isfinite(array).all():
+        raise ValueError("it has something else where a number belongs")
+    return array
 
 
 def _digest(model: Any) -> str:

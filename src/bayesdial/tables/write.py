@@ -34,7 +34,7 @@ def write_pieces(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | 
     """Like `write_table`, for one or more frames with the same columns, which need not fit in memory."""
     if path is None or is_printed(path):
         for number, frame in enumerate(frames):
-            _print(_for_text(frame).write_csv(include_header=number == 0))
+            print_text(_for_text(frame).write_csv(include_header=number == 0))
         return
     check_format(path)
     name = Path(path).name.lower()
@@ -108,8 +108,10 @@ def _write_typed(frames: Iterable[pl.DataFrame], stream: BinaryIO, parquet: bool
     writing.result()
 
 
-def _print(text: str) -> None:
+def print_text(text: str) -> None:
     """Print UTF-8 whatever the locale, as a file would hold it."""
+    if sys.stdout is None:
+        raise DataError("Standard output is closed, so nothing can be printed. Name a file to write.")
     if not hasattr(sys.stdout, "buffer"):
         sys.stdout.write(text)
         return
@@ -117,7 +119,10 @@ def _print(text: str) -> None:
         controls = {*range(32), *range(127, 160)} - {9, 10}
         text = text.translate({code: f"\\x{code:02x}" for code in controls})
     sys.stdout.flush()
-    sys.stdout.buffer.write(text.encode())
+    # An unbuffered stream may take only a part. Offering it the rest shows why.
+    rest = memoryview(text.encode())
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
     sys.stdout.buffer.flush()
 
 

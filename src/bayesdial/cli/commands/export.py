@@ -7,7 +7,6 @@ import typer
 
 from bayesdial.cli.flags.options import ModelFile
 from bayesdial.cli.io.outputs import check_outputs
-from bayesdial.cli.io.terminal import show
 from bayesdial.errors import DataError
 
 
@@ -29,11 +28,11 @@ def command(
 
     from bayesdial.loading import load
     from bayesdial.report.any_model.graph import to_dot, write_graph
-    from bayesdial.tables.write import write_table
+    from bayesdial.tables.write import print_text, write_table
 
     fitted = load(model)
     if graph == Path("-"):
-        show(to_dot(fitted).rstrip())
+        print_text(to_dot(fitted))
     elif graph:
         write_graph(fitted, graph)
     if parameters:

@@ -13,10 +13,14 @@ def check_outputs(
 ) -> None:
     """The `table` and the other `files` must be writable and distinct, and replace no part of an input."""
     outputs = [path for path in (table, *files) if path is not None]
+    for path in outputs:
+        if path != Path("-"):
+            check_writable(path)
     # Only a file that exists can be an input, and listing a large folder takes time.
     parts = _parts(inputs) if any(path.is_file() for path in outputs) else []
     for number, path in enumerate(outputs):
-        check_writable(path, parts)
+        if path.is_file():
+            check_writable(path, parts)
         if any(path.resolve() == other.resolve() for other in outputs[:number]):
             raise DataError(f"{path} is named for two outputs. Give each its own file.")
     if table is not None:

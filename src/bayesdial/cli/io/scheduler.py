@@ -1,5 +1,6 @@
 """Connect to a Dask cluster when a command is given one."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -21,10 +22,11 @@ def connected(address: str | None) -> Iterator[Any]:
     if address is None:
         yield None
         return
+    distributed = import_extra("distributed", "dask")
+    # Dask logs a traceback for each failure, which we report in a sentence.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
-        client = import_extra("distributed", "dask").Client(
-            address, timeout=_CONNECT_SECONDS, set_as_default=False
-        )
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise DataError(
             f"Cannot reach a Dask scheduler at {address}: {error}. Start one with `dask scheduler`, "

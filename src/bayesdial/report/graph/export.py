@@ -1,5 +1,7 @@
 """A diagram in forms that other tools read."""
 
+import re
+
 import networkx as nx
 
 from bayesdial.report.graph.diagram import Diagram
@@ -27,8 +29,7 @@ def as_dot(diagram: Diagram) -> str:
     for name, kind in diagram.kinds.items():
         style = node_style(kind)
         shape = "filled,rounded" if style.rounded else "filled"
-        # Graphviz reads entities in a label, but not in a name.
-        label = _quoted(name.replace("&", "&amp;"))
+        label = _label(name)
         lines.append(
             f'{_quoted(name)} [label={label}, kind="{kind}", style="{shape}", '
             f'fillcolor="{style.fill}", color="{style.edge}", fontcolor="{style.ink}"]'
@@ -43,5 +44,11 @@ def as_dot(diagram: Diagram) -> str:
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
+def _label(name: str) -> str:
+    """In a label, unlike a name, Graphviz reads entities and backslash escapes."""
+    return '"' + spelled(name).replace("&", "&amp;").replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def _quoted(name: str) -> str:
-    return '"' + spelled(name).replace("\\", "\\\\").replace('"', '\\"') + '"'
+    """A name keeps its backslashes as written, so only those that would escape what follows are doubled."""
+    return '"' + re.sub(r'\\+(?="|$)', r"\g<0>\g<0>", spelled(name)).replace('"', '\\"') + '"'

@@ -14,6 +14,8 @@ _SURE_ID = (
     "id|(sequence|seq|case|patient|subject|participant|person|session|trace|series|instance)_?id"
     "|sequence|seq|case|patient|subject|participant|case_concept_name"
 )
+# In fewer rows, a column that is called id may well have no repeat.
+_ROWS_TO_DOUBT_AN_ID = 10
 # For each role, patterns from the most to the least telling. The first that matches any column decides.
 _USUAL_NAMES = {
     "id": (_SURE_ID, ".+_id|id_.+|cycle|run|trial|session|trace|series|person|user|instances?|episode"),
@@ -92,7 +94,40 @@ class Roles:
                 f"{listing(found)}. "
                 f"Name it with {flag(role)}.{both}"
             )
+        if role == "id" and given is None and found:
+            self._check_guessed_id(found[0])
         return self.take(role, found[0]) if found else None
+
+    def _check_guessed_id(self, name: str) -> None:
+        """A column that never repeats would make each row a sequence."""
+        frame, layout = self.table.frame, self.resolved.get("layout")
+        if layout == "wide" or not self._numbers_rows(name) or frame[name].is_duplicated().any():
+            return
+        has_sure_name = re.fullmatch(_SURE_ID, self._plain[name])
+        at_one_time = any(frame[time].n_unique() == 1 for time in self.candidates("time", sure=True))
+        if has_sure_name and (frame.height < _ROWS_TO_DOUBT_AN_ID or at_one_time):
+            return
+        others = self._repeating_columns()
+        message = (
+            f"In {self.table.source}, {name!r} has another value in every row, so it seems to number the "
+            f"rows. Name the column that tells sequences apart with {flag('id')}"
+            + (f"; it could be {listing(others, 6)}." if others else ".")
+        )
+        # A spell, or a row with an end time, can be a whole sequence.
+        if layout != "spells" and self.options.end is None:
+            raise DataError(message + _other_layouts("id"))
+        if others and not has_sure_name:
+            warn(message + " For now, each row is a sequence.")
+
+    def _repeating_columns(self) -> list[str]:
+        """The columns that could be ids, those with the most values first."""
+        head, times = self.table.frame.head(10_000), self.candidates("time")
+        counts = {
+            name: head[name].n_unique()
+            for name in self.free()
+            if name not in times and not head[name].dtype.is_float() and not head[name].dtype.is_nested()
+        }
+        return sorted((name for name in counts if 1 < counts[name] < len(head)), key=lambda n: -counts[n])
 
     def required(self, role: str, given: str | None) -> str:
         if self.table.frame.width == 1:

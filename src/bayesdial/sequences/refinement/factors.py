@@ -10,6 +10,7 @@ from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.model.network import Term
 from bayesdial.sequences.refinement.summaries import column_count, coverage, summaries
 from bayesdial.sequences.states.schema import Schema
+from bayesdial.storage.model_file import finite_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,18 +75,18 @@ class Refinement:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any], schema: Schema, terms: list[Term]) -> Self:
-        weights = {Term(kind, node): float(weight) for kind, node, weight in data["weights"]}
+        weights = {Term(kind, node): float(finite_array(weight)) for kind, node, weight in data["weights"]}
         states = sum(schema.label_sizes)
         columns, centres, slopes = {}, {}, {}
         for saved in data["features"]:
             node, size = saved["node"], schema.features[saved["node"]].size
             # Indexing refuses a column that the feature does not have.
             columns[node] = np.arange(column_count(size))[np.array(saved["columns"], int)]
-            centres[node] = np.array(saved["centres"], float).reshape(len(columns[node]))
-            slopes[node] = np.array(saved["slopes"], float).reshape(len(columns[node]), states)
+            centres[node] = finite_array(saved["centres"]).reshape(len(columns[node]))
+            slopes[node] = finite_array(saved["slopes"]).reshape(len(columns[node]), states)
         if set(weights) != set(terms):
             raise ValueError("its weights do not fit its graph")
         return cls(
             weights,
-            LinearFactors(columns, centres, slopes, np.array(data["intercepts"], float).reshape(states)),
+            LinearFactors(columns, centres, slopes, finite_array(data["intercepts"]).reshape(states)),
         )

@@ -1,0 +1,31 @@
+"""Tidy up when the process is told to end."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+# Windows has no SIGHUP.
+_ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+
+
+@contextmanager
+def on_termination(handle: Callable[[int], None]) -> Iterator[None]:
+    """Within the block, call `handle` with the number of a signal that would end the process at once.
+
+    A signal that the program handles or ignores is left to it. Only the main thread can do this.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    taken = [number for number in _ENDINGS if is_main and signal.getsignal(number) == signal.SIG_DFL]
+
+    def handle_once(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        handle(number)
+
+    for number in taken:
+        signal.signal(number, handle_once)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
