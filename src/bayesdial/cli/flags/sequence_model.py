@@ -60,6 +60,13 @@ def _settings(
     alpha: Annotated[float, _option("Prior jumps of a feature.")] = 1.0,
     tau: Annotated[float, _option("Prior time of a feature.")] = 0.001,
     table_alpha: Annotated[float, _option("Prior cases of a label or a first state.")] = 1.0,
+    jumps: Annotated[
+        list[str] | None, _option("The only jumps of a feature, as in state=1:2,2:1,2:3. Repeatable.")
+    ] = None,
+    absorbing: Annotated[
+        list[str] | None,
+        _option("States with no way out: auto (the default), none, or as in state=dead,left. Repeatable."),
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> dict[str, Any]:
@@ -80,6 +87,8 @@ def _settings(
         "alpha": alpha,
         "tau": tau,
         "table_alpha": table_alpha,
+        "jumps": _parse_jumps(jumps),
+        "absorbing": _parse_absorbing(absorbing),
         "random_state": seed,
         "n_jobs": jobs,
     }
@@ -120,6 +129,31 @@ def _parse_class_weight(text: str | None) -> str | dict[str, Any] | None:
             f"Cannot read --class-weight {text!r}. Give balanced, LABEL=balanced, or LABEL=VALUE:5."
         ) from None
     return weights
+
+
+def parse_states(
+    texts: list[str] | None, flag: str, form: str = "FEATURE=STATE,STATE"
+) -> dict[str, list[str]]:
+    """Parse the values of a repeatable flag, each of the form "feature=a,b"."""
+    states: dict[str, list[str]] = {}
+    for feature, listed in parse_pairs(texts, "=", flag, form):
+        states.setdefault(feature, []).extend(split_names(listed) or [])
+    return states
+
+
+def _parse_jumps(texts: list[str] | None) -> dict[str, list[tuple[str, str]]] | None:
+    """Parse "feature=a:b,b:c". States that hold a colon themselves are joined by an arrow."""
+    form = "FEATURE=FROM:TO,FROM:TO"
+    return {
+        feature: [parse_pairs([jump], "->" if "->" in jump else ":", "--jumps", form)[0] for jump in jumps]
+        for feature, jumps in parse_states(texts, "--jumps", form).items()
+    } or None
+
+
+def _parse_absorbing(texts: list[str] | None) -> str | dict[str, list[str]] | None:
+    if texts == ["none"]:
+        return None
+    return "auto" if not texts or texts == ["auto"] else parse_states(texts, "--absorbing")
 
 
 def parse_label_values(texts: list[str] | None, flag: str) -> dict[str, str] | None:

@@ -18,9 +18,12 @@ from bayesdial.output import table_output
 from bayesdial.runtime.seeds import RandomState, seed_of
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.estimators.fitting import Fitted, SequenceSettings, TrainingSet, bootstrap_arcs
+from bayesdial.sequences.estimators.forecasts import ForecastMethods
+from bayesdial.sequences.fitted import questions
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.names import learner_from_plain, learner_to_plain, resolve_learner
 from bayesdial.sequences.learning.restrictions import Structure
+from bayesdial.sequences.model.jumps import Absorbing, Jumps, plain_states
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.reading import read_sequences
@@ -34,7 +37,7 @@ from bayesdial.tables.columns.angles import AngleUnit
 Result = TypeVar("Result")
 
 
-class SequenceModel(DisplayedEstimator, Generic[Fitted]):
+class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
     """The base of the two estimators. See them for the settings."""
 
     kind: ClassVar[str]
@@ -55,6 +58,8 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
     alpha: float
     tau: float
     table_alpha: float
+    jumps: Jumps
+    absorbing: Absorbing
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -119,11 +124,6 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         return self.fitted_.training.n_families
 
     @table_output
-    def rates(self, feature: str) -> pl.DataFrame:
-        """A feature's jumps per unit of time: a column for each parent, then from, to and rate."""
-        return self.fitted_.rates(feature)
-
-    @table_output
     def initial_table(self, feature: str) -> pl.DataFrame:
         """The probability of each first state of a feature, given its label parents."""
         return self.fitted_.initial_table(feature)
@@ -152,10 +152,15 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
 
     @table_output
     def sample_table(
-        self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
+        self,
+        n_sequences: int = 1,
+        duration: float | None = None,
+        random_state: RandomState = None,
+        *,
+        start: Any = None,
     ) -> pl.DataFrame:
         """`sample` as one long table: id, time, features and labels."""
-        sequences, labels = self._sample(n_sequences, duration, random_state)
+        sequences, labels = self._sample(n_sequences, duration, random_state, start)
         return sequences.to_frame(labels if labels.width else None)
 
     @table_output
@@ -192,6 +197,8 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         for arcs in ("required_arcs", "forbidden_arcs"):
             if settings[arcs] is not None:
                 settings[arcs] = sorted(listed_arcs(settings[arcs]))
+        for states in ("jumps", "absorbing"):
+            settings[states] = plain_states(settings[states])
         return {"settings": settings, **self.fitted_.to_dict()}
 
     @classmethod
@@ -229,6 +236,8 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
             max_parents=self.max_parents,
             maximum_likelihood=self.estimate == "ml",
             prior=prior,
+            jumps=self.jumps,
+            absorbing=self.absorbing,
         )
 
     @property
@@ -252,6 +261,9 @@ class SequenceModel(DisplayedEstimator, Generic[Fitted]):
         return TrainingSet(data, labels, group_numbers(groups, keys), weights).without_weightless()
 
     def _sample(
-        self, count: int, duration: float | None, random_state: RandomState
+        self, count: int, duration: float | None, random_state: RandomState, start: Any
     ) -> tuple[Sequences, pl.DataFrame]:
-        return self.fitted_.sample(count, duration, np.random.default_rng(seed_of(random_state)))
+        rng = np.random.default_rng(seed_of(random_state))
+        if start is None:
+            return self.fitted_.sample(count, duration, rng)
+        return questions.sample(self.fitted_, start, count, duration, rng)

@@ -28,6 +28,7 @@ from bayesdial.sequences.inference.explanation import Explanation
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.decomposition import label_components
 from bayesdial.sequences.learning.restrictions import Structure
+from bayesdial.sequences.model.jumps import Absorbing, Jumps
 from bayesdial.sequences.results.metrics import Assessment
 from bayesdial.sequences.states import labels as label_forms
 from bayesdial.sequences.states.class_weights import ClassWeight, class_weight_to_plain, weighted_by_class
@@ -62,6 +63,9 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         alpha: Prior jumps, spread over a feature's table.
         tau: Prior time, spread likewise.
         table_alpha: Prior cases, spread over a table of labels or first states.
+        jumps: For some features, the only pairs (from, to) that they can jump between.
+        absorbing: The states with no way out: "auto" for those that training entered ten times and never
+            left, None for none, or a list of states for each feature.
     """
 
     kind = "CTBNClassifier"
@@ -93,6 +97,8 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         alpha: float = 1.0,
         tau: float = 0.001,
         table_alpha: float = 1.0,
+        jumps: Jumps = None,
+        absorbing: Absorbing = "auto",
     ) -> None:
         self._keep_settings(locals())
 
@@ -216,10 +222,18 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
 
     @table_output
     def sample(
-        self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
+        self,
+        n_sequences: int = 1,
+        duration: float | None = None,
+        random_state: RandomState = None,
+        *,
+        start: Any = None,
     ) -> tuple[Sequences, pl.DataFrame]:
-        """Draw sequences and labels from the generative part, by default of the mean training length."""
-        return self._sample(n_sequences, duration, random_state)
+        """Draw sequences and labels from the generative part, by default of the mean training length.
+
+        With a `start`, as in `forecast`, draw `n_sequences` from each start. Their clocks begin at 0.
+        """
+        return self._sample(n_sequences, duration, random_state, start)
 
     def to_dict(self) -> dict[str, Any]:
         saved = super().to_dict()

@@ -14,6 +14,7 @@ from bayesdial.sequences.estimators.fitting import add_sequences, fit_network
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.restrictions import Structure
+from bayesdial.sequences.model.jumps import Absorbing, Jumps
 from bayesdial.sequences.states.plausibility import warn_of_wrong_roles
 from bayesdial.sequences.states.training_columns import Bins
 from bayesdial.tables.columns.angles import AngleUnit
@@ -45,6 +46,8 @@ class CTBN(SequenceModel[FittedCTBN]):
         alpha: float = 1.0,
         tau: float = 0.001,
         table_alpha: float = 1.0,
+        jumps: Jumps = None,
+        absorbing: Absorbing = "auto",
     ) -> None:
         self._keep_settings(locals())
 
@@ -79,7 +82,15 @@ class CTBN(SequenceModel[FittedCTBN]):
         return float(self.score_samples(X).mean())
 
     def sample(
-        self, n_sequences: int = 1, duration: float | None = None, random_state: RandomState = None
+        self,
+        n_sequences: int = 1,
+        duration: float | None = None,
+        random_state: RandomState = None,
+        *,
+        start: Any = None,
     ) -> Sequences:
-        """Draw sequences, by default as long as the mean training sequence."""
-        return self._sample(n_sequences, duration, random_state)[0]
+        """Draw sequences, by default as long as the mean training sequence.
+
+        With a `start`, as in `forecast`, draw `n_sequences` from each start. Their clocks begin at 0.
+        """
+        return self._sample(n_sequences, duration, random_state, start)[0]

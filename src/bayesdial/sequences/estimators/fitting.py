@@ -13,6 +13,7 @@ from bayesdial.graphs.constraints import Arcs
 from bayesdial.graphs.dag import Graph
 from bayesdial.sequences.anomalies.norms import Norms
 from bayesdial.sequences.anomalies.ranges import TrainingRanges
+from bayesdial.sequences.counting.contradictions import refuse_contradictions
 from bayesdial.sequences.counting.training import TrainingSample, statistics_source
 from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.fitted.classifier import FittedClassifier
@@ -26,6 +27,8 @@ from bayesdial.sequences.learning.bootstrap import arc_shares
 from bayesdial.sequences.learning.decomposition import decompose
 from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.learning.restrictions import Structure
+from bayesdial.sequences.model.flat_arcs import report_flat_arcs
+from bayesdial.sequences.model.jumps import Absorbing, JumpRules, Jumps
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.model.priors import MAXIMUM_LIKELIHOOD, Prior
 from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
@@ -55,6 +58,18 @@ class SequenceSettings:
     max_feature_parents: int | None = None
     label_arcs: bool = True
     max_component: int | None = None
+    jumps: Jumps = None
+    absorbing: Absorbing = "auto"
+
+    @property
+    def prior_jumps(self) -> float | None:
+        """The prior's jumps for each feature: 0 for maximum likelihood, and None for shrinkage."""
+        if self.maximum_likelihood:
+            return 0.0
+        return None if self.learner.shrinks else float(self.prior.alpha)
+
+    def jump_rules(self, schema: Schema) -> JumpRules:
+        return JumpRules.of(schema, self.jumps, self.absorbing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +136,8 @@ def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet
     schema, graph, data = fitted.schema, fitted.network.graph, given.data
     labels = fitted.label_states(given.labels, data)
     unseen.report(by_parts.unseen_states(schema, data, settings.n_jobs), "Time in them is not counted")
+    rules = settings.jump_rules(schema)
+    refuse_contradictions(schema, rules.stated, data)
     sizes = unseen.sizes_with_unseen(schema)
     source = statistics_source(data, schema, labels, settings.n_jobs, client, sizes, given.weights)
     counts = fitted.counts + unseen.cropped(Counts.of(source, schema, graph), schema, graph)
@@ -128,7 +145,9 @@ def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet
         fitted.training,
         n_sequences=fitted.training.n_sequences + len(data),
         total_weight=fitted.training.total_weight + given.total_weight,
+        prior_jumps=settings.prior_jumps,
     )
+    counts = counts.only(rules.allowed(counts.moves))
     network = _estimate(settings, schema, graph, counts)
     ranges = fitted.ranges.widened(schema, data)
     return replace(fitted, network=network, counts=counts, training=training, ranges=ranges)
@@ -167,6 +186,9 @@ def _variables(
     settings: SequenceSettings, sample: TrainingSample, labels: pl.DataFrame, client: Any
 ) -> TrainingColumns:
     named = restrictions.mentioned_names(settings.structure, settings.required_arcs, settings.forbidden_arcs)
+    for setting in (settings.jumps, settings.absorbing):
+        if isinstance(setting, Mapping):
+            named.update(setting)
     return TrainingColumns.of(
         sample.data, labels, settings.bins, settings.angles, named, sample.seed, client, sample.weights
     )
@@ -188,6 +210,8 @@ def _inner_validation(
 def _learn(
     settings: SequenceSettings, sample: TrainingSample, schema: Schema, labels: np.ndarray, client: Any
 ) -> tuple[SequenceNetwork, Counts, TrainingRecord]:
+    rules = settings.jump_rules(schema)
+    refuse_contradictions(schema, rules.stated, sample.data)
     task = _task(settings, sample, schema, labels, client)
     graph = _graph(settings, task)
     training = TrainingRecord(
@@ -197,9 +221,17 @@ def _learn(
         total_weight=float(sample.total_weight),
         n_tests=task.tests,
         n_families=task.source.families,
+        prior_jumps=settings.prior_jumps,
     )
     counts = Counts.of(task.source, schema, graph)
-    return _estimate(settings, schema, graph, counts), counts, training
+    rules.announce(counts.moves)
+    counts = counts.only(rules.allowed(counts.moves))
+    network = _estimate(settings, schema, graph, counts)
+    if settings.prior_jumps is None:
+        report_flat_arcs(
+            network, graph if isinstance(settings.structure, Mapping) else task.constraints.required
+        )
+    return network, counts, training
 
 
 def _task(
@@ -214,7 +246,10 @@ def _task(
         settings.label_arcs,
     )
     encoded = cache(lambda: sample.encoded(schema, labels, settings.n_jobs))
-    source = statistics_source(sample.data, schema, labels, settings.n_jobs, client, weights=sample.weights)
+    listed = settings.jump_rules(schema).listed
+    source = statistics_source(
+        sample.data, schema, labels, settings.n_jobs, client, weights=sample.weights, allowed=listed
+    )
     return LearningProblem(
         schema,
         source,
@@ -246,4 +281,13 @@ def _estimate(settings: SequenceSettings, schema: Schema, graph: Graph, counts: 
     if settings.learner.shrinks and not settings.maximum_likelihood:
         return SequenceNetwork.estimate(schema, graph, counts, shrunk_rates, shrunk_table)
     prior = MAXIMUM_LIKELIHOOD if settings.maximum_likelihood else settings.prior
-    return SequenceNetwork.estimate(schema, graph, counts, prior.rates, prior.table)
+    network = SequenceNetwork.estimate(schema, graph, counts, prior.rates, prior.table)
+    # The paper knows no absorbing states, and its predictions use the prior's ways out of them.
+    exits = {
+        node: prior.rates(counted.only(listed & ~counted.has_rate)) * ~counted.has_rate
+        for node, (counted, listed) in enumerate(
+            zip(counts.moves, settings.jump_rules(schema).listed, strict=True)
+        )
+        if (listed & ~counted.has_rate).any()
+    }
+    return replace(network, prior_exits=exits)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from bayesdial.sequences.learning.names import learner_from_plain, resolve_learner
+
 
 @dataclass(frozen=True)
 class TrainingRecord:
@@ -15,6 +17,7 @@ class TrainingRecord:
         total_weight: The sum of the sequences' weights. Without weights it is `n_sequences`.
         n_tests: The independence tests that learning took.
         n_families: The different parent sets of features that it counted.
+        prior_jumps: The setting `alpha` behind the rates: 0 for maximum likelihood, and None for shrinkage.
     """
 
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -23,6 +26,7 @@ class TrainingRecord:
     total_weight: float = 0.0
     n_tests: int = 0
     n_families: int = 0
+    prior_jumps: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -32,6 +36,7 @@ class TrainingRecord:
             "total_weight": self.total_weight,
             "tests": self.n_tests,
             "families": self.n_families,
+            "prior_jumps": self.prior_jumps,
         }
 
     @classmethod
@@ -44,4 +49,21 @@ class TrainingRecord:
             total_weight=float(data.get("total_weight", data["sequences"])),
             n_tests=int(data["tests"]),
             n_families=int(data["families"]),
+            prior_jumps=_prior_jumps(data),
         )
+
+
+def _prior_jumps(data: Mapping[str, Any]) -> float | None:
+    """A file without this entry has it in its settings."""
+    settings = data["settings"]
+    if "prior_jumps" in data:
+        jumps = data["prior_jumps"]
+    elif settings["estimate"] == "ml":
+        jumps = 0.0
+    else:
+        jumps = (
+            None if resolve_learner(learner_from_plain(settings["learner"])).shrinks else settings["alpha"]
+        )
+    if jumps is not None and not float(jumps) >= 0:
+        raise ValueError("its prior has a negative number of jumps")
+    return None if jumps is None else float(jumps)
