@@ -62,7 +62,8 @@ def arrival_times(
     """
     network = _only(network, members)
     hopeful = {
-        node: reachable(network.rates[node].any(axis=0))[:, own].any(axis=1) for node, own in target.items()
+        node: reachable(network.rates[node].sum(axis=0) > 0)[:, own].any(axis=1)
+        for node, own in target.items()
     }
     arrivals, running = np.full(len(states), np.nan), np.arange(len(states))
     now, jumps, rounds = 0.0, 0, 0
@@ -72,7 +73,7 @@ def arrival_times(
         rows = np.flatnonzero(np.all([own[paths.column(node)] for node, own in target.items()], axis=0))
         arrived, first_row = np.unique(owners(paths.offsets)[rows], return_index=True)
         states = paths.last_states(members)
-        is_lost = ~np.all([own[states[:, node]] for node, own in hopeful.items()], axis=0)
+        is_lost = ~np.logical_and.reduce([own[states[:, node]] for node, own in hopeful.items()], axis=0)
         arrivals[running[is_lost | (_exit_rates(network, members, states) == 0)]] = math.inf
         arrivals[running[arrived]] = now + paths.times[rows[first_row]]
         goes_on = np.isnan(arrivals[running])
