@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bayesdial.cli.flags import options
-from bayesdial.cli.flags.reading import ENCODING_HELP, HEADER_HELP, SEPARATOR_HELP
+from bayesdial.cli.flags.reading import ENCODING_HELP, HEADER_HELP, NA_HELP, SEPARATOR_HELP, parse_codes
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
 from bayesdial.cli.io.scheduler import Scheduler, connected
@@ -31,6 +31,7 @@ def command(
     ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help=options.SHEET_HELP)] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help=ENCODING_HELP)] = None,
+    na: Annotated[list[str] | None, typer.Option(metavar="CODE", help=NA_HELP)] = None,
     separator: Annotated[str | None, typer.Option(metavar="MARK", help=SEPARATOR_HELP)] = None,
     header: Annotated[str, typer.Option(metavar="LINE", help=HEADER_HELP, show_default=False)] = "auto",
     clusters: Annotated[
@@ -84,6 +85,7 @@ def command(
         required_arcs=options.parse_arcs(require, "--require"),
         forbidden_arcs=options.parse_arcs(forbid, "--forbid"),
         max_parents=max_parents,
+        na=parse_codes(na),
         rounding=_parse_steps(rounding) or None,
         calm=dict(options.parse_pairs(calm, "=", "--calm", "wind_dir=wind_speed")) or None,
     )

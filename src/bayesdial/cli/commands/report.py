@@ -45,6 +45,7 @@ def command(
     from bayesdial.report.sequences.chapter import read_labelled
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.tables.missing_codes import declared_codes, without_codes
     from bayesdial.tables.read import read_table
 
     check_outputs([model, *tables_read(data, reading)], files=[output])
@@ -64,6 +65,8 @@ def command(
     estimator = open_model(model, kinds)
     if data is None or isinstance(estimator, DirectionalMixture):
         table = None if data is None else read_table(data, **file_keywords(reading))
+        if table is not None:
+            table = without_codes(table, declared_codes(reading.get("na")))
         save_report(output, estimator, data, table, title=title)
         return
 

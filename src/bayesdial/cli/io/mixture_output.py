@@ -11,20 +11,32 @@ import polars as pl
 
 from bayesdial.cli.io.terminal import progress_bars
 from bayesdial.directional.estimators.mixture import DirectionalMixture
-from bayesdial.errors import warn
+from bayesdial.errors import DataError, warn
 from bayesdial.runtime.workers import map_parts
+from bayesdial.tables.missing_codes import check_code_columns, declared_codes, without_codes
 from bayesdial.tables.on_disk.pieces import Piece, TableOnDisk, left_on_disk
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
 from bayesdial.tables.write import is_printed, keeps_types, write_pieces
 
 
-def open_table(source: str, opening: dict[str, Any], client: Any = None) -> Table | TableOnDisk:
+def open_table(
+    source: str, opening: dict[str, Any], client: Any = None, na: Any = None
+) -> Table | TableOnDisk:
     """Read the table to be clustered, unless it is large Parquet parts, which stay on disk.
 
-    `opening` holds the keywords of `read_table` that say how to open the file.
+    `opening` holds the keywords of `read_table` that say how to open the file. `na` declares codes for a
+    missing value beside those that a model remembers.
     """
-    return left_on_disk(source, client) or read_table(source, **opening)
+    codes = declared_codes(na)
+    parts = left_on_disk(source, client)
+    if parts and codes:
+        raise DataError(f"{source} stays on disk, where only the model's own codes apply. Fit it with --na.")
+    if parts:
+        return parts
+    table = read_table(source, **opening)
+    check_code_columns(codes, table)
+    return without_codes(table, codes)
 
 
 def write_clusters(

@@ -1,12 +1,12 @@
 """Refuse or question columns that would give misleading clusters."""
 
 import math
-import re
 
 import numpy as np
 
 from bayesdial.directional.nodes.layout import Column
 from bayesdial.errors import DataError, warn
+from bayesdial.tables.suspected_codes import code_advice
 from bayesdial.tables.table import Table
 
 _SMALLEST = 1e-150  # its square must still be above zero
@@ -60,12 +60,10 @@ def question_outlier(table: Table, name: str, column: np.ndarray) -> None:
     """One wild value inflates the column's scale, and with it the least variance that a cluster may have."""
     low, middle, high = np.nanquantile(column, [0.1, 0.5, 0.9], method="nearest")
     row = int(np.nanargmax(np.abs(column - middle)))
-    all_nines = re.fullmatch(r"-?99+(\.9+)?", f"{column[row]:.12g}")
-    farthest_allowed = (3 if all_nines else 100) * (high - low)
-    if high > low and abs(column[row] - middle) > farthest_allowed:
+    if high > low and abs(column[row] - middle) > 100 * (high - low):
         warn(
             f"{table.place(row)}: {name!r} is {column[row]:g}, but most of its values lie from {low:g} to "
-            f"{high:g}. If that is an error or a code for a missing value, leave such cells empty."
+            f"{high:g}. Correct it if it is an error. {code_advice(name, f'{column[row]:.15g}')}"
         )
 
 
@@ -77,7 +75,7 @@ def question_unit(name: str, present: np.ndarray, period: float) -> None:
         if period < 180 and 24 < largest <= 360:
             cause = "It is probably in degrees; if so, declare that"
         else:
-            cause = "Check its unit, and that no such value is a code for a missing one"
+            cause = "Check its unit, and that no such value is a code for a missing one (--na)"
         warn(f"The angle {name!r} is declared with {unit}, but its values reach {largest:g}. {cause}.")
     elif period == 360 and largest <= math.tau + 0.01:
         warn(

@@ -19,6 +19,8 @@ from bayesdial.directional.nodes.registry import KINDS, kind_of
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.columns.angles import AngleUnit, period_of
 from bayesdial.tables.columns.numbers import to_floats
+from bayesdial.tables.missing_codes import EVERY_COLUMN, Codes, codes_of, declared_codes, without_codes
+from bayesdial.tables.suspected_codes import question_codes, text_codes
 from bayesdial.tables.table import Table, listing
 
 ColumnKey = str | int  # a name or a position
@@ -35,6 +37,7 @@ class ColumnOptions(NamedTuple):
     rounding: Mapping[ColumnKey, float] | None
     calm: Mapping[ColumnKey, ColumnKey] | None
     kinds: Mapping[ColumnKey, str] | None
+    na: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,8 @@ def choose(table: Table, options: ColumnOptions) -> ChosenColumns:
     """Find the columns that the settings name, and check those settings."""
     units = _by_name(table, options.angles, "angles", '{"wind_dir": "degrees"}')
     periods = {name: period_of(unit, name) for name, unit in units.items()}
-    names = _names_to_cluster(table, options.columns, periods)
+    codes = _codes_by_name(table, options.na)
+    names = _names_to_cluster(without_codes(table, codes), options.columns, periods)
     steps = _by_name(table, options.rounding, "rounding", '{"wind_dir": 10}')
     speeds = _by_name(table, options.calm, "calm", '{"wind_dir": "wind_speed"}')
     speeds = {name: column_name(table, speed) for name, speed in speeds.items()}
@@ -72,7 +76,14 @@ def choose(table: Table, options: ColumnOptions) -> ChosenColumns:
         Column(name, 0.0, 1.0, 0.0, periods.get(name), calm=speeds.get(name), kind=kinds.get(name))
         for name in names
     )
+    columns = tuple(replace(own, na=tuple(codes_of(codes, own.name, table.frame.columns))) for own in columns)
     return ChosenColumns(columns, steps)
+
+
+def _codes_by_name(table: Table, na: Any) -> Codes:
+    if isinstance(na, Mapping):
+        na = {key if key == EVERY_COLUMN else column_name(table, key): own for key, own in na.items()}
+    return declared_codes(na)
 
 
 def describe(table: Table, chosen: ChosenColumns, values: np.ndarray, weights: np.ndarray) -> TableEncoding:
@@ -83,9 +94,10 @@ def describe(table: Table, chosen: ChosenColumns, values: np.ndarray, weights: n
         present, present_weights = own[is_present], weights[is_present]
         checks.check_varies(table, name, present, period)
         checks.question_commonest(name, present, present_weights)
-        if period is None:
+        has_codes = question_codes(pl.Series(name, own), table.place)
+        if period is None and not has_codes:
             checks.question_outlier(table, name, own)
-        else:
+        elif period is not None and not has_codes:
             checks.question_unit(name, present, period)
         if name in chosen.given_steps:
             step = float(chosen.given_steps[name])
@@ -146,10 +158,14 @@ def _holds_measurements(series: pl.Series) -> bool:
         return False
     if series.dtype == pl.String:
         # A column of mostly numbers is kept, so that its stray text is reported and not passed over.
-        return 2 * to_floats(series).count() >= series.count()
+        return 2 * to_floats(series).count() >= series.count() or _has_numbers_and_codes(series)
     if series.dtype.is_integer() and _ID_NAME.fullmatch(series.name):
         return False
     return series.dtype.is_numeric()
+
+
+def _has_numbers_and_codes(text: pl.Series) -> bool:
+    return bool(text_codes(text)) and to_floats(text).count() > 0
 
 
 def _check_settings(

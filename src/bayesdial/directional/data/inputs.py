@@ -15,7 +15,9 @@ from bayesdial.directional.nodes.registry import kind_of
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.columns.angles import angle_values
 from bayesdial.tables.columns.numbers import to_floats
+from bayesdial.tables.missing_codes import without_codes
 from bayesdial.tables.read import read_table
+from bayesdial.tables.suspected_codes import code_advice, question_codes
 from bayesdial.tables.table import Table, shown
 
 LARGEST = 1e150  # its square must still be a float
@@ -102,8 +104,19 @@ def read_values(encoding: TableEncoding, table: Table) -> np.ndarray:
     return values
 
 
+def read_new_values(encoding: TableEncoding, table: Table) -> np.ndarray:
+    """`read_values` for rows that the fit has not checked, with a warning of undeclared codes."""
+    values = read_values(encoding, table)
+    for name, own in zip(matching_columns(encoding, table), values.T, strict=True):
+        question_codes(pl.Series(name, own), table.place)
+    return values
+
+
 def read_columns(table: Table, columns: Sequence[Column], spelt: Sequence[str]) -> np.ndarray:
     """Return these columns as (rows, columns) floats. `spelt` has their names in the table."""
+    table = without_codes(
+        table, {name: list(own.na) for own, name in zip(columns, spelt, strict=True) if own.na}
+    )
     values = np.empty((table.frame.height, len(columns)), order="F")
     for node, (column, name) in enumerate(zip(columns, spelt, strict=True)):
         series = table.frame[name]
@@ -158,7 +171,8 @@ def _numbers(table: Table, series: pl.Series) -> np.ndarray:
     if len(unreadable):
         row = unreadable[0]
         raise DataError(
-            f"{table.place(row)}: {series.name!r} is {shown(text[row])}, which is not a number. Correct it, "
-            "leave the cell empty, or leave the column out by naming the others (--columns)."
+            f"{table.place(row)}: {series.name!r} is {shown(text[row])}, which is not a number. "
+            f"{code_advice(series.name, text[row])} Otherwise correct it, or leave the column out by naming "
+            "the others (--columns)."
         )
     return numbers.to_numpy()

@@ -63,6 +63,8 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         calm: Maps a direction to a speed column. Where the speed is 0, the direction counts as missing.
         kinds: Maps a column to a kind of node, which it then keeps: "gaussian" for a number, and
             "von-mises" or "projected-normal" for an angle. By default the search decides.
+        na: Codes for a missing value, in the training data and in any later: a list for all columns, such
+            as `["M", -9999]`, or a dict that gives the list of each column. Its key "*" stands for all.
         rows_per_coefficient: A column gains a parent only if the smallest cluster has this many rows for
             each of its coefficients.
         tol: EM stops when the log-likelihood per row rises by less than this.
@@ -105,6 +107,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         rounding: Mapping[ColumnKey, float] | None = None,
         calm: Mapping[ColumnKey, ColumnKey] | None = None,
         kinds: Mapping[ColumnKey, str] | None = None,
+        na: Any = None,
         rows_per_coefficient: float = 5,
         tol: float = 1e-4,
         max_iter: int = 300,
@@ -123,6 +126,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         self.rounding = rounding
         self.calm = calm
         self.kinds = kinds
+        self.na = na
         self.rows_per_coefficient = rows_per_coefficient
         self.tol = tol
         self.max_iter = max_iter
@@ -136,7 +140,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         """
         n_init = settings.whole_number(self.n_init, "n_init", 1)
         seed = int(generator_of(0 if self.random_state is None else self.random_state).integers(2**63))
-        options = ColumnOptions(self.columns, self.angles, self.rounding, self.calm, self.kinds)
+        options = ColumnOptions(self.columns, self.angles, self.rounding, self.calm, self.kinds, self.na)
         if parts := left_on_disk(X, client):
             data = training_data.on_disk(parts, sample_weight, options, seed, client, self.n_jobs)
         else:
@@ -262,6 +266,8 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         given = self.get_params()
         if self.kinds is None:
             del given["kinds"]  # so that releases with no such setting can open the file
+        if self.na is None:
+            del given["na"]
         return self.fitted_.to_dict() | {"settings": settings.to_plain(given)}
 
     @classmethod

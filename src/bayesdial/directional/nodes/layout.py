@@ -40,6 +40,7 @@ class Column:
     signed: bool = False  # angles are reported about zero, as they were given
     calm: str | None = None  # the column whose zero means that this angle is missing
     kind: str | None = None  # the kind of node that the user named, if any
+    na: tuple[str, ...] = ()  # the codes that mean a missing value
 
 
 @dataclass(frozen=True, eq=False)

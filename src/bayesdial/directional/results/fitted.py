@@ -101,7 +101,7 @@ class FittedMixture:
         """Return the data with each gap in the model's columns filled. An array gives an array."""
         inputs.check_width(data, self.encoding, self.input_columns)
         encoding, table = self.encoding, inputs.as_table(data)
-        values = inputs.read_values(encoding, table)
+        values = inputs.read_new_values(encoding, table)
         expected = encoding.decode(missing.imputed(self.network, encoding.encode(values)))
         filled = np.where(np.isnan(values), expected, values)
         names = inputs.matching_columns(encoding, table)

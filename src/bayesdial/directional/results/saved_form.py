@@ -26,7 +26,7 @@ def network_to_dict(network: MixtureNetwork) -> dict[str, Any]:
 
 
 def read_encoding(data: Mapping[str, Any]) -> TableEncoding:
-    encoding = TableEncoding(tuple(Column(**entry) for entry in data["columns"]))
+    encoding = TableEncoding(tuple(_column_from_dict(entry) for entry in data["columns"]))
     names = encoding.names
     if not names or len(set(names)) < len(names):
         raise ValueError("its column names are missing or repeated")
@@ -53,7 +53,16 @@ def _column_to_dict(column: Column) -> dict[str, Any]:
     saved = asdict(column)
     if column.kind is None:
         del saved["kind"]  # so that releases with no such setting can open the file
-    return saved
+    codes = saved.pop("na")
+    return saved | {"na": list(codes)} if codes else saved
+
+
+def _column_from_dict(entry: Mapping[str, Any]) -> Column:
+    codes = entry.get("na", [])
+    if not isinstance(codes, list) or not all(isinstance(code, str) for code in codes):
+        raise ValueError("the codes for a missing value are not a list of texts")
+    saved: dict[str, Any] = {**entry, "na": tuple(codes)}
+    return Column(**saved)
 
 
 def _is_possible(column: Column, names: tuple[str, ...]) -> bool:

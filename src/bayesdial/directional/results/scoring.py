@@ -70,9 +70,9 @@ def score_table(network: MixtureNetwork, encoding: TableEncoding, data: Any) -> 
     if table := left_on_disk(data):
         blocks = map_parts(partial(_values, encoding), table.pieces, None, "Scoring parts")
     else:
-        blocks = iter([inputs.read_values(encoding, inputs.as_table(data))])
+        blocks = iter([inputs.read_new_values(encoding, inputs.as_table(data))])
     return (score_values(network, encoding, values) for values in blocks)
 
 
 def _values(encoding: TableEncoding, piece: Piece) -> np.ndarray:
-    return inputs.read_values(encoding, piece.read(inputs.matching_columns(encoding, piece.header)))
+    return inputs.read_new_values(encoding, piece.read(inputs.matching_columns(encoding, piece.header)))

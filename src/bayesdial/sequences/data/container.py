@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
+from bayesdial.tables.origin import Origin
 
 # The most rows × columns in a part, which is what is encoded and counted at a time.
 CELLS_A_PART = 2**28
@@ -105,6 +106,7 @@ class Sequences:
         time_unit: The unit of `times` when they came from dates or durations.
         reading: The keywords of `read_sequences` that read more data of this layout, as JSON types.
         features_named: The user chose the features, so `fit` leaves none out.
+        origin: The table that they were read from, so that an error can name its row.
         selected: For a selection of sequences, their `positions`.
         filled: Like `frame`, but true where nothing was observed: in a closing row, or in a cell that the
             reader had to carry a value into. None if every cell was observed.
@@ -119,6 +121,7 @@ class Sequences:
     features_named: bool = False
     selected: np.ndarray | None = None
     filled: pl.DataFrame | None = None
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def features(self) -> list[str]:

@@ -24,6 +24,7 @@ from bayesdial.sequences.results import frames
 from bayesdial.sequences.results.parameters import parameter_table
 from bayesdial.sequences.states.labels import with_labels
 from bayesdial.sequences.states.schema import Schema
+from bayesdial.tables.missing_codes import merged_codes
 
 Result = TypeVar("Result")
 
@@ -89,9 +90,11 @@ class FittedCTBN:
     def read_with(self, reader: Callable[..., Result], **keywords: Any) -> Result:
         """Call a reader as for the training data or, failing that, as for this model's own samples.
 
-        The `keywords` overrule what the model remembers, its layout too.
+        The `keywords` overrule what the model remembers, its layout too. Codes in `na` add to its own.
         """
         given, errors = {"features": self.features, **keywords}, []
+        if keywords.get("na") is not None:
+            given["na"] = merged_codes(self.training.reading.get("na"), keywords["na"])
         for attempt in keywords_to_try(self.training.reading, given, self.training.time_unit):
             try:
                 return reader(**attempt)

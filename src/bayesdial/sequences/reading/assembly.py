@@ -23,6 +23,7 @@ from bayesdial.sequences.reading.layouts.wide import group_rows, read_wide
 from bayesdial.sequences.reading.options import ReadOptions, flag
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import exact_integers
+from bayesdial.tables.origin import Origin
 from bayesdial.tables.sources import bare_name
 from bayesdial.tables.suspected_codes import question_codes, refuse_open_ends
 from bayesdial.tables.table import Table, folded, listing
@@ -229,7 +230,13 @@ class Assembly:
         if options.sort:
             reading["sort"] = True
         named = options.features is not None or reading["layout"] == "wide"
-        X = Sequences(frame, times, histories.offsets, ids, self._clock.unit, reading, named)
+        # Only text can turn out to be no number or angle later.
+        origin = (
+            Origin(table, reading.get("variable"), reading.get("value"))
+            if pl.String in frame.dtypes
+            else Origin()
+        )
+        X = Sequences(frame, times, histories.offsets, ids, self._clock.unit, reading, named, origin=origin)
         return X, pl.DataFrame(labels) if labels else None
 
     def _question_codes(self, column: pl.Series) -> bool:

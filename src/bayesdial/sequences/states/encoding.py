@@ -14,6 +14,8 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.states.quantiles import quantile_bins
 from bayesdial.tables.columns.angles import angle_values
+from bayesdial.tables.origin import CellError
+from bayesdial.tables.suspected_codes import code_advice
 
 MOST_STATES = 1000
 MOST_WHOLE_NUMBER_STATES = 32
@@ -301,9 +303,11 @@ def _numbers(column: pl.Series) -> np.ndarray:
     numbers = column.cast(pl.Float64, strict=False)
     if numbers.null_count() > column.null_count():
         text = column.filter(numbers.is_null()).drop_nulls()[0]
-        raise DataError(
+        raise CellError(
             f"The column {column.name!r} is cut into bins, but holds {text!r}, which is not a number. "
-            "Correct that value, or leave its cell empty."
+            f"{code_advice(column.name, str(text))} Otherwise correct it.",
+            column.name,
+            text,
         )
     return numbers.to_numpy()
 

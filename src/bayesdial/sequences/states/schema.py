@@ -149,13 +149,14 @@ class Schema:
         The label states [sequence, label] and the weights [sequence] are passed on as they are.
         """
         nodes = list(self.feature_nodes if features is None else features)
-        columns = map_threads(
-            lambda node: self.features[node].encode(
-                find_column(sequences.frame, self.names[node], "feature")
-            ),
-            nodes,
-            n_jobs if len(sequences.times) > ROWS_WORTH_THREADS else 1,
-        )
+        with sequences.origin.naming_rows():
+            columns = map_threads(
+                lambda node: self.features[node].encode(
+                    find_column(sequences.frame, self.names[node], "feature")
+                ),
+                nodes,
+                n_jobs if len(sequences.times) > ROWS_WORTH_THREADS else 1,
+            )
         known = np.zeros((len(sequences), 0), np.intp) if labels is None else labels
         by_node = dict(zip(nodes, columns, strict=True))
         marks = {} if sequences.filled is None else sequences.filled.to_dict()

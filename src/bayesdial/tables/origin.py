@@ -1,0 +1,60 @@
+"""Finding a bad value's row in the user's table, after the rows have been grouped, sorted or cut."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import polars as pl
+
+from bayesdial.errors import DataError
+from bayesdial.tables.table import Table, first_true
+
+# A larger table is let go, since keeping it would double the memory in use.
+_MOST_CELLS_KEPT = 5_000_000
+
+
+class CellError(DataError):
+    """A bad value, found by code that no longer knows its row. `Origin.naming_rows` adds that."""
+
+    def __init__(self, message: str, column: str = "", value: Any = None) -> None:
+        super().__init__(message)
+        self.column, self.value = column, value
+
+
+class Origin:
+    """The table that data was read from. `values` is its column of values, if it lists variables in rows."""
+
+    def __init__(
+        self, table: Table | None = None, variables: str | None = None, values: str | None = None
+    ) -> None:
+        is_small = table is not None and table.frame.height * table.frame.width <= _MOST_CELLS_KEPT
+        self._table = table if is_small else None
+        self._variables, self._values = variables, values
+
+    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
+        """The table is not worth sending to another process."""
+        return type(self), ()
+
+    @contextmanager
+    def naming_rows(self) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            place = self._place_of(error.column, str(error.value))
+            if place is None:
+                raise
+            raise DataError(f"{place}: {error}") from None
+
+    def _place_of(self, name: str, value: str) -> str | None:
+        """The first row in which a column or a variable has a value."""
+        table = self._table
+        if table is None:
+            return None
+        if column := table.find_column(name):
+            row = first_true(table.frame[column].cast(pl.String) == value)
+        elif self._variables and self._values:
+            variables, values = (table.frame[own].cast(pl.String) for own in (self._variables, self._values))
+            row = first_true((variables == name) & (values == value))
+        else:
+            return None
+        return None if row is None else table.place(row)
