@@ -77,3 +77,16 @@ def test_the_given_encoding_is_used_and_passed_on(cli, tmp_path):
     (tmp_path / "polish.csv").write_text("id,t,city\n1,0,Łódź\n1,1,Kraków\n", encoding="cp1250")
     outcome = cli("inspect", tmp_path / "polish.csv", "--encoding", "cp1250")
     assert "Łódź" in outcome.out and "--encoding cp1250" in outcome.out and "Warnings" not in outcome.out
+
+
+@pytest.mark.parametrize("flags", [[], ["--end", "until"], ["--window", "2"], ["--missing", "state"]])
+def test_inspect_counts_gaps_before_they_are_filled(cli, tmp_path, flags):
+    rows = [f"{i},{t},{'' if t % 2 else t + i / 7},{9 + i}" for i in range(5) for t in range(4)]
+    (tmp_path / "a.csv").write_text("\n".join(["id,t,chol,until", *rows]))
+    assert re.search(r"chol .*missing in 50% of rows", cli("inspect", tmp_path / "a.csv", *flags).out)
+
+
+def test_inspect_marks_what_may_leak_a_label(cli, shared):
+    out = cli("inspect", shared / "data/pbcseq/visits.csv", "--labels", "status").out
+    assert re.search(r"chol .*missing in 42% of rows\n", out)
+    assert re.findall(r"  (\w+) .*may leak a label", out) == ["futime", "trt", "age", "sex"]

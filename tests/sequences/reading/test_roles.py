@@ -1,5 +1,7 @@
 """A guessed role is checked."""
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -35,3 +37,21 @@ def test_a_spell_may_be_a_whole_sequence():
     assert len(bd.read_sequences(spells)[0]) == 4
     with pytest.warns(bd.DataWarning, match="'spell_id' has another value in every row"):
         bd.read_sequences(spells.rename({"id": "spell_id"}))
+
+
+def test_forms_that_are_no_tables_or_names_are_named():
+    with pytest.raises(bd.DataError, match=r"labels has 8 values.*fit\(X, y\)"):
+        bd.read_sequences(LOG, id="ticket", labels=np.array(["slow", "fast"] * 4))
+    nested = pd.DataFrame({"dim_0": [pd.Series([1.0, 2.0, 3.0]), pd.Series([4.0, 5.0])]})
+    with pytest.raises(bd.DataError, match="sktime's nested form"):
+        bd.read_sequences(nested)
+    assert bd.read_sequences([np.stack(row) for row in nested.to_numpy()])[0].lengths.tolist() == [3, 2]
+
+
+@pytest.mark.parametrize("index_name", ["ticket", None])
+def test_a_series_of_labels_is_joined_by_its_index(index_name):
+    labels = pd.Series(range(8), index=[f"T-{n}" for n in range(8)], name="n").rename_axis(index_name)
+    _, y = bd.read_sequences(LOG, id="ticket", label_table=labels[::-1])
+    assert y.to_dict(as_series=False) == {"n": list(range(8))}
+    _, y = bd.read_sequences(np.zeros((8, 1, 3)), labels=labels.to_frame())
+    assert y.columns == ["n"]

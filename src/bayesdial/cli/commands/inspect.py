@@ -32,7 +32,12 @@ def command(
 ) -> None:
     """Show how sequences are understood: layout, roles, states, gaps, lengths, and what to run next."""
     from bayesdial.sequences.reading import read_sequences
-    from bayesdial.sequences.reading.candidates import possible_labels, unused_columns
+    from bayesdial.sequences.reading.candidates import (
+        missing_shares,
+        possible_labels,
+        unchanging_features,
+        unused_columns,
+    )
     from bayesdial.sequences.reading.usable import unusable_features
     from bayesdial.tables.read import read_table
 
@@ -50,7 +55,11 @@ def command(
     _show_structure(X, table)
     if unused:
         _field("Not used", _first_few(unused))
-    _section("Features", {column.name: _feature(column, unusable.get(column.name)) for column in X.frame})
+    missing = missing_shares(table or data, X, reading)
+    features = {c.name: _feature(c, unusable.get(c.name), missing[c.name]) for c in X.frame}
+    for name in set(unchanging_features(X)) - set(unusable):
+        features[name] += "; never changes within a sequence, so may leak a label"
+    _section("Features", features)
     _section("Labels", {} if y is None else {column.name: _classes(column) for column in y})
     possible = [] if labels else [name for name in possible_labels(table, X, unused) if name not in unusable]
     if possible:
@@ -133,7 +142,7 @@ def _range_and_median(values: "np.ndarray", unit: str) -> str:
     return f"always {low}{unit}" if low == high else f"{low} to {high}{unit}, median {middle}"
 
 
-def _feature(column: "pl.Series", reason: str | None) -> str:
+def _feature(column: "pl.Series", reason: str | None, share: float) -> str:
     from bayesdial.sequences.states.encoding import learn_encoding
 
     if reason is not None:
@@ -142,7 +151,6 @@ def _feature(column: "pl.Series", reason: str | None) -> str:
         encoding = learn_encoding(column)
     except DataError as error:
         return f"cannot be used. {error}"
-    share = column.null_count() / len(column)
     percent = "under 1%" if share < 0.01 else f"{share:.0%}"
     missing = f"; missing in {percent} of rows" if share else ""
     if encoding.is_cut:

@@ -1,7 +1,8 @@
 """`read_sequences`: the one way from a user's data to sequences."""
 
 import datetime as dt
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -102,6 +103,7 @@ def read_sequences(
     Raises:
         DataError: With the place, the cause and the remedy.
     """
+    _refuse_nested_frame(source)
     panel = as_panel(source, layout == "panel")
     if panel is not None and labels is not None and label_table is None and not isinstance(labels, str):
         # A panel has no columns, so `labels` holds the values themselves.
@@ -143,6 +145,7 @@ def read_sequences(
     table = read_table(
         source, sheet=sheet, encoding=encoding, separator=separator, header=header, without=label_table
     )
+    _refuse_values_as_labels(labels, table)
     table, options = with_file_roles(table, options, has_label_table=labels_read is not None)
     if options.layout == "panel":
         # A model that was fitted on a panel reads a table like any other.
@@ -153,8 +156,39 @@ def read_sequences(
     return replace(X, reading={**X.reading, **given}), y
 
 
+def _refuse_nested_frame(source: Any) -> None:
+    pandas = sys.modules.get("pandas")
+    if not (pandas and isinstance(source, pandas.DataFrame)) or source.empty:
+        return
+    nested = [isinstance(cell, pandas.Series | np.ndarray) for cell in source.head(1).to_numpy(object)[0]]
+    if sum(nested) > 0 and sum(nested) >= len(nested) - 1:
+        raise DataError(
+            "The frame has a whole series in each cell, which is sktime's nested form. Give its columns of "
+            "series as a panel: [numpy.stack(row) for row in frame.to_numpy()]."
+        )
+
+
+def _refuse_values_as_labels(labels: Any, table: Table) -> None:
+    """Values repeat, and the names of columns do not."""
+    names = name_list(labels, "labels") or []
+    repeats = isinstance(labels, Sized) and not isinstance(labels, str) and len(names) < len(labels)
+    if repeats and not all(map(table.find_column, names)):
+        raise DataError(
+            f"labels has {len(labels):,} values, but for a table it takes the names of columns. Leave it out "
+            "and give the values to fit(X, y), or give them with their ids as label_table."
+        )
+
+
 def _as_label_table(given: Any, for_panel: bool) -> Any:
     """Name the columns of labels that come as bare values. Anything else is left to `read_table`."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(given, pandas.Series | pandas.DataFrame):
+        frame = given.to_frame(given.name or "label") if given.ndim == 1 else given
+        if for_panel:
+            # An index is never a label. A table's "id" says which of the panel's sequences a row is for.
+            return frame.reset_index(drop=not (given.ndim == 2 and frame.index.names == ["id"]))
+        holds_ids = frame.index.names == [None] and frame.index.inferred_type == "string"
+        return frame.rename_axis("id") if holds_ids and given.ndim == 1 else frame
     is_list_of_values = isinstance(given, list | tuple) and all(map(np.isscalar, given))
     if (is_list_of_values and for_panel) or len(getattr(given, "shape", ())) == 1:
         return {getattr(given, "name", None) or "label": given}
