@@ -21,7 +21,7 @@ class RateUncertainty(Protocol):
 
     @property
     def prior_only(self) -> np.ndarray:
-        """The rates about which the data says nothing."""
+        """The rates that the data does not settle."""
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
         """The lower and the upper ends."""
@@ -73,7 +73,7 @@ class GammaRates:
 
     @property
     def prior_only(self) -> np.ndarray:
-        return never_at_risk(self.counted)
+        return never_seen(self.counted)
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
         shapes = self.counted.jumps + self.prior_jumps
@@ -95,7 +95,7 @@ class LogNormalRates:
 
     @property
     def prior_only(self) -> np.ndarray:
-        return never_at_risk(self.counted)
+        return never_seen(self.counted)
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
         low, high = tails(level)
@@ -114,6 +114,6 @@ class LogNormalRates:
         return np.asarray(1 / np.sqrt(np.maximum(self.counted.jumps, 0.01)))
 
 
-def never_at_risk(counted: FamilyStatistics) -> np.ndarray:
-    """The allowed jumps [parent states, from, to] out of states in which no time was spent."""
-    return np.asarray((counted.time == 0)[..., None] & counted.has_rate)
+def never_seen(counted: FamilyStatistics) -> np.ndarray:
+    """The allowed jumps [parent states, from, to] that the data does not show: only a prior keeps them above 0."""
+    return np.asarray((counted.jumps == 0) & counted.has_rate)
