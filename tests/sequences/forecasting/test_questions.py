@@ -43,7 +43,9 @@ class Dense:
                 labels = [parent for parent in parents if parent in schema.label_nodes]
                 self.first[number] *= network.tables[node][self.row(state, labels), state[node]]
             for node in schema.feature_nodes:
-                for to, rate in enumerate(network.rates[node][self.row(state, network.graph[node]), state[node]]):
+                for to, rate in enumerate(
+                    network.rates[node][self.row(state, network.graph[node]), state[node]]
+                ):
                     self.rates[number, place[(*state[:node], to, *state[node + 1 :])]] += rate
         self.generator = self.rates - np.diag(self.rates.sum(1))
 
@@ -68,7 +70,9 @@ class Dense:
 
 def some_values(model, seed):
     rng = np.random.default_rng(seed)
-    return {v.name: v.values[rng.integers(v.size)] for v in model.network_.schema.variables if rng.random() < 0.5}
+    return {
+        v.name: v.values[rng.integers(v.size)] for v in model.network_.schema.variables if rng.random() < 0.5
+    }
 
 
 def last_state(model, feature=0):
@@ -95,7 +99,9 @@ def test_the_time_until_a_target_is_that_of_the_whole_chain(seed):
     waiting, arrived = ~dense.has(target), partial(dense.arrived, dense.start(start), target)
     mean = dense.start(start)[waiting] @ linalg.inv(-dense.generator[np.ix_(waiting, waiting)]).sum(1)
     median = 0 if arrived(0) >= 0.5 else optimize.brentq(lambda t: arrived(t) - 0.5, 0, 2 * mean)
-    assert model.time_until(start, target, 0.7).row(0)[1:] == pytest.approx((arrived(0.7), mean, median), rel=1e-6)
+    assert model.time_until(start, target, 0.7).row(0)[1:] == pytest.approx(
+        (arrived(0.7), mean, median), rel=1e-6
+    )
 
 
 @settings(max_examples=8)
@@ -118,7 +124,9 @@ def test_a_running_sequence_goes_on_from_its_end_under_the_belief_so_far():
     (label,) = model.network_.schema.labels
     for sequence, belief in enumerate(model.predict_proba(X)[0]):
         last = X[sequence].frame.row(-1, named=True)
-        start = sum(p * dense.start(last | {label.name: v}) for p, v in zip(belief, label.values, strict=True))
+        start = sum(
+            p * dense.start(last | {label.name: v}) for p, v in zip(belief, label.values, strict=True)
+        )
         later = start @ linalg.expm(dense.generator * 0.4)
         for _, _, feature, state, probability in table.filter(id=sequence).rows():
             assert probability == pytest.approx(later @ dense.has({feature: state}))
@@ -182,7 +190,9 @@ def test_equal_rates_along_a_one_way_chain():
 def test_rates_that_lie_far_apart():
     model = one_chain([[0, 1e3, 0], [1e3, 0, 2e-7], [0, 0, 0]])
     assert model.forecast({"x": 0}, 1e7)["probability"][2] == pytest.approx(1 - math.exp(-1))
-    assert model.time_until({"x": 0}, {"x": 2}).row(0)[2:] == pytest.approx((1e7, 1e7 * math.log(2)), rel=1e-5)
+    assert model.time_until({"x": 0}, {"x": 2}).row(0)[2:] == pytest.approx(
+        (1e7, 1e7 * math.log(2)), rel=1e-5
+    )
 
 
 def test_a_long_chain_takes_sparse_steps():

@@ -59,7 +59,9 @@ def test_the_band_of_a_survival_curve_follows_from_its_rate():
     jumps = {"x": [("up", "down"), ("down", "idle")]}
     model = bd.CTBN(estimate="ml", jumps=jumps).fit(machines()[[0] * 40])
     still_up = model.forecast({"x": "up"}, 2, level=0.9).filter(state="up").row(0, named=True)
-    assert ends(still_up) == pytest.approx(np.exp(-2 * np.array(ends(rate(model, "up", "down"))))[::-1], rel=0.03)
+    assert ends(still_up) == pytest.approx(
+        np.exp(-2 * np.array(ends(rate(model, "up", "down"))))[::-1], rel=0.03
+    )
 
 
 def test_a_required_arc_that_shrinkage_flattens_gets_a_note():

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from bayesdial.cli.flags.options import OutputTable, Seed, flag_group
+from bayesdial.cli.flags.questions import From, parse_start
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.terminal import note
 from bayesdial.errors import DataError
@@ -42,6 +43,7 @@ def command(
     duration: Annotated[
         float | None, typer.Option(help="Each sequence's length; by default 20, or a fitted model's mean.")
     ] = None,
+    given: From = None,
     save_model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the model that made the data.")
     ] = None,
@@ -55,13 +57,18 @@ def command(
     from bayesdial.sequences.estimators.random_models import random_model
     from bayesdial.tables.write import write_table
 
-    check_outputs([model], output, [save_model])
+    start = parse_start(given)
+    check_outputs([model, start if isinstance(start, str) else None], output, [save_model])
+    if given and not model:
+        raise DataError("--from names the states of a saved model. Add --model.")
     if model and shape != _shape():
         raise DataError("A saved model has its own shape. Give either --model or a random model's flags.")
     rng = np.random.default_rng(seed)
     source = load(model) if model else random_model(**shape, random_state=rng)
     if isinstance(source, SequenceModel):
-        table = source.sample_table(count, duration, rng)
+        table = source.sample_table(count, duration, rng, start=start)
+    elif given:
+        raise DataError(f"--from is for models of sequences, and {model} holds another kind.")
     else:
         table = source.sample(count, random_state=seed)
     write_table(table, output)

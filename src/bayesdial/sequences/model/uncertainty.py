@@ -115,5 +115,5 @@ class LogNormalRates:
 
 
 def never_seen(counted: FamilyStatistics) -> np.ndarray:
-    """The allowed jumps [parent states, from, to] that the data does not show: only a prior keeps them above 0."""
+    """The allowed jumps [parent states, from, to] that the data does not show."""
     return np.asarray((counted.jumps == 0) & counted.has_rate)
