@@ -14,16 +14,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, warn
 from bayesdial.tables.formats import parquet
 from bayesdial.tables.formats.registry import table_suffixes
 from bayesdial.tables.limits import unpacking_limit
+from bayesdial.tables.partitions import is_partition
+from bayesdial.tables.table import listing
 
 STANDARD_INPUT = "-"
 _PACKED = r"(\.(gz|bz2|xz|zip))?$"
 # Notes have these suffixes too, so such files are parts only of a folder that has no other tables.
 _TEXT_SUFFIXES = ("txt", "dat")
 _NOT_DATA = re.compile(r"\.|~\$|_SUCCESS|__MACOSX|_(common_)?metadata|(readme|licen[cs]e)(\.|$)", re.I)
+# These keep old versions of their rows in the folder, and a log of which files count.
+_TABLE_LOGS = {
+    "_delta_log": ("a Delta Lake table", "polars.read_delta"),
+    "metadata/*.metadata.json": ("an Iceberg table", "polars.scan_iceberg"),
+    ".hoodie": ("a Hudi table", "Hudi"),
+}
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 
 # A pipe gives its bytes once, and a command may need them twice.
@@ -33,7 +41,8 @@ _piped: dict[object, bytes] = {}
 def list_parts(source: str | os.PathLike[str]) -> list[Path]:
     """Return the files of a folder or glob in natural order (part2 before part10), or the one file.
 
-    A folder's parts are its table files, or those of its subfolders if it has none itself.
+    A folder's parts are its table files, or those of its subfolders if it has none itself. Names that
+    start with an underscore are skipped.
     """
     text = os.fspath(source)
     if text == STANDARD_INPUT:
@@ -43,20 +52,36 @@ def list_parts(source: str | os.PathLike[str]) -> list[Path]:
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on "~$book.xlsx".
     try:
         if text and path.is_dir():
-            found = _tables_in(path, "*") or _tables_in(path, "**/*")
+            found = _tables_in_folder(path)
             if not found:
                 raise DataError(f"The folder {text} holds no tables. Put CSV, Parquet or Excel files in it.")
         elif text and path.exists():
             return [path]
         else:
-            matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 - it may be absolute.
-            found = [match for match in matches if match.is_file() and not _NOT_DATA.match(match.name)]
+            found = _matches(path)
     except OSError as error:
         raise _unreadable(text, error) from error
     if not found:
         cause = f"No file matches {text}" if is_pattern(text) else f"The file {text} does not exist"
         raise DataError(f"{cause}. Check the path.")
+    _refuse_logged_tables(found, parts_root(path))
     return sorted(found, key=lambda file: (natural_key(bare_name(str(file))), str(file)))
+
+
+def parts_root(source: str | os.PathLike[str]) -> Path:
+    """The folder itself, or the one in which a glob starts to match. It is absolute."""
+    return _deepest_folder(Path(os.path.expanduser(source))).absolute()  # noqa: PTH111
+
+
+def _deepest_folder(path: Path) -> Path:
+    return next(filter(os.path.isdir, (path, *path.parents)), Path())
+
+
+def without_file(files: list[Path], unwanted: Any) -> list[Path]:
+    """Take out of a folder's files one that is no part of its table, such as the label table."""
+    if not isinstance(unwanted, str | os.PathLike):
+        return files
+    return [file for file in files if file.resolve() != Path(unwanted).resolve()] or files
 
 
 def natural_key(name: str) -> list[str | int]:
@@ -71,6 +96,19 @@ def is_pattern(source: str | os.PathLike[str]) -> bool:
 
 def is_parquet(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower().removeprefix(".") in parquet.FORMAT.suffixes
+
+
+def is_parquet_part(file: Path) -> bool:
+    """Is it Parquet by its name or, as Hive and Athena give their parts no suffix, by its first bytes?"""
+    if is_parquet(file):
+        return True
+    if _ending(table_suffixes()).search(file.name) or not file.is_file():
+        return False
+    try:
+        with file.open("rb") as stream:
+            return parquet.FORMAT.recognises(stream.read(8))
+    except OSError:
+        return False
 
 
 def bare_name(name: str) -> str:
@@ -166,10 +204,62 @@ def _is_data(relative: Path) -> bool:
     return not any(_NOT_DATA.match(part) for part in relative.parts)
 
 
+def _tables_in_folder(folder: Path) -> list[Path]:
+    own = _tables_in(folder, "*")
+    return own + _tables_in(folder, "?*=*/**/*") if own else _tables_in(folder, "**/*")
+
+
 def _tables_in(folder: Path, pattern: str) -> list[Path]:
     files = [path for path in folder.glob(pattern) if _is_data(path.relative_to(folder)) and path.is_file()]
-    tables = [path for path in files if _ending(table_suffixes()).search(path.name)]
-    return tables or [path for path in files if _ending(_TEXT_SUFFIXES).search(path.name)]
+    files = _without_underscored(files, folder)
+    suffixes = _ending(table_suffixes())
+    return (
+        [path for path in files if suffixes.search(path.name) or (not path.suffix and is_parquet_part(path))]
+        or [path for path in files if _ending(_TEXT_SUFFIXES).search(path.name)]
+        or list(filter(is_parquet_part, files))
+    )
+
+
+def _matches(pattern: Path) -> list[Path]:
+    """The files of a glob. Brackets in the name of a folder that exists are no pattern."""
+    root = _deepest_folder(pattern)
+    rest = pattern.relative_to(root)
+    matches = (root / name for name in glob.glob(str(rest), root_dir=root, recursive=True))  # noqa: PTH207
+    files = [match for match in matches if match.is_file() and not _NOT_DATA.match(match.name)]
+    asks_for_underscore = any(name.startswith("_") for name in rest.parts)
+    return files if asks_for_underscore else _without_underscored(files, root)
+
+
+def _without_underscored(files: list[Path], root: Path) -> list[Path]:
+    """Writers of Parquet mark what is no data, such as _temporary, with an underscore. People may not."""
+    kept, doubtful = [], []
+    for file in files:
+        *folders, name = file.relative_to(root).parts
+        if any(folder.startswith("_") and not is_partition(folder) for folder in folders):
+            continue
+        if not name.startswith("_"):
+            kept.append(file)
+        elif _ending(table_suffixes()).search(name) and not is_parquet(file):
+            doubtful.append(display_name(file))
+    if doubtful:
+        warn(f"Files whose names start with _ are left out: {listing(doubtful)}. To read them, rename them.")
+    return kept
+
+
+def _refuse_logged_tables(files: list[Path], root: Path) -> None:
+    while is_partition(root.name):
+        root = root.parent
+    parents = {file.absolute().parent for file in files if is_parquet(file)}
+    folders = {folder for parent in parents for folder in (parent, *parent.parents)}
+    for folder in sorted(folders):
+        if not folder.is_relative_to(root) or is_partition(folder.name):
+            continue
+        for log, (name, reader) in _TABLE_LOGS.items():
+            if any(folder.glob(log)):
+                raise DataError(
+                    f"{display_name(folder)} is {name}, whose files may hold rows that were since changed or "
+                    f"deleted. Read it with {reader}, and give the frame or save that as Parquet."
+                )
 
 
 def _unreadable(name: str, error: OSError) -> DataError:

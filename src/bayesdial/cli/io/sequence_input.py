@@ -49,10 +49,12 @@ def _read_or_scan(
     source: str, keywords: dict[str, Any], client: Any
 ) -> tuple["SequenceData", "pl.DataFrame | None"]:
     from bayesdial.sequences.reading import read_sequences
-    from bayesdial.sequences.reading.on_disk import first_look, scan_sequences
-    from bayesdial.tables.on_disk.parts import parts_to_leave_on_disk
+    from bayesdial.sequences.reading.on_disk import scan_long_table
+    from bayesdial.tables.on_disk.parts import are_parquet, is_too_large_to_read
 
-    files = parts_to_leave_on_disk(source, any_size=client is not None)
-    if files and first_look(files, keywords) is not None:
-        return scan_sequences(source, client=client, **keywords)
+    stays_on_disk = is_too_large_to_read if client is None else are_parquet
+    if stays_on_disk(source, keywords.get("label_table")):
+        scanned = scan_long_table(source, keywords, client)
+        if scanned is not None:
+            return scanned
     return read_sequences(source, **keywords)

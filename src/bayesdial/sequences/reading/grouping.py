@@ -9,6 +9,7 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.sequences.data.container import offsets_of, owners
+from bayesdial.tables.columns.binary import bytes_as_text
 from bayesdial.tables.columns.cells import exact_integers
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.table import Table, shown
@@ -75,7 +76,7 @@ def as_written(table: Table, name: str) -> pl.Series:
     column = table.frame[name]
     check_plain_values(column, table)
     if table.text_of is None or column.dtype == pl.String or name in table.verbatim:
-        return nan_as_null(column)
+        return nan_as_null(bytes_as_text(column))
     return exact_integers(table.text_of(name))
 
 

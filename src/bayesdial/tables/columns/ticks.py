@@ -23,3 +23,11 @@ def largest_size(whole_numbers: pl.Series) -> int:
     """The largest absolute value in a column of whole numbers."""
     extremes = (whole_numbers.min(), whole_numbers.max())
     return max((abs(value) for value in extremes if isinstance(value, int)), default=0)
+
+
+def nanosecond_digits(text: pl.Series) -> pl.Series | None:
+    """The nanoseconds beyond the last whole microsecond in each written time; None if there are none."""
+    if not text.str.contains("[.,][0-9]{7}").any():
+        return None
+    digits = text.str.extract("[.,][0-9]{6}([0-9]{1,3})").str.pad_end(3, "0").cast(pl.Int64).fill_null(0)
+    return digits if digits.sum() else None

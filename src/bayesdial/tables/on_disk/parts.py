@@ -1,108 +1,152 @@
-"""Read chosen rows and columns of Parquet parts, without the rest."""
+"""Open Parquet parts as one table, from their footers. Their rows stay on disk until they are asked for."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import platform
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
-from bayesdial.errors import DataError, cause_of
-from bayesdial.tables.parts import joined
-from bayesdial.tables.sources import display_name, is_parquet, list_parts
-from bayesdial.tables.table import POLARS_ERRORS, Table
+from bayesdial.errors import DataError
+from bayesdial.runtime.workers import map_parts
+from bayesdial.tables.formats import parquet
+from bayesdial.tables.limits import check_columns
+from bayesdial.tables.partitions import partition_keys, with_keys
+from bayesdial.tables.parts import StoredPart, alignment, parts_with_rows
+from bayesdial.tables.sources import display_name, is_parquet_part, list_parts, parts_root, without_file
+from bayesdial.tables.table import Table, check_names
 
 CELLS_READ_AT_ONCE = 2**25
-_ROW = "\0row"
+ROW_NUMBER = "\0row"
 
 
-def parquet_parts(source: str | os.PathLike[str]) -> list[Path]:
-    """The absolute paths of a folder's or a glob's files, which must all be Parquet."""
-    files = list_parts(source)
-    others = [file for file in files if not is_parquet(file)]
-    if others:
-        raise DataError(
-            f"{display_name(others[0])} is not a Parquet file. Only Parquet can stay on disk: convert it."
-        )
-    if _is_partitioned(files):
-        raise DataError(
-            f"{source} keeps a column in folder names such as key=value, which cannot stay on disk. "
-            "Write that column into the files, or give the files of one such folder."
-        )
-    return [file.absolute() for file in files]
+class _FileState(NamedTuple):
+    """Tells whether a file has been written again. Copies on two machines differ in their times."""
+
+    size: int
+    modified: int
+    machine: str
+
+    @classmethod
+    def of(cls, file: Path) -> Self:
+        status = file.stat()
+        return cls(status.st_size, status.st_mtime_ns, platform.node())
+
+    def still_holds(self, file: Path) -> bool:
+        try:
+            now = self.of(file)
+        except OSError:
+            return False
+        return now.size == self.size and (now.modified == self.modified or now.machine != self.machine)
 
 
-def parts_to_leave_on_disk(source: str, any_size: bool = False) -> list[Path]:
-    """The files of a folder or glob of Parquet parts that is too large to read at once; else none."""
-    files = list_parts(source)
-    if not all(map(is_parquet, files)) or _is_partitioned(files):
-        return []
-    is_one_named_file = files == [Path(source)]
-    if any_size or (not is_one_named_file and _count_cells(files) > CELLS_READ_AT_ONCE):
-        return files
-    return []
+@dataclass(frozen=True, eq=False)
+class ParquetPart:
+    """One file of a table. It is small to send, and can be read wherever the file can.
+
+    Attributes:
+        source: Its name in messages.
+        unread: Its columns that are no part of the table.
+        keys: The columns that the names of its folders add, with one value each.
+        selection: What gives its columns the names and types of the whole table, if they need it.
+    """
+
+    file: Path
+    source: str
+    n_rows: int
+    state: _FileState
+    unread: Sequence[str] = ()
+    keys: Sequence[pl.Series] = ()
+    selection: Sequence[pl.Expr] | None = None
+
+    def scan(self) -> pl.LazyFrame:
+        rows = with_keys(parquet.scan(self.file).drop(self.unread), self.keys)
+        return rows if self.selection is None else rows.select(self.selection)
+
+    def collect(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
+        """Run a query on the rows, which must be those that the file had when it was opened."""
+        try:
+            with parquet.damage_named(self.source):
+                return query(self.scan()).collect()
+        finally:
+            if not self.state.still_holds(self.file):
+                raise DataError(
+                    f"{self.source} changed while it was in use. Open the data again when it is complete."
+                )
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, data row {row + 1}"
 
 
-def _is_partitioned(files: Sequence[Path]) -> bool:
-    top = os.path.commonpath([file.absolute().parent for file in files])
-    return any("=" in str(file.absolute().parent.relative_to(top)) for file in files)
+def are_parquet(source: str | os.PathLike[str], without: Any = None) -> bool:
+    return all(map(is_parquet_part, without_file(list_parts(source), without)))
 
 
-def _count_cells(files: Sequence[Path]) -> int:
-    """Rows times columns, from the files' footers."""
-    cells = 0
+def is_too_large_to_read(source: str | os.PathLike[str], without: Any = None) -> bool:
+    """Is this a folder or glob of Parquet parts that should stay on disk?"""
+    files = without_file(list_parts(source), without)
+    if files == [Path(source)] or not all(map(is_parquet_part, files)):
+        return False
+    footers = (_footer((file, display_name(file))) for file in files)
+    return sum(part.n_rows * len(schema) for part, schema in footers) > CELLS_READ_AT_ONCE
+
+
+def open_parts(
+    source: str | os.PathLike[str], client: Any = None, without: Any = None
+) -> tuple[Table, list[ParquetPart]]:
+    """The columns of a folder or glob, with no rows, and its parts. They are matched as in `read_table`."""
+    files, name = without_file(list_parts(source), without), display_name(Path(source))
     for file in files:
-        with damage_named(file):
-            scan = scan_part(file)
-            cells += scan.select(pl.len()).collect().item() * len(scan.collect_schema())
-    return cells
+        if not is_parquet_part(file):
+            raise DataError(
+                f"{display_name(file)} is not a Parquet file. Only Parquet can stay on disk: convert it."
+            )
+    named = [(file.absolute(), display_name(file)) for file in files]
+    footers = map_parts(_footer, named, client, "Opening parts")
+    parts, schemas = [], []
+    for (part, schema), keys in zip(footers, partition_keys(files, parts_root(source)), strict=True):
+        unread = parquet.unread_columns(schema, part.source)
+        parts.append(replace(part, unread=unread, keys=keys))
+        schemas.append(with_keys(pl.DataFrame(schema=schema).drop(unread), keys).schema)
+    kept = parts_with_rows([part.source for part in parts], [part.n_rows for part in parts])
+    with parquet.damage_named(name):
+        selections = alignment([StoredPart(parts[i].source, schemas[i], parts[i].scan()) for i in kept])
+    parts = [replace(parts[i], selection=selection) for i, selection in zip(kept, selections, strict=True)]
+    header = parts[0].collect(lambda rows: rows.head(0))
+    check_columns(header.width, name)
+    check_names(header.columns, name)
+    if not parts[0].n_rows:
+        raise DataError(f"{name} is empty: it has no data rows. Give a table with at least one row.")
+    return Table(header, name), parts
 
 
-def read_rows(
-    files: Sequence[Path],
-    wanted: pl.Expr | None = None,
-    columns: Sequence[str] | None = None,
-    first: int | None = None,
-) -> Table:
-    """Stack the rows that are `wanted`; with `first`, only so many of the first file that has any."""
-    tables = []
-    for file in files:
-        tables.append(_read(file, wanted, columns, first))
-        if first is not None and tables[-1].frame.height:
-            return tables[-1]
-    names = [table.source for table in tables]
-    return tables[0] if len(tables) == 1 else joined(tables, names, f"{names[0]} and the parts after it")
+def _footer(named_file: tuple[Path, str]) -> tuple[ParquetPart, pl.Schema]:
+    file, name = named_file
+    with parquet.damage_named(name):
+        state, rows = _FileState.of(file), parquet.scan(file)
+        return ParquetPart(file, name, rows.select(pl.len()).collect().item(), state), rows.collect_schema()
 
 
-def _read(file: Path, wanted: pl.Expr | None, columns: Sequence[str] | None, first: int | None) -> Table:
-    name = display_name(file)
-    with damage_named(file):
-        scan = scan_part(file)
-        if columns is not None:
-            header = Table(pl.DataFrame(schema=scan.collect_schema()), name)
-            scan = scan.select(map(header.column_name, columns))
-        rows = scan if wanted is None else scan.filter(wanted)
-        frame = (rows if first is None else rows.head(first)).collect()
+def read_rows(parts: Sequence[ParquetPart], wanted: Sequence[pl.Expr], source: str) -> Table:
+    """Stack the rows that are `wanted` of each part. A condition may use the column `ROW_NUMBER`."""
+    frames = [_chosen_rows(part, condition) for part, condition in zip(parts, wanted, strict=True)]
 
     def locate(row: int) -> str:
         # Only an error needs a row's place in its file, so only then is it looked up.
-        numbers = scan.with_row_index(_ROW).filter(True if wanted is None else wanted).select(_ROW).collect()
-        return f"{name}, data row {numbers.item(row, 0) + 1}"
+        for part, condition, frame in zip(parts, wanted, frames, strict=True):
+            if row < frame.height:
+                numbers = part.scan().with_row_index(ROW_NUMBER).filter(condition).select(ROW_NUMBER)
+                return part.place(numbers.collect().item(row, 0))
+            row -= frame.height
+        return source
 
-    return Table(frame, name, locate=locate)
+    sizes = tuple((part.source, frame.height) for part, frame in zip(parts, frames, strict=True))
+    return Table(pl.concat(frames, rechunk=len(frames) > 8), source, locate=locate, parts=sizes)
 
 
-def scan_part(file: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(file, glob=False, hive_partitioning=False)
-
-
-@contextmanager
-def damage_named(file: Path) -> Iterator[None]:
-    """Turn a failure to read this file into a `DataError` that names it."""
-    try:
-        yield
-    except (OSError, *POLARS_ERRORS) as error:
-        raise DataError(
-            f"Cannot read {display_name(file)} as a Parquet part: {cause_of(error)}. "
-            "Check it, or write it again."
-        ) from error
+def _chosen_rows(part: ParquetPart, condition: pl.Expr) -> pl.DataFrame:
+    if ROW_NUMBER in condition.meta.root_names():
+        return part.collect(lambda rows: rows.with_row_index(ROW_NUMBER).filter(condition).drop(ROW_NUMBER))
+    return part.collect(lambda rows: rows.filter(condition))

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,8 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.runtime.workers import map_parts
-from bayesdial.tables.limits import check_columns
-from bayesdial.tables.on_disk.parts import (
-    damage_named,
-    parquet_parts,
-    parts_to_leave_on_disk,
-    scan_part,
-)
-from bayesdial.tables.parts import joined
-from bayesdial.tables.sources import display_name
-from bayesdial.tables.table import Table, check_names
+from bayesdial.tables.on_disk.parts import ParquetPart, is_too_large_to_read, open_parts
+from bayesdial.tables.table import Table
 
 # Larger pieces leave holes in the memory of threads; on Dask, smaller ones would swamp the scheduler.
 CELLS_A_PIECE, _DASK_FACTOR = 2**19, 8
@@ -31,7 +22,7 @@ _FEWEST_ROWS_A_PIECE = 2**12
 class Piece:
     """A run of one file's rows. It is small to send, and can be read wherever the file can."""
 
-    file: Path
+    part: ParquetPart
     start: int  # in the file
     n_rows: int
     first: int  # in the whole table
@@ -39,22 +30,16 @@ class Piece:
 
     @property
     def header(self) -> Table:
-        return Table(pl.DataFrame(schema=self.schema), display_name(self.file))
+        return Table(pl.DataFrame(schema=self.schema), self.part.source)
 
     def read(self, columns: Sequence[str] | None = None) -> Table:
         """Read these columns or all, with the names and the types that they have in the whole table."""
         names = list(columns or self.schema)
-        with damage_named(self.file):
-            scan = scan_part(self.file)
-            own = Table(pl.DataFrame(schema=scan.collect_schema()), display_name(self.file))
-            wanted = [pl.col(own.column_name(name)).cast(self.schema[name]).alias(name) for name in names]
-            frame = scan.slice(self.start, self.n_rows).select(wanted).collect()
-        if frame.height != self.n_rows:
-            raise DataError(f"{own.source} changed while it was in use. Run again when it is complete.")
-        return Table(frame, own.source, locate=self.place)
+        frame = self.part.collect(lambda rows: rows.slice(self.start, self.n_rows).select(names))
+        return Table(frame, self.part.source, locate=self.place)
 
     def place(self, row: int) -> str:
-        return f"{display_name(self.file)}, data row {self.start + row + 1}"
+        return self.part.place(self.start + row)
 
     def own(self, positions: np.ndarray) -> np.ndarray:
         """Of the sorted `positions` (n,) in the whole table, those in this piece, counted from its start."""
@@ -101,39 +86,17 @@ def left_on_disk(source: Any, client: Any = None) -> TableOnDisk | None:
                 "give the folder or a glob."
             )
         return None
-    if client is None and not parts_to_leave_on_disk(os.fspath(source)):
+    if client is None and not is_too_large_to_read(source):
         return None
-    return _opened(parquet_parts(source), display_name(Path(source)), client)
-
-
-def _opened(files: Sequence[Path], source: str, client: Any) -> TableOnDisk:
-    footers = list(map_parts(_footer, files, client, "Opening parts"))
-    top = os.path.commonpath([file.parent for file in files])
-    names = [display_name(file.relative_to(top)) for file in files]
-    # A blank row stands for each part, so that their columns are matched as they would be in memory.
-    blanks = [
-        Table(pl.DataFrame(schema=schema).clear(min(n_rows, 1)), name)
-        for (schema, n_rows), name in zip(footers, names, strict=True)
-    ]
-    header = joined(blanks, names, source).frame.clear()
-    check_columns(header.width, source)
-    check_names(header.columns, source)
+    header, parts = open_parts(source, client)
     cells = CELLS_A_PIECE * (1 if client is None else _DASK_FACTOR)
-    most = max(cells // max(header.width, 1), _FEWEST_ROWS_A_PIECE)
-    pieces, first, schema = [], 0, header.schema
-    for file, (_, n_rows) in zip(files, footers, strict=True):
-        for start in range(0, n_rows, most):
-            pieces.append(Piece(file, start, min(most, n_rows - start), first + start, schema))
-        first += n_rows
-    if not pieces:
-        raise DataError(f"{source} is empty: it has no data rows. Give a table with at least one row.")
-    return TableOnDisk(Table(header, source), pieces)
-
-
-def _footer(file: Path) -> tuple[pl.Schema, int]:
-    with damage_named(file):
-        scan = scan_part(file)
-        return scan.collect_schema(), scan.select(pl.len()).collect().item()
+    most = max(cells // max(header.frame.width, 1), _FEWEST_ROWS_A_PIECE)
+    pieces, first, schema = [], 0, header.frame.schema
+    for part in parts:
+        for start in range(0, part.n_rows, most):
+            pieces.append(Piece(part, start, min(most, part.n_rows - start), first + start, schema))
+        first += part.n_rows
+    return TableOnDisk(header, pieces)
 
 
 def _rows_and_rare_values(wanted: tuple[Piece, np.ndarray]) -> pl.DataFrame:
