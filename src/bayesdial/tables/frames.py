@@ -1,5 +1,6 @@
 """Tables that are already in memory, as polars frames."""
 
+import datetime as dt
 import math
 import sys
 from collections.abc import Mapping
@@ -84,6 +85,9 @@ def _series(name: str, values: Any) -> pl.Series:
     cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in values]
     cells = [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in cells]
     kinds = set(map(type, cells)) - {type(None)}
+    if any(issubclass(kind, dt.datetime) for kind in kinds) and any(map(_has_bare_offset, cells)):
+        # Polars would move them to UTC, and so change their times of day.
+        return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
     try:
         if kinds == {int, float}:
             return pl.Series(name, cells, dtype=pl.Float64)
@@ -94,6 +98,26 @@ def _series(name: str, values: Any) -> pl.Series:
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         pass
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _has_bare_offset(cell: Any) -> bool:
+    return isinstance(cell, dt.datetime) and isinstance(cell.tzinfo, dt.timezone) and bool(cell.utcoffset())
+
+
+def _from_zoned(name: str, column: Any) -> pl.Series:
+    """Keep both the moments and the times of day of a pandas column with a time zone."""
+    moments = _series(name, column.dt.tz_convert(None).to_numpy())
+    zone = getattr(column.dtype.tz, "key", None) or getattr(column.dtype.tz, "zone", None)
+    if not zone:
+        local = _series(name, column.dt.tz_localize(None).to_numpy())
+        offsets = (local - moments).dt.total_minutes().drop_nulls().unique().to_list() or [0]
+        hours, minutes = divmod(offsets[0], 60)
+        if len(offsets) > 1 or minutes or not -12 <= hours <= 14:
+            # Polars has no type for other offsets than whole hours, but text keeps them.
+            return pl.Series(name, column.astype(str).tolist(), pl.String, strict=False).set(moments.is_null(), None)
+        # These names have the sign reversed.
+        zone = f"Etc/GMT{-hours:+d}" if hours else "UTC"
+    return moments.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
 
 
 def _from_pandas(frame: Any, pandas: Any) -> pl.DataFrame:
@@ -119,9 +143,7 @@ def _from_pandas_column(name: str, column: Any, pandas: Any) -> pl.Series:
             categories = categories.cast(pl.Enum(categories))
         return categories.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None))
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        moments = _series(name, column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
-        zone = getattr(dtype.tz, "key", None) or getattr(dtype.tz, "zone", None)
-        return moments.dt.convert_time_zone(zone) if zone else moments
+        return _from_zoned(name, column)
     if isinstance(dtype, pandas.PeriodDtype):
         return _series(name, column.dt.to_timestamp().to_numpy())
     if isinstance(dtype, np.dtype) and dtype.kind != "O":

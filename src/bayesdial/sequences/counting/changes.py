@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from bayesdial.errors import warn
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting import kernels
 from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, EncodedSequences
@@ -21,6 +22,8 @@ LARGEST_BLOCK_BYTES = 2**28
 _ENTRY_BYTES = 13
 # The rows that are read at a time.
 _STRETCH = 2**17
+# A state's mean stay must last this many ticks for its rates to be right to three digits.
+_FEWEST_TICKS = 2**10
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +101,20 @@ def change_lists(
     needed_bytes = sum(map(len, changes)) * (len(sizes) + _ENTRY_BYTES)
     blocks = min(len(data), math.ceil(needed_bytes / LARGEST_BLOCK_BYTES))
     if blocks <= 1:
-        yield _build(data, changes, sizes, n_jobs).weighted(data.weights)
-        return
+        lists, shortest_step = _build(data, changes, sizes, n_jobs)
+        resolved = _FEWEST_TICKS * lists.moments.tick
+        stay = math.inf if shortest_step >= resolved else _shortest_mean_stay(data, changes)
+        if stay < resolved and len(data) == 1:
+            warn(
+                f"A state lasts about {stay:.3g} in a sequence that lasts {np.ptp(data.times):.3g}. That range is "
+                "too wide for its rate to be exact. Cut the sequence into shorter ones."
+            )
+        if stay >= resolved or len(data) == 1:
+            yield lists.weighted(data.weights)
+            return
+        # Fewer sequences have less time between them, and so get shorter ticks.
+        del lists
+        blocks = min(len(data), 8)
     del changes
     for start, stop in pairwise(len(data) * block // blocks for block in range(blocks + 1)):
         yield from change_lists(data.between(start, stop), sizes, n_jobs)
@@ -113,10 +128,26 @@ def _changed_rows(data: EncodedSequences, feature: int) -> np.ndarray:
     return np.flatnonzero(changed).astype(np.uint32)
 
 
+def _shortest_mean_stay(data: EncodedSequences, changes: list[np.ndarray]) -> float:
+    """Among the states of all features, the shortest mean time until a jump, if that is above zero."""
+    shortest = math.inf
+    for feature, rows in enumerate(changes):
+        left = rows.astype(np.int64) + 1
+        sequence_starts = data.offsets[np.searchsorted(data.offsets, rows, "right") - 1]
+        entered = np.maximum(np.append(0, left[:-1]), sequence_starts)
+        stays = data.times[left] - data.times[entered]
+        # Times that differ only by round-off are one moment.
+        stays[stays <= 2 * np.spacing(abs(data.times[left]))] = 0
+        states = data.columns[feature][rows]
+        means = np.bincount(states, stays) / np.maximum(np.bincount(states), 1)
+        shortest = min(shortest, float(means[means > 0].min(initial=math.inf)))
+    return shortest
+
+
 def _build(
     data: EncodedSequences, changes: list[np.ndarray], sizes: Sequence[int], n_jobs: int | None
-) -> ChangeLists:
-    """Make one block from each feature's changed rows."""
+) -> tuple[ChangeLists, float]:
+    """Make one block from each feature's changed rows. Also return the shortest step before a change."""
     features = len(changes)
     last_rows = (data.offsets[1:] - 1).astype(np.uint32)
     lists = [*changes, last_rows]
@@ -134,15 +165,16 @@ def _build(
     labels = [_read_only(states.astype(dtype)) for states in data.labels.T]
     stretches = _stretches(lists, starts, len(times))
 
-    def fill_entries(stretch: tuple[np.ndarray, np.ndarray]) -> None:
+    def fill_entries(stretch: tuple[np.ndarray, np.ndarray]) -> float:
         lows, highs = stretch
-        kernels.locate(rows, lows, highs, times, data.offsets, 1 / tick, owners, ticks, has_entry)
+        step: float = kernels.locate(rows, lows, highs, times, data.offsets, 1 / tick, owners, ticks, has_entry)
         for node, column in enumerate(columns):
             own_list = slice(node, node + 1)
             kernels.gather(column, rows, lows, highs, before[node])
             kernels.gather(column[1:], rows, lows[own_list], highs[own_list], targets)
         for node, states in enumerate(labels, features):
             kernels.gather(states, owners, lows, highs, before[node])
+        return step
 
     def take_turns(stretch: tuple[np.ndarray, np.ndarray]) -> None:
         """In the lists of later features, an earlier feature has made its change already."""
@@ -151,7 +183,7 @@ def _build(
             later_lists = slice(node + 1, features)
             kernels.gather(column[1:], rows, lows[later_lists], highs[later_lists], in_turn[node])
 
-    map_threads(fill_entries, stretches, n_jobs)
+    shortest_step = min(map_threads(fill_entries, stretches, n_jobs))
     in_turn = before
     some_share_a_row = np.count_nonzero(has_entry) < len(rows)
     if some_share_a_row:
@@ -160,9 +192,10 @@ def _build(
 
     first = np.array([*(data.first_states(node) for node in range(features)), *data.labels.T], dtype)
     steps, moments = np.diff(data.offsets) - 1, Moments(ticks, tick)
-    return ChangeLists(
+    block = ChangeLists(
         np.array(sizes), starts, before, in_turn, targets, owners, first, steps, moments, moments
     )
+    return block, shortest_step
 
 
 def _stretches(lists: list[np.ndarray], starts: np.ndarray, rows: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -46,12 +46,14 @@ def locate(
     owners: np.ndarray,
     ticks: np.ndarray,
     has_entry: np.ndarray,
-) -> None:
+) -> float:
     """Find the sequence and the moment of each entry, in runs of entries as for `gather`.
 
     Reads `rows` [entry], which rise within a run, `times` [row] and `offsets` [sequence + 1].
-    Fills `owners` [entry] and `ticks` [entry], and marks `has_entry` [row].
+    Fills `owners` [entry] and `ticks` [entry], and marks `has_entry` [row]. Returns the shortest time above
+    zero between an entry's row and the next.
     """
+    shortest = np.inf
     for run in range(len(lows)):
         if lows[run] == highs[run]:
             continue
@@ -64,6 +66,9 @@ def locate(
             # A change takes effect in the next row. The entry for a last row has no next one.
             next_row = min(row + 1, offsets[owner + 1] - 1)
             ticks[entry] = np.int64((times[next_row] - times[offsets[owner]]) * ticks_per_unit)
+            step = times[next_row] - times[row]
+            shortest = min(shortest, step if step > 0 else np.inf)
+    return shortest
 
 
 @kernel

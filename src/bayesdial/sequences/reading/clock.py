@@ -9,37 +9,57 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, warn
 from bayesdial.sequences.reading.options import PLAIN, ReadOptions, flag
-from bayesdial.tables.columns.cells import MISSING_MARKS
+from bayesdial.tables.columns.cells import MISSING_MARKS, exact_integers
 from bayesdial.tables.columns.dates import is_date, parse_dates
 from bayesdial.tables.columns.durations import SECONDS_IN, duration_seconds
 from bayesdial.tables.columns.numbers import to_floats
+from bayesdial.tables.columns.ticks import (
+    LARGEST_EXACT_FLOAT,
+    TICKS_A_SECOND,
+    Resolution,
+    fits_in,
+    largest_size,
+    nanosecond_digits,
+)
 from bayesdial.tables.table import first_true, shown
 
 # Names a row in a message.
 Place = Callable[[int], str]
 # Gives each row's sequence, shape (n_rows,). It is called only if a clock change makes that matter.
 OwnerOfRows = Callable[[], np.ndarray]
-_AUTOMATIC_UNITS = ("days", "hours", "minutes", "seconds", "milliseconds", "microseconds")
+AUTOMATIC_UNITS = ("days", "hours", "minutes", "seconds", "milliseconds", "microseconds")
 _SAMPLE = 200
+# Squares of times and of rates must not overflow.
+_LONGEST_SEQUENCE = 1e150
 # What a spreadsheet shows for the dates from 1968 to 2064 when their format is lost.
 _SERIAL_DATES = (25_000, 60_000)
 _SERIAL_OF_1970 = 25_569
+
+
+class OtherResolutionError(DataError):
+    """A column needs longer or shorter ticks than those read before it. Reading may start again in these."""
+
+    def __init__(self, message: str, resolution: Resolution = "us") -> None:
+        super().__init__(message)
+        self.resolution = resolution
 
 
 class Clock:
     """Reads all the times of one data set on one scale.
 
     Numbers become floats. Dates, durations and huge integers become whole ticks, which stay exact
-    until `in_unit` counts them from the start of each sequence.
+    until `in_unit` counts them from the start of each sequence. A tick is a microsecond, or a nanosecond
+    if the first column has those, unless a `resolution` is given.
     """
 
-    def __init__(self, options: ReadOptions) -> None:
+    def __init__(self, options: ReadOptions, resolution: Resolution | None = None) -> None:
         self._options = options
         self._kind: str | None = None
         self._zoned: bool | None = None
-        self._ticks_per_second = 10**6
+        self._resolution = resolution
+        self._extremes: list[int] = []  # of each column of ticks
         self._exact_numbers = False
         self._day_first = options.day_first
         self._unit = options.time_unit
@@ -47,6 +67,10 @@ class Clock:
     @property
     def unit(self) -> str | None:
         return None if self._unit == PLAIN else self._unit
+
+    @property
+    def _ticks_per_second(self) -> int:
+        return TICKS_A_SECOND[self._resolution or "us"]
 
     @property
     def resolved(self) -> dict[str, Any]:
@@ -91,7 +115,7 @@ class Clock:
             days = column.cast(pl.Float64).fill_nan(None) - _SERIAL_OF_1970
             column = (days * 86_400_000).round().cast(pl.Int64).cast(pl.Datetime("ms"))
         if column.dtype.is_numeric():
-            return "numbers", self._numbers(column)
+            return "numbers", self._numbers(column, place)
         if column.dtype in (pl.String, pl.Categorical, pl.Enum):
             return self._parse_text(column.cast(pl.String), place, owner)
         if column.dtype not in (pl.Date, pl.Datetime, pl.Duration, pl.Time):
@@ -99,14 +123,31 @@ class Clock:
                 f"{place(0)}: the time {column.name!r} holds {column.dtype} values. "
                 "Give numbers, dates or durations."
             )
-        if self._kind is None and getattr(column.dtype, "time_unit", None) == "ns":
-            self._ticks_per_second = 10**9
-        resolution: Any = "ns" if self._ticks_per_second == 10**9 else "us"
+        own: Resolution = "ns" if getattr(column.dtype, "time_unit", None) == "ns" else "us"
+        if not fits_in(column, own):
+            raise DataError(f"The times in {column.name!r} reach past the year 290,000. Check their unit.")
+        if column.dtype == pl.Time:
+            own = "ns"
         if column.dtype in (pl.Duration, pl.Time):
-            return "durations", column.cast(pl.Duration(resolution)).to_physical()
+            return "durations", self._on_scale(column.cast(pl.Duration(own)).to_physical(), own)
         zone = getattr(column.dtype, "time_zone", None)
-        ticks = column.cast(pl.Datetime(resolution, zone)).to_physical()
+        ticks = self._on_scale(column.cast(pl.Datetime(own, zone)).to_physical(), own)
         return "dates", self._in_utc(ticks, np.full(len(ticks), zone is not None), place, owner)
+
+    def _on_scale(self, ticks: pl.Series, own: Resolution) -> pl.Series:
+        """Bring ticks of their `own` resolution to that of the clock, if that loses nothing."""
+        self._resolution = self._resolution or own
+        if own == "ns" and self._resolution == "us":
+            if (ticks % 1000 != 0).any():
+                raise _beyond_nanoseconds(ticks.name, "ns")
+            ticks = ticks // 1000
+        elif own == "us" and self._resolution == "ns":
+            if largest_size(ticks) * 1000 >= 2**63:
+                raise _beyond_nanoseconds(ticks.name, "us")
+            ticks = ticks * 1000
+        if self._resolution == "ns":
+            self._extremes += [value for value in (ticks.min(), ticks.max()) if isinstance(value, int)]
+        return ticks
 
     def _are_serial_dates(self, column: pl.Series) -> bool:
         expected = self._options.serial_dates
@@ -115,12 +156,24 @@ class Clock:
             expected = self._kind == "dates" or (self._kind is None and self._unit is None and bool(named))
         return expected and column.cast(pl.Float64).fill_nan(None).is_between(*_SERIAL_DATES).all()
 
-    def _numbers(self, column: pl.Series) -> pl.Series:
-        if self._kind is None and column.dtype in (pl.Int64, pl.UInt64):
-            self._exact_numbers = 2**53 < abs(_first(column)) < 2**62
-        if self._exact_numbers and (column.cast(pl.Float64).abs() >= 2**62).any():
-            raise DataError(f"The times in {column.name!r} are too large. Count them from a nearer origin.")
-        return column.cast(pl.Int64 if self._exact_numbers else pl.Float64, strict=False)
+    def _numbers(self, column: pl.Series, place: Place) -> pl.Series:
+        if column.dtype.is_decimal() and (column == column.floor()).all():
+            column = column.cast(pl.Int128)
+        if column.dtype in (pl.Int64, pl.UInt64, pl.Int128) and largest_size(column) > LARGEST_EXACT_FLOAT:
+            self._exact_numbers |= self._kind is None
+        if not self._exact_numbers:
+            return column.cast(pl.Float64, strict=False)
+        if column.dtype.is_float():
+            column = column.fill_nan(None)
+        whole = column.cast(pl.Int64, strict=False)
+        row = first_true(column.is_not_null() & whole.cast(column.dtype).ne_missing(column))
+        if row is not None:
+            raise DataError(
+                f"{place(row)}: the times in {column.name!r} are too large, or too fine beside the largest, "
+                f"to be held exactly ({shown(column[row])}). Count them from a nearer origin."
+            )
+        self._extremes += [value for value in (whole.min(), whole.max()) if isinstance(value, int)]
+        return whole
 
     def _parse_text(self, text: pl.Series, place: Place, owner: OwnerOfRows | None) -> tuple[str, pl.Series]:
         text = text.str.strip_chars()
@@ -134,11 +187,14 @@ class Clock:
         if kind == "dates":
             dates = parse_dates(text, place, self._day_first)
             self._day_first = self._day_first if dates.day_first is None else dates.day_first
-            values = dates.moments * (self._ticks_per_second // 10**6)
+            values = self._with_nanoseconds(dates.moments, nanosecond_digits(text))
         elif kind == "numbers":
-            values = to_floats(text)
+            whole = exact_integers(text)
+            values = self._numbers(whole if whole.dtype.is_integer() else to_floats(text), place)
         else:
-            values = (duration_seconds(text) * self._ticks_per_second).round().cast(pl.Int64, strict=False)
+            own: Resolution = "us" if nanosecond_digits(text) is None else "ns"
+            ticks = (duration_seconds(text) * TICKS_A_SECOND[own]).round().cast(pl.Int64, strict=False)
+            values = self._on_scale(ticks, own)
         row = first_true(values.is_null() & text.is_not_null())
         if row is not None:
             others = f"like the other {kind} of" if votes[kind] else "as a time in"
@@ -149,6 +205,13 @@ class Clock:
         if kind == "dates":
             values = self._in_utc(values, dates.zoned, place, owner)
         return kind, values
+
+    def _with_nanoseconds(self, microseconds: pl.Series, nanoseconds: pl.Series | None) -> pl.Series:
+        if nanoseconds is None:
+            return self._on_scale(microseconds, "us")
+        if (largest_size(microseconds) + 1) * 1000 >= 2**63:
+            raise _beyond_nanoseconds(microseconds.name, "us")
+        return self._on_scale(microseconds * 1000 + nanoseconds, "ns")
 
     def _in_utc(
         self, ticks: pl.Series, zoned: np.ndarray, place: Place, owner: OwnerOfRows | None
@@ -171,9 +234,7 @@ class Clock:
     def _from_local(
         self, ticks: pl.Series, zoned: np.ndarray, zone: str, place: Place, owner: OwnerOfRows | None
     ) -> pl.Series:
-        local = ticks.set(pl.Series(zoned), None).cast(
-            pl.Datetime("ns" if self._ticks_per_second > 10**6 else "us")
-        )
+        local = ticks.set(pl.Series(zoned), None).cast(pl.Datetime(self._resolution or "us"))
         try:
             early, late = (
                 local.dt.replace_time_zone(zone, ambiguous=which, non_existent="null").to_physical()
@@ -203,6 +264,10 @@ class Clock:
 
     def length(self, given: Any, keyword: str) -> float:
         """Return a length of time, such as 60, "15 min" or a timedelta, on the scale of `read`."""
+        if self._extremes and max(self._extremes) - min(self._extremes) >= 2**63:
+            raise OtherResolutionError(
+                f"The times span too many ticks to be measured by a {keyword}. Round them, or split the data."
+            )
         seconds = number = None
         if isinstance(given, dt.timedelta | np.timedelta64):
             seconds = float(np.timedelta64(given) / np.timedelta64(1, "s"))
@@ -240,15 +305,59 @@ class Clock:
         Ticks are counted from the start of their sequence, which `offsets` (n_sequences + 1,) gives.
         """
         if times.dtype.kind == "i":
-            times = (times - np.repeat(times[offsets[:-1]], np.diff(offsets))).astype(float)
+            times = _as_floats(times, offsets, all_from_start=self._kind != "numbers")
         if self._kind in ("numbers", None):
             self._unit = self._unit or PLAIN
+            _check_lengths(times, offsets)
             return times
         if self._unit is None:
             steps = np.diff(times)
             typical = np.median(steps[steps > 0]) / self._ticks_per_second if (steps > 0).any() else math.inf
-            self._unit = next((u for u in _AUTOMATIC_UNITS if SECONDS_IN[u] <= typical), _AUTOMATIC_UNITS[-1])
-        return np.asarray(times / (SECONDS_IN[self._unit] * self._ticks_per_second))
+            self._unit = unit_for_step(float(typical))
+        return np.asarray(times / round(SECONDS_IN[self._unit] * self._ticks_per_second))
+
+
+def unit_for_step(seconds: float) -> str:
+    """The largest unit, from days down, that is no longer than a typical step."""
+    return next((unit for unit in AUTOMATIC_UNITS if SECONDS_IN[unit] <= seconds), AUTOMATIC_UNITS[-1])
+
+
+def _as_floats(ticks: np.ndarray, offsets: np.ndarray, all_from_start: bool) -> np.ndarray:
+    """Count `ticks` (n_rows,) from the start of their sequence, in all or in those too large for floats."""
+    first, last, lengths = ticks[offsets[:-1]], ticks[offsets[1:] - 1], np.diff(offsets)
+    # Times never fall within a sequence, so a difference that wraps round is right when read as unsigned.
+    elapsed = (ticks - np.repeat(first, lengths)).view(np.uint64)
+    times = elapsed.astype(float)
+    if (last - first).view(np.uint64).max() > LARGEST_EXACT_FLOAT:
+        exact, rounded = np.diff(elapsed).astype(float), np.diff(times)
+        spoiled = np.count_nonzero((rounded >= 0) & (abs(rounded - exact) > exact / 100))
+        if spoiled:
+            warn(
+                f"{spoiled:,} steps between rows are rounded by over 1%, as their sequences last 10^14 times "
+                "longer. The rows keep their order. If such steps matter, cut the sequences into shorter ones."
+            )
+    if not all_from_start:
+        is_small = (first >= -LARGEST_EXACT_FLOAT) & (last <= LARGEST_EXACT_FLOAT)
+        times += np.repeat(np.where(is_small, first, 0), lengths)
+    return times
+
+
+def _check_lengths(times: np.ndarray, offsets: np.ndarray) -> None:
+    with np.errstate(over="ignore"):
+        longest = (times[offsets[1:] - 1] - times[offsets[:-1]]).max()
+    if longest > _LONGEST_SEQUENCE or 0 < longest < 1 / _LONGEST_SEQUENCE:
+        raise DataError(
+            f"The longest sequence lasts {longest:.3g}, and rates can be computed for lengths from "
+            f"{1 / _LONGEST_SEQUENCE:.0e} to {_LONGEST_SEQUENCE:.0e}. Give the times in another unit."
+        )
+
+
+def _beyond_nanoseconds(name: str, resolution: Resolution) -> OtherResolutionError:
+    return OtherResolutionError(
+        f"Some times have nanoseconds, which can be counted only from 1678 to 2261, and some lie outside "
+        f"those years (see {name!r}). Round the times to microseconds, or correct the far ones.",
+        resolution,
+    )
 
 
 def _first(column: pl.Series) -> Any:

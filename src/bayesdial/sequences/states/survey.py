@@ -1,6 +1,6 @@
 """What a model needs to know about the columns, found in one pass and in bounded memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any, Self
 
@@ -16,6 +16,8 @@ from bayesdial.tables.columns.numbers import nan_as_null
 
 # About how many rows × features of data on disk are kept to find quantiles.
 SAMPLED_CELLS = 2**22
+# Enough distinct numbers to show that they are too many to be states, and whether any is missing.
+_FEW_NUMBERS = MOST_WHOLE_NUMBER_STATES + 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +29,20 @@ class FeatureSurvey:
             these are all its states, or else a seeded sample of its numbers.
         weights: The weight of each of those values, for the features whose values have weights.
         unusable: The features that a model should leave out, each with the reason.
+        distinct: Where `values` is a sample, the distinct values of all rows, up to the most states allowed.
     """
 
     values: dict[str, pl.Series]
     weights: dict[str, np.ndarray]
     unusable: dict[str, str]
+    distinct: dict[str, pl.Series] = field(default_factory=dict)
 
 
 def survey(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None = None) -> FeatureSurvey:
     """Look at every feature. A row has the weight [sequence] of its sequence."""
-    if not isinstance(data, Sequences):
+    if not isinstance(data, Sequences) and data.lengths.sum() * len(data.features) > SAMPLED_CELLS:
         return _survey_parts(data, seed, client, weights)
+    data = data.load()
     row_weights = {} if weights is None else dict.fromkeys(data.features, np.repeat(weights, data.lengths))
     return FeatureSurvey(
         data.frame.to_dict(), row_weights, {} if data.features_named else unusable_features(data)
@@ -45,16 +50,12 @@ def survey(data: SequenceData, seed: int, client: Any, weights: np.ndarray | Non
 
 
 def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None) -> FeatureSurvey:
-    share = min(1.0, SAMPLED_CELLS / (data.lengths.sum() * len(data.features)))
+    share = SAMPLED_CELLS / (data.lengths.sum() * len(data.features))
     by_part = map_parts(partial(_look, share, seed), data.parts(), client, "Surveying parts")
     found = reduce(_PartSurvey.__add__, by_part)
     sample = pl.concat(found.samples, how="vertical_relaxed")
     row_weights = weights_at(weights, np.concatenate(found.owners))
     unusable = {} if data.features_named else found.unusable
-    if share == 1:
-        by_feature = {} if row_weights is None else dict.fromkeys(data.features, row_weights)
-        return FeatureSurvey(sample.to_dict(), by_feature, unusable)
-
     binned = [
         name for name, values in found.distinct.items() if not holds_states(values) and name not in unusable
     ]
@@ -63,10 +64,11 @@ def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarra
     values, by_feature = dict(found.distinct), {}
     for name in binned:
         # The few distinct values show whether any is missing, which the sample may not.
-        values[name] = _joined(sample[name], found.distinct[name])
+        few = found.distinct[name].head(_FEW_NUMBERS)
+        values[name] = _joined(sample[name], few)
         if weights is not None and row_weights is not None:
-            by_feature[name] = np.append(row_weights, np.full(len(found.distinct[name]), weights.mean()))
-    return FeatureSurvey(values, by_feature, unusable)
+            by_feature[name] = np.append(row_weights, np.full(len(few), weights.mean()))
+    return FeatureSurvey(values, by_feature, unusable, found.distinct)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +106,8 @@ def _some_distinct(column: pl.Series) -> pl.Series:
     """The distinct values, or enough of them to show that they are too many; a missing one comes first."""
     if column.dtype.is_nested():
         return column.head(1)
-    values = nan_as_null(column)
-    most = MOST_WHOLE_NUMBER_STATES if values.dtype.is_numeric() else MOST_STATES
     # One more for a missing value, and one to be over the limit.
-    return values.unique().sort().head(most + 2)
+    return nan_as_null(column).unique().sort().head(MOST_STATES + 2)
 
 
 def _joined(first: pl.Series, second: pl.Series) -> pl.Series:

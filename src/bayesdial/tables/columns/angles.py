@@ -22,6 +22,8 @@ _POINTS = (
 _TURNS = {point: i / 32 for i, point in enumerate(_POINTS.split())}
 _WORDS = {"north": "n", "east": "e", "south": "s", "west": "w", "by": "b", "-": "", " ": ""}
 _NO_DIRECTION = [*MISSING_MARKS, "", "calm", "vrb", "var", "variable"]
+# A time of day counts as it is written, whatever its offset.
+_CLOCK = r"^(?:[0-9/.-]{8,10}[t ])?([0-9]{1,2}(?::[0-9:.]+(?: ?[ap]m)?| ?[ap]m))(?:z|[+-][0-9]{2}:?[0-9]{2})?$"
 _DAY_SECONDS = 86_400
 # The periods of axes, which look the same after half a turn, and of a clock face.
 _HALF_TURNS = (180.0, math.pi)
@@ -59,7 +61,7 @@ def angle_values(column: pl.Series, period: float, place: Callable[[int], str] |
     text = written.str.strip_chars().str.to_lowercase()
     per_turn = 2 * period if period in _HALF_TURNS else period
     turns = text.str.replace_many(_WORDS).replace_strict(_TURNS, default=None, return_dtype=pl.Float64)
-    clock = text.str.extract(r"^(?:[0-9/.-]{8,10}[t ])?([0-9]{1,2}(?::[0-9:.]+(?: ?[ap]m)?| ?[ap]m))z?$")
+    clock = text.str.extract(_CLOCK)
     days = duration_seconds(clock) / _DAY_SECONDS
     days = days.set((days > 1).fill_null(False), None)
     values = to_floats(text).fill_null(turns * per_turn).fill_null(days * per_day)

@@ -13,6 +13,8 @@ from bayesdial.tables.limits import MOST_FILLED_IN_CELLS, unpacking_limit
 from bayesdial.tables.table import Names, Table, listing
 from bayesdial.tables.text.body import data_rows
 from bayesdial.tables.text.header import ROWS_SEARCHED, column_names, find_header
+from bayesdial.tables.text.merged_cells import merged_rows
+from bayesdial.tables.text.sheet_times import open_document_times_as_text, with_durations
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -31,9 +33,10 @@ def _read(data: bytes, source: str, options: FileOptions) -> Table:
 
     try:
         _check_size(data, source)
-        book = fastexcel.read_excel(data)
+        book = fastexcel.read_excel(open_document_times_as_text(data))
         name = _choose_sheet(book, source, options.sheet)
-        cells = _cells(book, name)
+        cells = with_durations(_cells(book, name), book, name)
+        merged = merged_rows(data, book.sheet_names.index(name))
     except DataError:
         raise
     except BaseException as error:
@@ -54,6 +57,14 @@ def _read(data: bytes, source: str, options: FileOptions) -> Table:
         return f"sheet row {header + 2 + row}"
 
     frame, kept = data_rows(body, source, sheet_row)
+
+    data_sheet_rows = set(range(body.height) if kept is None else kept) if merged else set()
+    merged = [row for row in merged if row - header - 2 in data_sheet_rows]
+    if merged:
+        warn(
+            f"{source} has merged cells, from the sheet rows {listing(merged)}. Only the first cell of each holds "
+            "the value, and the others are read as empty. If it stands for all, unmerge them and fill it in."
+        )
 
     def locate(row: int) -> str:
         return f"{source}, data row {row + 1} ({sheet_row(row if kept is None else int(kept[row]))})"

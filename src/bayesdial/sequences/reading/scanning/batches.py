@@ -14,7 +14,7 @@ from bayesdial.sequences.data.container import Sequences, offsets_of, runs_of
 from bayesdial.sequences.reading.grouping import group_by_id
 from bayesdial.sequences.reading.options import name_list
 from bayesdial.sequences.reading.read import read_sequences
-from bayesdial.sequences.reading.whole_table import telling_rows
+from bayesdial.sequences.reading.scanning.whole_table import telling_rows
 from bayesdial.tables.columns.binary import spelled_out
 from bayesdial.tables.columns.ticks import LARGEST_EXACT_FLOAT, largest_size
 from bayesdial.tables.on_disk.parts import ROW_NUMBER, ParquetPart, read_rows
