@@ -113,7 +113,7 @@ def test_errors_name_the_part_and_its_row(table, tmp_path):
     with pytest.raises(bd.DataError, match=f"part1.parquet, data row {last_row}: time runs backwards"):
         bd.scan_sequences(write_parts(broken, tmp_path, 2), labels=LABELS)
     (tmp_path / "part1.parquet").write_bytes(b"PAR1 cut short")
-    with pytest.raises(bd.DataError, match=r"Cannot read .*part1.parquet"):
+    with pytest.raises(bd.DataError, match=r"part1.parquet is damaged"):
         bd.scan_sequences(tmp_path, labels=LABELS)
 
 

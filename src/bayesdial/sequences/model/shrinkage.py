@@ -19,6 +19,8 @@ from bayesdial.sequences.counting.requests import FamilyStatistics
 STRENGTHS = 2.0 ** np.array([-1, 0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 22])
 # The place in `STRENGTHS` at which the search for the best one starts.
 _USUAL_PLACE = 4
+# A state that is this many times briefer than its feature's mean stay keeps a pace of its own.
+_FAR_BRIEFER = 100
 # Past this, a sum of integer counts could overflow.
 _LARGEST_WHOLE = 2**32
 
@@ -84,15 +86,26 @@ def _fit_table(counts: np.ndarray) -> tuple[float, np.ndarray]:
 
 def _fit_rates(statistics: FamilyStatistics) -> _RatePrior:
     jumps, time = statistics.jumps.sum(0), statistics.time.sum(0)
-    # Half a jump at the feature's mean pace keeps unseen states finite in any unit of time.
-    mean_stay = (time.sum() or 1.0) / (jumps.sum() + 1)
-    exit_rates = (jumps.sum(-1) + 0.5) / (time + 0.5 * mean_stay)
+    exit_rates = _parent_free_exit_rates(jumps.sum(-1), time)
     shares = (jumps + 0.5) * statistics.has_rate
     shares /= np.maximum(shares.sum(-1, keepdims=True), 0.5)
     counts = _whole_if_exact(statistics.jumps)
     of_exits, exit_strength = _best_strength(counts, statistics.time, exit_rates, shares, STRENGTHS, True)
     of_jumps, jump_strength = _best_strength(counts, statistics.time, exit_rates, shares, STRENGTHS, False)
     return _RatePrior(exit_rates, exit_strength, shares, jump_strength, of_exits + of_jumps)
+
+
+def _parent_free_exit_rates(exits: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """The rate of leaving each state [state], from its exits [state] and its time [state]."""
+    # Half a jump at the feature's mean pace keeps unseen states finite in any unit of time.
+    mean_stay = (time.sum() or 1.0) / (exits.sum() + 1)
+    rates: np.ndarray = (exits + 0.5) / (time + 0.5 * mean_stay)
+    is_brief = time * _FAR_BRIEFER < exits * mean_stay
+    if is_brief.any():
+        # That half jump would outlast all stays in a far briefer state. A few may be brief by chance.
+        is_brief &= (time > 0) & (time * _FAR_BRIEFER**2 < exits**3 * mean_stay)
+        rates[is_brief] = exits[is_brief] / time[is_brief]
+    return rates
 
 
 def _whole_if_exact(counts: np.ndarray) -> np.ndarray:

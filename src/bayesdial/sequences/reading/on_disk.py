@@ -3,14 +3,14 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from typing import Any, Self
+from functools import partial, reduce
+from operator import add
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, warn
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.data.container import (
     Part,
@@ -21,36 +21,11 @@ from bayesdial.sequences.data.container import (
     runs_of,
 )
 from bayesdial.sequences.reading import read_sequences
-from bayesdial.tables.on_disk.parts import parquet_parts, read_rows
+from bayesdial.sequences.reading.scanning.batches import SequenceBatch, plan_batches
+from bayesdial.sequences.reading.scanning.whole_table import TALLY_UNIT, StepTally
+from bayesdial.tables.on_disk.parts import are_parquet, is_too_large_to_read, open_parts
 
 CELLS_A_PART = 2**25
-
-
-@dataclass(frozen=True, eq=False)
-class _SequenceBatch:
-    """How to read some whole sequences: their ids, and the files that hold any of their rows."""
-
-    files: tuple[Path, ...]
-    ids: pl.Series
-    keywords: Mapping[str, Any]
-
-    def read(self, chosen: np.ndarray | None = None, **changed: Any) -> tuple[Sequences, pl.DataFrame | None]:
-        """Read all of these sequences or the `chosen` ones, in that order."""
-        ids = self.ids if chosen is None else self.ids.gather(chosen)
-        keywords = {**self.keywords, **changed}
-        # A plain range lets the reader skip row groups unseen.
-        wanted = pl.col(ids.name).is_in(ids.implode())
-        if ids.dtype.is_integer():
-            wanted &= pl.col(ids.name).is_between(ids.min(), ids.max())
-        X, y = read_sequences(read_rows(self.files, wanted), **keywords)
-        if X.id_column.equals(ids):
-            return X, y
-        order = ids.replace_strict(X.id_column, range(len(X))).to_numpy()
-        return X[order], None if y is None else y[order]
-
-    def load(self, chosen: np.ndarray, factor: float, unit: str | None) -> Sequences:
-        sequences = self.read(chosen, labels=None)[0]
-        return sequences if unit is None or factor == 1 else sequences.rescaled(factor, unit)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +38,7 @@ class SequencesOnDisk:
     time_unit: str | None
     reading: Mapping[str, Any]
     features_named: bool
-    _batches: Sequence[_SequenceBatch]
+    _batches: Sequence[SequenceBatch]
     # Shape (n_sequences, 2): each sequence's batch, and its position in that batch.
     _locations: np.ndarray
     _time_factor: float = 1.0
@@ -133,81 +108,63 @@ class SequencesOnDisk:
 
 def scan_sequences(
     source: str | os.PathLike[str], *, client: Any = None, **keywords: Any
-) -> tuple[SequencesOnDisk, pl.DataFrame | None]:
+) -> tuple[SequencesOnDisk | Sequences, pl.DataFrame | None]:
     """Like `read_sequences`, for a long table in Parquet parts that may be larger than memory.
 
     Only ids, lengths and labels are kept. A sequence may go on from one file into others. With a Dask
-    `client` its workers do the reading, so they must see the files at the same paths.
+    `client` its workers do the reading, so they must see the files at the same paths. Other layouts and
+    formats cannot stay on disk, and are read into memory with a warning.
     """
-    files = parquet_parts(source)
-    first = first_look(files, keywords)
-    if first is None:
-        raise DataError(
-            f"{source} is not a long table with an id and a time column, which is the layout that can stay "
-            "on disk. Name these columns, or use read_sequences."
-        )
-    resolved = {**keywords, **first.reading}
-    batches = _plan(files, resolved, client)
-    ids, lengths, labels = zip(*map_parts(_index, batches, client, "Indexing parts"), strict=True)
-    locations = np.array([(number, place) for number, own in enumerate(ids) for place in range(len(own))])
+    labels = keywords.get("label_table")
+    scanned = scan_long_table(source, keywords, client) if are_parquet(source, labels) else None
+    if scanned is not None:
+        return scanned
+    limit = "Only a long table in Parquet, with an id and a time column, can stay on disk"
+    if is_too_large_to_read(source, labels):
+        raise DataError(f"{source} is not a long table. {limit}. Name these columns, or use read_sequences.")
+    in_memory = read_sequences(source, **keywords)
+    warn(f"{limit}, so {source} is read into memory.")
+    return in_memory
+
+
+def scan_long_table(
+    source: str | os.PathLike[str], keywords: Mapping[str, Any], client: Any
+) -> tuple[SequencesOnDisk, pl.DataFrame | None] | None:
+    """Scan Parquet parts, or return None if they have another layout."""
+    header, parts = open_parts(source, client, keywords.get("label_table"))
+    plan = plan_batches(header, parts, keywords, CELLS_A_PART, client)
+    if plan is None:
+        return None
+    first, batches = plan
+    needs_unit = first.time_unit is not None and keywords.get("time_unit") is None
+    found = list(map_parts(partial(_index, needs_unit), batches, client, "Indexing parts"))
+    unit, reading = first.time_unit, first.reading
+    if needs_unit:
+        unit = reduce(add, (index.steps for index in found if index.steps is not None)).unit
+        reading = {**reading, "time_unit": unit}
+        batches = [replace(batch, keywords={**batch.keywords, "time_unit": unit}) for batch in batches]
+    locations = [(number, place) for number, index in enumerate(found) for place in range(len(index.ids))]
     X = SequencesOnDisk(
-        pl.concat(ids),
-        np.concatenate(lengths),
+        pl.concat([index.ids for index in found]),
+        np.concatenate([index.lengths for index in found]),
         first.features,
-        first.time_unit,
-        first.reading,
+        unit,
+        reading,
         first.features_named,
         batches,
-        locations,
+        np.array(locations),
     )
-    return X, None if labels[0] is None else pl.concat(labels, how="vertical_relaxed")
+    labels = [index.labels for index in found if index.labels is not None]
+    return X, pl.concat(labels, how="vertical_relaxed") if labels else None
 
 
-def first_look(files: Sequence[Path], keywords: Mapping[str, Any]) -> Sequences | None:
-    """The first rows as sequences, which settle the roles of the columns; None unless the layout is long."""
-    head = read_rows(files, first=CELLS_A_PART // 512)
-    # The labels only need to be set aside here: a sequence that is cut off may not show its own yet.
-    named = keywords.get("labels") or []
-    labels = [head.find_column(name) for name in ([named] if isinstance(named, str) else named)]
-    roles = {head.find_column(keywords[role]) for role in ("id", "time") if keywords.get(role)}
-    head = replace(head, frame=head.frame.drop(name for name in labels if name and name not in roles))
-    try:
-        X, _ = read_sequences(head, **{key: value for key, value in keywords.items() if key != "labels"})
-    except DataError:
-        if keywords.get("id") is None and keywords.get("layout", "auto") in ("auto", "folder"):
-            return None
-        raise
-    return X if X.reading["layout"] == "long" else None
+class _BatchIndex(NamedTuple):
+    ids: pl.Series
+    lengths: np.ndarray
+    labels: pl.DataFrame | None
+    steps: StepTally | None
 
 
-def _plan(files: Sequence[Path], keywords: Mapping[str, Any], client: Any) -> list[_SequenceBatch]:
-    """Give each sequence to the file that it begins in, and split the files that are too large."""
-    id = keywords["id"]
-    counted = map_parts(partial(_rows_by_id, id), files, client, "Finding sequences")
-    pieces = pl.concat(
-        [rows.with_columns(file=number) for number, rows in enumerate(counted)], how="vertical_relaxed"
-    )
-    sequences = pieces.group_by("id", maintain_order=True).agg(pl.sum("rows"), "file", home=pl.first("file"))
-    most_rows = CELLS_A_PART // (len(keywords["features"]) + 16)
-    batches = []
-    for own in sequences.partition_by("home"):
-        for start, stop in runs_of(offsets_of(own["rows"].to_numpy()), most_rows):
-            run = own[start:stop]
-            numbers = sorted({number for listed in run["file"].to_list() for number in listed})
-            batches.append(
-                _SequenceBatch(tuple(files[number] for number in numbers), run["id"].alias(id), keywords)
-            )
-    return batches
-
-
-def _rows_by_id(id: str, file: Path) -> pl.DataFrame:
-    table = read_rows([file], columns=[id])
-    ids = table.frame.to_series().alias("id")
-    if ids.null_count():
-        raise DataError(f"{table.place(ids.is_null().arg_true()[0])}: the id {id!r} is missing. Fill it in.")
-    return ids.to_frame().group_by("id", maintain_order=True).len("rows").cast({"rows": pl.Int64})
-
-
-def _index(batch: _SequenceBatch) -> tuple[pl.Series, np.ndarray, pl.DataFrame | None]:
-    X, y = batch.read()
-    return X.id_column, X.lengths, y
+def _index(needs_unit: bool, batch: SequenceBatch) -> _BatchIndex:
+    X, y = batch.read(time_unit=TALLY_UNIT) if needs_unit else batch.read()
+    return _BatchIndex(X.id_column, X.lengths, y, StepTally.of(X.times) if needs_unit else None)
