@@ -30,10 +30,18 @@ def test_a_brief_state_beside_a_long_one():
 
 @pytest.mark.parametrize(
     ("learner", "factor", "warns"),
-    [("hc-bde", 1000, True), ("hc-bic", 1e-9, True), ("hc-bde", 1, False), ("hc-bic", 1000, False), ("auto", 1e-9, False)],
+    [
+        ("hc-bde", 1000, True),
+        ("hc-bic", 1e-9, True),
+        ("hc-bde", 1, False),
+        ("hc-bic", 1000, False),
+        ("auto", 1e-9, False),
+    ],
 )
 def test_tau_out_of_scale_is_named(learner, factor, warns):
-    table = bd.random_model(3, 3, 1, random_state=0).sample_table(20, 10, 0).with_columns(pl.col("t") * factor)
+    table = (
+        bd.random_model(3, 3, 1, random_state=0).sample_table(20, 10, 0).with_columns(pl.col("t") * factor)
+    )
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         bd.CTBNClassifier(learner).fit(*bd.read_sequences(table, labels="C1"))

@@ -114,7 +114,9 @@ def _from_zoned(name: str, column: Any) -> pl.Series:
         hours, minutes = divmod(offsets[0], 60)
         if len(offsets) > 1 or minutes or not -12 <= hours <= 14:
             # Polars has no type for other offsets than whole hours, but text keeps them.
-            return pl.Series(name, column.astype(str).tolist(), pl.String, strict=False).set(moments.is_null(), None)
+            return pl.Series(name, column.astype(str).tolist(), pl.String, strict=False).set(
+                moments.is_null(), None
+            )
         # These names have the sign reversed.
         zone = f"Etc/GMT{-hours:+d}" if hours else "UTC"
     return moments.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)

@@ -6,26 +6,30 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.runtime import progress
 from bayesdial.tables.columns.formulas import unescaped
+from bayesdial.tables.formats import parquet
 from bayesdial.tables.formats.file_format import FileOptions, checked_header, checked_separator
 from bayesdial.tables.formats.registry import format_of
 from bayesdial.tables.frames import IN_MEMORY, to_frame
 from bayesdial.tables.limits import check_columns
+from bayesdial.tables.partitions import partition_keys, with_keys
 from bayesdial.tables.parts import joined
 from bayesdial.tables.sources import (
     bare_name,
     display_name,
+    is_parquet,
     is_pattern,
     list_parts,
+    parts_root,
     read_bytes,
     stream_bytes,
     unpacked,
+    without_file,
 )
 from bayesdial.tables.table import Table, check_names
 from bayesdial.tables.text.body import typed
@@ -92,9 +96,7 @@ def _read_path(source: str | os.PathLike[str], options: FileOptions, without: An
     is_folder = Path(os.path.expanduser(source)).is_dir()  # noqa: PTH111
     if not is_folder and not is_pattern(source):
         return _finished(_parse(read_bytes(paths[0]), display_name(paths[0]), options), options)
-    if _is_path(without):
-        paths = [path for path in paths if path.resolve() != Path(without).resolve()] or paths
-    return _read_parts(paths, display_name(Path(source)), options)
+    return _read_parts(without_file(paths, without), display_name(Path(source)), options, parts_root(source))
 
 
 def _read_stream(stream: io.IOBase, options: FileOptions) -> Table:
@@ -118,25 +120,27 @@ def _finished(table: Table, options: FileOptions) -> Table:
     return typed(table)
 
 
-def _read_parts(paths: Sequence[Path], source: str, options: FileOptions) -> Table:
-    """Text is typed once it is joined: one part alone may not show what a column holds."""
+def _read_parts(paths: Sequence[Path], source: str, options: FileOptions, root: Path | None = None) -> Table:
+    """Text is typed once it is joined: one part alone may not show what a column holds.
+
+    Folders named key=value count from `root` down, or else from the folder that holds all the parts.
+    """
     top = Path(os.path.commonpath([path.absolute().parent for path in paths]))
-    relative = [Path(display_name(path.absolute().relative_to(top))) for path in paths]
     tables = []
-    for path, below_top in zip(paths, relative, strict=True):
-        table = _parse(read_bytes(path), display_name(path), replace(options, as_text=True))
-        tables.append(_with_partition_columns(table, below_top.parent))
+    for path in paths:
+        read = parquet.FORMAT.read if is_parquet(path) else _parse
+        tables.append(read(read_bytes(path), display_name(path), replace(options, as_text=True)))
         progress.report("Reading files", len(tables), len(paths))
+    relative = [Path(display_name(path.absolute().relative_to(top))) for path in paths]
     names = [bare_name(path.name) for path in relative]
     if len(set(names)) < len(names):
         names = [path.as_posix() for path in relative]
-    if all(table.untyped for table in tables):
-        return _finished(joined(tables, names, source), options)
-    return joined([_finished(table, options) for table in tables], names, source)
-
-
-def _with_partition_columns(table: Table, folder: Path) -> Table:
-    """Folders named key=value hold a column that partitioned writers leave out of the files."""
-    keys = dict(name.split("=", 1) for name in folder.parts if "=" in name[1:])
-    columns = {key: pl.lit(unquote(value)) for key, value in keys.items() if key not in table.frame}
-    return replace(table, frame=table.frame.with_columns(**columns)) if columns else table
+    all_text = all(table.untyped for table in tables)
+    if not all_text:
+        tables = [_finished(table, options) for table in tables]
+    keys = partition_keys(paths, root or top, as_text=all_text)
+    tables = [
+        replace(table, frame=with_keys(table.frame, own)) for table, own in zip(tables, keys, strict=True)
+    ]
+    table = joined(tables, names, source)
+    return _finished(table, options) if all_text else table

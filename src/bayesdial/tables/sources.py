@@ -240,7 +240,7 @@ def _without_underscored(files: list[Path], root: Path) -> list[Path]:
         if not name.startswith("_"):
             kept.append(file)
         elif _ending(table_suffixes()).search(name) and not is_parquet(file):
-            doubtful.append(display_name(file))
+            doubtful.append(display_name(file.relative_to(root)))
     if doubtful:
         warn(f"Files whose names start with _ are left out: {listing(doubtful)}. To read them, rename them.")
     return kept

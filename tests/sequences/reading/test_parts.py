@@ -217,7 +217,7 @@ def test_fifty_states_in_small_parts_are_states(tmp_path, monkeypatch, sampled_c
 
 def test_a_file_that_has_changed_is_refused(tmp_path):
     X, _ = bd.scan_sequences(saved(tmp_path, ONE, TWO))
-    saved(tmp_path, ONE, TWO.head(1))
+    TWO.head(1).write_parquet(tmp_path / "1.parquet")
     with pytest.raises(bd.DataError, match=r"1\.parquet changed"):
         bd.CTBN("hc-bic").fit(X)
 

@@ -24,7 +24,9 @@ def in_nanoseconds(*texts):
     return pl.Series(np.array(texts, "datetime64[ns]"))
 
 
-@pytest.mark.parametrize("form", ["2031-03-14 09:00:01.25{}", "14/03/2031 09:00:01,25{}+02:00", "9:00:01.25{}"])
+@pytest.mark.parametrize(
+    "form", ["2031-03-14 09:00:01.25{}", "14/03/2031 09:00:01,25{}+02:00", "9:00:01.25{}"]
+)
 def test_written_nanoseconds_order_the_rows(form):
     rows = [("0000070", "second"), ("0000010", "first"), ("0000095", "third")]
     text = "case;time;activity\n" + "".join(f"A;{form.format(digits)};{name}\n" for digits, name in rows)
@@ -108,7 +110,7 @@ def open_document(path, rows):
         book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         book.writestr(
             "content.xml",
-            f'<office:document-content><table:table table:name="S">{cells}</table:table></office:document-content>',
+            f'<office:body><table:table table:name="S">{cells}</table:table></office:body>',
         )
     return path
 

@@ -106,8 +106,8 @@ def change_lists(
         stay = math.inf if shortest_step >= resolved else _shortest_mean_stay(data, changes)
         if stay < resolved and len(data) == 1:
             warn(
-                f"A state lasts about {stay:.3g} in a sequence that lasts {np.ptp(data.times):.3g}. That range is "
-                "too wide for its rate to be exact. Cut the sequence into shorter ones."
+                f"A state lasts about {stay:.3g} in a sequence that lasts {np.ptp(data.times):.3g}. "
+                "That range is too wide for its rate to be exact. Cut the sequence into shorter ones."
             )
         if stay >= resolved or len(data) == 1:
             yield lists.weighted(data.weights)
@@ -167,7 +167,9 @@ def _build(
 
     def fill_entries(stretch: tuple[np.ndarray, np.ndarray]) -> float:
         lows, highs = stretch
-        step: float = kernels.locate(rows, lows, highs, times, data.offsets, 1 / tick, owners, ticks, has_entry)
+        step: float = kernels.locate(
+            rows, lows, highs, times, data.offsets, 1 / tick, owners, ticks, has_entry
+        )
         for node, column in enumerate(columns):
             own_list = slice(node, node + 1)
             kernels.gather(column, rows, lows, highs, before[node])

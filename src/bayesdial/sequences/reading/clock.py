@@ -327,14 +327,14 @@ def _as_floats(ticks: np.ndarray, offsets: np.ndarray, all_from_start: bool) -> 
     first, last, lengths = ticks[offsets[:-1]], ticks[offsets[1:] - 1], np.diff(offsets)
     # Times never fall within a sequence, so a difference that wraps round is right when read as unsigned.
     elapsed = (ticks - np.repeat(first, lengths)).view(np.uint64)
-    times = elapsed.astype(float)
+    times: np.ndarray = elapsed.astype(float)
     if (last - first).view(np.uint64).max() > LARGEST_EXACT_FLOAT:
         exact, rounded = np.diff(elapsed).astype(float), np.diff(times)
         spoiled = np.count_nonzero((rounded >= 0) & (abs(rounded - exact) > exact / 100))
         if spoiled:
             warn(
                 f"{spoiled:,} steps between rows are rounded by over 1%, as their sequences last 10^14 times "
-                "longer. The rows keep their order. If such steps matter, cut the sequences into shorter ones."
+                "longer. The rows keep their order. If such steps matter, make the sequences shorter."
             )
     if not all_from_start:
         is_small = (first >= -LARGEST_EXACT_FLOAT) & (last <= LARGEST_EXACT_FLOAT)

@@ -18,7 +18,6 @@ from bayesdial.sequences.data.container import (
     filled_cells,
     offsets_of,
     positions_of,
-    runs_of,
 )
 from bayesdial.sequences.reading import read_sequences
 from bayesdial.sequences.reading.scanning.batches import SequenceBatch, plan_batches

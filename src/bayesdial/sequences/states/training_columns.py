@@ -72,6 +72,8 @@ class TrainingColumns:
 
         tunable = []
         for name, column in columns.items():
+            if fixed.get(name) == AS_STATES:
+                columns[name] = found.distinct.get(name, column)
             if name in fixed:
                 continue
             if name not in periods and holds_states(column):

@@ -23,7 +23,9 @@ _TURNS = {point: i / 32 for i, point in enumerate(_POINTS.split())}
 _WORDS = {"north": "n", "east": "e", "south": "s", "west": "w", "by": "b", "-": "", " ": ""}
 _NO_DIRECTION = [*MISSING_MARKS, "", "calm", "vrb", "var", "variable"]
 # A time of day counts as it is written, whatever its offset.
-_CLOCK = r"^(?:[0-9/.-]{8,10}[t ])?([0-9]{1,2}(?::[0-9:.]+(?: ?[ap]m)?| ?[ap]m))(?:z|[+-][0-9]{2}:?[0-9]{2})?$"
+_CLOCK = (
+    r"^(?:[0-9/.-]{8,10}[t ])?([0-9]{1,2}(?::[0-9:.]+(?: ?[ap]m)?| ?[ap]m))(?:z|[+-][0-9]{2}:?[0-9]{2})?$"
+)
 _DAY_SECONDS = 86_400
 # The periods of axes, which look the same after half a turn, and of a clock face.
 _HALF_TURNS = (180.0, math.pi)

@@ -4,8 +4,8 @@ import io
 
 import polars as pl
 
-from bayesdial.tables.formats.file_format import FileFormat, FileOptions, damaged
 from bayesdial.tables.columns.saved_index import row_counters
+from bayesdial.tables.formats.file_format import FileFormat, FileOptions, damaged
 from bayesdial.tables.table import POLARS_ERRORS, Table
 
 

@@ -62,8 +62,8 @@ def _read(data: bytes, source: str, options: FileOptions) -> Table:
     merged = [row for row in merged if row - header - 2 in data_sheet_rows]
     if merged:
         warn(
-            f"{source} has merged cells, from the sheet rows {listing(merged)}. Only the first cell of each holds "
-            "the value, and the others are read as empty. If it stands for all, unmerge them and fill it in."
+            f"{source} has merged cells, from the sheet rows {listing(merged)}. Only the first of each "
+            "has the value, and the others are read as empty. If it stands for all, unmerge and fill them."
         )
 
     def locate(row: int) -> str:

@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from bayesdial.errors import warn
-from bayesdial.tables.formats.file_format import FileFormat, FileOptions, damaged
 from bayesdial.tables.columns.saved_index import row_counters
+from bayesdial.tables.formats.file_format import FileFormat, FileOptions, damaged
 from bayesdial.tables.table import POLARS_ERRORS, Table, listing
 
 # Without this, polars panics on any file that has an INTERVAL column. With it, the other columns can be read.

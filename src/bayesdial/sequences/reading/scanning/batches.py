@@ -82,7 +82,10 @@ def plan_batches(
     None if the layout is not long.
     """
     starts = offsets_of(np.array([part.n_rows for part in parts]))[:-1]
-    head = [np.arange(np.clip(HEAD_ROWS - start, 0, part.n_rows)) for part, start in zip(parts, starts, strict=True)]
+    head = [
+        np.arange(np.clip(HEAD_ROWS - start, 0, part.n_rows))
+        for part, start in zip(parts, starts, strict=True)
+    ]
     # Whether the day comes first may show only further down.
     either_order = {**keywords, "day_first": keywords.get("day_first") is not False}
     try:
@@ -101,7 +104,8 @@ def plan_batches(
     resolved = {**keywords, **first.reading, **roles}
     runs = _runs([lengths for lengths, _ in surveys], cells // (len(first.features) + 16))
     return first, [
-        SequenceBatch(header, tuple(parts[number] for number in numbers), ids, resolved) for ids, numbers in runs
+        SequenceBatch(header, tuple(parts[number] for number in numbers), ids, resolved)
+        for ids, numbers in runs
     ]
 
 
@@ -138,7 +142,7 @@ def _survey(header: Table, roles: Mapping[str, str], part: ParquetPart) -> tuple
 
 
 def _runs(lengths: Sequence[pl.DataFrame], most_rows: int) -> list[tuple[pl.Series, list[int]]]:
-    """Each batch's ids and files. A sequence goes with the file that it begins in, and large files are split."""
+    """Each batch's ids and files. A sequence goes with the file that it begins in."""
     pieces = pl.concat([own.with_columns(file=number) for number, own in enumerate(lengths)])
     sequences = pieces.group_by("id", maintain_order=True).agg(pl.sum("rows"), "file", home=pl.first("file"))
     sequences = sequences.with_columns(before=pl.col("rows").cum_sum() - pl.col("rows"))
@@ -147,5 +151,7 @@ def _runs(lengths: Sequence[pl.DataFrame], most_rows: int) -> list[tuple[pl.Seri
     for own in sequences.with_columns(group=rows_before_home // FEWEST_ROWS).partition_by("group"):
         for start, stop in runs_of(offsets_of(own["rows"].to_numpy()), most_rows):
             run = own[start:stop]
-            runs.append((run["id"], sorted({number for listed in run["file"].to_list() for number in listed})))
+            runs.append(
+                (run["id"], sorted({number for listed in run["file"].to_list() for number in listed}))
+            )
     return runs

@@ -31,7 +31,8 @@ def telling_rows(times: pl.Series) -> list[int]:
         return []
     rows = [row for row in (times.arg_min(), times.arg_max()) if row is not None]
     if times.dtype.is_integer() and times.cast(pl.Float64).is_between(19_000_101, 21_001_231).all():
-        rows += times.cast(pl.String).str.to_date("%Y%m%d", strict=False).is_null().arg_true().head(1)
+        dates = times.cast(pl.String).str.to_date("%Y%m%d", strict=False)
+        rows.extend(dates.is_null().arg_true().head(1))
     return rows
 
 
