@@ -17,7 +17,7 @@ os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
 if "reload_env_vars" in dir(pl.Config):
     pl.Config.reload_env_vars()
 
-_INTERVAL_FIELDS = ["months", "days", "milliseconds"]
+_INTERVAL_FIELDS = ["months", "days", "nanoseconds"]
 _MARK = b"PAR1"
 
 
