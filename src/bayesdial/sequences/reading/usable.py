@@ -9,7 +9,8 @@ from bayesdial.sequences.data.container import Sequences
 from bayesdial.tables.columns.dates import is_date
 
 _INDEX_NAME = re.compile(
-    r"unnamed: \d+|index|level_0|__index_level_\d+__|__null_dask_index__|\.\.\.1|row_?(names?|n[or]|id)?|_c0|", re.I
+    r"unnamed: \d+|index|level_0|__index_level_\d+__|__null_dask_index__|\.\.\.1|row_?(names?|n[or]|id)?|_c0|",
+    re.I,
 )
 _SAMPLE = 1000
 _FEW_STATES = 32
