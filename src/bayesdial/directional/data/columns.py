@@ -19,6 +19,7 @@ from bayesdial.directional.nodes.registry import KINDS, kind_of
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.columns.angles import AngleUnit, period_of
 from bayesdial.tables.columns.numbers import to_floats
+from bayesdial.tables.columns.saved_index import is_saved_index
 from bayesdial.tables.missing_codes import EVERY_COLUMN, Codes, codes_of, declared_codes, without_codes
 from bayesdial.tables.suspected_codes import question_codes, text_codes
 from bayesdial.tables.table import Table, listing
@@ -154,7 +155,7 @@ def _names_to_cluster(table: Table, columns: Sequence[ColumnKey] | None, angles:
 
 
 def _holds_measurements(series: pl.Series) -> bool:
-    if series.null_count() == len(series):
+    if series.null_count() == len(series) or is_saved_index(series.name):
         return False
     if series.dtype == pl.String:
         # A column of mostly numbers is kept, so that its stray text is reported and not passed over.

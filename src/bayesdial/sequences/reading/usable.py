@@ -7,9 +7,10 @@ import polars as pl
 
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.tables.columns.dates import is_date
+from bayesdial.tables.columns.saved_index import is_saved_index
 
 _INDEX_NAME = re.compile(
-    r"unnamed: \d+|index|level_0|__index_level_\d+__|__null_dask_index__|\.\.\.1|row_?(names?|n[or]|id)?|_c0|",
+    r"unnamed: \d+|index|level_0|\.\.\.1|row_?(names?|n[or]|id)?|_c0|",
     re.I,
 )
 _SAMPLE = 1000
@@ -41,6 +42,8 @@ def _reason(column: pl.Series, head: pl.Series, inner: np.ndarray, X: Sequences)
         return "it is constant"
     if column.dtype in (pl.Date, pl.Datetime):
         return "it holds dates or time stamps"
+    if is_saved_index(column.name):
+        return "it is a saved row index"
     if _INDEX_NAME.fullmatch(column.name) and not column.dtype.is_float() and 2 * head.n_unique() > len(head):
         return "it is a saved row index"
     if column.dtype.is_integer() and not column.null_count():
