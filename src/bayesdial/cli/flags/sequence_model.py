@@ -67,6 +67,13 @@ def _settings(
         list[str] | None,
         _option("States with no way out: auto (the default), none, or as in state=dead,left. Repeatable."),
     ] = None,
+    observed: Annotated[
+        str, _option("exact if rows are the times of jumps, or visits if states are seen only now and then.")
+    ] = "exact",
+    exact: Annotated[
+        list[str] | None, _option("With visits, states entered at exact times, as in state=dead. Repeatable.")
+    ] = None,
+    covariates: Annotated[str | None, _option("Columns that are given and multiply the rates: A,B.")] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> dict[str, Any]:
@@ -89,6 +96,9 @@ def _settings(
         "table_alpha": table_alpha,
         "jumps": _parse_jumps(jumps),
         "absorbing": _parse_absorbing(absorbing),
+        "observed": observed,
+        "exact": parse_states(exact, "--exact") or None,
+        "covariates": split_names(covariates),
         "random_state": seed,
         "n_jobs": jobs,
     }

@@ -19,6 +19,7 @@ from bayesdial.runtime.seeds import RandomState, seed_of
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.estimators.fitting import Fitted, SequenceSettings, TrainingSet, bootstrap_arcs
 from bayesdial.sequences.estimators.forecasts import ForecastMethods
+from bayesdial.sequences.estimators.observation import Covariates, Exact, ObservationSettings
 from bayesdial.sequences.fitted import questions
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.names import learner_from_plain, learner_to_plain, resolve_learner
@@ -28,6 +29,7 @@ from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.reading import read_sequences
 from bayesdial.sequences.results import frames
+from bayesdial.sequences.results.ratios import ratios_frame
 from bayesdial.sequences.states.labels import group_numbers, sequence_weights
 from bayesdial.sequences.states.pairing import SequenceKeys
 from bayesdial.sequences.states.training_columns import Bins
@@ -60,6 +62,9 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
     table_alpha: float
     jumps: Jumps
     absorbing: Absorbing
+    observed: str
+    exact: Exact
+    covariates: Covariates
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -122,6 +127,15 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
     def n_families_(self) -> int:
         """The number of different parent sets of features that learning counted."""
         return self.fitted_.training.n_families
+
+    @table_output
+    def rate_ratios(self, feature: str, level: float = 0.95) -> pl.DataFrame:
+        """How each covariate multiplies a feature's rates: covariate, value, from, to, ratio, lower, upper.
+
+        A category, named in value, is measured against the first one, and a number by each unit more.
+        A last column, settled, is false where the data does not settle the ratio.
+        """
+        return ratios_frame(self.network_, self.fitted_.feature_node(feature), level)
 
     @table_output
     def initial_table(self, feature: str) -> pl.DataFrame:
@@ -197,7 +211,7 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
         for arcs in ("required_arcs", "forbidden_arcs"):
             if settings[arcs] is not None:
                 settings[arcs] = sorted(listed_arcs(settings[arcs]))
-        for states in ("jumps", "absorbing"):
+        for states in ("jumps", "absorbing", "exact", "covariates"):
             settings[states] = plain_states(settings[states])
         return {"settings": settings, **self.fitted_.to_dict()}
 
@@ -238,6 +252,7 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
             prior=prior,
             jumps=self.jumps,
             absorbing=self.absorbing,
+            observation=ObservationSettings.checked(self.observed, self.exact, self.covariates),
         )
 
     @property

@@ -22,6 +22,7 @@ from bayesdial.sequences.estimators.fitting import (
     add_sequences,
     fit_classifier,
 )
+from bayesdial.sequences.estimators.observation import Covariates, Exact
 from bayesdial.sequences.estimators.one_column import ClassesOfOneLabel, ProbabilitiesOfOneLabel
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.inference.explanation import Explanation
@@ -66,6 +67,9 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         jumps: For some features, the only pairs (from, to) that they can jump between.
         absorbing: The states with no way out: "auto" for those that training entered ten times and never
             left, None for none, or a list of states for each feature.
+        observed: "exact" if rows are the times of jumps, or "visits" if states are seen only now and then.
+        exact: With visits, for some features the absorbing states whose entry times are exact, as of deaths.
+        covariates: Columns that are given, and that multiply every rate; see `rate_ratios`.
     """
 
     kind = "CTBNClassifier"
@@ -99,6 +103,9 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         table_alpha: float = 1.0,
         jumps: Jumps = None,
         absorbing: Absorbing = "auto",
+        observed: str = "exact",
+        exact: Exact = None,
+        covariates: Covariates = None,
     ) -> None:
         self._keep_settings(locals())
 

@@ -11,6 +11,7 @@ from bayesdial.runtime.seeds import RandomState
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.estimators.fitting import add_sequences, fit_network
+from bayesdial.sequences.estimators.observation import Covariates, Exact
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.restrictions import Structure
@@ -48,6 +49,9 @@ class CTBN(SequenceModel[FittedCTBN]):
         table_alpha: float = 1.0,
         jumps: Jumps = None,
         absorbing: Absorbing = "auto",
+        observed: str = "exact",
+        exact: Exact = None,
+        covariates: Covariates = None,
     ) -> None:
         self._keep_settings(locals())
 

@@ -1,7 +1,7 @@
 """From checked settings and training data to a fitted model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self, TypeVar
 
@@ -16,6 +16,7 @@ from bayesdial.sequences.anomalies.ranges import TrainingRanges
 from bayesdial.sequences.counting.contradictions import refuse_contradictions
 from bayesdial.sequences.counting.training import TrainingSample, statistics_source
 from bayesdial.sequences.data.container import SequenceData
+from bayesdial.sequences.estimators.observation import ObservationSettings, hint_at_visits
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.fitted.training_record import TrainingRecord
@@ -60,13 +61,19 @@ class SequenceSettings:
     max_component: int | None = None
     jumps: Jumps = None
     absorbing: Absorbing = "auto"
+    observation: ObservationSettings = field(default_factory=ObservationSettings)
 
     @property
     def prior_jumps(self) -> float | None:
         """The prior's jumps for each feature: 0 for maximum likelihood, and None for shrinkage."""
+        return None if self.estimate_prior is None else float(self.estimate_prior.alpha)
+
+    @property
+    def estimate_prior(self) -> Prior | None:
+        """The prior of the estimates, or None for shrinkage."""
         if self.maximum_likelihood:
-            return 0.0
-        return None if self.learner.shrinks else float(self.prior.alpha)
+            return MAXIMUM_LIKELIHOOD
+        return None if self.learner.shrinks else self.prior
 
     def jump_rules(self, schema: Schema) -> JumpRules:
         return JumpRules.of(schema, self.jumps, self.absorbing)
@@ -105,9 +112,9 @@ class TrainingSet:
 
 
 def fit_network(settings: SequenceSettings, given: TrainingSet, seed: int, client: Any) -> FittedCTBN:
-    sample = TrainingSample(given.data, seed, given.weights)
+    sample = TrainingSample(settings.observation.prepared(given.data, client), seed, given.weights)
     variables = _variables(settings, sample, given.labels, client)
-    schema = variables.schema()
+    schema = settings.observation.schema(variables, settings.bins)
     no_labels = np.zeros((len(given.data), 0), np.intp)
     network, counts, training = _learn(settings, sample, schema, no_labels, client)
     fitted = FittedCTBN(network, counts, settings.initial_state, training)
@@ -117,10 +124,12 @@ def fit_network(settings: SequenceSettings, given: TrainingSet, seed: int, clien
 def fit_classifier(
     settings: SequenceSettings, given: TrainingSet, seed: int, client: Any
 ) -> FittedClassifier:
-    sample = TrainingSample(given.data, seed, given.weights)
+    sample = TrainingSample(settings.observation.prepared(given.data, client), seed, given.weights)
     variables = replace(_variables(settings, sample, given.labels, client), classes=given.classes)
     validation = _inner_validation(settings, variables, sample, given.groups)
-    schema = variables.schema() if validation is None else validation.schema
+    schema = (
+        settings.observation.schema(variables, settings.bins) if validation is None else validation.schema
+    )
     network, counts, training = _learn(settings, sample, schema, schema.encode_labels(given.labels), client)
     refinement = None
     if validation is not None:
@@ -133,6 +142,11 @@ def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet
     """Estimate the rates and tables again with more sequences."""
     if fitted.counts is None:
         raise DataError("This model was not fitted to data, so it has no counts to update. Use fit.")
+    if fitted.network.by_gaps:
+        raise DataError(
+            'partial_fit cannot work with observed="visits" or with covariates, since their rates need all '
+            "sequences at once. Call fit with the old and the new ones together."
+        )
     schema, graph, data = fitted.schema, fitted.network.graph, given.data
     labels = fitted.label_states(given.labels, data)
     unseen.report(by_parts.unseen_states(schema, data, settings.n_jobs), "Time in them is not counted")
@@ -166,9 +180,12 @@ def bootstrap_arcs(
     unseen.refuse(by_parts.unseen_states(schema, data, settings.n_jobs))
 
     def learn(chosen: np.ndarray) -> Graph:
-        return _graph(
-            settings, _task(settings, TrainingSample(data[chosen], seed), schema, labels[chosen], None)
-        )
+        sample = TrainingSample(data[chosen], seed)
+        task = _task(settings, sample, schema, labels[chosen], None)
+        if settings.observation.by_gaps:
+            fitter = settings.observation.fitter(settings.jump_rules(schema), sample.data.load(), task)
+            task = fitter.scoring(task, settings.n_jobs)
+        return _graph(settings, task)
 
     return arc_shares(learn, groups, n_samples, seed)
 
@@ -178,6 +195,8 @@ def _with_norms(
 ) -> Fitted:
     """Add what is usual in the training data, by which strange sequences are known later."""
     assert fitted.counts is not None
+    if fitted.network.by_gaps:
+        return fitted
     norms = Norms.learn(fitted.network, fitted.counts, given.data, given.groups, given.weights, seed, n_jobs)
     return replace(fitted, ranges=TrainingRanges.of(fitted.schema, variables.columns), norms=norms)
 
@@ -189,6 +208,7 @@ def _variables(
     for setting in (settings.jumps, settings.absorbing):
         if isinstance(setting, Mapping):
             named.update(setting)
+    named |= settings.observation.named_columns(sample.data)
     return TrainingColumns.of(
         sample.data, labels, settings.bins, settings.angles, named, sample.seed, client, sample.weights
     )
@@ -199,6 +219,8 @@ def _inner_validation(
 ) -> InnerValidation | None:
     """Only the default learner tunes itself, and only when there are sequences enough to hold some out."""
     tunes_itself = isinstance(settings.learner, Auto) and not settings.maximum_likelihood
+    # The refinement weighs counted jumps and stays, which visits and covariates do not give.
+    tunes_itself &= not settings.observation.by_gaps
     if not tunes_itself or sample.total_weight < FEWEST_SEQUENCES or len(sample.data) == 1:
         return None
     if np.ptp(groups[sample.positions]) == 0:
@@ -210,10 +232,17 @@ def _inner_validation(
 def _learn(
     settings: SequenceSettings, sample: TrainingSample, schema: Schema, labels: np.ndarray, client: Any
 ) -> tuple[SequenceNetwork, Counts, TrainingRecord]:
-    rules = settings.jump_rules(schema)
-    refuse_contradictions(schema, rules.stated, sample.data)
+    rules, observation = settings.jump_rules(schema), settings.observation
+    if not observation.visits:
+        refuse_contradictions(schema, rules.stated, sample.data)
+        hint_at_visits(schema, sample.data)
     task = _task(settings, sample, schema, labels, client)
-    graph = _graph(settings, task)
+    if observation.by_gaps:
+        fitter = observation.fitter(rules, sample.data.load(), task, announce=True)
+        task = fitter.scoring(task, settings.n_jobs)
+        network, counts = fitter.network(_graph(settings, task), settings.estimate_prior, settings.n_jobs)
+    else:
+        network, counts = _counted_network(settings, rules, task)
     training = TrainingRecord(
         reading=dict(sample.data.reading),
         time_unit=sample.data.time_unit,
@@ -223,6 +252,14 @@ def _learn(
         n_families=task.source.families,
         prior_jumps=settings.prior_jumps,
     )
+    return network, counts, training
+
+
+def _counted_network(
+    settings: SequenceSettings, rules: JumpRules, task: LearningProblem
+) -> tuple[SequenceNetwork, Counts]:
+    """Learn the graph, and estimate its rates from counted jumps and times."""
+    schema, graph = task.schema, _graph(settings, task)
     counts = Counts.of(task.source, schema, graph)
     rules.announce(counts.moves)
     counts = counts.only(rules.allowed(counts.moves))
@@ -231,7 +268,7 @@ def _learn(
         report_flat_arcs(
             network, graph if isinstance(settings.structure, Mapping) else task.constraints.required
         )
-    return network, counts, training
+    return network, counts
 
 
 def _task(
@@ -278,9 +315,9 @@ def _graph(settings: SequenceSettings, task: LearningProblem) -> Graph:
 
 
 def _estimate(settings: SequenceSettings, schema: Schema, graph: Graph, counts: Counts) -> SequenceNetwork:
-    if settings.learner.shrinks and not settings.maximum_likelihood:
+    prior = settings.estimate_prior
+    if prior is None:
         return SequenceNetwork.estimate(schema, graph, counts, shrunk_rates, shrunk_table)
-    prior = MAXIMUM_LIKELIHOOD if settings.maximum_likelihood else settings.prior
     network = SequenceNetwork.estimate(schema, graph, counts, prior.rates, prior.table)
     # The paper knows no absorbing states, and its predictions use the prior's ways out of them.
     exits = {

@@ -8,16 +8,16 @@ import numpy as np
 
 from bayesdial.chains.reach import reachable
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.counting.contradictions import contradictions, refuse_contradictions
+from bayesdial.sequences.counting.contradictions import contradictions
 from bayesdial.sequences.counting.gaps import GapFinder, instant_changes
 from bayesdial.sequences.counting.requests import Family
-from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.data.visits import as_visits
 from bayesdial.sequences.learning.family_fits import FamilyFitter
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.model.jumps import JumpRules, as_list, by_feature, states_named
 from bayesdial.sequences.states.covariates import Covariate
-from bayesdial.sequences.states.schema import EncodedSequences, Schema
+from bayesdial.sequences.states.schema import Schema
 from bayesdial.sequences.states.training_columns import Bins, TrainingColumns
 from bayesdial.tables.table import folded, match_name
 
@@ -72,6 +72,8 @@ class ObservationSettings:
     def schema(self, variables: TrainingColumns, bins: Bins) -> Schema:
         """The variables' schema, with the covariates set apart from the features."""
         names = self._covariate_names(list(variables.columns))
+        if not names:
+            return variables.schema()
         features = {name: column for name, column in variables.columns.items() if name not in names}
         if not features:
             raise DataError("Every column is a covariate. Leave at least one as a feature.")
@@ -89,21 +91,28 @@ class ObservationSettings:
         return replace(replace(variables, columns=features).schema(), covariates=covariates)
 
     def fitter(
-        self, rules: JumpRules, sequences: Sequences, encoded: EncodedSequences, plain: StatisticsSource
+        self, rules: JumpRules, sequences: Sequences, task: LearningProblem, announce: bool = False
     ) -> FamilyFitter:
-        """Settle each feature's jumps, and refuse data that they cannot explain. `plain` counts changes."""
-        schema = rules.schema
+        """Settle each feature's jumps, and refuse data that they cannot explain.
+
+        The `task` counts plain changes. With `announce`, tell of the absorbing states that were found.
+        """
+        schema, plain, exact = rules.schema, task.source, self._exact_states(rules.schema)
+        encoded = schema.encode(sequences, task.labels, weights=task.weights)
+        rules = replace(
+            rules, stated=tuple(own & ~e[:, None] for own, e in zip(rules.stated, exact, strict=True))
+        )
         changes = list(plain.each(Family(node, frozenset()) for node in schema.feature_nodes))
-        allowed = [own.copy() for own in rules.allowed(changes)]
+        allowed = rules.allowed(changes)
+        if announce:
+            rules.announce(changes)
         if not self.visits:
-            refuse_contradictions(schema, allowed, sequences)
             return FamilyFitter(schema, GapFinder(schema, encoded, None), allowed, plain)
-        exact = self._exact_states(schema)
         finder = GapFinder(schema, encoded, exact)
         for node, own in enumerate(allowed):
             # "Missing" is no state to pass through if it only stands for a feature that was never observed.
             seen = finder.is_sighted(node) | [value is not None for value in schema.features[node].values]
-            own &= seen & (seen & ~exact[node])[:, None]
+            own &= seen & seen[:, None]
         found = contradictions(schema, list(map(reachable, allowed)), sequences, encoded)
         if found:
             raise DataError(

@@ -14,6 +14,7 @@ from bayesdial.sequences.anomalies.norms import FEWEST_SEQUENCES, Norms
 from bayesdial.sequences.anomalies.ranges import TrainingRanges
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.data.time_units import in_unit
+from bayesdial.sequences.data.visits import as_visits
 from bayesdial.sequences.fitted.training_record import TrainingRecord
 from bayesdial.sequences.inference import by_parts
 from bayesdial.sequences.model import sampling
@@ -64,6 +65,10 @@ class FittedCTBN:
         return [label.name for label in self.schema.labels]
 
     @property
+    def covariates(self) -> list[str]:
+        return [covariate.name for covariate in self.schema.covariates]
+
+    @property
     def parents(self) -> dict[str, list[str]]:
         return dag.to_names(self.network.graph, self.schema.names)
 
@@ -92,7 +97,7 @@ class FittedCTBN:
 
         The `keywords` overrule what the model remembers, its layout too. Codes in `na` add to its own.
         """
-        given, errors = {"features": self.features, **keywords}, []
+        given, errors = {"features": self.features + self.covariates, **keywords}, []
         if keywords.get("na") is not None:
             given["na"] = merged_codes(self.training.reading.get("na"), keywords["na"])
         for attempt in keywords_to_try(self.training.reading, given, self.training.time_unit):
@@ -107,7 +112,7 @@ class FittedCTBN:
         data = X if isinstance(X, SequenceData) else self.read(X)[0]
         if len(data) == 0:
             raise DataError("There are no sequences in the data. Give at least one.")
-        return in_unit(data, self.training.time_unit)
+        return in_unit(data if self.network.visits is None else as_visits(data), self.training.time_unit)
 
     def labelled(self, X: Any, y: Any) -> tuple[SequenceData, Any]:
         """`prepare`, and the labels: `y` itself or, if it names columns of X, their values."""
@@ -127,6 +132,11 @@ class FittedCTBN:
     def anomalies(self, X: Any, reasons: bool = False, n_jobs: int | None = 1) -> pl.DataFrame:
         if self.counts is None:
             raise DataError("This model was not fitted to data, so it cannot say what is usual. Use fit.")
+        if self.network.by_gaps:
+            raise DataError(
+                'anomalies measures counted jumps and stays, and cannot work with observed="visits" or with '
+                "covariates. Use score_samples, or fit a model without them."
+            )
         if self.norms is None and self.training.n_sequences < FEWEST_SEQUENCES:
             raise DataError(
                 f"To say what is usual takes {FEWEST_SEQUENCES} training sequences, and this model had "

@@ -1,7 +1,7 @@
 """Families whose rates have no closed form, because of visits or covariates, and so are fitted one by one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting.gaps import GapFinder
 from bayesdial.sequences.counting.requests import Family, FamilyStatistics, FirstStates, Request
 from bayesdial.sequences.counting.source import StatisticsSource
+from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.model.network import Counts, SequenceNetwork, label_parents
 from bayesdial.sequences.model.priors import MAXIMUM_LIKELIHOOD, Prior
 from bayesdial.sequences.model.shrinkage import shrunk_table
@@ -63,6 +64,10 @@ class FamilyFitter:
 
     def count(self, requests: Sequence[Request]) -> list[Any]:
         return [self._scored(r) if isinstance(r, Family) else self.plain.get(r) for r in requests]
+
+    def scoring(self, task: LearningProblem, n_jobs: int | None) -> LearningProblem:
+        """The same task, with these fits as its statistics."""
+        return replace(task, source=StatisticsSource(self, self.schema.sizes, n_jobs), by_gaps=True)
 
     def network(
         self, graph: Graph, prior: Prior | None, n_jobs: int | None

@@ -236,7 +236,17 @@ class Assembly:
             if pl.String in frame.dtypes
             else Origin()
         )
-        X = Sequences(frame, times, histories.offsets, ids, self._clock.unit, reading, named, origin=origin)
+        X = Sequences(
+            frame,
+            times,
+            histories.offsets,
+            ids,
+            self._clock.unit,
+            reading,
+            named,
+            origin=origin,
+            filled=histories.filled_under(frame.columns),
+        )
         return X, pl.DataFrame(labels) if labels else None
 
     def _question_codes(self, column: pl.Series) -> bool:
