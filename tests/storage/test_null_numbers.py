@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import bayesdial as bd
+from bayesdial.storage.model_file import read_model, write_model
 
 SAVED = Path(__file__).parents[1] / "saved_models" / "classifier-format-2.json"
 
@@ -25,4 +26,12 @@ def test_a_missing_number_is_damage(tmp_path, entry, value):
     document["sha256"] = hashlib.sha256(json.dumps(document["model"], sort_keys=True).encode()).hexdigest()
     (tmp_path / "model.json").write_text(json.dumps(document))
     with pytest.raises(bd.DataError, match="damaged"):
+        bd.load(tmp_path / "model.json")
+
+
+def test_a_state_with_no_value_is_damage(tmp_path):
+    kind, model = read_model(SAVED)
+    model["network"]["labels"][0]["values"][0] = None
+    write_model(tmp_path / "model.json", kind, model)
+    with pytest.raises(bd.DataError, match="damaged: a state of"):
         bd.load(tmp_path / "model.json")

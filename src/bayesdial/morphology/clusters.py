@@ -24,7 +24,9 @@ def typical_spines(mixture: DirectionalMixture) -> list[Mesh]:
     spines lean every way has a straight typical spine.
     """
     _check_describes_spines(mixture)
-    draws = (mixture.sample(_DRAWS, 0, cluster=cluster) for cluster in range(mixture.n_clusters_))
+    draws = (
+        mixture.fitted_.sample(_DRAWS, generator_of(0), cluster) for cluster in range(mixture.n_clusters_)
+    )
     return [spine_mesh(_mean_row(rows)) for rows in draws]
 
 
@@ -36,7 +38,7 @@ def sampled_spines(
     if not isinstance(count, Integral) or count < 0:
         raise DataError(f"count is {count!r}. Give how many spines to draw from each cluster, 0 or more.")
     generators = generator_of(random_state).spawn(mixture.n_clusters_)
-    draws = (mixture.sample(count, rng, cluster=cluster) for cluster, rng in enumerate(generators))
+    draws = (mixture.fitted_.sample(int(count), rng, cluster) for cluster, rng in enumerate(generators))
     return [[spine_mesh(row) for row in rows.iter_rows(named=True)] for rows in draws]
 
 

@@ -13,6 +13,7 @@ from sklearn.model_selection import KFold, cross_val_score, learning_curve
 from sklearn.utils import shuffle
 
 import bayesdial as bd
+from bayesdial.report import to_networkx
 from bayesdial.sequences.states.labels import group_numbers, label_frame
 from bayesdial.sequences.states.pairing import SequenceKeys
 
@@ -192,7 +193,7 @@ def test_signs_of_a_wrong_role_are_warned_of():
     one_row_each = bd.read_sequences(log().assign(row=range(6 * COUNT)), id="row", features="x")[0]
     with pytest.warns(bd.DataWarning, match="Most sequences have one row.*'row'"):
         classifier().fit(one_row_each, log()["kind"])
-    many = pl.DataFrame({"id": np.repeat(range(308), 2), "t": [0, 1] * 308, "x": ["a", "b"] * 308})
+    many = pl.DataFrame({"id": np.repeat(range(308), 2), "t": [0, 1] * 308, "x": list("abba") * 154})
     with pytest.warns(bd.DataWarning, match="'days' has so many different numbers"):
         classifier().fit(many.with_columns(days=pl.col("id") * 1.5), "days")
 
@@ -211,3 +212,5 @@ def test_set_output_gives_pandas_tables():
     assert table["kind"].tolist() == KINDS
     assert isinstance(model.rates("x"), pd.DataFrame)
     assert isinstance(model.sample(2)[1], pd.DataFrame)
+    strength = model.arc_strength(log(), "kind", 2)
+    assert to_networkx(model, strength=strength).edges["kind", "x"]["strength"] == 1

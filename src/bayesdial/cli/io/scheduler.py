@@ -23,8 +23,6 @@ def connected(address: str | None) -> Iterator[Any]:
         yield None
         return
     distributed = import_extra("distributed", "dask")
-    # Dask logs a traceback for each failure, which we report in a sentence.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -32,5 +30,10 @@ def connected(address: str | None) -> Iterator[Any]:
             f"Cannot reach a Dask scheduler at {address}: {error}. Start one with `dask scheduler`, "
             "and give the address that it prints."
         ) from error
-    with client:
-        yield client
+    # Dask logs a traceback for each failure, which we report in a sentence.
+    logging.disable(logging.ERROR)
+    try:
+        with client:
+            yield client
+    finally:
+        logging.disable(logging.NOTSET)

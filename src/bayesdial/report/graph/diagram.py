@@ -8,6 +8,7 @@ import networkx as nx
 import polars as pl
 
 from bayesdial.errors import DataError
+from bayesdial.report.frames import pandas_as_polars
 
 _CLEAR_ARCS = 60  # so many arcs can be followed in a picture of any size
 
@@ -123,6 +124,7 @@ def _subgraph(parent_kind: str, child_kind: str) -> str:
 
 def bootstrap_shares(table: pl.DataFrame, parents: Mapping[str, Sequence[str]]) -> Strengths:
     """Look up the strength of each of a graph's arcs in a result of `arc_strength`."""
+    table = pandas_as_polars(table)
     pairs, columns = _pairs(parents), ["parent", "child", "strength"]
     if not isinstance(table, pl.DataFrame) or not set(columns) <= set(table.columns):
         raise DataError("strength has no columns parent, child and strength. Give what arc_strength returns.")

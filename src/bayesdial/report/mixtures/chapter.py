@@ -59,7 +59,7 @@ def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapte
     distances = departures(mixture)
     # The columns, starting with those that differ most between clusters.
     telling = [names[node] for node in np.argsort(-mixture.weights_ @ distances**2, kind="stable")]
-    parameters = mixture.parameters().filter(pl.col("cluster") < MOST_CLUSTERS)
+    parameters = mixture.fitted_.parameters().filter(pl.col("cluster") < MOST_CLUSTERS)
     sections = [
         _profiles(mixture, distances, telling),
         _roses(mixture, rows, telling),

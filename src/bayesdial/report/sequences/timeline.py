@@ -56,7 +56,7 @@ def plot_timeline(
     for feature in shown:
         lanes.add_states(feature, feature.encode(find_column(sequence.frame, feature.name, "feature"))[rows])
     if believed and isinstance(model, CTBNClassifier):
-        beliefs = model.predict_proba_over_time(sequence)
+        beliefs = model.fitted_.predict_proba_over_time(sequence)
         for label in believed:
             columns = [marginal_name(label.name, state) for state in label.states]
             lanes.add_belief(label, beliefs[columns].to_numpy()[rows])

@@ -57,7 +57,7 @@ def missing_shares(source: Any, X: Sequences, keywords: Mapping[str, Any]) -> di
     frame = X.frame
     if X.reading["missing"] == "carry" and X.reading["layout"] not in ("events", "spells"):
         # Ends and windows would add rows that the source does not have.
-        as_it_stands = {**keywords, "missing": "state", "end": None, "features": X.features}
+        as_it_stands: dict[str, Any] = {**keywords, "missing": "state", "end": None, "features": X.features}
         as_it_stands |= {role: X.reading.get(role) for role in ("id", "time")}
         as_it_stands |= {"labels": None, "label_table": None, "layout": X.reading["layout"]}
         if X.reading["layout"] == "stream":

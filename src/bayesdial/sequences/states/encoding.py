@@ -155,7 +155,11 @@ class StateEncoding:
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
         cuts = None if data["cuts"] is None else tuple(map(float, data["cuts"]))
-        return cls(str(data["name"]), tuple(map(_value_from_json, data["values"])), cuts, data["period"])
+        values = tuple(map(_value_from_json, data["values"]))
+        n_present = len(values) - values.count(None)
+        if None in values[:-1] or (cuts and n_present != len(cuts) + 1):
+            raise ValueError(f"a state of {data['name']!r} has no value")
+        return cls(str(data["name"]), values, cuts, data["period"])
 
 
 def _value_to_json(value: Any) -> Any:

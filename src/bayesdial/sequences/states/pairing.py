@@ -128,7 +128,7 @@ def _numbers_are_ids(index: pl.Series, rows: pl.Series, keys: SequenceKeys, what
         return True
     # The first row of each sequence in a long table meets a few ids by chance, and rises with the data.
     in_step = np.array_equal(np.argsort(numbers), np.argsort(keys.positions))
-    if not in_step or rows.count() > count / 2:
+    if not in_step or rows.count() > count / 3:
         warn(
             f"The index of the {what} holds {rows.count():,} of the {count:,} sequences' ids. Its numbers "
             f"are taken as row numbers, so rows pair by position. {remedy}"
