@@ -22,9 +22,7 @@ def test_scores_equal_scikit_learns(result):
         chances = table.select(pl.selectors.starts_with(f"P({truth.name}=")).to_numpy()
         own = result.by_label.filter(learner="hc-bic", label=truth.name)
         assert own["log_loss"].item() == pytest.approx(metrics.log_loss(truth, chances))
-        assert own["roc_auc"].item() == pytest.approx(
-            metrics.roc_auc_score(truth, chances, multi_class="ovr")
-        )
+        assert own["roc_auc"].item() == pytest.approx(metrics.roc_auc_score(truth.to_dummies(), chances))
         precision, recall, _, support = metrics.precision_recall_fscore_support(
             truth, table[truth.name], zero_division=np.nan
         )

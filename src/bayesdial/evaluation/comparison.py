@@ -10,6 +10,13 @@ import polars as pl
 from sklearn.base import clone
 
 from bayesdial.errors import DataError
+from bayesdial.evaluation.label_scores import (
+    LabelGuesses,
+    class_counts,
+    guesses_by_frequency,
+    guesses_in,
+    over_labels,
+)
 from bayesdial.evaluation.splits import Split, make_splits
 from bayesdial.runtime import progress
 from bayesdial.runtime.seeds import RandomState, seed_of
@@ -34,11 +41,13 @@ class Evaluation:
 
     Attributes:
         summary: A row for each learner and for the baseline: the four metrics over all held-out sequences
-            together, and the mean learning seconds, tests and families of a fold.
+            together; the mean learning seconds, tests and families of a fold; and micro F1, log-loss and
+            the area under the ROC curve.
         folds: The same for each learner and fold.
-        by_label: Each learner's accuracy on each label.
+        by_label: Each learner's accuracy, log_loss and roc_auc on each label.
         predictions: Each learner's `predict_table` of the held-out sequences, in the order of the data.
         truth: Those sequences' labels.
+        by_class: For each learner, label and class: its sequences, recall, precision and roc_auc.
     """
 
     summary: pl.DataFrame
@@ -46,6 +55,7 @@ class Evaluation:
     by_label: pl.DataFrame
     predictions: dict[str, pl.DataFrame]
     truth: pl.DataFrame
+    by_class: pl.DataFrame = field(default_factory=pl.DataFrame, kw_only=True)
 
     def __repr__(self) -> str:
         with pl.Config(
@@ -58,7 +68,7 @@ class Evaluation:
 class _FoldResult:
     """One learner on one fold."""
 
-    predicted: np.ndarray  # (held-out sequences, labels), the numbers of the states
+    guesses: list[LabelGuesses]
     brier: np.ndarray  # (held-out sequences,)
     cost: dict[str, float] = field(default_factory=lambda: {"seconds": 0.0, "tests": 0, "families": 0})
     table: pl.DataFrame | None = None
@@ -118,12 +128,11 @@ def evaluate(
                 "families": model.n_families_,
             }
             result = model.assess(held_out, labels[test])
-            outcomes[name].append(
-                _FoldResult(schema.encode_labels(result.predictions), result.brier, cost, result.predictions)
-            )
-        outcomes[BASELINE].append(_majority(truth[train], truth[test]))
+            guesses = guesses_in(result.predictions, schema, truth[test])
+            outcomes[name].append(_FoldResult(guesses, result.brier, cost, result.predictions))
+        outcomes[BASELINE].append(_majority(schema, truth[train], truth[test]))
     progress.report("Fitting and testing", total, total)
-    return _collected(outcomes, splits, labels, truth)
+    return _collected(outcomes, splits, labels)
 
 
 def _models(
@@ -145,45 +154,56 @@ def _models(
     return models
 
 
-def _majority(training: np.ndarray, held_out: np.ndarray) -> _FoldResult:
+def _majority(schema: Schema, training: np.ndarray, held_out: np.ndarray) -> _FoldResult:
     """Predict each label's commonest state, from state numbers (sequences, labels).
 
     For the Brier score, the probability of a combination of states is its share of the training sequences.
     """
-    commonest = [np.bincount(states).argmax() for states in training.T]
     _, combinations = np.unique(np.vstack([training, held_out]), axis=0, return_inverse=True)
     in_training, in_held_out = np.split(combinations.ravel(), [len(training)])
     shares = np.bincount(in_training, minlength=combinations.max() + 1) / len(training)
     brier = shares @ shares - 2 * shares[in_held_out] + 1
-    return _FoldResult(np.tile(commonest, (len(held_out), 1)), brier)
+    return _FoldResult(guesses_by_frequency(schema, class_counts(schema, training), held_out), brier)
 
 
 def _collected(
-    outcomes: dict[str, list[_FoldResult]], splits: list[Split], labels: pl.DataFrame, truth: np.ndarray
+    outcomes: dict[str, list[_FoldResult]], splits: list[Split], labels: pl.DataFrame
 ) -> Evaluation:
-    """Gather the folds' results into tables. `truth` (sequences, labels) holds the states' numbers."""
+    """Gather the folds' results into tables."""
     tested = np.concatenate([test for _, test in splits])
-    summary, folds, by_label, predictions = [], [], [], {}
+    summary, folds, by_label, by_class, predictions = [], [], [], [], {}
     for name, own in outcomes.items():
-        predicted, brier = np.vstack([o.predicted for o in own]), np.concatenate([o.brier for o in own])
+        guesses = [LabelGuesses.joined(list(label)) for label in zip(*(o.guesses for o in own), strict=True)]
         cost = {key: float(np.mean([o.cost[key] for o in own])) for key in own[0].cost}
-        summary.append({"learner": name, **asdict(Metrics.of(truth[tested], predicted, brier)), **cost})
-        for fold, (outcome, (_, test)) in enumerate(zip(own, splits, strict=True)):
-            metrics = Metrics.of(truth[test], outcome.predicted, outcome.brier)
-            folds.append({"learner": name, "fold": fold, **asdict(metrics), **outcome.cost})
-        accuracies = (predicted == truth[tested]).mean(0)
-        by_label += [
-            {"learner": name, "label": label, "accuracy": a}
-            for label, a in zip(labels.columns, accuracies, strict=True)
-        ]
+        pooled = _FoldResult(guesses, np.concatenate([o.brier for o in own]), cost)
+        summary.append({"learner": name, **_scores(pooled)})
+        folds += [{"learner": name, "fold": fold, **_scores(outcome)} for fold, outcome in enumerate(own)]
+        by_label += [{"learner": name, **label.scores()} for label in guesses]
+        by_class += [{"learner": name, **row} for label in guesses for row in label.by_class()]
         tables = [o.table for o in own if o.table is not None]
         if tables:
             # A class that a training fold lacked has no column there, and probability zero.
             predictions[name] = pl.concat(tables, how="diagonal_relaxed").fill_null(0)[np.argsort(tested)]
     return Evaluation(
-        pl.DataFrame(summary),
-        pl.DataFrame(folds),
-        pl.DataFrame(by_label),
+        _frame(summary),
+        _frame(folds),
+        _frame(by_label),
         predictions,
         labels[np.sort(tested)],
+        by_class=_frame(by_class),
     )
+
+
+def _scores(result: _FoldResult) -> dict[str, Any]:
+    truth = np.column_stack([label.truth for label in result.guesses])
+    predicted = np.column_stack([label.predicted for label in result.guesses])
+    return {
+        **asdict(Metrics.of(truth, predicted, result.brier)),
+        **result.cost,
+        **over_labels(result.guesses),
+    }
+
+
+def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    """A score that is undefined in every row is still a column of numbers."""
+    return pl.DataFrame(rows, infer_schema_length=None).cast({pl.Null: pl.Float64})

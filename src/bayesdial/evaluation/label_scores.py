@@ -48,6 +48,14 @@ class LabelGuesses:
         """The mean over the classes that have an area."""
         return _mean([self._area(state) for state in range(self.label.size)])
 
+    def scores(self) -> dict[str, Any]:
+        return {
+            "label": self.label.name,
+            "accuracy": self.accuracy,
+            "log_loss": self.log_loss,
+            "roc_auc": self.roc_auc,
+        }
+
     def by_class(self) -> list[dict[str, Any]]:
         """A row for each class. A share of no sequences is None."""
         rows = []
@@ -94,9 +102,9 @@ def guesses_by_frequency(schema: Schema, counts: list[np.ndarray], truth: np.nda
     return guesses
 
 
-def class_counts(schema: Schema, states: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
-    """For each label, the weight [state] of the sequences with these `states` [sequence, label]."""
-    return [np.bincount(own, weights, size) for own, size in zip(states.T, schema.label_sizes, strict=True)]
+def class_counts(schema: Schema, states: np.ndarray) -> list[np.ndarray]:
+    """For each label, the number [state] of sequences with these `states` [sequence, label]."""
+    return [np.bincount(own, minlength=size) for own, size in zip(states.T, schema.label_sizes, strict=True)]
 
 
 def over_labels(guesses: list[LabelGuesses]) -> dict[str, float | None]:

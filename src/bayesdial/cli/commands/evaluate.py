@@ -12,7 +12,7 @@ from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
 from bayesdial.cli.io.scheduler import Scheduler, connected
 from bayesdial.cli.io.sequence_input import open_sequences
-from bayesdial.cli.io.sequence_output import show_evaluation
+from bayesdial.cli.io.sequence_output import show_classes, show_evaluation
 from bayesdial.cli.io.terminal import progress_bars, show
 
 
@@ -31,6 +31,9 @@ def command(
         float | None, typer.Option(help="Hold out this share once, in place of folds.")
     ] = None,
     groups: Groups = None,
+    by_class: Annotated[
+        bool, typer.Option("--by-class", help="Also show each class's recall, precision and ROC area.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
     report: ReportFile = None,
     scheduler: Scheduler = None,
@@ -54,7 +57,12 @@ def command(
         # The report's graph is that of the first learner, on all the data.
         model = CTBNClassifier(names[0], **settings).fit(X, y, group_ids, client) if report else None
     if as_json:
-        tables = {"summary": result.summary, "folds": result.folds, "by_label": result.by_label}
+        tables = {
+            "summary": result.summary,
+            "folds": result.folds,
+            "by_label": result.by_label,
+            "by_class": result.by_class,
+        }
         show(json.dumps({"sequences": len(X), **{key: t.to_dicts() for key, t in tables.items()}}, indent=2))
     else:
         method = f"{folds} folds" if test_size is None else f"{result.truth.height:,} held out"
@@ -62,5 +70,7 @@ def command(
             method += f", grouped by {groups}"
         show(f"{len(X):,} sequences, {method}.\n")
         show_evaluation(result)
+        if by_class:
+            show_classes(result)
     if report and model is not None:
         save_report(report, model, data, X, y, groups=groups, held_out=False, evaluation=result)

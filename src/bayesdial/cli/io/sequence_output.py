@@ -42,11 +42,20 @@ def _word_for_states(variable: "StateEncoding") -> str:
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
-    metrics = ["global_accuracy", "mean_accuracy", "macro_f1", "global_brier"]
+    metrics = ["global_accuracy", "mean_accuracy", "macro_f1", "global_brier", "log_loss", "roc_auc"]
     show_table(
-        ["learner", "global accuracy", "mean accuracy", "macro F1", "global Brier", "learning s"],
+        [
+            "learner",
+            "global accuracy",
+            "mean accuracy",
+            "macro F1",
+            "global Brier",
+            "log-loss",
+            "ROC area",
+            "learning s",
+        ],
         (
-            [row["learner"], *(f"{row[metric]:.3f}" for metric in metrics), f"{row['seconds']:.2f}"]
+            [row["learner"], *(_score(row[metric]) for metric in metrics), f"{row['seconds']:.2f}"]
             for row in evaluation.summary.iter_rows(named=True)
         ),
     )
@@ -57,3 +66,19 @@ def show_evaluation(evaluation: "Evaluation") -> None:
             ["accuracy by label", *evaluation.truth.columns],
             ([own["learner"][0], *(f"{value:.3f}" for value in own["accuracy"])] for own in by_learner),
         )
+
+
+def show_classes(evaluation: "Evaluation") -> None:
+    for own in evaluation.by_class.partition_by("learner"):
+        show()
+        show_table(
+            [f"{own['learner'][0]}, by class", "sequences", "recall", "precision", "ROC area"],
+            (
+                [f"{label} = {name}", f"{count:,}", *map(_score, scores)]
+                for _, label, name, count, *scores in own.iter_rows()
+            ),
+        )
+
+
+def _score(value: float | None) -> str:
+    return "-" if value is None else f"{value:z.3f}"

@@ -23,6 +23,9 @@ from bayesdial.sequences.states.pairing import SequenceKeys
 from bayesdial.sequences.states.schema import find_column
 
 METRICS = METRIC_TITLES | {
+    "micro_f1": "micro F1",
+    "log_loss": "log-loss",
+    "roc_auc": "area under the ROC curve",
     "seconds": "seconds to learn",
     "tests": "independence tests",
     "families": "families counted",
@@ -153,8 +156,10 @@ def plot_learners(
     check_evaluation(evaluation)
     if metric not in METRICS:
         raise DataError(f"The metric {metric!r} is unknown. Use: {', '.join(METRICS)}.")
-    higher_is_better = metric in ("global_accuracy", "mean_accuracy", "macro_f1")
-    summary = evaluation.summary.sort(metric, descending=higher_is_better, maintain_order=True)
+    higher_is_better = metric in ("global_accuracy", "mean_accuracy", "macro_f1", "micro_f1", "roc_auc")
+    summary = evaluation.summary.drop_nulls(metric).sort(
+        metric, descending=higher_is_better, maintain_order=True
+    )
     names = [text.short(name) for name in summary["learner"]]
     ax = canvas.axes(ax, (3.3 + canvas.inches_for(names), 1.15 + 0.25 * len(names)))
     tick: dict[str, Any] = {"marker": "|", "color": canvas.MUTED, "linestyle": "none"}

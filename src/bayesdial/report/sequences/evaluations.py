@@ -7,12 +7,13 @@ from bayesdial.evaluation.comparison import Evaluation
 
 
 def evaluation_table(evaluation: Evaluation) -> pl.DataFrame:
-    """Return all of an evaluation's figures as learner, fold, label, metric and value.
+    """Return `summary`, `folds` and the accuracy by label as learner, fold, label, metric and value.
 
     `fold` is null for a figure over all held-out sequences, and `label` for one over all labels.
     """
     check_evaluation(evaluation)
-    keyed = [(evaluation.summary, []), (evaluation.folds, ["fold"]), (evaluation.by_label, ["label"])]
+    by_label = evaluation.by_label["learner", "label", "accuracy"]
+    keyed = [(evaluation.summary, []), (evaluation.folds, ["fold"]), (by_label, ["label"])]
     parts = [table.unpivot(index=["learner", *keys], variable_name="metric") for table, keys in keyed]
     return pl.concat(parts, how="diagonal_relaxed").select("learner", "fold", "label", "metric", "value")
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple, Self
 
+import numpy as np
 import polars as pl
 
 from bayesdial.evaluation.comparison import BASELINE, Evaluation, name_of
@@ -19,8 +20,9 @@ from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.estimators.classifier import CTBNClassifier
 from bayesdial.sequences.results.metrics import METRIC_TITLES
 
-_MOST_LABELS = 8
+_MOST_LABELS, _MOST_CLASSES = 8, 60
 _SCORES = list(METRIC_TITLES)
+_HELD_OUT_SCORES = [*_SCORES, "log_loss", "roc_auc"]
 
 
 class _Provenance(NamedTuple):
@@ -77,10 +79,10 @@ class Performance:
             sentence += f" The best other learner, {rival}, gets {scores[rival]:.1%}."
         table = HtmlTable(
             "All held-out sequences together",
-            ["learner", *(METRICS[score] for score in _SCORES)],
+            ["learner", *(METRICS[score] for score in _HELD_OUT_SCORES)],
             [
-                [name, *(f"{v:.3f}" for v in row)]
-                for name, *row in evaluation.summary[["learner", *_SCORES]].rows()
+                [name, *map(_score, row)]
+                for name, *row in evaluation.summary[["learner", *_HELD_OUT_SCORES]].rows()
             ],
         )
         pictures = [picture("Learners compared", plot_learners, evaluation)]
@@ -89,7 +91,7 @@ class Performance:
         introduction += _limit(by_label)
         return cls(
             Finding("Held-out accuracy.", sentence),
-            Section("Held-out accuracy", introduction, pictures, [table]),
+            Section("Held-out accuracy", introduction, pictures, [table, _by_class(evaluation, learner)]),
         )
 
     @classmethod
@@ -100,7 +102,9 @@ class Performance:
         outcomes = [Outcomes.of(result.predictions, name, y, None) for name in model.labels_]
         by_label = {own.label: own.right.mean() for own in outcomes}
         achieved = _achieves(result.metrics.global_accuracy, by_label)
-        sentence = f"On {text.counted(len(X), 'sequence')}, the model {achieved}. {caution}"
+        sentence = f"On {text.counted(len(X), 'sequence')}, the model {achieved}. "
+        commonest = np.all([own.truth == np.bincount(own.truth).argmax() for own in outcomes], axis=0)
+        sentence += f"Always guessing the commonest class among them gets {commonest.mean():.1%}. {caution}"
         scores = asdict(result.metrics)
         table = HtmlTable(
             "All sequences together",
@@ -112,6 +116,26 @@ class Performance:
         return cls(
             Finding(f"{heading}.", sentence), Section(heading, caution + _limit(by_label), pictures, [table])
         )
+
+
+def _by_class(evaluation: Evaluation, learner: str) -> HtmlTable:
+    classes = evaluation.by_class.filter(learner=learner)
+    return HtmlTable(
+        f"Each class, by the learner {learner}",
+        ["label", "class", "sequences", "recall", "precision", METRICS["roc_auc"]],
+        [
+            [text.short(label), text.short(name), f"{count:,}", *map(_score, scores)]
+            for _, label, name, count, *scores in classes.head(_MOST_CLASSES).iter_rows()
+        ],
+        keys=2,
+        note=f"Shown: {_MOST_CLASSES} of {classes.height:,} classes."
+        if classes.height > _MOST_CLASSES
+        else "",
+    )
+
+
+def _score(value: float | None) -> str:
+    return "–" if value is None else f"{value:z.3f}"
 
 
 def _achieves(overall: float, by_label: dict[str, float]) -> str:
