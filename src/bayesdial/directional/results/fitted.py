@@ -19,6 +19,7 @@ from bayesdial.directional.results.parameters import parameter_table
 from bayesdial.directional.results.summary import MixtureSummary
 from bayesdial.errors import DataError
 from bayesdial.graphs.dag import to_names
+from bayesdial.tables.limits import MOST_FILLED_IN_CELLS
 
 _DIVERGENCES = {"kl": divergences.kullback_leibler, "bhattacharyya": divergences.bhattacharyya}
 _OVERLAP_DRAWS = 10_000
@@ -112,6 +113,9 @@ class FittedMixture:
     def sample(self, n_rows: int, rng: np.random.Generator, cluster: int | None = None) -> pl.DataFrame:
         """Draw rows from the mixture, or from one cluster."""
         network = self.network
+        most = MOST_FILLED_IN_CELLS // len(self.encoding.columns)
+        if n_rows > most:
+            raise DataError(f"Cannot sample {n_rows:,} rows at once. The limit for this model is {most:,}.")
         if cluster is None:
             clusters = rng.choice(network.n_clusters, n_rows, p=network.weights)
         elif cluster in range(network.n_clusters):

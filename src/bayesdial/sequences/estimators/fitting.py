@@ -261,6 +261,10 @@ def _counted_network(
     """Learn the graph, and estimate its rates from counted jumps and times."""
     schema, graph = task.schema, _graph(settings, task)
     counts = Counts.of(task.source, schema, graph)
+    is_searched = settings.structure is None
+    if not settings.learner.shrinks and (is_searched or not settings.maximum_likelihood):
+        uses_bde = is_searched and settings.learner.get_params().get("criterion") == "bde"
+        settings.prior.question_scale(counts.moves, scores_arcs=uses_bde)
     rules.announce(counts.moves)
     counts = counts.only(rules.allowed(counts.moves))
     network = _estimate(settings, schema, graph, counts)

@@ -8,7 +8,7 @@ import polars as pl
 
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import Sequences, owners
-from bayesdial.sequences.reading.clock import Clock
+from bayesdial.sequences.reading.clock import Clock, OtherResolutionError
 from bayesdial.sequences.reading.declared import check_code_names
 from bayesdial.sequences.reading.grouping import Groups, group_by_file, group_by_id
 from bayesdial.sequences.reading.labels import LabelTable, check_complete, label_column, per_sequence
@@ -43,6 +43,14 @@ class Assembly:
         self._groups: Groups
 
     def from_table(self) -> Reading:
+        try:
+            return self._read_table()
+        except OtherResolutionError as error:
+            self._roles = Roles(self._table, self._options)
+            self._clock = Clock(self._options, error.resolution)
+            return self._read_table()
+
+    def _read_table(self) -> Reading:
         roles, options, table = self._roles, self._options, self._table
         layout = roles.choose_layout()
         self._reserve_named_columns(layout)
