@@ -54,8 +54,8 @@ def _question_lost_digits(times: np.ndarray, written: pl.Series, table: Table, g
     lost = first_true((before != after) & after.str.contains("^-?[0-9.,]{19,}$"))
     if lost is not None:
         warn(
-            f"{table.place(groups.table_row(close[lost]))}: the times {before[lost]} and {after[lost]} differ "
-            "only in digits that a float rounds. Write them as whole numbers of a smaller unit, or as dates."
+            f"{table.place(groups.table_row(close[lost]))}: the times {before[lost]} and {after[lost]} "
+            "differ only in digits that a float rounds. Write them as dates, or as whole numbers."
         )
 
 
