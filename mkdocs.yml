@@ -12,6 +12,7 @@ nav:
   - Guides:
       - Reading your data: your-data.md
       - Choosing a learner: learners.md
+      - Strange sequences: anomalies.md
       - Plots and reports: plots-and-reports.md
       - Large data: large-data.md
       - Moving from the Java tool: from-java.md

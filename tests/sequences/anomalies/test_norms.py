@@ -162,3 +162,18 @@ def test_the_command_writes_the_table_and_counts_the_strange(model, cli, tmp_pat
     assert table.columns == ["id", "score", "p_value", "feature", "reason"]
     assert table["feature"].to_list() == ["wave"] * 3
     assert "3 of 3 sequences have a p-value under 0.05" in result.err
+
+
+def test_a_file_of_format_2_keeps_its_norms():
+    found = bd.load(SAVED / "anomalies-format-2.json").anomalies(changed(sensors(1, 1), wave=pl.lit(None)))
+    # No value was missing in its 40 training sequences, so the share 1 is measured in the least spread.
+    assert found.row(0) == (0, 1 / 0.04, 1 / 41, "wave")
+
+
+def test_a_model_of_visits_knows_a_stuck_switch():
+    def switches(count, seed):
+        return replace(X := sensors(count, seed), frame=X.frame.select("switch"))
+
+    model = bd.CTBN(observed="visits").fit(switches(200, 0))
+    assert (model.anomalies(switches(200, 1))["p_value"] < 0.05).mean() < 0.12
+    assert model.anomalies(changed(switches(5, 1), switch=pl.lit("on")))["p_value"].max() < 0.02

@@ -318,7 +318,6 @@ def test_settings_that_cannot_work_are_refused(table, changes, message):
 def test_what_needs_counted_jumps_says_so(table, with_smoker, switches):
     refused = [
         lambda: with_smoker.partial_fit(read(table)),
-        lambda: with_smoker.anomalies(table),
         lambda: bd.CTBNClassifier("hc-cll", observed="visits").fit(*switches),
         lambda: bd.CTBNClassifier("mb-ctpc:erlang", observed="visits").fit(*switches),
         lambda: fit(read(table, window=2)),

@@ -34,7 +34,7 @@ def command(
     ] = None,
     over_time: Annotated[bool, typer.Option("--over-time", help="Predict after every row.")] = False,
     likelihood: Annotated[
-        bool, typer.Option("--likelihood", help="Add each sequence's log-likelihood, to spot unusual ones.")
+        bool, typer.Option("--likelihood", help="Add each sequence's log-likelihood under the network.")
     ] = False,
     jobs: Jobs = -1,
 ) -> None:

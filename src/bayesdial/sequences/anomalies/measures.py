@@ -16,6 +16,8 @@ from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, find_column
 
 # Less than this share of a total is what rounding leaves when all of it is subtracted.
 _ROUNDING = 1e-9
+# With fewer steps, a value that stands still is too often chance.
+_FEWEST_STEPS = 4
 
 
 class Measure(NamedTuple):
@@ -197,6 +199,7 @@ def _of_numbers(feature: StateEncoding, numbers: np.ndarray, offsets: np.ndarray
         return _ratio(totals, np.add.reduceat(counted.astype(float), starts))
 
     has_step = ~np.isnan(steps)
+    has_step &= np.repeat(np.add.reduceat(has_step.astype(int), starts) >= _FEWEST_STEPS, np.diff(offsets))
     motion = [
         mean(np.isnan(values), np.ones(len(values), bool)),
         mean(steps == 0, has_step),

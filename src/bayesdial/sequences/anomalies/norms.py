@@ -64,7 +64,8 @@ class Norms:
         # A small sample of much data can leave the counts all at once, which is quicker.
         turns = math.ceil(_FOLDS * len(chosen) / len(data))
         held_out = HeldOut(folds % turns, np.ones(len(chosen)) if weights is None else weights[chosen])
-        values = measure(network, counts, sequences, n_jobs, held_out)
+        # With visits the counts are expected ones, from which a sequence's own changes cannot be taken.
+        values = measure(network, counts, sequences, n_jobs, held_out if network.visits is None else None)
 
         durations = _band_ends(sequences.durations)
         bands, n_bands = np.searchsorted(durations, sequences.durations), len(durations) + 1

@@ -195,8 +195,6 @@ def _with_norms(
 ) -> Fitted:
     """Add what is usual in the training data, by which strange sequences are known later."""
     assert fitted.counts is not None
-    if fitted.network.by_gaps:
-        return fitted
     norms = Norms.learn(fitted.network, fitted.counts, given.data, given.groups, given.weights, seed, n_jobs)
     return replace(fitted, ranges=TrainingRanges.of(fitted.schema, variables.columns), norms=norms)
 

@@ -132,11 +132,6 @@ class FittedCTBN:
     def anomalies(self, X: Any, reasons: bool = False, n_jobs: int | None = 1) -> pl.DataFrame:
         if self.counts is None:
             raise DataError("This model was not fitted to data, so it cannot say what is usual. Use fit.")
-        if self.network.by_gaps:
-            raise DataError(
-                'anomalies measures counted jumps and stays, and cannot work with observed="visits" or with '
-                "covariates. Use score_samples, or fit a model without them."
-            )
         if self.norms is None and self.training.n_sequences < FEWEST_SEQUENCES:
             raise DataError(
                 f"To say what is usual takes {FEWEST_SEQUENCES} training sequences, and this model had "
