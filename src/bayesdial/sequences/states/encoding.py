@@ -25,6 +25,8 @@ AS_STATES = "states"
 MISSING = "(missing)"
 # The first rows of a column, which often settle a question without a look at the rest.
 _HEAD = 5000
+# Differences of larger numbers could overflow.
+_LARGEST_BINNED = 1e307
 
 # For one column: a number of bins or sectors, "states", or cut points.
 ColumnBins = int | str | Sequence[float] | np.ndarray
@@ -94,10 +96,10 @@ class StateEncoding:
         """The code of each value [row]."""
         if self.is_cut:
             return self._encode_numbers(column).astype(self._dtype)
-        if column.dtype.is_integer() and not column.null_count() and len(column):
+        if _is_plain_integers(column):
             numbers = column.to_numpy()
             low, high = int(numbers.min()), int(numbers.max())
-            if high - low <= MOST_STATES:
+            if high - low <= MOST_STATES and high < 2**63:
                 return self._encode_range(numbers, low, high)
         return self._encode_values(column)
 
@@ -248,9 +250,14 @@ def _sorted_distinct(column: pl.Series) -> pl.Series:
     return _plain(column).unique().sort(nulls_last=True)
 
 
+def _is_plain_integers(column: pl.Series) -> bool:
+    """Are these whole numbers that NumPy can hold, with none missing?"""
+    return column.dtype.is_integer() and column.dtype != pl.Int128 and 0 < column.count() == len(column)
+
+
 def _few_whole_numbers(column: pl.Series) -> pl.Series | None:
     """The sorted distinct values of a numeric column that holds states, or None."""
-    if column.dtype.is_integer() and len(column) and not column.null_count():
+    if _is_plain_integers(column):
         # Codes with no gap are usually all seen early, which spares hashing every row.
         early = np.unique(column.head(_HEAD).to_numpy())
         if len(early) > MOST_WHOLE_NUMBER_STATES:
@@ -268,6 +275,12 @@ def _few_whole_numbers(column: pl.Series) -> pl.Series | None:
 
 def _learn_bins(column: pl.Series, bins: int, weights: np.ndarray | None) -> StateEncoding:
     numbers = _numbers(column)
+    too_large = np.flatnonzero(np.abs(numbers) > _LARGEST_BINNED)
+    if np.isfinite(numbers[too_large]).any():
+        raise DataError(
+            f"The column {column.name!r} holds numbers beyond {_LARGEST_BINNED:.0e}, too large to compute with. "
+            "If they stand for missing values, declare them with --na (na=); otherwise rescale the column."
+        )
     cuts, middles = quantile_bins(numbers, bins, weights)
     missing = [None] if np.isnan(numbers).any() else []
     return StateEncoding(column.name, (*middles, *missing), cuts=tuple(cuts))
