@@ -104,6 +104,15 @@ def test_a_saved_row_counter_is_left_out(tmp_path, name):
     assert agreed(tmp_path).columns == read_table(tmp_path / "0.parquet").frame.columns == ["id", "t", "x"]
 
 
+@pytest.mark.filterwarnings("ignore:Not clustered")
+@pytest.mark.parametrize("index", [np.arange(60) * 2, pd.MultiIndex.from_product([range(6), range(10)])])
+def test_a_saved_index_is_not_clustered(tmp_path, index):
+    pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), index, ["a", "b"]).to_parquet(
+        tmp_path / "0.pq"
+    )
+    assert list(bd.DirectionalMixture(n_clusters=1).fit(tmp_path).feature_names_in_) == ["a", "b"]
+
+
 def test_a_saved_index_of_times_is_still_data(tmp_path):
     frame = pd.DataFrame({"id": 1, "x": ["a", "b"]}, pd.to_datetime(["2024-01-01", "2024-01-04"]))
     frame.to_parquet(tmp_path / "0.parquet")
@@ -190,6 +199,12 @@ def test_a_label_may_come_late_or_from_a_table_in_the_folder(tmp_path):
     assert agreed(tmp_path, label_table=tmp_path / "labels.csv", features="x")["z"][0] == "beside"
 
 
+@pytest.mark.parametrize(("last", "expected"), [("3.5", [1, 1, 2, 3.5]), ("low", ["1", "1", "2", "low"])])
+def test_text_with_a_declared_code_is_typed_by_all_parts(tmp_path, last, expected):
+    saved(tmp_path, ONE.with_columns(x=pl.Series(["1", "M"])), TWO.with_columns(x=pl.Series(["2", last])))
+    assert agreed(tmp_path, na="M")["x"].to_list() == expected
+
+
 def test_faults_in_rows_get_one_message(tmp_path):
     assert "1.parquet, data row 2" in refusal(saved(tmp_path, ONE, TWO.with_columns(id=pl.Series([2, None]))))
     assert "runs backwards" in refusal(saved(tmp_path, ONE, TWO.reverse()))
@@ -211,8 +226,10 @@ def test_fifty_states_in_small_parts_are_states(tmp_path, monkeypatch, sampled_c
     monkeypatch.setattr(survey, "SAMPLED_CELLS", sampled_cells)
     codes = np.random.default_rng(0).integers(50, size=1000)
     table = pl.DataFrame({"id": np.arange(1000) // 50, "t": range(1000), "x": [f"s{code}" for code in codes]})
+    table = table.with_columns(n=pl.Series(np.append(codes[:-1], 99)))
     X, _ = bd.scan_sequences(saved(tmp_path, *table.iter_slices(50)))
-    assert len(bd.CTBN("hc-bic").fit(X).states_["x"]) == 50
+    states = bd.CTBN("hc-bic", bins={"n": "states"}).fit(X).states_
+    assert (len(states["x"]), len(states["n"])) == (50, 51)
 
 
 def test_a_file_that_has_changed_is_refused(tmp_path):

@@ -59,6 +59,11 @@ def owners(offsets: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
+def ids_as_array(ids: pl.Series) -> np.ndarray:
+    """The ids [sequence]. NumPy has no integers of 128 bits, so those stay Python's."""
+    return np.array(ids.to_list(), object) if ids.dtype == pl.Int128 else ids.to_numpy()
+
+
 def runs_of(offsets: np.ndarray, rows: int) -> list[tuple[int, int]]:
     """Split the sequences with these offsets [sequence + 1] into runs (start, stop) of about so many rows."""
     starts = np.unique(np.searchsorted(offsets, np.arange(0, offsets[-1], rows), "right") - 1)
@@ -131,7 +136,7 @@ class Sequences:
     @property
     def ids(self) -> np.ndarray:
         """Each sequence's id, in order."""
-        return self.id_column.to_numpy()
+        return ids_as_array(self.id_column)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -16,6 +16,7 @@ from bayesdial.sequences.data.container import (
     Part,
     Sequences,
     filled_cells,
+    ids_as_array,
     offsets_of,
     positions_of,
 )
@@ -44,7 +45,7 @@ class SequencesOnDisk:
 
     @property
     def ids(self) -> np.ndarray:
-        return self.id_column.to_numpy()
+        return ids_as_array(self.id_column)
 
     @property
     def positions(self) -> np.ndarray:

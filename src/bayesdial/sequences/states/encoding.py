@@ -278,7 +278,7 @@ def _learn_bins(column: pl.Series, bins: int, weights: np.ndarray | None) -> Sta
     too_large = np.flatnonzero(np.abs(numbers) > _LARGEST_BINNED)
     if np.isfinite(numbers[too_large]).any():
         raise DataError(
-            f"The column {column.name!r} holds numbers beyond {_LARGEST_BINNED:.0e}, too large to compute with. "
+            f"The column {column.name!r} holds numbers beyond {_LARGEST_BINNED:.0e}, which overflow. "
             "If they stand for missing values, declare them with --na (na=); otherwise rescale the column."
         )
     cuts, middles = quantile_bins(numbers, bins, weights)

@@ -14,6 +14,7 @@ from bayesdial.sequences.data.container import Sequences, offsets_of, runs_of
 from bayesdial.sequences.reading.grouping import group_by_id
 from bayesdial.sequences.reading.options import name_list
 from bayesdial.sequences.reading.read import read_sequences
+from bayesdial.sequences.reading.scanning.coded_text import CodedText
 from bayesdial.sequences.reading.scanning.whole_table import telling_rows
 from bayesdial.tables.columns.binary import spelled_out
 from bayesdial.tables.columns.ticks import LARGEST_EXACT_FLOAT, largest_size
@@ -40,12 +41,14 @@ class SequenceBatch:
     parts: tuple[ParquetPart, ...]
     ids: pl.Series
     keywords: Mapping[str, Any]
+    coded_text: CodedText
 
     def read(self, chosen: np.ndarray | None = None, **changed: Any) -> tuple[Sequences, pl.DataFrame | None]:
         """Read all of these sequences or the `chosen` ones, in that order."""
         ids = self.ids if chosen is None else self.ids.gather(chosen)
         table = read_rows(self.parts, [self._is_among(ids)] * len(self.parts), self.header.source)
-        X, y = read_sequences(self._with_plain_numbers(table), **{**self.keywords, **changed})
+        table = self._with_plain_numbers(self.coded_text.typed(table))
+        X, y = read_sequences(table, **{**self.keywords, **changed})
         if X.id_column.equals(ids):
             return X, y
         order = ids.replace_strict(X.id_column, range(len(X)), return_dtype=pl.Int64).to_numpy()
@@ -102,9 +105,10 @@ def plan_batches(
     rows = [np.union1d(own, telling) for own, (_, telling) in zip(head, surveys, strict=True)]
     first = _read_sample(header, parts, rows, {**keywords, **roles})
     resolved = {**keywords, **first.reading, **roles}
+    coded_text = CodedText.of(header, parts, resolved, client)
     runs = _runs([lengths for lengths, _ in surveys], cells // (len(first.features) + 16))
     return first, [
-        SequenceBatch(header, tuple(parts[number] for number in numbers), ids, resolved)
+        SequenceBatch(header, tuple(parts[number] for number in numbers), ids, resolved, coded_text)
         for ids, numbers in runs
     ]
 
