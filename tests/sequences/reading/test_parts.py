@@ -226,7 +226,7 @@ def test_fifty_states_in_small_parts_are_states(tmp_path, monkeypatch, sampled_c
     monkeypatch.setattr(survey, "SAMPLED_CELLS", sampled_cells)
     codes = np.random.default_rng(0).integers(50, size=1000)
     table = pl.DataFrame({"id": np.arange(1000) // 50, "t": range(1000), "x": [f"s{code}" for code in codes]})
-    table = table.with_columns(n=pl.Series(np.append(codes[:-1], 99)))
+    table = table.with_columns(n=pl.Series(np.append(codes[:-1], 50)))
     X, _ = bd.scan_sequences(saved(tmp_path, *table.iter_slices(50)))
     states = bd.CTBN("hc-bic", bins={"n": "states"}).fit(X).states_
     assert (len(states["x"]), len(states["n"])) == (50, 51)

@@ -59,9 +59,9 @@ def owners(offsets: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
-def ids_as_array(ids: pl.Series) -> np.ndarray:
-    """The ids [sequence]. NumPy has no integers of 128 bits, so those stay Python's."""
-    return np.array(ids.to_list(), object) if ids.dtype == pl.Int128 else ids.to_numpy()
+def as_array(values: pl.Series) -> np.ndarray:
+    """Ids or labels [sequence]. NumPy has no integers of 128 bits, so those stay Python's."""
+    return np.array(values.to_list(), object) if values.dtype == pl.Int128 else values.to_numpy()
 
 
 def runs_of(offsets: np.ndarray, rows: int) -> list[tuple[int, int]]:
@@ -136,7 +136,7 @@ class Sequences:
     @property
     def ids(self) -> np.ndarray:
         """Each sequence's id, in order."""
-        return ids_as_array(self.id_column)
+        return as_array(self.id_column)
 
     @property
     def shape(self) -> tuple[int, int]:

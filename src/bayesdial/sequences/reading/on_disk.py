@@ -15,8 +15,8 @@ from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.data.container import (
     Part,
     Sequences,
+    as_array,
     filled_cells,
-    ids_as_array,
     offsets_of,
     positions_of,
 )
@@ -45,7 +45,7 @@ class SequencesOnDisk:
 
     @property
     def ids(self) -> np.ndarray:
-        return ids_as_array(self.id_column)
+        return as_array(self.id_column)
 
     @property
     def positions(self) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.graphs.dag import Parents, adjacency
+from bayesdial.sequences.data.container import as_array
 from bayesdial.sequences.model.network import SequenceNetwork, label_parents
 from bayesdial.sequences.states.schema import Schema
 
@@ -60,7 +61,7 @@ def label_array(schema: Schema, states: np.ndarray) -> np.ndarray:
     """The user's own values [sequence, label]; of type object if the labels' types differ."""
     columns = label_columns(schema, states)
     if len({column.dtype for column in columns}) == 1:
-        return np.column_stack([column.to_numpy() for column in columns])
+        return np.column_stack([as_array(column) for column in columns])
     return np.array([column.to_list() for column in columns], dtype=object).T
 
 
