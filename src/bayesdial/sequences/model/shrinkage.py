@@ -20,7 +20,7 @@ STRENGTHS = 2.0 ** np.array([-1, 0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 22])
 # The place in `STRENGTHS` at which the search for the best one starts.
 _USUAL_PLACE = 4
 # A state that is this many times briefer than its feature's mean stay keeps a pace of its own.
-_FAR_BRIEFER = 100
+_FAR_BRIEFER = 1000
 # Past this, a sum of integer counts could overflow.
 _LARGEST_WHOLE = 2**32
 
