@@ -13,6 +13,7 @@ nav:
       - Reading your data: your-data.md
       - Choosing a learner: learners.md
       - Strange sequences: anomalies.md
+      - Visits and covariates: visits.md
       - Plots and reports: plots-and-reports.md
       - Large data: large-data.md
       - Moving from the Java tool: from-java.md

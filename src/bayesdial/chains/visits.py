@@ -193,11 +193,11 @@ def _each_gap(
             ahead[state], largest = 0.0, max(largest, behind[0, state])
         likelihood, terms, weight = 0.0, 0, math.exp(-fraction)
         while terms < len(powers):
-            poisson[terms] = weight
+            poisson[terms], term = weight, 0.0
             for state in range(size):
-                chance = weight * powers[terms, source, state]
-                ahead[state] += chance
-                likelihood += chance * behind[0, state]
+                ahead[state] += weight * powers[terms, source, state]
+                term += powers[terms, source, state] * behind[0, state]
+            likelihood += weight * term
             terms += 1
             # Stopping one term late keeps the derivative as accurate as the likelihood.
             if weight * largest <= _PRECISION * likelihood and terms > 1:

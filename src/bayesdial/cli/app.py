@@ -23,6 +23,7 @@ _COMMANDS: list[str] = [
     "anomalies",
     "arc_strength",
     "rates",
+    "rate_ratios",
     "stays",
     "forecast",
     "time_until",

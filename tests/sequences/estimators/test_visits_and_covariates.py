@@ -1,6 +1,5 @@
 """States seen at visits, and covariates, through the estimators."""
 
-import json
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -13,6 +12,7 @@ from hypothesis import strategies as st
 from scipy.linalg import expm
 
 import bayesdial as bd
+from bayesdial.storage.model_file import read_model, write_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:Taken as absorbing")
 
@@ -290,6 +290,24 @@ def test_visits_that_are_taken_for_jumps_get_a_hint(switches, recwarn):
         bd.CTBN().fit(switches[0])
 
 
+def test_visits_that_say_nothing_of_each_other_get_a_warning():
+    tosses = np.random.default_rng(0).integers(2, size=3000)
+    with pytest.warns(bd.DataWarning, match="far apart"):
+        bd.CTBN(observed="visits").fit(read(pl.DataFrame({"id": 1, "t": range(3000), "coin": tosses})))
+
+
+def test_the_commands_fit_visits_and_give_the_ratios(table, with_smoker, cli, tmp_path):
+    data, model, ratios = (tmp_path / name for name in ("visits.csv", "model.json", "ratios.csv"))
+    table.write_csv(data)
+    flags = "--features state --covariates smoker --observed visits --exact state=2 --estimate ml"
+    assert "those at smoker = no" in cli("fit", data, *flags.split(), "-o", model).out
+    cli("rate-ratios", model, "-o", ratios)
+    expected = with_smoker.rate_ratios("state")["ratio"]
+    np.testing.assert_allclose(pl.read_csv(ratios)["ratio"], expected, rtol=1e-5)
+    exported = with_smoker.parameters().filter(parameter="rate_ratio", given="smoker=yes")
+    np.testing.assert_allclose(exported["value"], expected)
+
+
 def test_a_way_out_of_death_counts_as_the_rarest_jump(with_smoker):
     rows = pl.DataFrame({"id": 1, "t": [0, 1], "state": [2, 0], "smoker": "no"})
     with pytest.warns(bd.DataWarning, match="rarest jump"):
@@ -341,15 +359,15 @@ def test_a_saved_model_gives_the_same_answers(table, with_smoker, tmp_path):
 
 
 def test_the_kept_file_scores_visits_by_its_own_rates(table):
-    network, own = json.loads(SAVED.read_text())["model"]["network"], table.filter(id=1)
+    network, own = read_model(SAVED)[1]["network"], table.filter(id=1)
     rates = np.array(network["rates"][0][0]) * np.exp(network["effects"][0][0])
     assert bd.load(SAVED).score_samples(own)[0] == pytest.approx(plain_log_likelihood(own, rates))
 
 
 @pytest.mark.parametrize(("entry", "value"), [("visits", [[1]]), ("effects", []), ("information", [{}])])
 def test_a_damaged_entry_is_refused(tmp_path, entry, value):
-    saved = json.loads(SAVED.read_text())
-    saved["model"]["network"][entry] = value
-    (tmp_path / "model.json").write_text(json.dumps(saved))
+    kind, saved = read_model(SAVED)
+    saved["network"][entry] = value
+    write_model(tmp_path / "model.json", kind, saved)
     with pytest.raises(bd.DataError, match="damaged"):
         bd.load(tmp_path / "model.json")

@@ -11,7 +11,7 @@ from bayesdial.cli.flags.sequence_model import LEARNER_HELP, Data, Groups, model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
 from bayesdial.cli.io.scheduler import Scheduler, connected
-from bayesdial.cli.io.sequence_input import open_sequences
+from bayesdial.cli.io.sequence_input import open_sequences, with_covariates
 from bayesdial.cli.io.sequence_output import show_classes, show_evaluation
 from bayesdial.cli.io.terminal import progress_bars, show
 
@@ -50,7 +50,7 @@ def command(
         resolve_learner(name)  # A misspelt name is refused before the data is read.
     check_outputs(tables_read(data, reading), files=[report])
     with progress_bars(), connected(scheduler) as client:
-        X, y, group_ids = open_sequences(data, reading, groups, client)
+        X, y, group_ids = open_sequences(data, with_covariates(reading, settings), groups, client)
         result = evaluate(
             X, y, names, folds=folds, test_size=test_size, groups=group_ids, client=client, **settings
         )

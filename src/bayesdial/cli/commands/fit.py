@@ -13,7 +13,7 @@ from bayesdial.cli.flags.sequence_model import LEARNER_HELP, Data, Groups, model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
 from bayesdial.cli.io.scheduler import Scheduler, connected
-from bayesdial.cli.io.sequence_input import open_sequences
+from bayesdial.cli.io.sequence_input import open_sequences, with_covariates
 from bayesdial.cli.io.sequence_output import show_model
 from bayesdial.cli.io.terminal import note, progress_bars
 
@@ -41,7 +41,7 @@ def command(
     check_outputs(tables_read(data, reading), files=[output, report])
     model: CTBN | CTBNClassifier
     with progress_bars(), connected(scheduler) as client:
-        X, y, group_ids = open_sequences(data, reading, groups, client)
+        X, y, group_ids = open_sequences(data, with_covariates(reading, settings), groups, client)
         start = time.perf_counter()
         if y is None:
             note("No --labels were named, so this is a network of the features and no classifier.")

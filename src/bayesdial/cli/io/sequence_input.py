@@ -38,6 +38,19 @@ def open_sequences(
     return OpenedSequences(X, y if labels else None, group_column)
 
 
+def with_covariates(keywords: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """The keywords of `read_sequences`, with the model's covariates among the features if those are named."""
+    from bayesdial.tables.table import match_name
+
+    features = keywords.get("features")
+    if not features:
+        return keywords
+    further = [
+        name for name in settings["covariates"] or [] if match_name(features, name, "--features") is None
+    ]
+    return keywords | {"features": [*features, *further]}
+
+
 def open_for_model(
     fitted: "FittedCTBN", source: str, keywords: dict[str, Any], groups: str | None = None
 ) -> OpenedSequences:

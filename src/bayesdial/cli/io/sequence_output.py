@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 def show_model(fitted: "FittedCTBN") -> None:
     from bayesdial.sequences.fitted.classifier import FittedClassifier
+    from bayesdial.sequences.results.ratios import observation_notes
 
     parents, features, labels, training = fitted.parents, fitted.features, fitted.labels, fitted.training
     unit = f"; time in {training.time_unit}" if training.time_unit else ""
@@ -21,6 +22,8 @@ def show_model(fitted: "FittedCTBN") -> None:
     )
     if isinstance(fitted, FittedClassifier) and fitted.refinement is not None:
         show("Predictions are refined beyond this graph: inner validation found that more accurate.")
+    for line in observation_notes(fitted.network):
+        show(line)
     width = max(map(len, parents))
     for title, variables in (("Labels", fitted.schema.labels), ("Features", fitted.schema.features)):
         if variables:

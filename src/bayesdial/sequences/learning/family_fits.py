@@ -28,6 +28,8 @@ _EFFECT_PRECISION = 0.01
 _NO_PRIOR = Penalty(precision=1e-6)
 # A score needs only the height of the maximum, which is found long before its place.
 _SCORE_TOLERANCE = 0.02
+# With more expected jumps than this for each change that was seen, a visit says little about the next.
+_MOST_JUMPS_A_CHANGE = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,14 +94,20 @@ class FamilyFitter:
         self._check_size(family)
         problem = self._problem(family)
         problem = problem.under(self._penalty(family, problem, prior))
-        best, converged = maximise(problem)
+        (best, converged), name = maximise(problem), self.schema.names[family.node]
         if not converged:
             warn(
-                f"The rates of {self.schema.names[family.node]!r} did not converge, so they may not be the "
+                f"The rates of {name!r} did not converge, so they may not be the "
                 "likeliest ones. Allow fewer jumps, parents or covariates."
             )
+        statistics, changes = _statistics(problem, best), problem.sightings.changes[0].sum()
+        if statistics.jumps.sum() > _MOST_JUMPS_A_CHANGE * max(1, changes):
+            warn(
+                f"The visits are far apart for the pace of {name!r}: most of its jumps go unseen, so its "
+                "rates are uncertain and may be higher still. Look at their intervals."
+            )
         rates, effects = map(problem.matrices, best)
-        return FamilyFit(rates, effects, _statistics(problem, best), RateCovariance.observed(problem, best))
+        return FamilyFit(rates, effects, statistics, RateCovariance.observed(problem, best))
 
     def _problem(self, family: Family) -> RateRegression:
         gaps, strata = self.finder.gaps(*family), self.schema.configurations(family.parents)

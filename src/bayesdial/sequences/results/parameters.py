@@ -6,6 +6,7 @@ import polars as pl
 from bayesdial.graphs.dag import Parents
 from bayesdial.sequences.model.network import SequenceNetwork, label_parents
 from bayesdial.sequences.results.frames import jump_cells
+from bayesdial.sequences.results.ratios import ratios_frame
 from bayesdial.sequences.states.schema import Schema
 
 
@@ -16,6 +17,8 @@ def parameter_table(network: SequenceNetwork) -> pl.DataFrame:
         parts.append(_probabilities(network, node))
         if node in network.schema.feature_nodes:
             parts.append(_rates(network, node))
+            if network.schema.covariates:
+                parts.append(_ratios(network, node))
     return pl.concat(parts).select("variable", "parameter", "given", "state", "to", "value")
 
 
@@ -41,6 +44,17 @@ def _rates(network: SequenceNetwork, node: int) -> pl.DataFrame:
         given=_conditions(schema, network.graph[node], rows),
         state=states.gather(sources),
         to=states.gather(targets),
+    )
+
+
+def _ratios(network: SequenceNetwork, node: int) -> pl.DataFrame:
+    return ratios_frame(network, node, level=0.95).select(
+        value="ratio",
+        variable=pl.lit(network.schema.names[node]),
+        parameter=pl.lit("rate_ratio"),
+        given=pl.concat_str("covariate", "value", separator="=", ignore_nulls=True),
+        state=pl.col("from").cast(pl.String),
+        to=pl.col("to").cast(pl.String),
     )
 
 

@@ -1,4 +1,4 @@
-"""How each covariate multiplies a feature's rates, as a tidy frame."""
+"""How each covariate multiplies a feature's rates, and what the rates mean if there are any."""
 
 from typing import Any
 
@@ -35,6 +35,23 @@ def ratios_frame(network: SequenceNetwork, node: int, level: float) -> pl.DataFr
             "settled": errors[cells] < UNSETTLED,
         }
     )
+
+
+def observation_notes(network: SequenceNetwork) -> list[str]:
+    """Sentences on what a reader of the rates must know about visits and covariates."""
+    schema, notes = network.schema, []
+    if network.visits is not None:
+        notes.append("States were seen at visits, and the rates allow for unseen jumps between them.")
+        moving = {node for node in schema.feature_nodes if network.allowed[node].any()}
+        if any(network.graph[node] & moving for node in moving):
+            notes.append("Parents are held at their states of the earlier visit, which is an approximation.")
+    if schema.covariates:
+        baselines = [
+            f"{c.name} = {f'{c.mean:.4g}' if c.categories is None else c.categories.states[0]}"
+            for c in schema.covariates
+        ]
+        notes.append(f"Rates and stays are those at {', '.join(baselines)}; the rate ratios give the others.")
+    return notes
 
 
 def _values_of_terms(covariates: tuple[Covariate, ...]) -> pl.Series:
