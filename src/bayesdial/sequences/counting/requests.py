@@ -43,14 +43,14 @@ class FamilyStatistics:
 
     Attributes:
         allowed: The jumps [from, to] that have a rate, a prior and a parameter. None is all of them.
-        log_likelihood: With visits or covariates, the highest that the data reaches, which jumps and time
-            alone do not tell. It does not add up.
+        gain: With visits or covariates, how much the parents add to the highest log-likelihood, which jumps
+            and time alone do not tell. It does not add up.
     """
 
     jumps: np.ndarray
     time: np.ndarray
     allowed: np.ndarray | None = None
-    log_likelihood: float | None = None
+    gain: float | None = None
 
     @property
     def has_rate(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Families whose rates have no closed form, because of visits or covariates, and so are fitted one by one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,7 @@ class FamilyFitter:
     finder: GapFinder
     allowed: Sequence[np.ndarray]
     plain: StatisticsSource
+    _parent_free: dict[int, tuple[FamilyStatistics, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for node in self.schema.feature_nodes:
@@ -100,7 +101,7 @@ class FamilyFitter:
                 f"The rates of {name!r} did not converge, so they may not be the "
                 "likeliest ones. Allow fewer jumps, parents or covariates."
             )
-        statistics, changes = _statistics(problem, best), problem.sightings.changes[0].sum()
+        statistics, changes = _expected(problem, best)[0], problem.sightings.changes[0].sum()
         if statistics.jumps.sum() > _MOST_JUMPS_A_CHANGE * max(1, changes):
             warn(
                 f"The visits are far apart for the pace of {name!r}: most of its jumps go unseen, so its "
@@ -116,8 +117,15 @@ class FamilyFitter:
         )
 
     def _scored(self, family: Family) -> FamilyStatistics:
+        if family.node not in self._parent_free:
+            self._parent_free[family.node] = self._likeliest(Family(family.node, Parents()))
+        without = self._parent_free[family.node]
+        statistics, log_likelihood = self._likeliest(family) if family.parents else without
+        return replace(statistics, gain=log_likelihood - without[1])
+
+    def _likeliest(self, family: Family) -> tuple[FamilyStatistics, float]:
         problem = self._problem(family)
-        return _statistics(problem, maximise(problem, _SCORE_TOLERANCE)[0])
+        return _expected(problem, maximise(problem, _SCORE_TOLERANCE)[0])
 
     def _penalty(self, family: Family, problem: RateRegression, prior: Prior | None) -> Penalty:
         if prior == MAXIMUM_LIKELIHOOD:
@@ -152,7 +160,8 @@ def _one_stay(problem: RateRegression, usual: np.ndarray) -> Penalty:
     return Penalty((usual / exit_rates + 1 / ways_out) / 2, 1 / exit_rates, _EFFECT_PRECISION)
 
 
-def _statistics(problem: RateRegression, at: Coefficients) -> FamilyStatistics:
+def _expected(problem: RateRegression, at: Coefficients) -> tuple[FamilyStatistics, float]:
+    """The expected statistics, and the log-likelihood."""
     expected = problem.sightings.expectations(problem.matrices(problem.group_rates(at)))
     jumps, time = problem.by_stratum(expected.jumps), problem.by_stratum(expected.time)
-    return FamilyStatistics(jumps, time, problem.allowed, float(expected.log_likelihood.sum()))
+    return FamilyStatistics(jumps, time, problem.allowed), float(expected.log_likelihood.sum())

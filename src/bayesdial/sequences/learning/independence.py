@@ -12,7 +12,7 @@ from bayesdial.graphs.dag import Parents
 from bayesdial.runtime.compiled import kernel
 from bayesdial.sequences.counting.requests import Family, FamilyStatistics, FinishedStays, Request
 from bayesdial.sequences.learning.problem import LearningProblem
-from bayesdial.sequences.learning.scores import beyond_counts, free_rates, log_likelihood
+from bayesdial.sequences.learning.scores import added_rates, free_rates, log_likelihood
 
 _MOST_ERLANG_PHASES = 100
 
@@ -61,9 +61,9 @@ class RateTest:
             return False
         task.count_test()
         narrow, wide = task.source.get(Family(node, given)), task.source.get(Family(node, given | {other}))
-        if narrow.log_likelihood is not None and wide.log_likelihood is not None:
-            freedom = max(1, _rates_at_risk(wide) - _rates_at_risk(narrow))
-            statistic = max(0.0, 2 * (wide.log_likelihood - narrow.log_likelihood))
+        if narrow.gain is not None and wide.gain is not None:
+            freedom = max(1, added_rates(wide) - added_rates(narrow))
+            statistic = max(0.0, 2 * (wide.gain - narrow.gain))
             return bool(chdtrc(freedom, statistic) >= self._level)
         stride = task.schema.configurations(parent for parent in given if parent > other)
         chi2, narrow_exits, wide_exits, rate_ratios = _compare(
@@ -88,13 +88,7 @@ class RateTest:
         narrow, wide = self.task.source.each([Family(node, Parents()), Family(node, Parents({other}))])
         freedom = max(1, free_rates(wide) - free_rates(narrow))
         statistic = 2 * (log_likelihood(self.task, wide) - log_likelihood(self.task, narrow))
-        statistic += 2 * (beyond_counts(wide) - beyond_counts(narrow))
         return (statistic - freedom) / math.sqrt(2 * freedom)
-
-
-def _rates_at_risk(statistics: FamilyStatistics) -> int:
-    """The number of rates out of states in which some time was spent."""
-    return int(((statistics.time > 0) @ statistics.has_rate.sum(axis=1)).sum())
 
 
 class ErlangTest(RateTest):

@@ -61,7 +61,7 @@ class Score:
             ]
         counted = task.source.each(Family(node, parents) for parents in parent_sets)
         return {
-            parents: self._criterion.feature(task, statistics, parents) + beyond_counts(statistics)
+            parents: self._criterion.feature(task, statistics, parents)
             for parents, statistics in zip(parent_sets, counted, strict=True)
         }
 
@@ -75,22 +75,28 @@ class Score:
 
 def log_likelihood(task: LearningProblem, statistics: FamilyStatistics) -> float:
     """A feature's log-likelihood at its estimated rates, with the prior's jumps and time counted as data."""
-    return _log_likelihood(
+    return _beyond_counts(statistics) + _log_likelihood(
         statistics.jumps, statistics.time, statistics.has_rate.sum(axis=1), *task.prior.per_cell(statistics)
     )
 
 
-def beyond_counts(statistics: FamilyStatistics) -> float:
+def _beyond_counts(statistics: FamilyStatistics) -> float:
     """What turns a score of expected statistics, taken as if they were counted, into a score of the data.
 
-    It is the highest log-likelihood of the data less that of the statistics. BIC and AIC become those of the
+    It swaps their highest log-likelihood for the data's, up to a constant. BIC and AIC become those of the
     observed likelihood, and a marginal likelihood becomes the approximation of Cheeseman and Stutz.
     """
-    if statistics.log_likelihood is None:
+    if statistics.gain is None:
         return 0.0
     jumps, time = statistics.jumps, statistics.time[..., None]
     as_if_counted = xlogy(jumps, jumps) - xlogy(jumps * (time > 0), time) - jumps
-    return statistics.log_likelihood - float(as_if_counted.sum())
+    return statistics.gain - float(as_if_counted.sum())
+
+
+def added_rates(statistics: FamilyStatistics) -> int:
+    """How many rates the parents add to a feature, among those out of states in which time was spent."""
+    further_rows = np.maximum(np.count_nonzero(statistics.time, axis=0) - 1, 0)
+    return int(further_rows @ statistics.has_rate.sum(axis=1))
 
 
 def free_rates(statistics: FamilyStatistics) -> int:
@@ -113,7 +119,7 @@ def _penalised(cost: Callable[[float], float]) -> Criterion:
 
 
 def _feature_bde(task: LearningProblem, statistics: FamilyStatistics, parents: Parents) -> float:
-    return _bde(
+    return _beyond_counts(statistics) + _bde(
         statistics.jumps, statistics.time, statistics.has_rate.sum(axis=1), *task.prior.per_cell(statistics)
     )
 
@@ -126,11 +132,23 @@ def _label_bdeu(task: LearningProblem, counts: np.ndarray, parents: Parents) -> 
 
 
 def _feature_shrinkage(task: LearningProblem, statistics: FamilyStatistics, parents: Parents) -> float:
-    if task.schema.covariates:
-        # Statistics that are pooled over the covariates would show their effects as a parent's.
-        return CRITERIA["bic"].feature(task, statistics, parents)
     # The prior odds of an arc are one to the number of variables.
-    return shrinkage.log_evidence(statistics) - len(parents) * math.log(len(task.schema.names))
+    log_prior = -len(parents) * math.log(len(task.schema.names))
+    if statistics.gain is None:
+        return shrinkage.log_evidence(statistics) + log_prior
+    return _evidence_of_gain(statistics.gain, added_rates(statistics)) + log_prior
+
+
+def _evidence_of_gain(gain: float, parameters: int) -> float:
+    """The log evidence for parents that gain this much log-likelihood with so many more parameters.
+
+    It is that of Zellner's g-prior at the best g, less 1 for choosing g. Chance alone gains half a unit for
+    each parameter.
+    """
+    by_chance = parameters / 2
+    if parameters == 0 or gain <= by_chance:
+        return 0.0
+    return max(0.0, gain - by_chance * (1 + math.log(gain / by_chance)) - 1)
 
 
 def _label_shrinkage(task: LearningProblem, counts: np.ndarray, parents: Parents) -> float:
