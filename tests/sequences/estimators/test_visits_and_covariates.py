@@ -173,6 +173,12 @@ def test_the_state_missing_is_observed_and_a_closing_row_is_not():
     assert read(rows, end=5, missing="state").filled["state"].to_list() == [False, False, False, True]
 
 
+def test_an_end_time_changes_no_rate_and_gets_a_warning(table):
+    with pytest.warns(bd.DataWarning, match="no visit"):
+        closed = fit(read(table, features=["state"], end=20))
+    np.testing.assert_allclose(rates_of(closed), rates_of(fit(read(table, features=["state"]))))
+
+
 def test_a_feature_that_a_sequence_never_shows_gives_no_state_to_pass_through(table):
     unseen = pl.DataFrame({"id": [-1, -1], "t": [0.0, 3.0], "state": [None, None], "smoker": ["no", "no"]})
     model = fit(read(pl.concat([table, unseen], how="vertical_relaxed"), features=["state"]))

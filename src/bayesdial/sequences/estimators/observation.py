@@ -95,7 +95,7 @@ class ObservationSettings:
     ) -> FamilyFitter:
         """Settle each feature's jumps, and refuse data that they cannot explain.
 
-        The `task` counts plain changes. With `announce`, tell of the absorbing states that were found.
+        The `task` counts plain changes. With `announce`, tell the user how the data was taken.
         """
         schema, plain, exact = rules.schema, task.source, self._exact_states(rules.schema)
         encoded = schema.encode(sequences, task.labels, weights=task.weights)
@@ -106,6 +106,12 @@ class ObservationSettings:
         allowed = rules.allowed(changes)
         if announce:
             rules.announce(changes)
+            if "end" in sequences.reading and any(own.any() for own in exact):
+                warn(
+                    "An end time is no visit, so the time after a sequence's last visit counts only if it "
+                    "ends in an exact entry, which makes those rates too high. If the state at the end is "
+                    "known, give it as a row."
+                )
         if not self.visits:
             return FamilyFitter(schema, GapFinder(schema, encoded, None), allowed, plain)
         finder = GapFinder(schema, encoded, exact)
