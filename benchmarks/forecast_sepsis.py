@@ -37,7 +37,9 @@ def one_fold(train: bd.Sequences, test: bd.Sequences) -> pl.DataFrame:
     starts = cuts.select(model.features_).to_dicts()
     likeliest = model.next_jump(starts).filter(feature="activity").unique("id", keep="first")
     releases = [state for state in model.states_["activity"] if state.startswith("Release")]
-    answers = model.time_until(starts, {"activity": releases}).join(likeliest, "id", "left", maintain_order="left")
+    answers = model.time_until(starts, {"activity": releases}).join(
+        likeliest, "id", "left", maintain_order="left"
+    )
     usual = seen.group_by("activity").agg(
         commonest=pl.col("next").mode().min(), activity_median=pl.col("days").median()
     )
@@ -53,16 +55,22 @@ def main() -> None:
         X, _ = bd.read_sequences(
             folder / "events.csv", id="case_id", time="timestamp", features=features, time_unit="days"
         )
-        folds = X.id_column.to_frame().join(pl.read_csv(folder / "folds.csv"), "case_id", maintain_order="left")
+        folds = X.id_column.to_frame().join(
+            pl.read_csv(folder / "folds.csv"), "case_id", maintain_order="left"
+        )
         fold = folds["fold"].to_numpy()
         cuts = pl.concat(one_fold(X[fold != held], X[fold == held]) for held in np.unique(fold))
-        print(f"Features: {', '.join(features)}. {cuts.height:,} cuts, {cuts['days'].count():,} with a release.")
+        print(
+            f"Features: {', '.join(features)}. {cuts.height:,} cuts, {cuts['days'].count():,} with a release."
+        )
         for name, column in (("next_jump", "to"), ("commonest successor", "commonest")):
             right = cuts[column].cast(pl.String).eq_missing(cuts["next"].cast(pl.String))
             print(f"  next activity, {name:24} accuracy {right.mean():.3f}")
         for column in ("forecast", "training_median", "activity_median"):
             errors = (cuts[column] - cuts["days"]).abs()
-            print(f"  days until release, {column:19} mean error {errors.mean():.2f}, median {errors.median():.2f}")
+            print(
+                f"  days until release, {column:19} mean error {errors.mean():.2f}, median {errors.median():.2f}"
+            )
 
 
 if __name__ == "__main__":

@@ -41,13 +41,12 @@ def expected(generator: sparse.csr_array, values: np.ndarray, times: np.ndarray)
 
 def expected_of_many(rates: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
     """`expected` [chain, time, state, k] for many small chains, from their `rates` [chain, from, to]."""
-    generators = rates - rates.sum(axis=-1)[..., None] * np.eye(rates.shape[-1])
     results, now = np.empty((len(rates), len(times), *values.shape)), 0.0
     last_step, transitions = math.nan, np.empty(0)
     for place in np.argsort(times):
         step, now = times[place] - now, times[place]
         if not math.isclose(step, last_step, rel_tol=1e-12):
-            last_step, transitions = step, _transitions(generators * step)
+            last_step, transitions = step, transition_matrices(rates * step)
         results[:, place] = values = transitions @ values
     return results
 
@@ -66,6 +65,11 @@ def ever_later(generator: sparse.csr_array, values: np.ndarray) -> Iterator[tupl
             now += step
             yield now, values
         step, steps = 2 * step, _STEPS_A_DOUBLING
+
+
+def transition_matrices(scaled_rates: np.ndarray) -> np.ndarray:
+    """exp(Qt) [chain, from, to], from the jumps' rates times t [chain, from, to]."""
+    return _transitions(scaled_rates - scaled_rates.sum(axis=-1)[..., None] * np.eye(scaled_rates.shape[-1]))
 
 
 def _fastest(generator: sparse.csr_array) -> float:

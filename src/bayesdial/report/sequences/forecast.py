@@ -17,6 +17,7 @@ from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.fitted import questions
 from bayesdial.sequences.forecasting.observed import observed_shares
 from bayesdial.sequences.forecasting.probabilities import checked_times
+from bayesdial.sequences.forecasting.start_forms import rows_alone
 
 _STEPS, _STEPS_A_DOT = 48, 4
 _MOST_ROWS = 500_000
@@ -49,7 +50,7 @@ def plot_forecast(
         until = until or fitted.usual_duration
     times = np.linspace(0, checked_times([until], "until")[0] or 1.0, _STEPS + 1)
     if sequences is not None:
-        start = sequences.rows_alone(sequences.offsets[:-1])
+        start = rows_alone(sequences, sequences.offsets[:-1])
     chances, band = questions.mean_forecast(fitted, start, node, times, level)
 
     ax = canvas.axes(ax, (5.2, 3.5))

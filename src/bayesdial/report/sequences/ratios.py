@@ -10,23 +10,31 @@ from bayesdial.errors import DataError
 from bayesdial.report.checks import require_kind
 from bayesdial.report.style import canvas, palette, text
 from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.results.ratios import ratios_frame
 
 _MOST_ROWS = 48
 
 
 def plot_rate_ratios(
-    model: SequenceModel, feature: str, *, covariate: str | None = None, level: float = 0.95, ax: Axes | None = None
+    model: SequenceModel,
+    feature: str,
+    *,
+    covariate: str | None = None,
+    level: float = 0.95,
+    ax: Axes | None = None,
 ) -> Figure:
     """Draw `rate_ratios` with their intervals, for all covariates or for one.
 
     A ratio that the data does not settle is a dashed line across the whole plot.
     """
     require_kind(model, SequenceModel, "CTBNClassifier or a CTBN")
-    table = model.fitted_.rate_ratios(feature, level)
+    table = ratios_frame(model.network_, model.fitted_.feature_node(feature), level)
     if covariate is not None:
         table = table.filter(covariate=covariate)
     if table.is_empty():
-        raise DataError(f"{feature!r} has no such rate ratios. Name a column that is among the model's covariates.")
+        raise DataError(
+            f"{feature!r} has no such rate ratios. Name a column that is among the model's covariates."
+        )
     title = f"Rate ratios of {text.short(feature)}, with {level:.0%} intervals"
     if table.height > _MOST_ROWS:
         title, table = f"{title}: the first {_MOST_ROWS} of {table.height:,}", table.head(_MOST_ROWS)
@@ -34,7 +42,9 @@ def plot_rate_ratios(
         f"{_term(name, value)}:  {text.short(source)} → {text.short(target)}"
         for name, value, source, target in table.select("covariate", "value", "from", "to").rows()
     ]
-    ratio, lower, upper, settled = (table[column].to_numpy() for column in ("ratio", "lower", "upper", "settled"))
+    ratio, lower, upper, settled = (
+        table[column].to_numpy() for column in ("ratio", "lower", "upper", "settled")
+    )
     ax = canvas.axes(ax, (canvas.inches_for(names) + 3.8, 1.3 + 0.22 * len(names)))
     rows = np.arange(len(names))
     low, high = np.min(lower[settled], initial=0.8) / 1.15, np.max(upper[settled], initial=1.25) * 1.15
@@ -55,4 +65,6 @@ def plot_rate_ratios(
 
 
 def _term(covariate: str, value: object) -> str:
-    return f"{text.short(covariate)} + 1" if value is None else f"{text.short(covariate)} = {text.short(value)}"
+    return (
+        f"{text.short(covariate)} + 1" if value is None else f"{text.short(covariate)} = {text.short(value)}"
+    )

@@ -47,11 +47,20 @@ def plot_states(
     angles = np.pi / 2 + np.pi / len(shown) - 2 * np.pi * np.arange(len(shown)) / len(shown)
     places = np.column_stack([np.cos(angles), np.sin(angles)])
     names, absorbing = fitted.schema.features[node].states, fitted.network.absorbing_states(node)
-    boxes = {state: _box(ax, place, names[state], absorbing[state]) for state, place in zip(shown, places, strict=True)}
+    boxes = {
+        state: _box(ax, place, names[state], absorbing[state])
+        for state, place in zip(shown, places, strict=True)
+    }
     fastest = rates[~prior_only].max(initial=0.0) or 1.0
     arrows = [(a, b) for a in shown for b in shown if fitted.network.allowed[node][a, b]]
     for jump in arrows:
-        _arrow(ax, boxes[jump[0]], boxes[jump[1]], rates[jump], None if prior_only[jump] else rates[jump] / fastest)
+        _arrow(
+            ax,
+            boxes[jump[0]],
+            boxes[jump[1]],
+            rates[jump],
+            None if prior_only[jump] else rates[jump] / fastest,
+        )
     key: dict[str, Any] = {}
     if absorbing[shown].any():
         key["no way out"] = Patch(color=_ABSORBING)
@@ -82,10 +91,16 @@ def _averaged(fitted: FittedCTBN, node: int, given: Mapping[str, Any]) -> tuple[
 
 
 def _box(ax: Axes, place: np.ndarray, name: str, is_absorbing: bool) -> Text:
-    box = {"boxstyle": "round,pad=0.55", "facecolor": _ABSORBING if is_absorbing else _OPEN, "edgecolor": "none"}
+    box = {
+        "boxstyle": "round,pad=0.55",
+        "facecolor": _ABSORBING if is_absorbing else _OPEN,
+        "edgecolor": "none",
+    }
     ink = "white" if is_absorbing else canvas.INK
     lines = "\n".join(text.wrapped(text.short(name), canvas.LABEL, 65))
-    return ax.text(place[0], place[1], lines, ha="center", va="center", size=canvas.LABEL, color=ink, bbox=box, zorder=1)
+    return ax.text(
+        place[0], place[1], lines, ha="center", va="center", size=canvas.LABEL, color=ink, bbox=box, zorder=1
+    )
 
 
 def _arrow(ax: Axes, source: Text, target: Text, rate: float, strength: float | None) -> None:

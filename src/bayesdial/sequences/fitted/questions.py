@@ -1,7 +1,8 @@
 """Put questions about rates and about the future to a fitted model. `ForecastMethods` describes each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,24 +12,36 @@ from bayesdial.errors import DataError
 from bayesdial.graphs.elimination import Product
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.counting.requests import FamilyStatistics
-from bayesdial.sequences.data.container import Sequences
+from bayesdial.sequences.data.container import Sequences, offsets_of, owners
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
-from bayesdial.sequences.forecasting import arrival, probabilities, race
+from bayesdial.sequences.forecasting import arrival, probabilities, race, start_forms
 from bayesdial.sequences.forecasting.starts import Starts
 from bayesdial.sequences.model import sampling
 from bayesdial.sequences.model.jumps import as_list
 from bayesdial.sequences.model.priors import Prior
-from bayesdial.sequences.model.uncertainty import GammaRates, KnownRates, LogNormalRates, RateUncertainty
+from bayesdial.sequences.model.uncertainty import (
+    CorrelatedRates,
+    GammaRates,
+    KnownRates,
+    LogNormalRates,
+    RateUncertainty,
+    tails,
+)
 from bayesdial.sequences.results import intervals
 
+_MOST_DESIGNS_AVERAGED = 1_000
 
-def uncertainty(fitted: FittedCTBN, node: int) -> RateUncertainty:
-    """How well the data settles a feature's rates."""
-    rates, alpha = fitted.network.rates[node], fitted.training.prior_jumps
+
+def uncertainty(fitted: FittedCTBN, node: int, design: np.ndarray | None = None) -> RateUncertainty:
+    """How well the data settles a feature's rates, at the covariates' `design` [term] or at their baseline."""
+    network = fitted.network if design is None else fitted.network.given(design)
+    rates, alpha = network.rates[node], fitted.training.prior_jumps
     if fitted.counts is None:
         return KnownRates(rates)
     counted = fitted.counts.moves[node]
+    if fitted.network.covariances:
+        return CorrelatedRates(rates, counted, fitted.network.covariances[node], design)
     if alpha is None:
         return GammaRates.of_shrinkage(rates, counted)
     return GammaRates.of_prior(rates, counted, Prior(alpha)) if alpha else LogNormalRates(rates, counted)
@@ -52,21 +65,32 @@ def forecast(
     names = fitted.features if features is None else as_list(features)
     if not names:
         raise DataError("features is empty. Name at least one, or give None for all.")
-    nodes = list(dict.fromkeys(map(fitted.feature_node, names)))
-    ahead, starts = probabilities.checked_times(times), _starts(fitted, start)
-    return probabilities.forecast(starts, nodes, ahead, level, lambda node: uncertainty(fitted, node), seed)
+    if level is not None:
+        tails(level)
+    nodes, ahead = list(dict.fromkeys(map(fitted.feature_node, names))), probabilities.checked_times(times)
+    spread = partial(uncertainty, fitted)
+    return _ask(fitted, start, lambda group: probabilities.forecast(group, nodes, ahead, level, spread, seed))
+
+
+def mean_forecast(
+    fitted: FittedCTBN, start: Any, node: int, times: np.ndarray, level: float | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """A feature's probabilities [time, state] averaged over the starts, and their band [2, time, state] if any."""
+    starts = _starts(fitted, start)
+    if len(np.unique(starts.designs, axis=0)) > _MOST_DESIGNS_AVERAGED:
+        starts = starts.take(np.random.default_rng(0).permutation(len(starts))[:_MOST_DESIGNS_AVERAGED])
+    return probabilities.mean_forecast(starts, node, times, level, partial(uncertainty, fitted), seed=0)
 
 
 def time_until(fitted: FittedCTBN, start: Any, target: Any, within: float | None, seed: int) -> pl.DataFrame:
     if within is not None:
         (within,) = probabilities.checked_times([within], "within")
-    return arrival.time_until(
-        _starts(fitted, start), arrival.checked_target(fitted.schema, target), within, seed
-    )
+    states = arrival.checked_target(fitted.schema, target)
+    return _ask(fitted, start, lambda group: arrival.time_until(group, states, within, seed))
 
 
 def next_jump(fitted: FittedCTBN, start: Any, seed: int) -> pl.DataFrame:
-    return race.next_jump(_starts(fitted, start), seed)
+    return _ask(fitted, start, lambda group: race.next_jump(group, seed))
 
 
 def sample(
@@ -77,22 +101,49 @@ def sample(
     sampling.check_size(count, duration)
     sampling.check_size(count * len(starts), duration)
     copies = starts.take(np.repeat(np.arange(len(starts)), count))
-    sequences, labels = sampling.sample_from(fitted.network, copies.draw(rng), duration, rng)
+    groups = list(copies.by_design())
+    parts, labels = zip(
+        *(sampling.sample_from(g.network, g.draw(rng), duration, rng) for g in groups), strict=True
+    )
+    order = np.argsort(np.concatenate([group.ids.to_numpy() for group in groups]))
+    sequences = Sequences(
+        pl.concat(part.frame for part in parts),
+        np.concatenate([part.times for part in parts]),
+        offsets_of(np.concatenate([part.lengths for part in parts])),
+        copies.ids,
+        fitted.training.time_unit,
+    )[order]
+    held = copies.covariates[owners(sequences.offsets)] if copies.covariates.width else []
+    sequences = replace(
+        sequences, frame=sequences.frame.hstack(held), id_column=_ids(starts, count), selected=None
+    )
+    return sequences, pl.concat(labels)[order] if fitted.labels else labels[0]
+
+
+def _ids(starts: Starts, count: int) -> pl.Series:
+    """Names for `count` samples from each start: the start's id, a running number, or "id/number" for both."""
     if count == 1:
-        sequences = replace(sequences, id_column=starts.ids)
-    elif len(starts) > 1:
-        numbers = pl.Series(np.arange(len(copies)) % count).cast(pl.String)
-        sequences = replace(sequences, id_column=copies.ids.cast(pl.String) + "/" + numbers)
-    return replace(sequences, time_unit=fitted.training.time_unit), labels
+        return starts.ids
+    start, number = np.divmod(np.arange(len(starts) * count), count)
+    if len(starts) == 1:
+        return pl.Series("id", number)
+    return starts.ids.cast(pl.String).gather(start) + "/" + pl.Series(number).cast(pl.String)
+
+
+def _ask(fitted: FittedCTBN, start: Any, question: Callable[[Starts], pl.DataFrame]) -> pl.DataFrame:
+    """Put a question to each group of starts that share their covariates, and join the answers."""
+    starts = _starts(fitted, start)
+    answers = pl.concat(map(question, starts.by_design()), how="diagonal").sort("id", maintain_order=True)
+    return answers.with_columns(starts.ids.gather(answers["id"]))
 
 
 def _starts(fitted: FittedCTBN, start: Any) -> Starts:
     """From values by name, a list of such, or sequences in any form that the model reads."""
     given = [{}] if start is None else [start] if isinstance(start, Mapping) else start
     if isinstance(given, list | tuple) and given and all(isinstance(one, Mapping) for one in given):
-        return Starts.given(fitted.network, given, fitted.initial_state)
+        return start_forms.from_values(fitted.network, given, fitted.initial_state)
     sequences = fitted.prepare(start).load()
-    return Starts.at_ends(fitted.network, sequences, _belief_so_far(fitted, sequences))
+    return start_forms.from_sequences(fitted.network, sequences, _belief_so_far(fitted, sequences))
 
 
 def _belief_so_far(fitted: FittedCTBN, sequences: Sequences) -> Product:

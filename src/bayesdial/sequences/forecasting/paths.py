@@ -32,18 +32,19 @@ def first_states(starts: Starts, rng: np.random.Generator) -> Iterator[np.ndarra
 
 
 def state_shares(
-    starts: Starts, members: Sequence[int], times: np.ndarray, rng: np.random.Generator
+    network: SequenceNetwork,
+    members: Sequence[int],
+    states: np.ndarray,
+    times: np.ndarray,
+    rng: np.random.Generator,
 ) -> dict[int, np.ndarray]:
-    """For each member, the share of paths in each state [start, time, state]."""
-    network, sizes = _only(starts.network, members), starts.network.schema.sizes
-    shares = {node: np.empty((len(starts), len(times), sizes[node])) for node in members}
-    for start, states in enumerate(first_states(starts, rng)):
-        now = 0.0
-        for place in np.argsort(times):
-            paths, now = Paths.draw(network, states, times[place] - now, rng), times[place]
-            states = paths.last_states(members)
-            for node in members:
-                shares[node][start, place] = np.bincount(states[:, node], minlength=sizes[node]) / PATHS
+    """For each member, the share [time, state] in each state of the paths from `states` [path, variable]."""
+    network, sizes, now = _only(network, members), network.schema.sizes, 0.0
+    shares = {node: np.empty((len(times), sizes[node])) for node in members}
+    for place in np.argsort(times):
+        states, now = Paths.draw(network, states, times[place] - now, rng).last_states(members), times[place]
+        for node in members:
+            shares[node][place] = np.bincount(states[:, node], minlength=sizes[node]) / len(states)
     return shares
 
 

@@ -1,27 +1,26 @@
 """`forecast`: the probability of each state of each feature at later times."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
-from bayesdial.chains.transient import expected, expected_of_many, generator_of
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.forecasting import paths
-from bayesdial.sequences.forecasting.joint import JointChain, ancestors, is_small
+from bayesdial.sequences.forecasting.exact import (
+    FEWEST_DRAWS,
+    MOST_STATES_WITH_BANDS,
+    ExactForecast,
+    Uncertainty,
+)
+from bayesdial.sequences.forecasting.joint import ancestors, is_small
 from bayesdial.sequences.forecasting.starts import Starts
 from bayesdial.sequences.model.jumps import as_list
-from bayesdial.sequences.model.uncertainty import RateUncertainty, tails
+from bayesdial.sequences.model.uncertainty import tails
 from bayesdial.sequences.states.schema import Schema
-
-# Bands take a forecast for each draw of the rates, so they have a lower limit, which counts the labels too.
-MOST_STATES_WITH_BANDS = 1_024
-_MOST_DRAWS, _FEWEST_DRAWS = 2_000, 200
-_CELLS_AT_ONCE = 2**22
 
 # For each feature, one or more arrays [start, time, state] under the names of their columns.
 Columns = dict[int, dict[str, np.ndarray]]
@@ -39,41 +38,57 @@ def forecast(
     features: Sequence[int],
     times: np.ndarray,
     level: float | None,
-    uncertainty: Callable[[int], RateUncertainty],
+    uncertainty: Uncertainty,
     seed: int,
 ) -> pl.DataFrame:
     """id, time, feature, state, probability; lower and upper with a `level`; standard_error if sampled."""
-    by_ancestors = defaultdict(list)
+    network, by_ancestors = starts.network, defaultdict(list)
     for node in features:
-        by_ancestors[ancestors(starts.network, [node])].append(node)
+        by_ancestors[ancestors(network, [node])].append(node)
     columns: Columns = {}
     for members, asked in by_ancestors.items():
         if is_small(starts, members):
-            chains = JointChain.each(starts, members)
-            found = {"probability": _exact(starts, chains, asked, times)}
-            if level is not None and _size(starts, members) <= MOST_STATES_WITH_BANDS:
-                draws = int(np.clip(100_000 // _size(starts, members), _FEWEST_DRAWS, _MOST_DRAWS))
-                tables = {n: uncertainty(n).draws(draws, np.random.default_rng([seed, n])) for n in members}
-                found["lower"], found["upper"] = _bands(starts, chains, asked, times, tables, level)
-            columns |= _by_feature(starts.network.schema, asked, found)
+            exact = ExactForecast.of(starts, members, asked, times)
+            found = {"probability": exact.probabilities()}
+            if level is not None and exact.size <= MOST_STATES_WITH_BANDS:
+                found["lower"], found["upper"] = exact.band(uncertainty, level, seed)
+            columns |= _by_feature(network.schema, asked, found)
+    names = ["probability"] if level is None else ["probability", "lower", "upper"]
     large = [node for node in features if node not in columns]
     if large:
-        shares = paths.state_shares(
-            starts, ancestors(starts.network, large), times, np.random.default_rng(seed)
-        )
-        for node in large:
-            columns[node] = {
-                "probability": shares[node],
-                "standard_error": paths.standard_error(shares[node]),
-            }
-    names = ["probability"]
-    if level is not None:
-        tails(level)
-        names += ["lower", "upper"]
-        _report_missing_bands(starts.network.schema, columns)
-    if large:
         names.append("standard_error")
+        rng, members = np.random.default_rng(seed), ancestors(network, large)
+        drawn = [
+            paths.state_shares(network, members, first, times, rng)
+            for first in paths.first_states(starts, rng)
+        ]
+        for node in large:
+            shares = np.array([of_start[node] for of_start in drawn])
+            columns[node] = {"probability": shares, "standard_error": paths.standard_error(shares)}
+    if level is not None:
+        _report_missing_bands(network.schema, columns)
     return _frame(starts, features, times, columns, names)
+
+
+def mean_forecast(
+    starts: Starts, node: int, times: np.ndarray, level: float | None, uncertainty: Uncertainty, seed: int
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """A feature's probabilities [time, state] averaged over the starts, and their band [2, time, state] if any."""
+    members, rng = ancestors(starts.network, [node]), np.random.default_rng(seed)
+    total, drawn = np.zeros((len(times), starts.network.schema.sizes[node])), None
+    for group in starts.by_design():
+        share = len(group) / len(starts)
+        if not is_small(group, members):
+            first = group.take(rng.integers(len(group), size=int(share * paths.PATHS) + 1)).draw(rng)
+            total += share * paths.state_shares(group.network, members, first, times, rng)[node]
+            continue
+        exact = ExactForecast.of(group, members, [node], times).summed()
+        total += exact.probabilities()[0] / len(starts)
+        if level is not None and exact.size <= MOST_STATES_WITH_BANDS:
+            # One seed gives all groups the same draws of the parameters.
+            own = next(exact.drawn(uncertainty, 2 * FEWEST_DRAWS, seed))[0] / len(starts)
+            drawn = own if drawn is None else drawn + own
+    return total, None if level is None or drawn is None else np.quantile(drawn, tails(level), axis=-1)
 
 
 def state_column(schema: Schema, features: Sequence[int]) -> pl.Series:
@@ -88,56 +103,6 @@ def state_column(schema: Schema, features: Sequence[int]) -> pl.Series:
 def feature_column(schema: Schema, features: Sequence[int]) -> pl.Series:
     """The feature that each entry of `state_column` belongs to."""
     return pl.Series("feature", [schema.names[node] for node in features for _ in range(schema.sizes[node])])
-
-
-def _size(starts: Starts, members: Sequence[int]) -> int:
-    return starts.network.schema.configurations([*members, *starts.labels_of(members)])
-
-
-def _indicators(schema: Schema, chain: JointChain, asked: Sequence[int]) -> np.ndarray:
-    """1 where a joint state has a feature in a state [joint state, the states of `asked` end to end]."""
-    return np.hstack([np.eye(schema.sizes[node])[chain.states[:, node]] for node in asked])
-
-
-def _exact(
-    starts: Starts, chains: Sequence[JointChain], asked: Sequence[int], times: np.ndarray
-) -> np.ndarray:
-    """Probabilities [start, time, the states of `asked` end to end]."""
-    network = starts.network
-    indicators = _indicators(network.schema, chains[0], asked)
-    total = np.zeros((len(starts), len(times) * indicators.shape[1]))
-    for chain in chains:
-        later = expected(generator_of(chain.rates(network.rates)), indicators, times)
-        total += chain.starts @ later.swapaxes(0, 1).reshape(len(indicators), -1)
-    return total.reshape(len(starts), len(times), -1).clip(0.0, 1.0)
-
-
-def _bands(
-    starts: Starts,
-    chains: Sequence[JointChain],
-    asked: Sequence[int],
-    times: np.ndarray,
-    tables: Mapping[int, np.ndarray],
-    level: float,
-) -> np.ndarray:
-    """Quantiles [2, start, time, state] of `_exact` over the members' `tables` [draw, ...]."""
-    indicators = _indicators(starts.network.schema, chains[0], asked)
-    size, draws = len(indicators), len(tables[asked[0]])
-    later = np.empty((len(chains), size, len(times), indicators.shape[1], draws))
-    step = max(1, _CELLS_AT_ONCE // size**2)
-    for place, chain in enumerate(chains):
-        for first in range(0, draws, step):
-            some = slice(first, first + step)
-            rates = chain.drawn_rates({node: table[some] for node, table in tables.items()})
-            later[place, ..., some] = expected_of_many(rates, indicators, times).transpose(2, 1, 3, 0)
-    weights = sparse.hstack([chain.starts for chain in chains], format="csr")
-    by_state = later.reshape(len(chains) * size, -1)
-    step = max(1, _CELLS_AT_ONCE // by_state.shape[1])
-    ends = [
-        np.quantile((weights[first : first + step] @ by_state).reshape(-1, draws), tails(level), axis=1)
-        for first in range(0, len(starts), step)
-    ]
-    return np.hstack(ends).reshape(2, len(starts), len(times), -1).clip(0.0, 1.0)
 
 
 def _by_feature(schema: Schema, asked: Sequence[int], found: Mapping[str, np.ndarray]) -> Columns:
@@ -173,5 +138,5 @@ def _frame(
     for name in names:
         absent = 0.0 if name == "standard_error" else np.nan
         parts = [columns[n].get(name, np.full_like(columns[n]["probability"], absent)) for n in features]
-        frame[name] = pl.Series(np.concatenate(parts, axis=-1).ravel(), nan_to_null=True)
+        frame[name] = pl.Series(np.concatenate(parts, axis=-1).ravel().clip(0.0, 1.0), nan_to_null=True)
     return pl.DataFrame(frame)

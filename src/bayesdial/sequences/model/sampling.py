@@ -85,9 +85,12 @@ def sample(
 def sample_from(
     network: SequenceNetwork, first: np.ndarray, duration: float, rng: np.random.Generator
 ) -> tuple[Sequences, pl.DataFrame]:
-    """`sample`, from these `first` states [sequence, variable]."""
+    """`sample`, from these `first` states [sequence, variable]. Covariates are at their baseline."""
     schema, paths = network.schema, Paths.draw(network, first, duration, rng)
     frame = pl.DataFrame([schema.features[node].decode(paths.column(node)) for node in schema.feature_nodes])
+    frame = frame.with_columns(
+        pl.lit(covariate.baseline).alias(covariate.name) for covariate in schema.covariates
+    )
     labels = pl.DataFrame([schema.variables[node].decode(first[:, node]) for node in schema.label_nodes])
     ids = pl.Series("id", np.arange(len(first), dtype=np.int32))
     return Sequences(frame, paths.times, paths.offsets, ids), labels

@@ -7,8 +7,10 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
+from bayesdial.chains.information import UNSETTLED, RateCovariance
 from bayesdial.errors import DataError
 from bayesdial.sequences.counting.requests import FamilyStatistics
+from bayesdial.sequences.model.network import safe_log
 from bayesdial.sequences.model.priors import Prior
 
 # What the default learner's prior counts for in an interval. Its fitted strength would count the same data
@@ -112,6 +114,31 @@ class LogNormalRates:
     def _errors(self) -> np.ndarray:
         # Weights can make a count tiny, and the floor keeps the exponentials finite.
         return np.asarray(1 / np.sqrt(np.maximum(self.counted.jumps, 0.01)))
+
+
+@dataclass(frozen=True, eq=False)
+class CorrelatedRates:
+    """With visits or covariates: log-rates that are jointly normal. `rates` hold at the `design` [term]."""
+
+    rates: np.ndarray
+    counted: FamilyStatistics
+    covariance: RateCovariance
+    design: np.ndarray | None
+
+    @property
+    def prior_only(self) -> np.ndarray:
+        # Jumps between visits are expected ones, which are never quite zero.
+        is_unsettled = (self.counted.jumps < 0.5) | (self.covariance.rate_errors(self.design) > UNSETTLED)
+        return np.asarray(is_unsettled & self.counted.has_rate)
+
+    def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+        errors, logs = self.covariance.rate_errors(self.design), safe_log(self.rates)
+        with np.errstate(over="ignore"):
+            lower, upper = (np.exp(logs + ndtri(tail) * errors) for tail in tails(level))
+        return lower * self.counted.has_rate, upper * self.counted.has_rate
+
+    def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return np.asarray(self.rates * np.exp(self.covariance.draw(rng, count, self.design)))
 
 
 def never_seen(counted: FamilyStatistics) -> np.ndarray:
