@@ -68,9 +68,7 @@ def main() -> None:
             print(f"  next activity, {name:24} accuracy {right.mean():.3f}")
         for column in ("forecast", "training_median", "activity_median"):
             errors = (cuts[column] - cuts["days"]).abs()
-            print(
-                f"  days until release, {column:19} mean error {errors.mean():.2f}, median {errors.median():.2f}"
-            )
+            print(f"  days, {column:19} mean error {errors.mean():.2f}, median {errors.median():.2f}")
 
 
 if __name__ == "__main__":

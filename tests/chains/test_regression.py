@@ -80,7 +80,8 @@ def test_the_maximum_and_its_covariance_are_those_of_the_plain_likelihood():
     with_covariate = np.sqrt(expected[0, 0] + 2 * expected[0, 8] + expected[8, 8])
     assert found.rate_errors(np.ones(1))[0, 0, 1] == pytest.approx(with_covariate, rel=1e-3)
 
-    drawn = np.concatenate(found.draw(np.random.default_rng(0), 20_000), axis=1)[..., problem.allowed]
+    at_zero, at_one = (found.draw(np.random.default_rng(0), 20_000, np.array([z])) for z in (0, 1))
+    drawn = np.concatenate([at_zero, (at_one - at_zero)[:, :1]], axis=1)[..., problem.allowed]
     misfit = (np.cov(drawn.reshape(-1, 12).T) - expected) / np.outer(errors, errors)
     assert np.abs(misfit).max() < 0.04
 

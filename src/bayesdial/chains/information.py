@@ -57,9 +57,7 @@ class RateCovariance:
 
     def rate_errors(self, design: np.ndarray | None = None) -> np.ndarray:
         """Standard errors of the log-rates [stratum, from, to], at a `design` row [term] or else at zero."""
-        slopes = self._slopes
-        if design is not None and len(design):
-            slopes = slopes + np.kron(design, np.eye(slopes.shape[1]))
+        slopes = self._slopes_at(design)
         variances = (self._rate_roots**2).sum(axis=-1) + ((slopes @ self._effect_root) ** 2).sum(axis=-1)
         return self._matrices(np.sqrt(variances))
 
@@ -67,21 +65,18 @@ class RateCovariance:
         """Standard errors of the effects [term, from, to]."""
         return self._matrices(np.sqrt((self._effect_root**2).sum(axis=-1)).reshape(self._effect_shape))
 
-    def draw(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Normal shifts of the log-rates [draw, stratum, from, to] and of the effects [draw, term, from, to].
+    def draw(self, rng: np.random.Generator, count: int, design: np.ndarray | None = None) -> np.ndarray:
+        """Normal shifts of the log-rates [draw, stratum, from, to], at a `design` row [term] or else at zero.
 
-        A parameter that is not settled varies as if its standard error were `UNSETTLED`.
+        One seed gives the same parameters for any design. A rate that is not settled varies as if its
+        standard error were `UNSETTLED`.
         """
         effects = rng.standard_normal((count, len(self.of_effects))) @ self._effect_root.T
         own = np.einsum(
             "sij,dsj->dsi", self._rate_roots, rng.standard_normal((count, *self.of_rates.shape[:2]))
         )
-        of_rates = self._matrices(own + np.einsum("sie,de->dsi", self._slopes, effects))
-        of_effects = self._matrices(effects.reshape(count, *self._effect_shape))
-        return (
-            of_rates * UNSETTLED / np.maximum(self.rate_errors(), UNSETTLED),
-            of_effects * UNSETTLED / np.maximum(self.effect_errors(), UNSETTLED),
-        )
+        shifts = self._matrices(own + np.einsum("sie,de->dsi", self._slopes_at(design), effects))
+        return np.asarray(shifts * UNSETTLED / np.maximum(self.rate_errors(design), UNSETTLED))
 
     def to_dict(self) -> dict[str, Any]:
         return {"rates": self.of_rates, "between": self.between, "effects": self.of_effects}
@@ -117,6 +112,12 @@ class RateCovariance:
     def _effect_root(self) -> np.ndarray:
         """A root [effect, effect] of the covariance of the effects."""
         return _root_of_inverse(self.of_effects + np.einsum("sje,sjf->ef", self.between, self._slopes))
+
+    def _slopes_at(self, design: np.ndarray | None) -> np.ndarray:
+        """`_slopes` for the log-rates at a `design` row [term], which hold the effects themselves too."""
+        if design is None or not len(design):
+            return self._slopes
+        return np.asarray(self._slopes + np.kron(design, np.eye(self._slopes.shape[1])))
 
     def _matrices(self, values: np.ndarray) -> np.ndarray:
         """Spread [..., jump] into [..., from, to]."""

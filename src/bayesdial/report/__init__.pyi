@@ -14,5 +14,8 @@ from .sequences.accuracy import plot_confusion as plot_confusion
 from .sequences.accuracy import plot_learners as plot_learners
 from .sequences.evaluations import evaluation_table as evaluation_table
 from .sequences.explanation import plot_explanation as plot_explanation
+from .sequences.forecast import plot_forecast as plot_forecast
 from .sequences.rates import plot_rates as plot_rates
+from .sequences.ratios import plot_rate_ratios as plot_rate_ratios
+from .sequences.states import plot_states as plot_states
 from .sequences.timeline import plot_timeline as plot_timeline

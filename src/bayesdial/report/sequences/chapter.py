@@ -27,6 +27,7 @@ from bayesdial.report.sequences.evaluations import check_evaluation
 from bayesdial.report.sequences.explanation import plot_explanation
 from bayesdial.report.sequences.findings import cautions, findings, summary
 from bayesdial.report.sequences.node_tables import node_details
+from bayesdial.report.sequences.outlook import outlook
 from bayesdial.report.sequences.performance import Performance
 from bayesdial.report.sequences.rates import plot_rates
 from bayesdial.report.sequences.timeline import plot_timeline
@@ -64,7 +65,7 @@ def sequence_chapter(model: SequenceModel, inputs: ReportInputs) -> Chapter:
         performances = _performances(model, X, y, inputs)
         if not performances:
             caveats.append("Accuracy was not measured: that takes sequences with known labels.")
-    sections.append(_rates(model, diagram))
+    sections += [_rates(model, diagram), outlook(model, X)]
     sections += [performance.section for performance in performances]
     if X is not None:
         sections.append(_example(model, X, y, inputs.held_out))
@@ -170,7 +171,7 @@ def _rates(model: SequenceModel, diagram: Diagram) -> Section:
     return Section(
         "Rates of change",
         "How fast a feature jumps from one state to another under each state of one parent, averaged over "
-        "its other parents. A grey cell was never seen in training.",
+        "its other parents. A grey cell, with its rate in brackets, is not settled by the data.",
         [
             picture(f"Rates of {arc.child} by {arc.parent}", plot_rates, model, arc.child, by=arc.parent)
             for arc in ranked[:count]

@@ -7,6 +7,7 @@ from bayesdial.report.page.blocks import Details, HtmlTable, shades
 from bayesdial.report.sequences.rates import RateGrid, commonest, parent_states, time_unit
 from bayesdial.report.style import text
 from bayesdial.report.style.heat_map import log_scale
+from bayesdial.sequences.fitted import questions
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.model.network import label_parents
 
@@ -45,25 +46,25 @@ def _rate_table(fitted: FittedCTBN, node: int, cells: int) -> HtmlTable:
     most_rows = _most_rows(cells, _MOST_COLUMNS + len(fitted.network.graph[node]))
     grid = RateGrid.of(fitted, fitted.features[node], None, most_rows, _MOST_COLUMNS)
     if fitted.counts and grid.omitted and grid.rates.size:
-        has_many_gaps = np.isnan(grid.rates).mean() > 0.2
+        has_many_gaps = grid.prior_only.mean() > 0.2
         if has_many_gaps or len(grid.cases) == most_rows:
             most_rows = _most_rows(cells, 4 + 2 * len(grid.parents))
             return _commonest_jumps(fitted, node, fitted.counts.moves[node].jumps, most_rows)
     notes = []
     if grid.omitted:
         notes.append(f"Shown: {grid.omitted}. bayesdial export gives all rates.")
-    if np.isnan(grid.rates).any():
-        notes.append("A dash: training never saw that state with those parents' states.")
+    if grid.prior_only.any():
+        notes.append("In brackets: the data does not settle the rate, which rests on the prior.")
     return HtmlTable(
         f"Jumps per {time_unit(fitted)}",
         [*map(text.short, grid.parents), *(f"{text.short(a)} → {text.short(b)}" for a, b in grid.jumps)],
         [
-            [*map(text.short, case), *("–" if np.isnan(rate) else text.number(rate, 2) for rate in row)]
-            for case, row in zip(grid.cases, grid.rates, strict=True)
-            if len(row)
+            [*map(text.short, case), *(grid.written(row, jump) for jump in range(len(grid.jumps)))]
+            for row, case in enumerate(grid.cases)
+            if grid.jumps
         ],
         keys=len(grid.parents),
-        shades=shades(grid.rates, log_scale(grid.rates)),
+        shades=shades(grid.settled, log_scale(grid.settled)),
         note=" ".join(notes),
     )
 
@@ -85,13 +86,15 @@ def _commonest_jumps(fitted: FittedCTBN, node: int, jumps: np.ndarray, most: int
         rows.append(
             [states[source], states[target], when or "always", text.number(rate, 2), text.number(count)]
         )
-    n_rates = len(rates) * len(states) * (len(states) - 1)
+    n_rates = len(rates) * fitted.network.allowed[node].sum()
+    n_unsettled = questions.uncertainty(fitted, node).prior_only.sum()
+    of_prior = f" Of them all, {n_unsettled:,} rest on the prior alone." if n_unsettled else ""
     return HtmlTable(
         "The commonest jumps",
         ["from", "to", "when", f"rate per {time_unit(fitted)}", "times seen"],
         rows,
         keys=3,
-        note=f"Shown: {len(rows)} of {n_rates:,} rates.",
+        note=f"Shown: {len(rows)} of {n_rates:,} rates.{of_prior}",
         wraps=True,
     )
 

@@ -13,6 +13,7 @@ from bayesdial.report.checks import require_kind
 from bayesdial.report.style import canvas, text
 from bayesdial.report.style.heat_map import heat_map, log_scale
 from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.fitted import questions
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.states.schema import Schema
 
@@ -26,7 +27,8 @@ class RateGrid:
     Attributes:
         cases: For each row, the parents' states. One such combination is called a case.
         jumps: For each column, the states from and to.
-        rates: [case, jump]; NaN where training never saw the feature in that state under that case.
+        rates: [case, jump]
+        prior_only: The rates [case, jump] that the data does not settle.
         omitted: What was left out, in words.
     """
 
@@ -34,7 +36,18 @@ class RateGrid:
     cases: list[tuple[str, ...]]
     jumps: list[tuple[str, str]]
     rates: np.ndarray
+    prior_only: np.ndarray
     omitted: str
+
+    @property
+    def settled(self) -> np.ndarray:
+        """The rates [case, jump], with NaN for those that the data does not settle."""
+        return np.where(self.prior_only, np.nan, self.rates)
+
+    def written(self, case: int, jump: int) -> str:
+        """A rate as text, in brackets if the data does not settle it."""
+        rate = text.number(self.rates[case, jump], 2)
+        return f"({rate})" if self.prior_only[case, jump] else rate
 
     @classmethod
     def of(
@@ -62,23 +75,29 @@ class RateGrid:
         rates = network.rates[node]  # [case, from, to]
         weights = counts.moves[node].time if counts else np.ones(rates.shape[:2])
         time, flow = pooled(weights), pooled(weights[..., None] * rates)
-        seen = (counts.moves[node].jumps if counts else rates).sum(0).ravel()
-        rows, columns = commonest(time.sum(1), most_cases), commonest(seen, most_jumps)
+        seen = (counts.moves[node].jumps if counts else rates).sum(0)
+        allowed = network.allowed[node] & seen.any()
+        # The 1 keeps cases and jumps that were never seen, if there is room for them.
+        rows, columns = (
+            commonest(time.sum(1) + 1, most_cases),
+            commonest(((seen + 1) * allowed).ravel(), most_jumps),
+        )
         sources, targets = np.unravel_index(columns, (size, size))
         held = time[rows][:, sources]
+        unweighted = (pooled(rates) * len(time) / len(rates))[rows][:, sources, targets]
+        is_settled = pooled(~questions.uncertainty(fitted, node).prior_only)[rows][:, sources, targets] > 0
         states = schema.features[node].states
         parts = []
         if len(rows) < len(time):
             parts.append(f"{len(rows)} {'commonest' if counts else 'first'} of {len(time):,} parent states")
-        if len(columns) < size * (size - 1):
-            parts.append(
-                f"{len(columns)} {'commonest' if counts else 'fastest'} of {size * (size - 1):,} jumps"
-            )
+        if len(columns) < allowed.sum():
+            parts.append(f"{len(columns)} {'commonest' if counts else 'fastest'} of {allowed.sum():,} jumps")
         return cls(
             [schema.names[parent] for parent in kept],
             parent_states(schema, kept, rows),
             [(states[a], states[b]) for a, b in zip(sources, targets, strict=True)],
-            flow[rows][:, sources, targets] / np.where(held > 0, held, np.nan),
+            np.divide(flow[rows][:, sources, targets], held, out=unweighted, where=held > 0),
+            ~is_settled,
             f"the {' and the '.join(parts)}" if parts else "",
         )
 
@@ -109,7 +128,7 @@ def plot_rates(
     """Draw a heat map of a feature's rates: each jump, under each state of its parents.
 
     `by` keeps some parents and averages over the others. A large table shows its commonest parts.
-    A grey cell is a state that training never saw under those parents' states.
+    A grey cell, with its rate in brackets, is not settled by the data: it rests on the prior.
     """
     require_kind(model, SequenceModel, "CTBNClassifier or a CTBN")
     fitted = model.fitted_
@@ -123,10 +142,20 @@ def plot_rates(
     across = " | ".join(map(text.short, grid.parents))
     # Long names read best down the side.
     turned = len(cases) <= _MOST_JUMPS and canvas.inches_for(jumps) >= canvas.inches_for(cases)
-    values, rows, columns = (grid.rates.T, jumps, cases) if turned else (grid.rates, cases, jumps)
     key = f"jumps per {time_unit(fitted)}"
-    ax = heat_map(
-        ax, values, rows, columns, log_scale(values), key, lambda *cell: text.number(values[cell], 2)
-    )
+    scale = log_scale(grid.settled)
+    if turned:
+        ax = heat_map(
+            ax,
+            grid.rates.T,
+            jumps,
+            cases,
+            scale,
+            key,
+            lambda jump, case: grid.written(case, jump),
+            grid.prior_only.T,
+        )
+    else:
+        ax = heat_map(ax, grid.rates, cases, jumps, scale, key, grid.written, grid.prior_only)
     title = f"Rates of {text.short(feature)}" + (f": {grid.omitted}" if grid.omitted else "")
     return canvas.finished(ax, title, x=across) if turned else canvas.finished(ax, title, y=across)

@@ -72,14 +72,15 @@ def plot_states(
 
 
 def _averaged(fitted: FittedCTBN, node: int, given: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Rates [from, to], weighted by the training time under each state of the parents; and which are unsettled."""
+    """Rates [from, to], weighted by the training time in the parents' states; and which are unsettled."""
     schema, parents = fitted.schema, sorted(fitted.network.graph[node])
     names = [schema.names[parent] for parent in parents]
     cases = np.arange(schema.configurations(parents)).reshape(schema.shape(parents))
     for name, value in given.items():
         if name not in names:
             raise DataError(
-                f"{name!r} is not a parent of {schema.names[node]!r}. Its parents are: {', '.join(names) or 'none'}."
+                f"{name!r} is not a parent of {schema.names[node]!r}. "
+                f"Its parents are: {', '.join(names) or 'none'}."
             )
         axis = names.index(name)
         cases = cases.take(states_named(schema.variables[parents[axis]], value, "given"), axis)
@@ -136,6 +137,8 @@ def _title(fitted: FittedCTBN, node: int, given: Mapping[str, Any], n_shown: int
     others = [text.short(name) for name in fitted.parents[feature.name] if name not in given]
     if others:
         parts.append(f"averaged over {text.listed(others, 3)}")
+    if fitted.covariates:
+        parts.append(f"at the baseline of {text.listed([*map(text.short, fitted.covariates)], 3)}")
     if n_shown < feature.size:
         parts.append(f"the {n_shown} commonest of {feature.size} states")
     return ", ".join(parts)

@@ -26,10 +26,12 @@ def heat_map(
     scale: Normalize,
     key: str,
     written: Callable[[int, int], str],
+    grey: np.ndarray | None = None,
 ) -> Axes:
     """Draw `values` [row, column], grey where NaN. Cells with room show `written(row, column)`.
 
-    `rows` and `columns` are their names, and `key` is the name of the colour bar.
+    `rows` and `columns` are their names, and `key` is the name of the colour bar. Cells that are `grey`
+    [row, column] get no colour, but keep their text.
     """
     cells = {}
     if len(columns) <= _MOST_WRITTEN and len(rows) <= _MOST_NAMED:
@@ -37,6 +39,7 @@ def heat_map(
     inches, slanted = _figure_size(rows, columns, list(cells.values()))
     ax = canvas.axes(ax, inches)
     colours = colormaps["Blues"].with_extremes(bad=_UNKNOWN)
+    values = values if grey is None else np.where(grey, np.nan, values)
     shown = np.clip(values, scale.vmin, scale.vmax)
     small = values.size <= 1000
     mesh = ax.pcolormesh(

@@ -219,6 +219,8 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
     def from_dict(cls, data: dict[str, Any]) -> Self:
         settings = data["settings"]
         model = cls(**settings | {"learner": learner_from_plain(settings["learner"])})
+        if "prior_jumps" not in data:
+            data = data | {"prior_jumps": model._checked_settings().prior_jumps}
         model._fitted = model._fitted_type.from_dict(data)
         return model
 

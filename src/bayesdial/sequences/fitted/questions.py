@@ -34,7 +34,7 @@ _MOST_DESIGNS_AVERAGED = 1_000
 
 
 def uncertainty(fitted: FittedCTBN, node: int, design: np.ndarray | None = None) -> RateUncertainty:
-    """How well the data settles a feature's rates, at the covariates' `design` [term] or at their baseline."""
+    """How well the data settles a feature's rates, at the covariates' `design` [term] or baseline."""
     network = fitted.network if design is None else fitted.network.given(design)
     rates, alpha = network.rates[node], fitted.training.prior_jumps
     if fitted.counts is None:
@@ -75,7 +75,7 @@ def forecast(
 def mean_forecast(
     fitted: FittedCTBN, start: Any, node: int, times: np.ndarray, level: float | None
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """A feature's probabilities [time, state] averaged over the starts, and their band [2, time, state] if any."""
+    """A feature's probabilities [time, state] over all starts, and their band [2, time, state] if any."""
     starts = _starts(fitted, start)
     if len(np.unique(starts.designs, axis=0)) > _MOST_DESIGNS_AVERAGED:
         starts = starts.take(np.random.default_rng(0).permutation(len(starts))[:_MOST_DESIGNS_AVERAGED])
@@ -121,7 +121,7 @@ def sample(
 
 
 def _ids(starts: Starts, count: int) -> pl.Series:
-    """Names for `count` samples from each start: the start's id, a running number, or "id/number" for both."""
+    """Names for `count` samples from each start: its id, a running number, or "id/number" for both."""
     if count == 1:
         return starts.ids
     start, number = np.divmod(np.arange(len(starts) * count), count)

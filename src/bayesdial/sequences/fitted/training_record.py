@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from bayesdial.sequences.learning.names import learner_from_plain, resolve_learner
-
 
 @dataclass(frozen=True)
 class TrainingRecord:
@@ -49,21 +47,11 @@ class TrainingRecord:
             total_weight=float(data.get("total_weight", data["sequences"])),
             n_tests=int(data["tests"]),
             n_families=int(data["families"]),
-            prior_jumps=_prior_jumps(data),
+            prior_jumps=_prior_jumps(data.get("prior_jumps")),
         )
 
 
-def _prior_jumps(data: Mapping[str, Any]) -> float | None:
-    """A file without this entry has it in its settings."""
-    settings = data["settings"]
-    if "prior_jumps" in data:
-        jumps = data["prior_jumps"]
-    elif settings["estimate"] == "ml":
-        jumps = 0.0
-    else:
-        jumps = (
-            None if resolve_learner(learner_from_plain(settings["learner"])).shrinks else settings["alpha"]
-        )
-    if jumps is not None and not float(jumps) >= 0:
+def _prior_jumps(saved: Any) -> float | None:
+    if saved is not None and not float(saved) >= 0:
         raise ValueError("its prior has a negative number of jumps")
-    return None if jumps is None else float(jumps)
+    return None if saved is None else float(saved)

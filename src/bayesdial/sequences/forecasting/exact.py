@@ -72,7 +72,7 @@ class ExactForecast:
         )
 
     def drawn(self, uncertainty: Uncertainty, count: int, seed: int) -> Iterator[np.ndarray]:
-        """`probabilities` under so many draws of the rates [start, time, state, draw], some starts at a time."""
+        """`probabilities` under draws of the rates [start, time, state, draw], some starts at a time."""
         tables = {
             node: uncertainty(node, self.starts.designs[0]).draws(count, np.random.default_rng([seed, node]))
             for node in self.members

@@ -73,7 +73,7 @@ def forecast(
 def mean_forecast(
     starts: Starts, node: int, times: np.ndarray, level: float | None, uncertainty: Uncertainty, seed: int
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """A feature's probabilities [time, state] averaged over the starts, and their band [2, time, state] if any."""
+    """A feature's probabilities [time, state] over all starts, and their band [2, time, state] if any."""
     members, rng = ancestors(starts.network, [node]), np.random.default_rng(seed)
     total, drawn = np.zeros((len(times), starts.network.schema.sizes[node])), None
     for group in starts.by_design():

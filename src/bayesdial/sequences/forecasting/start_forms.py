@@ -75,7 +75,7 @@ def _spelled_as_in_model(schema: Schema, values: Mapping[str, Any]) -> dict[str,
 
 
 def _covariate_column(covariate: Covariate, named: Sequence[Mapping[str, Any]]) -> pl.Series:
-    """Each start's value. The model has no distribution of a covariate, so one left out is at its baseline."""
+    """Each start's value. A covariate has no distribution, so one that is left out is at its baseline."""
     if not all(covariate.name in values for values in named):
         warn(f"start leaves out the covariate {covariate.name!r}, so it is taken as {covariate.baseline!r}.")
     values = [values.get(covariate.name, covariate.baseline) for values in named]

@@ -140,9 +140,9 @@ class Starts:
         return joint.reshape(math.prod(shape), len(self))
 
     def _since_seen(self, node: int, states: np.ndarray, lags: np.ndarray) -> np.ndarray:
-        """Where a feature may have gone [lagging case, state], from `states` [case, variable] and `lags` [case].
+        """Where a feature may be now [lagging case, state], from `states` [case, variable] and `lags`.
 
-        Its parents are held still, as in the fit. It has entered no state whose time would have been recorded.
+        Its parents are held still, as in the fit. It has entered no state whose time is recorded.
         """
         network, states, lags = self.network, states[lags > 0], lags[lags > 0]
         if network.visits is None or not lags.size:
@@ -159,7 +159,7 @@ class Starts:
 
 
 def _spread(cases: StartStates, node: int, is_open: np.ndarray, chances: np.ndarray) -> StartStates:
-    """Replace each open case [case] by one for each state of a feature, with `chances` [open case or 1, state]."""
+    """Replace each open case [case] by one for each state of a feature, with `chances` [open case, state]."""
     if not is_open.any():
         return cases
     count, size = is_open.sum(), chances.shape[1]

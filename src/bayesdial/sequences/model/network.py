@@ -236,7 +236,7 @@ class SequenceNetwork:
             "rates": self.rates,
             "tables": self.tables,
             "allowed": self.allowed,
-            "prior_exits": {self.schema.names[node]: rates for node, rates in self.prior_exits.items()},
+            "prior_exits": [[self.schema.names[node], rates] for node, rates in self.prior_exits.items()],
             "visits": self.visits,
             "effects": self.effects,
             "information": [covariance.to_dict() for covariance in self.covariances],
