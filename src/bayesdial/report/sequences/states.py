@@ -52,7 +52,7 @@ def plot_states(
         for state, place in zip(shown, places, strict=True)
     }
     fastest = rates[~prior_only].max(initial=0.0) or 1.0
-    arrows = [(a, b) for a in shown for b in shown if fitted.network.allowed[node][a, b]]
+    arrows = [(a, b) for a in shown.tolist() for b in shown.tolist() if fitted.network.allowed[node][a, b]]
     for jump in arrows:
         _arrow(
             ax,
@@ -88,7 +88,7 @@ def _averaged(fitted: FittedCTBN, node: int, given: Mapping[str, Any]) -> tuple[
     time = fitted.counts.moves[node].time[cases.ravel()] if fitted.counts else np.zeros(rates.shape[:2])
     weights = np.where(time.any(axis=0), time, 1.0)[..., None]
     prior_only = questions.uncertainty(fitted, node).prior_only[cases.ravel()].all(axis=0)
-    return (weights * rates).sum(axis=0) / weights.sum(axis=0), prior_only
+    return (weights * rates).sum(axis=0) / weights.sum(axis=0), np.asarray(prior_only)
 
 
 def _box(ax: Axes, place: np.ndarray, name: str, is_absorbing: bool) -> Text:

@@ -113,7 +113,7 @@ def sample(
         copies.ids,
         fitted.training.time_unit,
     )[order]
-    held = copies.covariates[owners(sequences.offsets)] if copies.covariates.width else []
+    held = copies.covariates[owners(sequences.offsets)] if copies.covariates.width else pl.DataFrame()
     sequences = replace(
         sequences, frame=sequences.frame.hstack(held), id_column=_ids(starts, count), selected=None
     )

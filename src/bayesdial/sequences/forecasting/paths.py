@@ -62,10 +62,7 @@ def arrival_times(
     before the time `at_least`.
     """
     network = _only(network, members)
-    hopeful = {
-        node: reachable(network.rates[node].sum(axis=0) > 0)[:, own].any(axis=1)
-        for node, own in target.items()
-    }
+    hopeful = {node: reachable(network.rates[node].sum(axis=0) > 0) @ own for node, own in target.items()}
     arrivals, running = np.full(len(states), np.nan), np.arange(len(states))
     now, jumps, rounds = 0.0, 0, 0
     duration = 1 / (_exit_rates(network, members, states).max() or 1.0)
