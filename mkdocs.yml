@@ -7,6 +7,7 @@ nav:
   - Start: index.md
   - Tutorials:
       - Event sequences: sequences.md
+      - Forecasts: forecasts.md
       - Tables with angles: angles.md
       - Spine meshes: meshes.md
   - Guides:
