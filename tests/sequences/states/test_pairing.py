@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold, cross_val_score, learning_curve
 from sklearn.utils import shuffle
 
 import bayesdial as bd
-from bayesdial.report import to_networkx
+from bayesdial.report import plot_confusion, to_networkx
 from bayesdial.sequences.states.labels import group_numbers, label_frame
 from bayesdial.sequences.states.pairing import SequenceKeys
 
@@ -214,3 +214,5 @@ def test_set_output_gives_pandas_tables():
     assert isinstance(model.sample(2)[1], pd.DataFrame)
     strength = model.arc_strength(log(), "kind", 2)
     assert to_networkx(model, strength=strength).edges["kind", "x"]["strength"] == 1
+    confusion = plot_confusion(table, truth=FORMS["series"](log())).axes[0]
+    assert [text.get_text() for text in confusion.texts].count("12") == 2

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 
 from bayesdial.errors import DataError
 from bayesdial.evaluation.comparison import BASELINE, Evaluation
+from bayesdial.report.frames import pandas_as_polars
 from bayesdial.report.sequences.evaluations import check_evaluation
 from bayesdial.report.style import canvas, palette, text
 from bayesdial.report.style.heat_map import heat_map
@@ -49,6 +50,7 @@ class Outcomes:
     def of(
         cls, results: Evaluation | pl.DataFrame, label: str | None, truth: Any, learner: str | None
     ) -> Self:
+        results = pandas_as_polars(results)
         if isinstance(results, Evaluation):
             learner = next(iter(results.predictions)) if learner is None else learner
             if learner not in results.predictions:
@@ -57,7 +59,9 @@ class Outcomes:
             origin = f" ({text.short(learner)}, held out)"
         elif isinstance(results, pl.DataFrame) and truth is not None:
             keys = SequenceKeys(results.to_series(0), np.arange(results.height))
-            table, known, origin = results, label_frame(truth, keys, [label or "y"]), ""
+            own_name = str(getattr(truth, "name", None))
+            name = label or (own_name if own_name in results.columns[1:] else "y")
+            table, known, origin = results, label_frame(truth, keys, [name]), ""
         else:
             raise DataError(
                 "Give what bayesdial.evaluate returns, or a predict_table and the labels as truth=."
