@@ -51,7 +51,9 @@ def _leading_features(fitted: FittedCTBN) -> list[int]:
     network = fitted.network
     moving = [node for node in fitted.schema.feature_nodes if network.rates[node].any()]
     moving.sort(key=lambda node: (not network.absorbing_states(node).any(), _joint_states(fitted, node)))
-    return moving[:_MOST_FEATURES]
+    # A feature with many states makes a large and crowded picture, so only the first may have them.
+    others = [node for node in moving[1:] if fitted.schema.sizes[node] <= MOST_STATES]
+    return [*moving[:1], *others][:_MOST_FEATURES]
 
 
 def _joint_states(fitted: FittedCTBN, node: int) -> int:
