@@ -23,8 +23,9 @@ from bayesdial.tables.table import listing
 
 STANDARD_INPUT = "-"
 _PACKED = r"(\.(gz|bz2|xz|zip))?$"
-# Notes have these suffixes too, so such files are parts only of a folder that has no other tables.
-_TEXT_SUFFIXES = ("txt", "dat")
+# Notes, and the originals of exported tables, have these suffixes too. So such files are parts only of a
+# folder that has no other tables.
+_FALLBACK_SUFFIXES = ("txt", "dat", "xvg", "xes", "sav", "dta", "sas7bdat", "xpt", "rds")
 _NOT_DATA = re.compile(r"\.|~\$|_SUCCESS|__MACOSX|_(common_)?metadata|(readme|licen[cs]e)(\.|$)", re.I)
 # These keep old versions of their rows in the folder, and a log of which files count.
 _TABLE_LOGS = {
@@ -113,7 +114,7 @@ def is_parquet_part(file: Path) -> bool:
 
 def bare_name(name: str) -> str:
     """A file's name without the suffixes that tell its format."""
-    return _ending(_TEXT_SUFFIXES).sub("", _ending(table_suffixes()).sub("", name))
+    return _ending(_FALLBACK_SUFFIXES).sub("", _ending(table_suffixes()).sub("", name))
 
 
 def _ending(suffixes: Sequence[str]) -> re.Pattern[str]:
@@ -215,7 +216,7 @@ def _tables_in(folder: Path, pattern: str) -> list[Path]:
     suffixes = _ending(table_suffixes())
     return (
         [path for path in files if suffixes.search(path.name) or (not path.suffix and is_parquet_part(path))]
-        or [path for path in files if _ending(_TEXT_SUFFIXES).search(path.name)]
+        or [path for path in files if _ending(_FALLBACK_SUFFIXES).search(path.name)]
         or list(filter(is_parquet_part, files))
     )
 

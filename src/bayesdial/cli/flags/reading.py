@@ -26,7 +26,9 @@ Text = str | None
 def _keywords(
     labels: Annotated[Text, _flag(_DATA, "A,B", "Label columns, separated by commas.")] = None,
     id: Annotated[Text, _flag(_DATA, "COLUMN", "The column that tells sequences apart.")] = None,
-    time: Annotated[Text, _flag(_DATA, "COLUMN", "The time column, or two as DATE,TIME.")] = None,
+    time: Annotated[
+        Text, _flag(_DATA, "COLUMN", "The time column, or DATE,TIME, or YEAR,MONTH,DAY...")
+    ] = None,
     features: Annotated[Text, _flag(_DATA, "A,B", "Features; by default all other columns.")] = None,
     end: Annotated[Text, _flag(_DATA, "COLUMN", "When each sequence ends or, in spells, each spell.")] = None,
     label_table: Annotated[Text, _flag(_DATA, "FILE", "A second table with the labels, by id.")] = None,

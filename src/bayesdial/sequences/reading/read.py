@@ -68,7 +68,8 @@ def read_sequences(
         labels: Columns with one value per sequence, on any of its rows. For a panel, the values themselves.
         id: The column that tells sequences apart. Columns for this and the other roles are found by
             their usual names, and all names match in any letter case.
-        time: The column of numbers, dates or durations; "date,time" joins two.
+        time: The column of numbers, dates or durations; "date,time" joins two, and
+            "year,month,day,hour" three to six.
         features: By default all other columns, or all variables.
         layout: "long", "folder", "events", "spells", "wide", "stream" or "panel". "auto" chooses only
             where one alone fits.

@@ -152,12 +152,14 @@ class Roles:
         return name
 
     def time_column(self) -> pl.Series:
-        """The time as the table holds it, joined from two columns if it is given as "date,time"."""
+        """The time as the table holds it, joined from several columns if it is given as "date,time"."""
         given, table = self.options.time, self.table
         if given is None or "," not in given or table.find_column(given):
             return table.frame[self.required("time", given)]
-        names = [self.take("time", table.column_name(name.strip())) for name in given.split(",", 1)]
+        names = [self.take("time", table.column_name(name.strip())) for name in given.split(",")]
         self.resolved["time"] = ",".join(names)
+        if len(names) > 2:
+            return _calendar_time([table.frame[name] for name in names]).alias(self.resolved["time"])
         date, clock = (table.frame[name].cast(pl.String) for name in names)
         # A spreadsheet gives a date a time of midnight, and a time of day a date in 1899.
         date, clock = date.str.replace(r" 00:00:00[.0]*$", ""), clock.str.replace(r"^1899-12-3. ", "")
@@ -258,6 +260,16 @@ class Roles:
             f"{self.table.source} has {evidence}, so its layout could be 'long' or {layout!r}. "
             f"Choose with {flag('layout')}."
         )
+
+
+def _calendar_time(parts: list[pl.Series]) -> pl.Series:
+    """Join columns of the year, month and day, and perhaps the hour, minute and second, as text."""
+    if len(parts) > 6:
+        raise DataError(f"{flag('time')} names {len(parts)} columns. Give at most six, from year to second.")
+    year, *rest = (part.cast(pl.String).str.replace(r"\.0+$", "") for part in parts)
+    padded = [part.str.replace(r"^([0-9])\b", "0${1}") for part in rest]
+    month, day, hour, minute, second = padded + [pl.Series(["00"])] * (6 - len(parts))
+    return year.str.zfill(4) + "-" + month + "-" + day + " " + hour + ":" + minute + ":" + second
 
 
 def _other_layouts(role: str) -> str:

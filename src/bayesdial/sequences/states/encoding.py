@@ -330,7 +330,7 @@ def _numbers(column: pl.Series) -> np.ndarray:
 
 
 def _angles(column: pl.Series, period: float) -> np.ndarray:
-    numbers = angle_values(column, period)
+    numbers = angle_values(column, period, place=None)
     if np.isinf(numbers).any():
         raise DataError(
             f"The angle {column.name!r} holds an infinite value. Correct it, or leave its cell empty."

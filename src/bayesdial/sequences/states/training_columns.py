@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.data.container import SequenceData
+from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.states.encoding import (
     AS_STATES,
     ColumnBins,
@@ -19,6 +19,7 @@ from bayesdial.sequences.states.encoding import (
 from bayesdial.sequences.states.schema import Schema
 from bayesdial.sequences.states.survey import FeatureSurvey, survey
 from bayesdial.tables.columns.angles import AngleUnit, period_of
+from bayesdial.tables.origin import Origin
 from bayesdial.tables.table import match_name
 
 Bins = ColumnBins | Mapping[str, ColumnBins]
@@ -33,6 +34,7 @@ class TrainingColumns:
         bins: The number of bins or sectors, "states" or cut points, for the columns where that is settled.
         tunable: The other numbers and angles, whose number of bins inner validation may choose.
         weights: The weight of each value in `columns`, for the columns whose values have weights.
+        origin: The table that the values came from, for errors.
         classes: Values that the labels can take, beside those in `labels`.
     """
 
@@ -42,6 +44,7 @@ class TrainingColumns:
     bins: dict[str, ColumnBins]
     tunable: list[str]
     weights: dict[str, np.ndarray]
+    origin: Origin
     classes: pl.DataFrame | None = None
 
     @classmethod
@@ -82,7 +85,8 @@ class TrainingColumns:
                 tunable.append(name)
             else:
                 fixed[name] = bins
-        return cls(columns, labels, periods, fixed, tunable, found.weights)
+        origin = data.origin if isinstance(data, Sequences) else Origin()
+        return cls(columns, labels, periods, fixed, tunable, found.weights, origin)
 
     def schema(self, bins: int | None = None) -> Schema:
         """Cut the tunable numbers into `bins`, and the tunable angles into twice as many sectors."""
@@ -94,7 +98,8 @@ class TrainingColumns:
             for name, column in self.columns.items()
         )
         labels = self.labels if self.classes is None else pl.concat([self.labels, self.classes])
-        return Schema(tuple(features), tuple(map(learn_states, labels)))
+        with self.origin.naming_rows():
+            return Schema(tuple(features), tuple(map(learn_states, labels)))
 
 
 def _usable_columns(found: FeatureSurvey, named: Collection[str]) -> dict[str, pl.Series]:

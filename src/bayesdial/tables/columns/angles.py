@@ -10,6 +10,8 @@ from bayesdial.errors import DataError
 from bayesdial.tables.columns.cells import MISSING_MARKS
 from bayesdial.tables.columns.durations import duration_seconds
 from bayesdial.tables.columns.numbers import to_floats
+from bayesdial.tables.origin import CellError
+from bayesdial.tables.suspected_codes import code_advice
 from bayesdial.tables.table import first_true, shown
 
 AngleUnit = str | float
@@ -45,10 +47,17 @@ def period_of(unit: AngleUnit, column: str) -> float:
     return period
 
 
-def angle_values(column: pl.Series, period: float, place: Callable[[int], str] | None = None) -> np.ndarray:
+def _data_row(row: int) -> str:
+    return f"data row {row + 1}"
+
+
+def angle_values(
+    column: pl.Series, period: float, place: Callable[[int], str] | None = _data_row
+) -> np.ndarray:
     """Return a column of angles as floats of shape (n_rows,) in its own unit, with NaN where one is missing.
 
     Compass points run clockwise from north, and clock times from midnight. A calm has no direction.
+    `place` names a row for an error. It is None if the rows are no longer in the user's order.
     """
     if column.dtype.is_numeric() or column.dtype == pl.Null:
         return column.cast(pl.Float64).to_numpy()
@@ -69,9 +78,11 @@ def angle_values(column: pl.Series, period: float, place: Callable[[int], str] |
     values = to_floats(text).fill_null(turns * per_turn).fill_null(days * per_day)
     row = first_true(values.is_null() & ~text.is_in(_NO_DIRECTION))
     if row is not None:
-        where = place(row) if place else f"data row {row + 1}"
-        raise DataError(
-            f"The angle {column.name!r} holds {shown(written[row])} in {where}. Write a number, "
-            "a compass point such as NNE or a clock time such as 14:30, or leave the cell empty."
+        where = f" in {place(row)}" if place else ""
+        raise CellError(
+            f"The angle {column.name!r} holds {shown(written[row])}{where}. Write a number, a compass point "
+            f"such as NNE or a clock time such as 14:30. {code_advice(column.name, written[row])}",
+            column.name,
+            written[row],
         )
     return values.to_numpy()

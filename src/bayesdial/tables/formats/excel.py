@@ -1,18 +1,15 @@
 """Reading a sheet of an Excel or OpenDocument workbook."""
 
-import io
-import re
-import zipfile
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from bayesdial.errors import DataError, cause_of, warn
 from bayesdial.tables.formats.file_format import FileFormat, FileOptions
-from bayesdial.tables.limits import MOST_FILLED_IN_CELLS, unpacking_limit
+from bayesdial.tables.formats.sheet_size import check_workbook_size
 from bayesdial.tables.table import Names, Table, listing
 from bayesdial.tables.text.body import data_rows
-from bayesdial.tables.text.header import ROWS_SEARCHED, column_names, find_header
+from bayesdial.tables.text.header import ROWS_SEARCHED, header_and_names
 from bayesdial.tables.text.merged_cells import merged_rows
 from bayesdial.tables.text.sheet_times import open_document_times_as_text, with_durations
 
@@ -20,7 +17,6 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 _ZIP_MARK, _OLD_EXCEL_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_MOST_CELLS = MOST_FILLED_IN_CELLS // 5
 
 
 def _is_workbook(data: bytes) -> bool:
@@ -32,7 +28,8 @@ def _read(data: bytes, source: str, options: FileOptions) -> Table:
     import fastexcel
 
     try:
-        _check_size(data, source)
+        if data.startswith(_ZIP_MARK):
+            check_workbook_size(data, source)
         book = fastexcel.read_excel(open_document_times_as_text(data))
         name = _choose_sheet(book, source, options.sheet)
         cells = with_durations(_cells(book, name), book, name)
@@ -48,9 +45,10 @@ def _read(data: bytes, source: str, options: FileOptions) -> Table:
             "Save it again, with no password."
         ) from error
     first_rows = [[cell or "" for cell in row] for row in cells.head(ROWS_SEARCHED).rows()]
-    header = find_header(first_rows, source)
+    given = options.header - 1 if isinstance(options.header, int) else options.header
+    header, names = header_and_names(first_rows, source, given)
     body = cells.slice(header + 1)
-    body.columns = column_names(first_rows[header], source)
+    body.columns = names
 
     def sheet_row(row: int) -> str:
         # A sheet counts from 1, and the body starts one row below the header.
@@ -70,7 +68,7 @@ def _read(data: bytes, source: str, options: FileOptions) -> Table:
         return f"{source}, data row {row + 1} ({sheet_row(row if kept is None else int(kept[row]))})"
 
     notes = [f"sheet {name!r}"]
-    if header:
+    if header > 0:
         notes.append(f"header on row {header + 1}")
     return Table(frame, source, locate, notes=tuple(notes), untyped=True)
 
@@ -104,37 +102,6 @@ def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
         columns.append(number.cast(pl.String).zip_with(rounded, text))
     return pl.DataFrame(columns)
-
-
-def _check_size(data: bytes, source: str) -> None:
-    """A sheet is loaded as a full rectangle, so one stray cell far away could exhaust memory."""
-    if not data.startswith(_ZIP_MARK):
-        return
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    limit = unpacking_limit(len(data))
-    if sum(member.file_size for member in archive.infolist()) > limit:
-        raise DataError(
-            f"{source} unpacks to more than the limit of {limit / 2**20:,.0f} MB. Save it as CSV."
-        )
-    for member in archive.namelist():
-        with archive.open(member) as stream:
-            extent = re.search(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"', stream.read(4096))
-        if extent is None:
-            continue
-        letters, last_row = extent[1].decode(), int(extent[2])
-        if _column_number(letters) * last_row > _MOST_CELLS:
-            raise DataError(
-                f"{source} has a sheet that reaches the cell {letters}{last_row}, past the limit of "
-                f"{_MOST_CELLS:,} cells. Delete stray cells, or save it as CSV."
-            )
-
-
-def _column_number(letters: str) -> int:
-    """A is 1, Z is 26 and AA is 27."""
-    number = 0
-    for letter in letters:
-        number = 26 * number + ord(letter) - ord("A") + 1
-    return number
 
 
 FORMAT = FileFormat(suffixes=("xlsx", "xlsm", "xlsb", "xls", "ods"), recognises=_is_workbook, read=_read)

@@ -61,7 +61,7 @@ def _tidy(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return column.replace("", None)
     if not column.dtype.is_float():
-        return column
+        return column.cast(pl.Int64) if column.dtype.is_integer() else column
     column = column.fill_nan(None)
     is_whole = ((column == column.round()) & (column.abs() < _LARGEST_EXACT)).all()
     return column.cast(pl.Int64) if is_whole else column
