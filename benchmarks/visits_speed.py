@@ -61,7 +61,7 @@ def main() -> None:
     before = None
     for count in (4, 36, 360):
         many = read(copies(table, count))
-        seconds, _ = timed(lambda many=many: fit(many))
+        seconds, _ = timed(lambda many=many: fit(many), 3 if count < 100 else 1)
         growth = "" if before is None else f", {seconds / before:.1f} times the line above"
         print(f"{len(many.times):>9,} visits: {seconds:.2f} s{growth}")
         before = seconds
