@@ -21,7 +21,7 @@ LAYERS = [
     {"evaluation", "morphology"},
     {"datasets", "loading"},
     {"sequences", "directional"},
-    {"chains", "graphs", "tables", "storage"},
+    {"chains", "em", "graphs", "tables", "storage"},
     {"notebook"},
     {"output", "runtime"},
     {"errors"},

@@ -1,7 +1,7 @@
 """Expectation-maximisation for a fixed structure."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -69,30 +69,38 @@ def maximise(network: MixtureNetwork, expectation: Expectation, step_share: floa
     return MixtureNetwork(structure, expectation.shares, parameters)
 
 
+def has_tiny_cluster(network: MixtureNetwork, expectation: Expectation) -> bool:
+    """Whether one of several clusters has too few rows for its largest regression."""
+    return network.n_clusters > 1 and bool(expectation.counts.min() < network.structure.longest_design + 2)
+
+
 def without_tiny_clusters(source: RowSource, network: MixtureNetwork) -> tuple[MixtureNetwork, Expectation]:
-    """Run an E-step, first dropping any cluster with too few rows for its largest regression."""
-    fewest_rows = network.structure.longest_design + 2
+    """Run an E-step, first dropping any tiny cluster."""
     expectation = source.expect(network)
-    while network.n_clusters > 1 and expectation.counts.min() < fewest_rows:
+    while has_tiny_cluster(network, expectation):
         # One at a time, because its rows may be enough to save another.
         network = network.without(int(expectation.counts.argmin()))
         expectation = source.expect(network)
     return network, expectation
 
 
+def em_step(source: RowSource, fit: EMResult) -> EMResult:
+    """An M-step and an E-step. Return the fit as it is if they would lose."""
+    network, expectation = fit.network, fit.expectation
+    for share in _STEP_SHARES if network.structure.is_iterative else _STEP_SHARES[:1]:
+        trial, outcome = without_tiny_clusters(source, maximise(network, expectation, share))
+        # Round-off, or the error of drawn missing values, can also turn a last small gain into a loss.
+        if outcome.log_likelihood >= expectation.log_likelihood or trial.n_clusters < network.n_clusters:
+            return EMResult(trial, outcome, source.total_weight)
+    return fit
+
+
 def run_em(source: RowSource, start: MixtureNetwork, tol: float, max_iter: int) -> EMResult:
     """Alternate until the log-likelihood per row rises by less than `tol`."""
-    network, expectation = without_tiny_clusters(source, start)
-    step_shares = _STEP_SHARES if network.structure.is_iterative else _STEP_SHARES[:1]
+    fit = EMResult(*without_tiny_clusters(source, start), source.total_weight)
     for iteration in range(1, max_iter + 1):
-        for share in step_shares:
-            trial, outcome = without_tiny_clusters(source, maximise(network, expectation, share))
-            gain = outcome.log_likelihood - expectation.log_likelihood
-            dropped = trial.n_clusters < network.n_clusters
-            # Round-off, or the error of drawn missing values, can also turn a last small gain into a loss.
-            if gain >= 0 or dropped:
-                network, expectation = trial, outcome
-                break
-        if gain < tol * source.total_weight and not dropped:
-            return EMResult(network, expectation, source.total_weight, iteration, converged=True)
-    return EMResult(network, expectation, source.total_weight, max_iter)
+        before, fit = fit, em_step(source, fit)
+        gain = fit.expectation.log_likelihood - before.expectation.log_likelihood
+        if gain < tol * source.total_weight and fit.network.n_clusters == before.network.n_clusters:
+            return replace(fit, n_iter=iteration, converged=True)
+    return replace(fit, n_iter=max_iter)

@@ -14,6 +14,8 @@ from bayesdial.runtime.threads import map_threads
 # Iterations of EM after which the ways to split or remove a cluster are compared.
 _SPLIT_TRIAL, _REMOVAL_TRIAL = 4, 1
 _MOST_TRIALS = 12
+# A fit whose BIC for each row is this close to the best may yet overtake it.
+_WITHIN_REACH = 0.05
 
 
 def learn(
@@ -54,6 +56,17 @@ def learn(
     bars = {size: fit.bic - math.log(fit.total_weight) for size, fit in best.items()}
     better = [fit for fit in found if fit.bic < bars.get(fit.network.n_clusters, math.inf)]
     return _best_of_each_size([*best.values(), *better])
+
+
+def with_best_finished(
+    learner: StructuralEM, fits: dict[int, EMResult], n_jobs: int | None
+) -> dict[int, EMResult]:
+    """Take the fits that may be chosen to the limit of EM, unless that costs them a cluster."""
+    bar = min(fit.bic for fit in fits.values()) + _WITHIN_REACH * learner.source.total_weight
+    close = [fit for fit in reversed(fits.values()) if fit.bic <= bar]
+    finished = learner.source.map_fits(learner.finished, close, n_jobs, "Converging")
+    pairs = zip((fit.network.n_clusters for fit in close), finished, strict=True)
+    return fits | {size: fit for size, fit in pairs if fit.network.n_clusters == size}
 
 
 def _swept(

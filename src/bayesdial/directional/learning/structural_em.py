@@ -1,11 +1,13 @@
 """Structural EM from one starting point."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesdial.directional.learning.em import EMResult, estimate, run_em
+from bayesdial.directional.learning.finishing import finish
 from bayesdial.directional.learning.source import RowSource
 from bayesdial.directional.learning.starts import starting_moments
 from bayesdial.directional.learning.structure_step import SearchSpace, structure_step
@@ -55,3 +57,14 @@ class StructuralEM:
 
     def em(self, network: MixtureNetwork) -> EMResult:
         return run_em(self.source, network, self.tol, self.max_iter)
+
+    def finished(self, fit: EMResult) -> EMResult:
+        """Go on to the limit of EM, and again whenever the graph then changes."""
+        for _ in range(_MOST_ROUNDS):
+            limit = finish(self.source, fit, self.tol, self.max_iter)
+            # Clusters that have hardly moved still have the best graph.
+            has_moved = fit.bic - limit.bic > math.log(self.source.total_weight)
+            fit = self.improve(limit) if has_moved else limit
+            if fit is limit:
+                break
+        return fit

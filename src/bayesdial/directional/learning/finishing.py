@@ -1,0 +1,74 @@
+"""Take a fit to the limit of EM. The search stops its runs early, which is enough to compare them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from bayesdial.directional.learning.em import EMResult, em_step, has_tiny_cluster, maximise
+from bayesdial.directional.learning.source import RowSource
+from bayesdial.directional.model.network import MixtureNetwork
+from bayesdial.directional.nodes.parameters import NetworkParameters
+from bayesdial.em.acceleration import converge
+
+
+def finish(source: RowSource, fit: EMResult, tol: float, max_iter: int) -> EMResult:
+    """Go on until the log-likelihood per row is estimated to be within `tol` of its limit."""
+    ascent = converge(MixtureSteps(source), fit, tol * source.total_weight, max_iter)
+    return replace(ascent.state, n_iter=fit.n_iter + ascent.n_iter, converged=ascent.converged)
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureSteps:
+    """A mixture's EM, as `converge` takes it."""
+
+    source: RowSource
+
+    def step(self, state: EMResult) -> EMResult:
+        return em_step(self.source, state)
+
+    def objective(self, state: EMResult) -> float:
+        return state.expectation.log_likelihood
+
+    def vector(self, state: EMResult) -> np.ndarray:
+        return np.concatenate([part.ravel() for part in _unbounded(state.network)])
+
+    def step_from(self, vector: np.ndarray, like: EMResult) -> EMResult | None:
+        # A jump may land anywhere. What is not finite there is refused, so it needs no warning.
+        with np.errstate(all="ignore"):
+            network = _network_at(vector, like.network)
+            if not _is_possible(network):
+                return None
+            expectation = self.source.expect(network)
+            if not np.isfinite(expectation.log_likelihood) or has_tiny_cluster(network, expectation):
+                return None
+            network = maximise(network, expectation)
+            expectation = self.source.expect(network)
+        if has_tiny_cluster(network, expectation):
+            return None
+        return replace(like, network=network, expectation=expectation)
+
+
+def _unbounded(network: MixtureNetwork) -> list[np.ndarray]:
+    coefficients, precisions, extras = network.parameters
+    return [np.log(network.weights), coefficients, np.log(precisions), extras]
+
+
+def _network_at(vector: np.ndarray, like: MixtureNetwork) -> MixtureNetwork:
+    parts = _unbounded(like)
+    pieces = np.split(vector, np.cumsum([part.size for part in parts])[:-1])
+    log_weights, coefficients, log_precisions, extras = (
+        piece.reshape(part.shape) for piece, part in zip(pieces, parts, strict=True)
+    )
+    parameters = NetworkParameters(coefficients, np.exp(log_precisions), extras)
+    return MixtureNetwork(like.structure, softmax(log_weights), parameters)
+
+
+def _is_possible(network: MixtureNetwork) -> bool:
+    """Only iterative kinds are asked: the step after a jump estimates the others afresh."""
+    return all(np.isfinite(part).all() for part in _unbounded(network)) and all(
+        kind.is_possible(network.local(node, cluster))
+        for node, kind in enumerate(network.structure.kinds)
+        if kind.iterative
+        for cluster in range(network.n_clusters)
+    )
