@@ -34,7 +34,7 @@ def test_a_folder_gives_a_row_for_each_mesh_in_natural_order(folder):
         table = spine_features(folder, n_jobs=2)
     assert table["file"].to_list() == ["more/s1.off", "s2.OBJ", "s10.off"]
     assert table.columns[:2] == ["file", "base_rule"]
-    assert table.width == 80
+    assert table.width == 85
     assert table["cycles"].dtype.is_integer()
     assert table[2, 2:].row(0, named=True) == approx(measure_spine(OPEN[0]).features, abs=1e-8)
     assert table.equals(spine_features(folder, n_jobs=1))
@@ -50,7 +50,7 @@ def test_files_and_patterns_may_be_mixed_and_repeated(folder, monkeypatch):
 def test_meshes_in_memory_are_named_by_key_or_place():
     assert spine_features({"a": OPEN[0]})["file"].to_list() == ["a"]
     assert spine_features(OPEN)["file"].to_list() == ["0", "1", "2"]
-    assert spine_features(OPEN[0], segments=4).shape == (1, 44)
+    assert spine_features(OPEN[0], segments=4).shape == (1, 49)
 
 
 def test_every_bad_mesh_is_named_and_may_be_skipped(folder):

@@ -89,7 +89,7 @@ def test_orientation_turns_anticlockwise_with_a_twisted_tube():
 def test_the_row_has_nine_columns_a_ring_and_each_has_a_kind(segments):
     row = measure_spine(shapes.without_base(shapes.lumpy()), segments=segments).features
     kinds = list(feature_kinds(row).values())
-    assert len(row) == len(kinds) == 9 * segments + 6
+    assert len(row) == len(kinds) == 9 * segments + 10
     assert [kinds.count(kind) for kind in ("circular", "axial", "count")] == [2 * segments, segments, 4]
 
 
@@ -123,11 +123,10 @@ def test_rigid_motion_changes_no_feature(name, seed):
 @given(exponent=st.floats(-9, 6))
 def test_scaling_changes_only_lengths_areas_and_volume(exponent):
     vertices, faces, expected = unmoved("lumpy")
-    powers = {"height": 1, "major": 1, "minor": 1, "length": 1, "area": 2, "volume": 3}
+    powers = {"height": 1, "major": 1, "minor": 1, "length": 1, "area": 2, "volume": 3, "width": 1}
     for name, value in measure_spine((vertices * 10**exponent, faces)).features.items():
-        assert value / 10 ** (exponent * powers.get(name.split("_")[0], 0)) == approx(
-            expected[name], abs=1e-9
-        )
+        power = sum(powers.get(word, 0) for word in name.split("_"))
+        assert value / 10 ** (exponent * power) == approx(expected[name], abs=1e-9)
 
 
 TETRAHEDRON = np.vstack([np.zeros(3), np.eye(3)]), [(0, 2, 1), (0, 1, 3), (0, 3, 2), (1, 2, 3)]

@@ -27,6 +27,9 @@ def command(
         ),
     ] = None,
     segments: Annotated[int, typer.Option(help="The number of rings to fit to each spine.")] = SEGMENTS,
+    z_scale: Annotated[
+        float, typer.Option(help="Multiply every z coordinate by this: 0.5 if the microscope doubles z.")
+    ] = 1.0,
     jobs: Jobs = -1,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help=ENCODING_HELP)] = None,
 ) -> None:
@@ -39,7 +42,7 @@ def command(
     if output is not None and output.suffix.lower() in SUFFIXES:
         raise DataError(f"The output is a table, but {output} names a mesh. Use a name such as out.csv.")
     with progress_bars():
-        batch = measure_all(meshes, _point_or_table(base), segments, jobs, encoding)
+        batch = measure_all(meshes, _point_or_table(base), segments, jobs, encoding, z_scale)
 
     for fault in batch.faults:
         note(f"Error: {fault}")

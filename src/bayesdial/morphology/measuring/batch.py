@@ -9,8 +9,8 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.morphology.files.sources import named_meshes
 from bayesdial.morphology.measuring.base_points import base_points
-from bayesdial.morphology.measuring.columns import SEGMENTS
-from bayesdial.morphology.measuring.spine import GUESS_WARNING, check_segments, measure_quietly
+from bayesdial.morphology.measuring.columns import ANGLE_TO_Z, SEGMENTS
+from bayesdial.morphology.measuring.spine import GUESS_WARNING, check_settings, measure_quietly
 from bayesdial.runtime.threads import map_threads
 from bayesdial.tables.table import listing
 
@@ -29,8 +29,9 @@ def spine_features(
     skip_bad: bool = False,
     n_jobs: int | None = -1,
     encoding: str | None = None,
+    z_scale: float = 1.0,
 ) -> pl.DataFrame:
-    """Return a frame with a row for each mesh: `file`, `base_rule`, and the 9 × segments + 6 features.
+    """Return a frame with a row for each mesh: `file`, `base_rule`, 9 × segments + 10 features, `angle_to_z`.
 
     `feature_kinds` tells which features are angles and which are counts.
 
@@ -42,8 +43,9 @@ def spine_features(
         skip_bad: warn of each mesh that cannot be measured and leave it out, rather than raise.
         n_jobs: threads to use; -1 is every core.
         encoding: that of text files, such as "cp1250", where the guess would be wrong.
+        z_scale: multiplies every z coordinate before measuring. Give 0.5 if the microscope doubles z.
     """
-    batch = measure_all(meshes, base, segments, n_jobs, encoding)
+    batch = measure_all(meshes, base, segments, n_jobs, encoding, z_scale)
     if batch.faults and not (skip_bad and batch.table.height):
         remedy = ["Pass skip_bad=True to measure the other meshes."] if batch.table.height else []
         raise DataError("\n".join(batch.faults + remedy))
@@ -53,10 +55,10 @@ def spine_features(
 
 
 def measure_all(
-    source: Any, base: Any, segments: int, n_jobs: int | None, encoding: str | None
+    source: Any, base: Any, segments: int, n_jobs: int | None, encoding: str | None, z_scale: float
 ) -> MeasuredMeshes:
     """Measure every mesh that can be measured. The others become messages, not an error."""
-    check_segments(segments)
+    check_settings(segments, z_scale)
     meshes = named_meshes(source)
     points = base_points(base, meshes, encoding)
 
@@ -64,10 +66,10 @@ def measure_all(
         mesh = meshes[name]
         place = os.fspath(mesh) if isinstance(mesh, str | os.PathLike) else f"Mesh {name}"
         try:
-            spine, warnings = measure_quietly(mesh, place, points.get(name), segments, encoding)
+            spine, warnings = measure_quietly(mesh, place, points.get(name), segments, encoding, z_scale)
         except DataError as error:
             return None, [str(error)]
-        row = {"file": name, "base_rule": spine.base_rule, **spine.features}
+        row = {"file": name, "base_rule": spine.base_rule, **spine.features, ANGLE_TO_Z: spine.angle_to_z}
         return row, [f"{place}: {warning}" for warning in warnings]
 
     rows, faults = [], []

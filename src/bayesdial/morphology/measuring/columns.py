@@ -14,9 +14,13 @@ BRANCH_RESOLUTIONS = (2, 3, 4)
 # A ring's column is a stem and the ring's number, as in height_0.
 SIZE_STEMS = ("height", "major", "minor")
 ANGLE_STEMS = ("growth_polar", "growth_azimuth", "tilt_polar", "tilt_azimuth", "orientation")
+HEAD_AND_NECK = ("head_width", "neck_width", "neck_length", "head_volume")
+# It says how a spine lay under the microscope, so it is no feature of its shape.
+ANGLE_TO_Z = "angle_to_z"
 
 _KINDS: dict[FeatureKind, str] = {
     "linear": r"(height|major|minor|area|growth_polar|tilt_polar)_\d+|length|volume"
+    r"|head_width|neck_width|neck_length|head_volume"
     r"|(h|cos_phi|B_r|B_R|inst_Theta|V)_\d+|ratio_\d+_\d+|V",
     "circular": r"(growth_azimuth|tilt_azimuth)_\d+|(theta|inst_Phi)_\d+",
     "axial": r"orientation_\d+",
@@ -45,7 +49,8 @@ def spine_clustering_columns(column_names: Iterable[str] | Any) -> tuple[list[st
     """Return the columns to cluster, and their `angles` as `DirectionalMixture` takes them.
 
     Counts are left out: they are often constant within a cluster, where a Gaussian would collapse.
-    Given a frame rather than names, so are angles that are 0 in every row, as in straight, round shapes.
+    So are the sizes of the head and the neck, which repeat those of the rings.
+    Given a frame rather than names, angles that are 0 in every row go too, as in straight, round shapes.
     """
     kinds = feature_kinds(column_names)
     if not any(map(_TELLTALE.fullmatch, kinds)):
@@ -55,7 +60,7 @@ def spine_clustering_columns(column_names: Iterable[str] | Any) -> tuple[list[st
         )
     if hasattr(column_names, "columns"):
         kinds = {name: kind for name, kind in kinds.items() if not _is_zero_angle(column_names, name)}
-    columns = [name for name, kind in kinds.items() if kind != "count"]
+    columns = [name for name, kind in kinds.items() if kind != "count" and name not in HEAD_AND_NECK]
     return columns, {name: _UNITS[kind] for name, kind in kinds.items() if kind in _UNITS}
 
 

@@ -1,8 +1,9 @@
 """Measure one spine: from its mesh to rings, a Reeb graph and a row of features."""
 
+import math
 import os
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from bayesdial.morphology.files import read_mesh
 from bayesdial.morphology.measuring.angles import orientations, own_axes, to_angles
 from bayesdial.morphology.measuring.base import BaseRule, as_point, find_hub
 from bayesdial.morphology.measuring.columns import BRANCH_RESOLUTIONS, SEGMENTS
+from bayesdial.morphology.measuring.head_and_neck import N_RINGS, head_and_neck
 from bayesdial.morphology.surface.cleaning import clean
 from bayesdial.morphology.surface.geodesic import geodesic_distances
 from bayesdial.morphology.surface.levels import in_band_widths, slice_faces
@@ -29,7 +31,7 @@ GUESS_WARNING = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Spine:
-    """A measured spine. Positions are in the coordinates of the mesh as it was given.
+    """A measured spine. Positions are in the coordinates of the mesh as it was given, after any `z_scale`.
 
     Attributes:
         mesh: the cleaned, closed mesh.
@@ -53,13 +55,24 @@ class Spine:
     axes: np.ndarray
     features: dict[str, float]
 
+    @property
+    def angle_to_z(self) -> float:
+        """The angle between the spine and the image's z axis: from 0, along it, to π/2."""
+        x, y, z = self.axes[2]
+        return math.atan2(math.hypot(x, y), abs(z))
+
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}={self.features[name]:.4g}" for name in ("length", "volume"))
         return f"Spine({len(self.mesh.faces)} faces, base_rule={self.base_rule!r}, {sizes})"
 
 
 def measure_spine(
-    mesh: Any, *, base: Any = None, segments: int = SEGMENTS, encoding: str | None = None
+    mesh: Any,
+    *,
+    base: Any = None,
+    segments: int = SEGMENTS,
+    encoding: str | None = None,
+    z_scale: float = 1.0,
 ) -> Spine:
     """Measure one spine, and keep every step of the way for inspection.
 
@@ -68,10 +81,11 @@ def measure_spine(
         base: a point (x, y, z) where the spine leaves the dendrite. By default the base is looked for.
         segments: how many rings to fit.
         encoding: that of a text file, such as "cp1250", where the guess would be wrong.
+        z_scale: multiplies every z coordinate before measuring. Give 0.5 if the microscope doubles z.
     """
-    check_segments(segments)
+    check_settings(segments, z_scale)
     name = os.fspath(mesh) if isinstance(mesh, str | os.PathLike) else "The spine"
-    spine, warnings = measure_quietly(mesh, name, base, segments, encoding)
+    spine, warnings = measure_quietly(mesh, name, base, segments, encoding, z_scale)
     if spine.base_rule == "guessed":
         warnings.append(GUESS_WARNING)
     for warning in warnings:
@@ -79,13 +93,15 @@ def measure_spine(
     return spine
 
 
-def check_segments(segments: int) -> None:
+def check_settings(segments: int, z_scale: float) -> None:
+    if not isinstance(z_scale, Real) or not 0.001 <= float(z_scale) <= 1000:
+        raise DataError(f"z_scale is {z_scale!r}. Give a number from 0.001 to 1000, such as 0.5 to halve z.")
     if not isinstance(segments, Integral) or not 2 <= segments <= MOST_SEGMENTS:
         raise DataError(f"segments is {segments!r}. Give a whole number from 2 to {MOST_SEGMENTS}.")
 
 
 def measure_quietly(
-    source: Any, name: str, base: Any, segments: int, encoding: str | None
+    source: Any, name: str, base: Any, segments: int, encoding: str | None, z_scale: float
 ) -> tuple[Spine, list[str]]:
     """Return a spine and its warnings, which are not issued. An error starts with `name`."""
     mesh = read_mesh(source, encoding=encoding) if isinstance(source, str | os.PathLike) else source
@@ -93,7 +109,8 @@ def measure_quietly(
         cleaned = clean(*vertices_and_faces(mesh))
         hub, rule, warnings = find_hub(cleaned, None if base is None else as_point(base))
         checkpoint()
-        return _measure(cleaned.mesh, hub, rule, segments), cleaned.warnings + warnings
+        scaled = Mesh(cleaned.mesh.vertices * [1, 1, z_scale], cleaned.mesh.faces)
+        return _measure(scaled, hub, rule, segments), cleaned.warnings + warnings
     except DataError as error:
         raise DataError(f"{name}: {error}") from None
 
@@ -123,9 +140,14 @@ def _measure(mesh: Mesh, hub: int, rule: BaseRule, segments: int) -> Spine:
     checkpoint()
 
     tip = vertices[first_largest(distances)]
-    heights = in_band_widths(distances, segments)
-    level_curves = [level_curve(wall, edges, heights, level) for level in range(1, segments)]
-    rings = _rings([vertices[rim], *level_curves], tip, length)
+
+    def cut_into(count: int) -> tuple[np.ndarray, tuple[Ring, ...]]:
+        """The vertices' heights (n,) on a scale of so many rings, and those rings."""
+        heights = in_band_widths(distances, count)
+        curves = [level_curve(wall, edges, heights, level) for level in range(1, count)]
+        return heights, _rings([vertices[rim], *curves], tip, length)
+
+    heights, rings = cut_into(segments)
     axes = own_axes(rings, tip, length)
     slices = slice_faces(wall, heights, segments)
     graphs = reeb_graphs(wall, edges, distances)
@@ -134,6 +156,8 @@ def _measure(mesh: Mesh, hub: int, rule: BaseRule, segments: int) -> Spine:
     features |= {"length": length, "volume": mesh.volume}
     features |= {f"branches_{r}": graphs[r].branches for r in BRANCH_RESOLUTIONS}
     features["cycles"] = graphs[-1].cycles
+    usual_heights, usual_rings = (heights, rings) if segments == N_RINGS else cut_into(N_RINGS)
+    features |= head_and_neck(usual_rings, wall, edges, usual_heights, mesh.volume)
     return Spine(mesh, vertices[hub], rule, tip, distances, rings, graphs, axes, features)
 
 

@@ -36,6 +36,13 @@ def level_curve(mesh: Mesh, edges: Edges, heights: np.ndarray, level: int) -> np
 
     The loop is (segments, 2, 3), and runs anticlockwise as seen from the higher side.
     """
+    segments, loops = level_loops(mesh, edges, heights, level)
+    curve: np.ndarray = segments[loops == first_largest(np.bincount(loops, _lengths(segments)))]
+    return curve
+
+
+def level_loops(mesh: Mesh, edges: Edges, heights: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
+    """As `level_curve`, for all loops: return their (segments, 2, 3), and (segments,) the loop of each."""
     above = heights >= level
     from_above, to_above = above[edges.starts], above[edges.stops]
     # A crossed face has one side of each sort, so the two lists pair up.
@@ -46,11 +53,7 @@ def level_curve(mesh: Mesh, edges: Edges, heights: np.ndarray, level: int) -> np
     share = (level - heights[one]) / (heights[other] - heights[one])
     points = mesh.vertices[one] + share[:, None] * (mesh.vertices[other] - mesh.vertices[one])
 
-    segments = points[numbers]
-    loops = connected_groups(len(points), *numbers.T)[numbers[:, 0]]
-    longest = first_largest(np.bincount(loops, _lengths(segments)))
-    curve: np.ndarray = segments[loops == longest]
-    return curve
+    return points[numbers], connected_groups(len(points), *numbers.T)[numbers[:, 0]]
 
 
 def curve_mean(curve: np.ndarray) -> np.ndarray:
