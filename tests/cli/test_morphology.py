@@ -25,7 +25,7 @@ def test_the_table_is_printed_without_an_output(cli, spines):
     outcome = cli("morphology", "spines/thin_1.off", "spines/m*", "--segments", 4)
     table = pl.read_csv(io.StringIO(outcome.out))
     assert outcome.status == 0 and table["file"].to_list() == ["thin_1.off", "mushroom_1.off"]
-    assert table.width == 44
+    assert table.width == 49
 
 
 def test_a_bad_mesh_is_named_and_the_others_are_written(cli, spines):

@@ -36,7 +36,7 @@ def test_an_orientation_has_period_pi():
 @given(seed=st.integers(0, 2**32))
 def test_any_row_gives_a_watertight_mesh(seed):
     names = measure_spine(shapes.without_base(shapes.lumpy())).features
-    mesh = spine_mesh(dict(zip(names, np.random.default_rng(seed).normal(0.5, 2, 78), strict=True)))
+    mesh = spine_mesh(dict(zip(names, np.random.default_rng(seed).normal(0.5, 2, 82), strict=True)))
     assert shapes.is_watertight(mesh.faces) and np.isfinite(mesh.vertices).all() and mesh.face_areas.all()
 
 

@@ -36,7 +36,7 @@ def test_a_folder_gives_a_row_for_each_mesh_in_natural_order(folder):
     assert table.columns[:2] == ["file", "base_rule"]
     assert table.width == 85
     assert table["cycles"].dtype.is_integer()
-    assert table[2, 2:].row(0, named=True) == approx(measure_spine(OPEN[0]).features, abs=1e-8)
+    assert table[2, 2:-1].row(0, named=True) == approx(measure_spine(OPEN[0]).features, abs=1e-8)
     assert table.equals(spine_features(folder, n_jobs=1))
     assert seen[-1] == ("Measuring meshes", 3, 3)
 
