@@ -1,13 +1,19 @@
 """Statistics of each sequence on its own, as sparse rows: what a prediction needs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from bayesdial.runtime.compiled import kernel
 from bayesdial.sequences.states.schema import EncodedSequences
+
+# What is remembered, and of which node. Each array has a row for each sequence.
+MemoryKey = tuple[str, int]
+Memory = Mapping[MemoryKey, np.ndarray]
+_ROWS, _AGE = ("rows", -1), ("age", -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,25 +25,75 @@ class PieceStatistics:
 
 
 class Cases:
-    """The cases of a prediction: whole sequences or, if `running`, each sequence up to each of its rows.
+    """The cases of a prediction: sequences, each up to one of its rows.
 
-    Statistics are counted by piece. A whole sequence is one piece. A running case has the step into its
-    row as its piece, and `totals` adds up the pieces from the start of the sequence.
+    By default that is the last row; with `running`, every row; or else the given `lasts`, in rising order.
+    Statistics are counted by piece. A case's piece is the rows since the case before it in its sequence, and
+    `totals` adds up the pieces from the start of the sequence.
 
     Attributes:
+        owners: Each case's sequence [case].
         origins: The first row of each case's sequence [case].
         lasts: The last row of each case [case].
+        finished: No row will follow the last ones in `data`.
+        frame: The features' own values [row], which trend states read.
+        past: What is remembered of each sequence's earlier rows. `data` then begins with the last of those.
     """
 
-    def __init__(self, data: EncodedSequences, sizes: Sequence[int], running: bool = False) -> None:
-        self.data, self.sizes, self.running = data, sizes, running
-        if running:
-            self.origins = np.repeat(data.offsets[:-1], np.diff(data.offsets))
-            self.lasts = np.arange(len(data.times))
-            self._firsts = np.maximum(self.lasts - 1, self.origins)
-        else:
-            self.origins, self.lasts = data.offsets[:-1].copy(), data.offsets[1:] - 1
-            self._firsts = self.origins
+    def __init__(
+        self,
+        data: EncodedSequences,
+        sizes: Sequence[int],
+        running: bool = False,
+        *,
+        lasts: np.ndarray | None = None,
+        finished: bool = True,
+        frame: pl.DataFrame | None = None,
+        past: Memory | None = None,
+    ) -> None:
+        self.data, self.sizes, self.finished, self.frame, self.past = data, sizes, finished, frame, past or {}
+        if lasts is None:
+            lasts = np.arange(len(data.times)) if running else data.offsets[1:] - 1
+        self.lasts = np.ascontiguousarray(lasts)
+        self.owners = np.searchsorted(data.offsets, self.lasts, "right") - 1
+        self.origins = data.offsets[self.owners]
+        self._goes_on = np.diff(self.owners, prepend=-1) == 0
+        self._firsts = np.where(self._goes_on, np.roll(self.lasts, 1), self.origins)
+
+    def up_to(self, lasts: np.ndarray | None, finished: bool | None = None) -> "Cases":
+        """The same sequences up to other rows; None is their last."""
+        finished = self.finished if finished is None else finished
+        return Cases(self.data, self.sizes, lasts=lasts, finished=finished, frame=self.frame, past=self.past)
+
+    def only(self, chosen: np.ndarray | slice) -> "Cases":
+        return self.up_to(self.lasts[chosen])
+
+    def whole(self) -> "Cases":
+        return self.up_to(None)
+
+    @property
+    def ended(self) -> np.ndarray:
+        """Whether each case is the whole of a finished sequence [case]."""
+        return np.asarray(self.finished & (self.lasts == self.data.offsets[self.owners + 1] - 1))
+
+    @property
+    def rows_seen(self) -> np.ndarray:
+        """How many rows each case has [case]."""
+        return np.asarray(self.lasts - self.origins + self._remembered(_ROWS, 1))
+
+    @property
+    def ages(self) -> np.ndarray:
+        """The time from each case's first row to its last [case]."""
+        times = self.data.times
+        return np.asarray(times[self.lasts] - times[self.origins] + self._remembered(_AGE, 0))
+
+    def remember(self) -> dict[MemoryKey, np.ndarray]:
+        """How far each sequence has come, for the `past` of its next rows."""
+        whole = self.whole()
+        return {_ROWS: whole.rows_seen, _AGE: whole.ages}
+
+    def _remembered(self, key: MemoryKey, at_first: int) -> np.ndarray | int:
+        return self.past[key][self.owners] if self.past else at_first
 
     def __len__(self) -> int:
         return len(self.lasts)
@@ -59,7 +115,7 @@ class Cases:
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """Turn dense values [piece, anything] that are linear in the statistics into the cases' values."""
-        return _running_sums(np.ascontiguousarray(values), self.origins) if self.running else values
+        return _running_sums(np.ascontiguousarray(values), self._goes_on) if self._goes_on.any() else values
 
 
 @kernel
@@ -104,11 +160,11 @@ def _scan(
 
 
 @kernel
-def _running_sums(values: np.ndarray, origins: np.ndarray) -> np.ndarray:
-    """Cumulative sums of values [row, column], which start afresh at each sequence's first row."""
+def _running_sums(values: np.ndarray, goes_on: np.ndarray) -> np.ndarray:
+    """Cumulative sums of values [piece, column], which start afresh where `goes_on` [piece] is false."""
     sums = values.copy()
     for row in range(len(sums)):
-        if origins[row] < row:
+        if goes_on[row]:
             for column in range(sums.shape[1]):
                 sums[row, column] += sums[row - 1, column]
     return sums

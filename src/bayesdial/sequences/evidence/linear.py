@@ -1,0 +1,198 @@
+"""Evidence that is linear in one feature's summaries: those of its states, or of its trend states."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from bayesdial.graphs.elimination import Factor
+from bayesdial.sequences.counting.cases import Cases, MemoryKey
+from bayesdial.sequences.evidence import summaries
+from bayesdial.sequences.evidence.interface import Contrast, Observation, Reason
+from bayesdial.sequences.evidence.wording import trend_words
+from bayesdial.sequences.states.schema import Schema
+from bayesdial.sequences.trends.states import TrendStates
+
+# The most cases × summaries that are held at once.
+_CELLS_AT_ONCE = 2**23
+
+
+def label_factors(logits: np.ndarray, sizes: Sequence[int]) -> list[Factor]:
+    """One factor a label, from logits [case, label state]."""
+    tables = np.split(logits.T, np.cumsum(sizes)[:-1])
+    return [Factor((label,), table) for label, table in enumerate(tables)]
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    """Log-odds that are linear in some summaries. An axis of label states holds all labels' end to end.
+
+    Attributes:
+        columns: The numbers of the summaries that are used [column], in rising order.
+        centres: Their training means [column], from which they are measured.
+        slopes: [column, label state].
+        limits: How far from its centre a summary can count [column]; None is no limit.
+        usual: Their means in each class [column, label state]; None in older model files.
+    """
+
+    columns: np.ndarray
+    centres: np.ndarray
+    slopes: np.ndarray
+    limits: np.ndarray | None = None
+    usual: np.ndarray | None = None
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        """Summaries [case, column] less their centres. One that is NaN gives zero: no evidence."""
+        centred: np.ndarray = values - self.centres
+        centred[np.isnan(centred)] = 0.0
+        return centred if self.limits is None else centred.clip(-self.limits, self.limits)
+
+    def scaled(self, weights: np.ndarray) -> Self:
+        """With the log-odds multiplied by weights [label state]."""
+        return replace(self, slopes=self.slopes * weights)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], n_columns: int, label_states: int) -> Self:
+        columns = np.array(data["columns"], int).reshape(-1)
+        if not ((np.diff(columns, prepend=-1) > 0) & (columns < n_columns)).all():
+            raise ValueError("its refinement uses a summary that the feature does not have")
+        by_column, by_class = (len(columns),), (len(columns), label_states)
+        shapes = {"centres": by_column, "slopes": by_class, "limits": by_column, "usual": by_class}
+        arrays = {name: finite_array(data[name], shape) for name, shape in shapes.items() if name in data}
+        return cls(columns, **arrays)
+
+
+def finite_array(saved: Any, shape: tuple[int, ...]) -> np.ndarray:
+    array = np.array(saved, float).reshape(shape)
+    if not np.isfinite(array).all():
+        raise ValueError("its refinement holds impossible numbers")
+    return array
+
+
+@dataclass(frozen=True, eq=False)
+class BaseRates:
+    """The log-odds [label state] of a sequence whose summaries are all at their means."""
+
+    intercepts: np.ndarray
+    sizes: Sequence[int]
+
+    @property
+    def features(self) -> set[int]:
+        return set()
+
+    def factors(self, cases: Cases) -> list[Factor]:
+        return label_factors(self.intercepts[None], self.sizes)
+
+    def reasons(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
+        yield Reason(None, float(self.intercepts @ contrast.signs))
+
+    def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class StateEvidence:
+    """The time that a feature spent in each state, its visits and jumps, and its first and last states."""
+
+    schema: Schema
+    node: int
+    coefficients: Coefficients
+
+    @property
+    def features(self) -> set[int]:
+        return {self.node}
+
+    def factors(self, cases: Cases) -> list[Factor]:
+        logits = [self._centred(some) @ self.coefficients.slopes for some in _batches(cases, self.coefficients)]
+        return label_factors(np.concatenate(logits), self.schema.label_sizes)
+
+    def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
+        return summaries.remember(cases, self.node)
+
+    def reasons(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
+        fitted, feature = self.coefficients, self.schema.features[self.node]
+        log_odds = self._centred(case)[0] * (fitted.slopes @ contrast.signs)
+        values, states = summaries.summaries(case, self.node, fitted.columns)[0], feature.states
+        for place in np.flatnonzero(log_odds):
+            kind, state, target = summaries.describe_summary(int(fitted.columns[place]), feature.size)
+            what = Observation(
+                self.node,
+                kind if values[place] > 0 else f"no {kind}",
+                states[state],
+                None if target is None else states[target],
+            )
+            plain = np.expm1 if kind in summaries.COUNTED_KINDS else np.positive
+            usual = None if fitted.usual is None else fitted.usual[place, contrast.place(contrast.rival)]
+            ages = summaries.ages_of(case, self.node, kind, state, target) if values[place] > 0 else None
+            yield Reason(
+                what,
+                float(log_odds[place]),
+                float(plain(values[place])),
+                None if usual is None else float(plain(usual)),
+                ages,
+            )
+
+    def _centred(self, cases: Cases) -> np.ndarray:
+        """[case, column]. Unseen states pull the summaries to their means."""
+        columns = self.coefficients.columns
+        centred = self.coefficients.centred(summaries.summaries(cases, self.node, columns))
+        return centred * summaries.coverage(cases, self.node, columns)
+
+
+@dataclass(frozen=True, eq=False)
+class TrendEvidence:
+    """The shares of windows that a number or an angle spent in its trend states."""
+
+    schema: Schema
+    states: TrendStates
+    coefficients: Coefficients
+
+    @property
+    def features(self) -> set[int]:
+        return {self.states.node}
+
+    def factors(self, cases: Cases) -> list[Factor]:
+        fitted = self.coefficients
+        logits = [
+            fitted.centred(self.states.shares(some, fitted.columns)) @ fitted.slopes
+            for some in _batches(cases, fitted)
+        ]
+        return label_factors(np.concatenate(logits), self.schema.label_sizes)
+
+    def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
+        return {self.states.key: self.states.remember(cases)}
+
+    def reasons(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
+        """One each for the level, the rises and the bends, worded by its most telling summary."""
+        fitted = self.coefficients
+        assert fitted.usual is not None
+        shares, slopes = self.states.shares(case, fitted.columns), fitted.slopes @ contrast.signs
+        log_odds, usual = fitted.centred(shares)[0] * slopes, fitted.usual[:, contrast.place(contrast.rival)]
+        # What a summary adds to the log-odds, beyond what it would add in a usual sequence of the rival class.
+        beyond_usual = log_odds - fitted.centred(usual) * slopes
+        gaps = np.nan_to_num(np.abs(shares[0] - usual))
+        described = [self.states.describe(column) for column in fitted.columns]
+        kinds = np.array([summary.kind for summary in described])
+        age = float(case.ages[0])
+        for kind in ("level", "rise", "bend"):
+            places = np.flatnonzero((kinds == kind) & (log_odds != 0))
+            if len(places) == 0:
+                continue
+            total = float(log_odds[places].sum())
+            telling = places[np.argmax(np.sign(total) * beyond_usual[places] * gaps[places])]
+            summary = described[telling]
+            words, is_above = trend_words(summary, self.states.feature.period, contrast.unit)
+            pair = np.array([shares[0, telling], usual[telling]], float)
+            observed, expected = (pair if is_above else 1 - pair).tolist()
+            ages = summary.start, summary.end if case.ended[0] else min(summary.end, age)
+            yield Reason(Observation(self.states.node, kind, words), total, observed, expected, ages)
+
+
+def _batches(cases: Cases, coefficients: Coefficients) -> Iterator[Cases]:
+    count = max(1, _CELLS_AT_ONCE // max(1, len(coefficients.columns)))
+    for start in range(0, len(cases), count):
+        yield cases if count >= len(cases) else cases.only(slice(start, start + count))

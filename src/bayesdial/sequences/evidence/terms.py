@@ -1,0 +1,88 @@
+"""The evidence of one term of the network's likelihood."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesdial.graphs.elimination import Factor
+from bayesdial.sequences.counting.cases import Cases, MemoryKey
+from bayesdial.sequences.evidence.interface import Contrast, Observation, Reason
+from bayesdial.sequences.evidence.summaries import ages_in_state
+from bayesdial.sequences.model.network import SequenceNetwork, Term, rates_by_labels, safe_log
+
+# What is left when jumps and stays are taken from a term's log-odds is rounding, if it is this small a part.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class TermEvidence:
+    """A label's table, a feature's first state or a feature's moves, counted `weight` times."""
+
+    network: SequenceNetwork
+    term: Term
+    weight: float = 1.0
+
+    @property
+    def features(self) -> set[int]:
+        return self.network.features_in([self.term])
+
+    def factors(self, cases: Cases) -> list[Factor]:
+        return [self._unweighted(cases).scaled(self.weight)]
+
+    def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
+        if self.term.kind == "label":
+            return {}
+        return {self.term: np.moveaxis(self._unweighted(cases.whole()).table, -1, 0)}
+
+    def reasons(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
+        (factor,), node = self.factors(case), self.term.node
+        log_odds = float(factor.at(contrast.best)[0] - factor.at(contrast.rival)[0])
+        if self.term.kind == "label":
+            yield Reason(None, log_odds)
+        elif self.term.kind == "start":
+            if log_odds != 0:
+                state = self.network.schema.features[node].states[case.data.first_states(node)[0]]
+                yield Reason(Observation(node, "first state", state), log_odds, ages=(0.0, 0.0))
+        else:
+            parts = list(self._jumps_and_stays(case, contrast))
+            rest = log_odds - sum(part.log_odds for part in parts)
+            if abs(rest) <= _ROUNDING * (1 + sum(abs(part.log_odds) for part in parts)):
+                yield from parts
+            else:
+                # The likelihood is not one of plain jumps and stays, so it cannot be split into them.
+                yield Reason(Observation(node, "course", ""), log_odds)
+
+    def _unweighted(self, cases: Cases) -> Factor:
+        factor = self.network.factor(self.term, cases)
+        if self.term not in cases.past:
+            return factor
+        earlier = np.moveaxis(cases.past[self.term][cases.owners], 0, -1)
+        return Factor(factor.scope, earlier if self.term.kind == "start" else earlier + factor.table)
+
+    def _jumps_and_stays(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
+        """Each summed over the states of the feature's parents."""
+        network, node, schema = self.network, self.term.node, self.network.schema
+        size, label_parents, states = schema.sizes[node], list(network.scope(node)), schema.features[node].states
+        rates = rates_by_labels(schema, network.graph[node], network.likelihood_rates(node))
+
+        def rates_given(labels: np.ndarray) -> np.ndarray:
+            """Rates [feature parents' states, from, to]."""
+            shape = [schema.label_sizes[label] for label in label_parents]
+            combination = np.ravel_multi_index(tuple(labels[0, label_parents]), shape)
+            return rates[..., combination].reshape(-1, size, size)
+
+        if_best, if_rival = rates_given(contrast.best), rates_given(contrast.rival)
+        statistics = case.statistics(node, network.feature_parents(node))
+        jumps = statistics.jumps.toarray().reshape(-1, size, size)
+        time = statistics.time.toarray().reshape(-1, size)
+        of_jumps = self.weight * (jumps * (safe_log(if_best) - safe_log(if_rival))).sum(axis=0)
+        of_stays = self.weight * (time * (if_rival - if_best).sum(axis=2)).sum(axis=0)
+        made, expected = jumps.sum(axis=0), (time[..., None] * if_rival).sum(axis=0)
+        for cell in zip(*np.nonzero(of_jumps), strict=True):
+            jump = Observation(node, "jump", states[cell[0]], states[cell[1]])
+            ages = ages_in_state(case, node, *map(int, cell))
+            yield Reason(jump, float(of_jumps[cell]), float(made[cell]), float(expected[cell]), ages)
+        for state in np.flatnonzero(of_stays):
+            stay, share = Observation(node, "time", states[state]), time[:, state].sum() / time.sum()
+            yield Reason(stay, float(of_stays[state]), float(share), ages=ages_in_state(case, node, int(state)))

@@ -1,0 +1,71 @@
+"""Evidence in words, in the user's own units."""
+
+from bayesdial.sequences.evidence.interface import Reason
+from bayesdial.sequences.trends.states import TrendSummary
+
+_TREND_KINDS = ("level", "rise", "bend")
+_PHRASES = {
+    "jump": "jumps {state} → {target}",
+    "no jump": "never jumps {state} → {target}",
+    "time": "time in {state}",
+    "no time": "no time in {state}",
+    "visits": "visits to {state}",
+    "no visits": "never visits {state}",
+    "first state": "starts in {state}",
+    "no first state": "does not start in {state}",
+    "last state": "ends in {state}",
+    "no last state": "does not end in {state}",
+    "course": "its course as a whole",
+    **dict.fromkeys(_TREND_KINDS, "{state}"),
+}
+
+
+def spelled_evidence(evidence: str, state: str, target: str | None) -> str:
+    return _PHRASES[evidence].format(state=state, target=target)
+
+
+def trend_words(summary: TrendSummary, period: float | None, unit: str | None) -> tuple[str, bool]:
+    """A trend state in words, and whether they mean above its cut. A fall reads better as being below it."""
+    if summary.kind == "level":
+        cut = f"{summary.cut:.5g}"
+        return (f"was between {cut} and {period:.5g}" if period else f"was above {cut}"), True
+    is_above = summary.cut >= 0
+    if summary.kind == "bend":
+        verb = "bent upward" if is_above else "bent downward"
+    elif period:
+        verb = "turned forward" if is_above else "turned back"
+    else:
+        verb = "rose" if is_above else "fell"
+    span = f"{summary.scale:.3g} {unit}" if unit else f"a time of {summary.scale:.3g}"
+    amount = f"by {'more than' if is_above else 'at least'} {abs(summary.cut):.3g}"
+    return f"{verb} {amount} in {span}", is_above
+
+
+def sentence(reason: Reason, origin: float, rival: str, unit: str | None) -> str:
+    """What a feature did, when, and what is usual for the `rival` class. `origin` is the first row's time."""
+    assert reason.observation is not None
+    _, kind, state, target = reason.observation
+    words, measure = spelled_evidence(kind, state, target), kind.removeprefix("no ")
+    is_count, is_end = measure in ("jump", "visits"), measure in ("first state", "last state")
+    if reason.observed is not None and measure == kind and not is_end:
+        times = "once" if round(reason.observed) == 1 else f"{reason.observed:.0f} times"
+        words += f", {times}" if is_count else f", for {reason.observed:.0%} of the time"
+    if reason.ages is not None and not is_end:
+        # Dates become numbers that mean nothing to a reader, so those are told from the first row on.
+        start, end = (age if unit else origin + age for age in reason.ages)
+        start_text, end_text = _spelled_time(start), _spelled_time(end)
+        words += f" at {start_text}" if start_text == end_text else f" from {start_text} to {end_text}"
+        words += f" {unit} after the start" if unit else ""
+    if reason.usual is not None:
+        if is_count:
+            words += f"; usual for {rival}: {round(reason.usual, 1):g} times"
+        elif is_end:
+            words += f"; {reason.usual:.0%} of those with {rival} do"
+        else:
+            words += f"; usual for {rival}: {reason.usual:.0%}"
+    return words
+
+
+def _spelled_time(time: float) -> str:
+    """Four digits, but all those before the point."""
+    return f"{time:.0f}" if abs(time) >= 1000 else f"{time:.4g}"
