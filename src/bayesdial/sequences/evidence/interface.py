@@ -70,6 +70,10 @@ class Evidence(Protocol):
     """The log-posterior of the labels is the sum of all pieces' factors, up to a constant."""
 
     @property
+    def key(self) -> MemoryKey:
+        """Its kind and its node. Pieces with one key remember the same."""
+
+    @property
     def features(self) -> set[int]:
         """The features that it reads."""
 

@@ -13,6 +13,7 @@ from bayesdial.sequences.evidence.interface import Contrast, Observation, Reason
 from bayesdial.sequences.evidence.wording import trend_words
 from bayesdial.sequences.states.schema import Schema
 from bayesdial.sequences.trends.states import TrendStates
+from bayesdial.storage.model_file import finite_array
 
 # The most cases × summaries that are held at once.
 _CELLS_AT_ONCE = 2**23
@@ -52,6 +53,10 @@ class Coefficients:
         """With the log-odds multiplied by weights [label state]."""
         return replace(self, slopes=self.slopes * weights)
 
+    def only(self, chosen: np.ndarray) -> Self:
+        """With only some of the columns."""
+        return replace(self, **{name: array[chosen] for name, array in self.to_dict().items()})
+
     def to_dict(self) -> dict[str, Any]:
         return {name: array for name, array in vars(self).items() if array is not None}
 
@@ -62,15 +67,8 @@ class Coefficients:
             raise ValueError("its refinement uses a summary that the feature does not have")
         by_column, by_class = (len(columns),), (len(columns), label_states)
         shapes = {"centres": by_column, "slopes": by_class, "limits": by_column, "usual": by_class}
-        arrays = {name: finite_array(data[name], shape) for name, shape in shapes.items() if name in data}
+        arrays = {name: finite_array(data[name]).reshape(shape) for name, shape in shapes.items() if name in data}
         return cls(columns, **arrays)
-
-
-def finite_array(saved: Any, shape: tuple[int, ...]) -> np.ndarray:
-    array = np.array(saved, float).reshape(shape)
-    if not np.isfinite(array).all():
-        raise ValueError("its refinement holds impossible numbers")
-    return array
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +77,10 @@ class BaseRates:
 
     intercepts: np.ndarray
     sizes: Sequence[int]
+
+    @property
+    def key(self) -> MemoryKey:
+        return "base rates", -1
 
     @property
     def features(self) -> set[int]:
@@ -101,6 +103,10 @@ class StateEvidence:
     schema: Schema
     node: int
     coefficients: Coefficients
+
+    @property
+    def key(self) -> MemoryKey:
+        return "states", self.node
 
     @property
     def features(self) -> set[int]:
@@ -150,6 +156,10 @@ class TrendEvidence:
     schema: Schema
     states: TrendStates
     coefficients: Coefficients
+
+    @property
+    def key(self) -> MemoryKey:
+        return self.states.key
 
     @property
     def features(self) -> set[int]:

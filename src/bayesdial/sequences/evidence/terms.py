@@ -24,6 +24,10 @@ class TermEvidence:
     weight: float = 1.0
 
     @property
+    def key(self) -> MemoryKey:
+        return self.term
+
+    @property
     def features(self) -> set[int]:
         return self.network.features_in([self.term])
 

@@ -1,14 +1,18 @@
 """The posterior over the labels, as a product of factors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from bayesdial.graphs.elimination import IMPOSSIBLE, Factor, Product
+from bayesdial.graphs.elimination import IMPOSSIBLE, Factor, Product, Scope
 from bayesdial.runtime.threads import map_threads
-from bayesdial.sequences.counting.cases import Cases
-from bayesdial.sequences.model.network import SequenceNetwork, Term
-from bayesdial.sequences.refinement.factors import Refinement, label_factors
+from bayesdial.sequences.counting.cases import Cases, Memory
+from bayesdial.sequences.evidence.interface import Evidence
+from bayesdial.sequences.evidence.terms import TermEvidence
+from bayesdial.sequences.model.network import SequenceNetwork
+from bayesdial.sequences.refinement.stacking import merged
+from bayesdial.sequences.refinement.stages import Refinement
 from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, UNKNOWN
 
 
@@ -20,30 +24,60 @@ class Predictor:
     initial_state: bool
     refinement: Refinement | None
 
-    @property
-    def weights(self) -> dict[Term, float]:
-        """How much each term of the network's likelihood counts."""
-        if self.refinement is None:
-            return dict.fromkeys(self.network.terms(self.initial_state), 1.0)
-        return self.refinement.weights
+    @cached_property
+    def stages(self) -> dict[int, list[Evidence]]:
+        """The evidence for finished sequences under 0, and for running ones under the rows that it needs.
+
+        The network alone needs no stages for running sequences: its likelihood holds for any beginning.
+        """
+        network, refinement = self.network, self.refinement
+        if refinement is None:
+            return {0: [TermEvidence(network, term) for term in network.terms(self.initial_state)]}
+        stages = {0: refinement.finished, **(refinement.running or {})}
+        return {rows: stage.evidence(network, refinement.trends) for rows, stage in stages.items()}
 
     @property
     def features(self) -> set[int]:
         """The features that can affect a prediction."""
-        features = self.network.features_in(self.weights)
-        if self.refinement is not None:
-            features.update(self.refinement.linear.columns)
-        return features
+        return {node for stage in self.stages.values() for piece in stage for node in piece.features}
+
+    def stage_of(self, cases: Cases) -> np.ndarray:
+        """Each case's key in `stages` [case]."""
+        starts = np.array(list(self.stages))
+        return starts[np.searchsorted(starts, np.where(cases.ended, 0, cases.rows_seen), "right") - 1]
+
+    def remember(self, cases: Cases) -> Memory:
+        """All that is needed of the rows so far, as the `past` of cases that go on from the last of them."""
+        memory = cases.remember()
+        # Stages differ in their weights, and not in what they remember.
+        pieces = {piece.key: piece for stage in self.stages.values() for piece in stage}
+        for piece in pieces.values():
+            memory |= piece.remember(cases)
+        return memory
+
+    def factors(self, cases: Cases, n_jobs: int | None = 1) -> list[Factor]:
+        """All the evidence, each case by its own stage."""
+
+        def of_stage(stage: int, own: Cases) -> list[Factor]:
+            by_piece = map_threads(lambda piece: piece.factors(own), self.stages[stage], n_jobs)
+            return [factor for factors in by_piece for factor in factors]
+
+        stages = self.stage_of(cases)
+        if np.ptp(stages) == 0:
+            return of_stage(stages[0], cases)
+        tables: dict[Scope, np.ndarray] = {}
+        for stage in np.unique(stages):
+            chosen = np.flatnonzero(stages == stage)
+            for factor in merged(of_stage(stage, cases.only(chosen))):
+                if factor.scope not in tables:
+                    tables[factor.scope] = np.zeros((*factor.table.shape[:-1], len(cases)))
+                tables[factor.scope][..., chosen] = factor.table
+        return [Factor(scope, table) for scope, table in tables.items()]
 
     def posterior(self, cases: Cases, known: np.ndarray | None = None, n_jobs: int | None = 1) -> Product:
         """`known` holds label states [case, label], or UNKNOWN."""
-        sizes, weights = self.network.schema.label_sizes, self.weights
-        n_jobs = n_jobs if len(cases.data.times) > ROWS_WORTH_THREADS else 1
-        factors = map_threads(
-            lambda term: self.network.factor(term, cases).scaled(weights[term]), weights, n_jobs
-        )
-        if self.refinement:
-            factors += label_factors(self.refinement.linear.logits(cases), sizes)
+        sizes = self.network.schema.label_sizes
+        factors = self.factors(cases, n_jobs if len(cases.data.times) > ROWS_WORTH_THREADS else 1)
         if known is not None:
             factors += [_known_factor(label, sizes[label], states) for label, states in enumerate(known.T)]
         return Product(factors, sizes, len(cases))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bayesdial.graphs.elimination import Factor
-from bayesdial.sequences.counting.cases import Cases, PieceStatistics
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.counting.requests import FamilyStatistics
 from bayesdial.sequences.model import network as likelihood
 from bayesdial.sequences.model.network import Counts, SequenceNetwork, Term
@@ -25,7 +25,7 @@ class Folds:
     group: np.ndarray
 
     @classmethod
-    def deal(cls, groups: np.ndarray, seed: int, weights: np.ndarray | None = None) -> Self:
+    def deal(cls, groups: np.ndarray, seed: int, weights: np.ndarray | None = None, count: int = FOLDS) -> Self:
         """Give each group, largest first and else at random, to the fold that is smallest so far.
 
         A group's size is the sum of its sequences' weights. `groups` and `weights` are both [sequence].
@@ -33,7 +33,7 @@ class Folds:
         groups = np.unique(groups, return_inverse=True)[1]
         sizes = np.bincount(groups, weights)
         shuffled = np.random.default_rng(seed).permutation(len(sizes))
-        loads, fold_of = [0] * FOLDS, np.empty(len(sizes), np.intp)
+        loads, fold_of = [0] * count, np.empty(len(sizes), np.intp)
         for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
             fold_of[group] = loads.index(min(loads))
             loads[fold_of[group]] += sizes[group]
@@ -45,21 +45,55 @@ class Folds:
         return [self.fold == fold for fold in np.unique(self.fold)]
 
 
-def out_of_fold_factor(
-    network: SequenceNetwork,
-    counts: Counts,
-    term: Term,
-    cases: Cases,
-    folds: Folds,
-    rates: Callable[[FamilyStatistics], np.ndarray],
-    table: Callable[[np.ndarray], np.ndarray],
-) -> Factor:
-    """A term for each sequence, estimated from the counts of all training data less the sequence's fold.
+@dataclass(frozen=True, eq=False)
+class HeldOutTerm:
+    """A term of the likelihood with `parameters` for each fold: its rates or its table, without the fold."""
 
-    `rates` and `table` are the estimators, such as `shrunk_rates` and `shrunk_table`.
-    """
-    schema, node, data = network.schema, term.node, cases.data
-    parents, size = network.graph[node], schema.sizes[node]
+    network: SequenceNetwork
+    term: Term
+    folds: Folds
+    parameters: list[np.ndarray]
+
+    @classmethod
+    def estimate(
+        cls,
+        network: SequenceNetwork,
+        counts: Counts,
+        term: Term,
+        whole: Cases,
+        folds: Folds,
+        rates: Callable[[FamilyStatistics], np.ndarray],
+        table: Callable[[np.ndarray], np.ndarray],
+    ) -> Self:
+        """`rates` and `table` are the estimators, such as `shrunk_rates` and `shrunk_table`."""
+        if term.kind == "moves":
+            parameters = list(map(rates, _moves_without_folds(network, counts, term.node, whole, folds)))
+        else:
+            parameters = list(map(table, _firsts_without_folds(network, counts, term.node, whole.data, folds)))
+        return cls(network, term, folds, parameters)
+
+    def factor(self, cases: Cases) -> Factor:
+        """The term for cases from the folds' sequences, each by the parameters that have not seen it."""
+        network, (kind, node) = self.network, self.term
+        schema, parents = network.schema, network.graph[node]
+        if kind == "moves":
+            own, allowed = cases.statistics(node, network.feature_parents(node)), network.allowed[node]
+            pieces = (likelihood.moves_likelihood(schema, parents, rates, own, allowed) for rates in self.parameters)
+            factors = [likelihood.case_factor(schema, parents, cases.totals(values)) for values in pieces]
+        elif kind == "start":
+            states = cases.data.columns[node][cases.origins]
+            factors = [likelihood.start_factor(schema, parents, table, states) for table in self.parameters]
+        else:
+            factors = [likelihood.label_factor(schema, node, parents, table) for table in self.parameters]
+        masks = [held[cases.owners] for held in self.folds.masks]
+        return Factor(factors[0].scope, np.select(masks, [factor.table for factor in factors]))
+
+
+def _moves_without_folds(
+    network: SequenceNetwork, counts: Counts, node: int, whole: Cases, folds: Folds
+) -> list[FamilyStatistics]:
+    """For each fold, a feature's statistics in all training data less the fold."""
+    data, size = whole.data, network.schema.sizes[node]
     weights, label_states = data.weights_or_ones, _label_parent_states(network, node, data)
     configurations = len(counts.firsts[node])
 
@@ -73,33 +107,22 @@ def out_of_fold_factor(
         # Among parent states, the features vary slowest and the labels fastest.
         return by_labels.swapaxes(0, 1).reshape(-1, *axes)
 
-    def moves_factor(held: np.ndarray, own: PieceStatistics) -> Factor:
-        rest = counts.moves[node] - FamilyStatistics(
-            summed(own.jumps, held, size, size), summed(own.time, held, size)
-        )
-        values = likelihood.moves_likelihood(schema, parents, rates(rest), own)
-        return likelihood.case_factor(schema, parents, values)
+    own = whole.statistics(node, network.feature_parents(node))
+    return [
+        counts.moves[node] - FamilyStatistics(summed(own.jumps, held, size, size), summed(own.time, held, size))
+        for held in folds.masks
+    ]
 
-    def table_without(held: np.ndarray, states: np.ndarray) -> np.ndarray:
-        cells = label_states[held] * size + states[held]
-        in_fold = np.bincount(cells, weights[held], configurations * size).reshape(-1, size)
-        return table(np.maximum(counts.firsts[node] - in_fold, 0.0))
 
-    masks = folds.masks
-    if term.kind == "moves":
-        own = cases.statistics(node, network.feature_parents(node))
-        factors = [moves_factor(held, own) for held in masks]
-    elif term.kind == "start":
-        states = data.first_states(node)
-        factors = [
-            likelihood.start_factor(schema, parents, table_without(held, states), states) for held in masks
-        ]
-    else:
-        states = data.labels[:, node - len(schema.features)]
-        factors = [
-            likelihood.label_factor(schema, node, parents, table_without(held, states)) for held in masks
-        ]
-    return Factor(factors[0].scope, np.select(masks, [factor.table for factor in factors]))
+def _firsts_without_folds(
+    network: SequenceNetwork, counts: Counts, node: int, data: EncodedSequences, folds: Folds
+) -> list[np.ndarray]:
+    """For each fold, a node's first states [label parents' states, state] in all training data less the fold."""
+    label, firsts = node - len(network.schema.features), counts.firsts[node]
+    states = data.first_states(node) if label < 0 else data.labels[:, label]
+    cells = _label_parent_states(network, node, data) * firsts.shape[1] + states
+    in_folds = (np.bincount(cells[held], data.weights_or_ones[held], firsts.size) for held in folds.masks)
+    return [np.maximum(firsts - own.reshape(firsts.shape), 0.0) for own in in_folds]
 
 
 def _label_parent_states(network: SequenceNetwork, node: int, data: EncodedSequences) -> np.ndarray:

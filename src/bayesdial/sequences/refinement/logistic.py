@@ -6,24 +6,21 @@ that mattered is held less tightly. That tends to the lasso, without its hard ze
 All labels are fitted side by side: the axis "label state" holds their states end to end.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from scipy import optimize
 
 from bayesdial.runtime.threads import checkpoint, map_threads
-from bayesdial.sequences.counting.cases import Cases
-from bayesdial.sequences.refinement.factors import LinearFactors
+from bayesdial.sequences.evidence.linear import Coefficients
+from bayesdial.sequences.evidence.summaries import summaries
 from bayesdial.sequences.refinement.folds import Folds
-from bayesdial.sequences.refinement.summaries import summaries, support
+from bayesdial.sequences.refinement.regression import Examples, Regression, best_supported
 from bayesdial.sequences.states.schema import Schema
 
 # Limits on the design matrix: its summaries, and its sequences × summaries.
 MOST_COLUMNS = 4096
 MOST_CELLS = 2**25
-# A summary that is zero in all but fewer sequences than this is left out.
-_LEAST_SUPPORT = 3
 # For a design whose rows have a mean squared length of one.
 _PENALTIES = 4.0 ** np.arange(2, -6, -1)
 # Added to each column's variance, so that scaling does not blow a rare column up.
@@ -36,28 +33,20 @@ _CLEARLY_WORSE = 1.02
 _USUAL_CURVATURE = 0.15
 
 
-@dataclass(frozen=True, eq=False)
-class Regression:
-    """The mean of the folds' models, and their held-out log-probabilities [sequence, label state]."""
+def fit_logistic(schema: Schema, examples: Examples, folds: Folds, n_jobs: int | None) -> Regression:
+    """Follow the path of penalties in every fold, and give each label its best step by held-out loss.
 
-    linear: LinearFactors
-    held_out: np.ndarray
-    loss: float
-
-
-def fit_regression(schema: Schema, cases: Cases, folds: Folds, n_jobs: int | None) -> Regression:
-    """Follow the path of penalties in every fold, and give each label its best step by held-out loss."""
-    design = _DesignMatrix(schema, cases, n_jobs)
+    The coefficients are the mean of the folds'.
+    """
+    design = _DesignMatrix(schema, examples, n_jobs)
     sizes = np.array(schema.label_sizes)
     label_of_state = np.repeat(np.arange(len(sizes)), sizes)
-    # Whether each sequence has each state [sequence, label state].
-    truth = np.hstack([cases.data.labels[:, [label]] == np.arange(size) for label, size in enumerate(sizes)])
-    masks = folds.masks
+    truth, masks = examples.indicators, folds.masks
 
     # The coefficients at the current step [fold, column, label state].
     by_fold = np.zeros((len(masks), design.rows.shape[1], len(label_of_state)))
     best_loss, best_step = np.full(len(sizes), np.inf), np.zeros(len(sizes), int)
-    best_logs, best_coefficients = np.zeros(truth.shape), np.zeros(by_fold.shape[1:])
+    best_logs, best_by_fold = np.zeros(truth.shape), np.zeros(by_fold.shape)
     on_path = np.ones(len(sizes), bool)
     for step, penalty in enumerate(_PENALTIES):
         states = on_path[label_of_state]
@@ -71,11 +60,23 @@ def fit_regression(schema: Schema, cases: Cases, folds: Folds, n_jobs: int | Non
         improved = on_path & (loss < best_loss)
         best_loss[improved], best_step[improved] = loss[improved], step
         best_logs = np.where(improved[label_of_state], logs, best_logs)
-        best_coefficients = np.where(improved[label_of_state], by_fold.mean(0), best_coefficients)
+        best_by_fold = np.where(improved[label_of_state], by_fold, best_by_fold)
         on_path &= (step - best_step < 2) & (loss < best_loss * _CLEARLY_WORSE)
         if not on_path.any():
             break
-    return Regression(design.linear(best_coefficients), best_logs, float(best_loss.sum()))
+
+    deviations = examples.deviations * design.weights[:, None] / design.weights.sum()
+    support = np.zeros(by_fold.shape[1:])
+    for held, coefficients in zip(masks, best_by_fold, strict=True):
+        support += coefficients * (design.rows[held].T @ deviations[held])
+    slopes, intercepts = design.unscaled(best_by_fold.mean(0))
+    return Regression(
+        slopes,
+        intercepts - examples.log_frequencies,
+        best_logs - examples.log_frequencies,
+        {node: examples.by_label(support[place].sum(0)) for node, place in design.places.items()},
+        float(best_loss.sum()),
+    )
 
 
 class _DesignMatrix:
@@ -84,26 +85,27 @@ class _DesignMatrix:
     Attributes:
         rows: The matrix [sequence, column], in single precision.
         weights: How many times each sequence counts [sequence].
+        places: Where each feature's summaries lie among the columns.
         variances: Those of the scaled summaries [summary, 1]; they add up to one.
     """
 
-    def __init__(self, schema: Schema, cases: Cases, n_jobs: int | None) -> None:
-        self.weights = cases.data.weights_or_ones
-        self._columns = _best_supported(schema, cases, n_jobs)
-        # Where each feature's summaries lie in the matrix.
-        self._places, width = {}, 1
+    def __init__(self, schema: Schema, examples: Examples, n_jobs: int | None) -> None:
+        cases, self.weights = examples.cases, examples.weights
+        room = min(MOST_COLUMNS, MOST_CELLS // len(cases))
+        self._columns = best_supported(cases, schema.feature_nodes, room, n_jobs)
+        self.places, width = {}, 1
         for node, columns in self._columns.items():
-            self._places[node] = slice(width, width + len(columns))
+            self.places[node] = slice(width, width + len(columns))
             width += len(columns)
         self.rows = np.ones((len(cases), width), np.float32)
 
-        def fill(node: int) -> np.ndarray:
+        def fill(node: int) -> tuple[np.ndarray, np.ndarray]:
             values = summaries(cases, node, self._columns[node])
             centres: np.ndarray = np.average(values, axis=0, weights=self.weights)
-            self.rows[:, self._places[node]] = values - centres
-            return centres
+            self.rows[:, self.places[node]] = values - centres
+            return centres, examples.class_means(values).round(3)
 
-        self._centres = dict(zip(self._columns, map_threads(fill, self._columns, n_jobs), strict=True))
+        self._means = dict(zip(self._columns, map_threads(fill, self._columns, n_jobs), strict=True))
         squares = np.einsum("ij,ij,i->j", self.rows, self.rows, self.weights, dtype=float)
         variances = squares[1:] / self.weights.sum()
         scales = 1 / np.sqrt(variances + _VARIANCE_FLOOR)
@@ -112,23 +114,14 @@ class _DesignMatrix:
         self.rows *= self._scales
         self.variances = np.maximum(variances * scales**2, 1e-12)[:, None]
 
-    def linear(self, coefficients: np.ndarray) -> LinearFactors:
-        """Turn coefficients [column, label state] of the scaled matrix into those of the summaries."""
+    def unscaled(self, coefficients: np.ndarray) -> tuple[dict[int, Coefficients], np.ndarray]:
+        """From coefficients [column, label state] of the matrix, those of the summaries and the intercepts."""
         unscaled = coefficients * self._scales[:, None]
-        slopes = {node: unscaled[place] for node, place in self._places.items()}
-        return LinearFactors(self._columns, self._centres, slopes, intercepts=unscaled[0])
-
-
-def _best_supported(schema: Schema, cases: Cases, n_jobs: int | None) -> dict[int, np.ndarray]:
-    """For each feature that has any, its summaries that are among the most often not zero."""
-    by_feature = map_threads(partial(support, cases), schema.feature_nodes, n_jobs)
-    supports = np.concatenate(by_feature)
-    room = min(MOST_COLUMNS, MOST_CELLS // len(cases))
-    chosen = np.zeros(len(supports), bool)
-    chosen[np.argsort(-supports, kind="stable")[:room]] = True
-    chosen &= supports >= _LEAST_SUPPORT
-    masks = np.split(chosen, np.cumsum([len(own) for own in by_feature])[:-1])
-    return {node: np.flatnonzero(mask) for node, mask in enumerate(masks) if mask.any()}
+        by_feature = {
+            node: Coefficients(self._columns[node], centres, unscaled[self.places[node]], usual=usual)
+            for node, (centres, usual) in self._means.items()
+        }
+        return by_feature, unscaled[0]
 
 
 def _log_probabilities(rows: np.ndarray, coefficients: np.ndarray, sizes: np.ndarray) -> np.ndarray:
