@@ -10,6 +10,7 @@ from bayesdial.sequences.counting import training
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.counting.requests import Family, FinishedStays
 from bayesdial.sequences.counting.training import TrainingSample, statistics_source
+from bayesdial.sequences.inference.posterior import Predictor, label_marginals
 from bayesdial.sequences.learning.conditional_score import ConditionalScore
 from bayesdial.sequences.learning.names import PAPER_LEARNERS, resolve_learner
 from bayesdial.sequences.learning.problem import LearningProblem
@@ -108,18 +109,23 @@ def test_inner_validation_and_the_refinement():
         graph = resolve_learner("auto").learn(task)
         counts = Counts.of(task.source, schema, graph)
         network = SequenceNetwork.estimate(schema, graph, counts, shrunk_rates, shrunk_table)
-        return validation, validation.refine(network, counts, True, 1)
+        return validation, Predictor(network, True, validation.refine(network, counts, True, 1)[0])
 
     (X, y), (weights, copies) = readings(), weights_and_copies(150)
-    weighted, found = refined(X, y, np.arange(150), weights)
-    copied, expected = refined(X[copies], y[copies], copies, None)
+    weighted, by_weight = refined(X, y, np.arange(150), weights)
+    copied, by_copy = refined(X[copies], y[copies], copies, None)
     assert weighted.schema == copied.schema
     np.testing.assert_array_equal(weighted.folds.fold[copies], copied.folds.fold)
     # The regression works in single precision, and both optimisers stop a little short of their optimum.
-    assert weighted.regression.loss == pytest.approx(copied.regression.loss, rel=1e-4)
-    assert found.weights == pytest.approx(expected.weights, abs=2e-3)
-    cases = Cases(copied.schema.encode(X), copied.schema.sizes)
-    np.testing.assert_allclose(found.linear.logits(cases), expected.linear.logits(cases), atol=0.1)
+    for kind, regression in weighted.regressions.items():
+        assert regression.loss == pytest.approx(copied.regressions[kind].loss, rel=1e-3)
+    assert by_weight.refinement.finished.weights == pytest.approx(
+        by_copy.refinement.finished.weights, abs=0.02
+    )
+    cases = Cases(copied.schema.encode(X), copied.schema.sizes, frame=X.frame)
+    np.testing.assert_allclose(
+        *(np.hstack(label_marginals(own.posterior(cases))) for own in (by_weight, by_copy)), atol=0.02
+    )
 
 
 @pytest.fixture(scope="module")

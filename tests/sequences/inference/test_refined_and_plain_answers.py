@@ -48,7 +48,7 @@ def test_belief_over_time_is_the_prediction_from_the_rows_so_far(model, fresh, m
     X = fresh[0][:6]
     beliefs, rows = model.predict_proba_over_time(X), X.to_frame()
     for time in (0, 7, 19):
-        so_far = model.predict_table(rows.filter(pl.col("t") <= time))
+        so_far = model.predict_table(rows.filter(pl.col("t") <= time), finished=time == 19)
         assert_frame_equal(beliefs.filter(time=time).drop("time"), so_far, rel_tol=1e-8)
 
 

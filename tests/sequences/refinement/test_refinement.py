@@ -8,10 +8,10 @@ from naive_sequences import readings
 import bayesdial as bd
 from bayesdial.sequences.counting import training
 from bayesdial.sequences.counting.cases import Cases
+from bayesdial.sequences.evidence.summaries import summaries
 from bayesdial.sequences.model.network import Term
 from bayesdial.sequences.model.priors import Prior
-from bayesdial.sequences.refinement.folds import Folds, out_of_fold_factor
-from bayesdial.sequences.refinement.summaries import summaries
+from bayesdial.sequences.refinement.folds import Folds, HeldOutTerm
 
 ANGLES = {"wind": "degrees"}
 
@@ -81,9 +81,9 @@ def test_out_of_fold_terms_equal_fitting_without_the_fold():
     rest = bd.CTBNClassifier("hc-bic", truth.parents_).fit(X[~held], y.filter(~held)).network_
     cases = Cases(schema.encode(X, schema.encode_labels(y)), schema.sizes)
     for term in (Term("moves", 0), Term("start", 0), Term("label", 2)):
-        found = out_of_fold_factor(
+        found = HeldOutTerm.estimate(
             whole.network_, whole.fitted_.counts, term, cases, folds, Prior().rates, Prior().table
-        )
+        ).factor(cases)
         expected = np.broadcast_to(rest.factor(term, cases).table, found.table.shape)
         np.testing.assert_allclose(found.table[..., held], expected[..., held], rtol=1e-6)
 

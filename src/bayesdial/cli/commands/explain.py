@@ -7,7 +7,7 @@ import typer
 
 from bayesdial.cli.flags.options import ModelFile
 from bayesdial.cli.flags.reading import reading_flags, tables_read
-from bayesdial.cli.flags.sequence_model import Data, parse_label_values
+from bayesdial.cli.flags.sequence_model import Data, Finished, parse_label_values
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.sequence_input import open_for_model
@@ -26,11 +26,15 @@ def command(
     against: Annotated[
         list[str] | None, typer.Option(metavar="LABEL=VALUE", help="Compare with these, not the runner-up.")
     ] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Explain this label alone; by default all together.")
+    ] = None,
+    finished: Finished = True,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write every contribution here.")
     ] = None,
 ) -> None:
-    """Show which features and transitions drove one prediction."""
+    """Show what each feature did, and when, that drove one prediction."""
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.tables.write import write_table
 
@@ -43,7 +47,12 @@ def command(
     if sequence is not None and sequence not in ids:
         raise DataError(f"{data} has no sequence {sequence!r}. Give an id such as {', '.join(ids[:3])}.")
     index = 0 if sequence is None else ids.index(sequence)
-    explanation = fitted.explain(X, index, parse_label_values(against, "--against"))
+    explanation = fitted.explain(
+        X, index, parse_label_values(against, "--against"), label=label, finished=finished
+    )
     if output:
-        write_table(explanation.contributions, output)
+        write_table(
+            explanation.contributions.hstack(explanation.details.drop("feature", "evidence", "contribution")),
+            output,
+        )
     show(str(explanation))

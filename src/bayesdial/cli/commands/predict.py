@@ -6,7 +6,7 @@ import typer
 
 from bayesdial.cli.flags.options import Jobs, ModelFile, OutputTable, split_names
 from bayesdial.cli.flags.reading import file_keywords, only_for_sequences, reading_flags, tables_read
-from bayesdial.cli.flags.sequence_model import Data, parse_label_values
+from bayesdial.cli.flags.sequence_model import Data, Finished, parse_label_values
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.sequence_input import open_for_model
@@ -33,6 +33,7 @@ def command(
         typer.Option(metavar="LABEL[=VALUE]", help="A known label: a column of DATA, or one value for all."),
     ] = None,
     over_time: Annotated[bool, typer.Option("--over-time", help="Predict after every row.")] = False,
+    finished: Finished = True,
     likelihood: Annotated[
         bool, typer.Option("--likelihood", help="Add each sequence's log-likelihood under the network.")
     ] = False,
@@ -49,7 +50,7 @@ def command(
     if over_time and likelihood:
         raise DataError("--likelihood is for whole sequences. Run it without --over-time.")
     kinds: list[type[CTBNClassifier | CTBN | DirectionalMixture]] = [CTBNClassifier]
-    if not (known or over_time):
+    if not (known or over_time or not finished):
         kinds.append(CTBN)
         if not (likelihood or only_for_sequences(reading)):
             kinds.append(DirectionalMixture)
@@ -64,9 +65,9 @@ def command(
         if isinstance(estimator, CTBN):
             table = _with_likelihood(X.id_column.to_frame(), estimator, X)
         elif over_time:
-            table = estimator.predict_proba_over_time(X, given)
+            table = estimator.predict_proba_over_time(X, given, finished=finished)
         else:
-            table = estimator.predict_table(X, given)
+            table = estimator.predict_table(X, given, finished=finished)
             if likelihood:
                 table = _with_likelihood(table, estimator, X)
     write_table(table, output)

@@ -24,6 +24,10 @@ LEARNER_HELP = (
 )
 _PANEL = "Model"
 
+Finished = Annotated[
+    bool,
+    typer.Option("--finished/--no-finished", help="The sequences have ended, or they are still running."),
+]
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A table, a folder, a glob, or - for standard input.")
 ]

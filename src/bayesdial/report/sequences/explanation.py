@@ -8,7 +8,8 @@ from matplotlib.patches import Patch
 
 from bayesdial.errors import DataError
 from bayesdial.report.style import canvas, palette, text
-from bayesdial.sequences.inference.explanation import Explanation, spelled_evidence
+from bayesdial.sequences.evidence.wording import spelled_evidence
+from bayesdial.sequences.inference.explanation import Explanation
 
 
 def plot_explanation(explanation: Explanation, *, top: int = 10, ax: Axes | None = None) -> Figure:

@@ -10,7 +10,7 @@ from bayesdial.report.style import text
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
-from bayesdial.sequences.refinement.factors import Refinement
+from bayesdial.sequences.refinement.stages import Refinement
 
 _MOST_LABELS = 30
 # A jump is quoted only if the label's effect on it passes this G statistic a degree of freedom.
@@ -57,7 +57,9 @@ def _refinement(fitted: FittedCTBN) -> Refinement | None:
 
 
 def _beyond_the_graph(refinement: Refinement, features: list[str], diagram: Diagram) -> str:
-    summarised = [features[node] for node, columns in refinement.linear.columns.items() if len(columns)]
+    summarised = [
+        features[node] for node in sorted({*refinement.finished.of_states, *refinement.finished.of_trends})
+    ]
     bridged = {arc.child for arc in diagram.arcs if arc.is_bridge}
     outside = [name for name in summarised if name not in bridged]
     note = "This model predicts with more than its graph. It reweighs the graph's evidence"

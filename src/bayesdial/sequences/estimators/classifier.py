@@ -183,39 +183,65 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         return self.fitted_.refinement is not None
 
     @table_output
+    @property
+    @table_output
+    def evidence_(self) -> pl.DataFrame:
+        """What predictions rest on: label, feature, and that feature's share of the label's evidence.
+
+        A label that is predicted no better than by its frequencies has no rows.
+        """
+        return self.fitted_.evidence
+
     def label_table(self, label: str) -> pl.DataFrame:
         """The probability of each value of a label, given its parents."""
         return self.fitted_.label_table(label)
 
-    def predict(self, X: Any, known: Any = None) -> np.ndarray:
+    def predict(self, X: Any, known: Any = None, *, finished: bool = True) -> np.ndarray:
         """The most probable combination of labels [sequence, label].
 
         `known` gives some labels, each as one value or as one for each sequence (None where it is unknown).
+        `finished=False` says that the sequences are still running, so what they lack may be yet to come.
         """
-        values = self.fitted_.predict(X, known, self.n_jobs)
+        values = self.fitted_.predict(X, known, self.n_jobs, finished=finished)
         return values[:, 0] if self.fitted_.one_label else values
 
-    def predict_proba(self, X: Any, known: Any = None) -> Any:
+    def predict_proba(self, X: Any, known: Any = None, *, finished: bool = True) -> Any:
         """For each label, its marginal probabilities [sequence, class]."""
-        return self._shaped_like_y(self.fitted_.predict_proba(X, known, self.n_jobs), ProbabilitiesOfOneLabel)
+        return self._shaped_like_y(
+            self.fitted_.predict_proba(X, known, self.n_jobs, finished=finished), ProbabilitiesOfOneLabel
+        )
 
     @table_output
-    def predict_table(self, X: Any, known: Any = None) -> pl.DataFrame:
+    def predict_table(self, X: Any, known: Any = None, *, finished: bool = True) -> pl.DataFrame:
         """The id, the most probable labels, the probability of that combination, and the marginals."""
-        return self.fitted_.predict_table(X, known, self.n_jobs)
+        return self.fitted_.predict_table(X, known, self.n_jobs, finished=finished)
 
     @table_output
-    def predict_proba_over_time(self, X: Any, known: Any = None) -> pl.DataFrame:
-        """`predict_table` after each row, from the sequence up to that row; with a column "time"."""
-        return self.fitted_.predict_proba_over_time(X, known, self.n_jobs)
+    def predict_proba_over_time(self, X: Any, known: Any = None, *, finished: bool = True) -> pl.DataFrame:
+        """`predict_table` after each row, from the sequence up to that row; with a column "time".
 
-    def explain(self, X: Any, index: int = 0, against: Mapping[str, Any] | None = None) -> Explanation:
-        """Split the log-odds of sequence `index`'s best labels against others, by default the runner-up."""
-        return self.fitted_.explain(X, index, against)
+        Every row counts as a running sequence, but for the last row of a `finished` one.
+        """
+        return self.fitted_.predict_proba_over_time(X, known, self.n_jobs, finished=finished)
 
-    def assess(self, X: Any, y: Any) -> Assessment:
+    def explain(
+        self,
+        X: Any,
+        index: int = 0,
+        against: Mapping[str, Any] | None = None,
+        *,
+        label: str | None = None,
+        finished: bool = True,
+    ) -> Explanation:
+        """Split the log-odds of sequence `index`'s best labels against others, by default the runner-up.
+
+        With `label`, only that label differs, and the others are held at their predictions.
+        """
+        return self.fitted_.explain(X, index, against, label=label, finished=finished)
+
+    def assess(self, X: Any, y: Any, *, finished: bool = True) -> Assessment:
         """Predict sequences whose labels are known, and measure the predictions."""
-        return self.fitted_.assess(X, y, self.n_jobs)
+        return self.fitted_.assess(X, y, self.n_jobs, finished=finished)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Global accuracy: the share of sequences with every label right."""

@@ -131,10 +131,10 @@ def fit_classifier(
         settings.observation.schema(variables, settings.bins) if validation is None else validation.schema
     )
     network, counts, training = _learn(settings, sample, schema, schema.encode_labels(given.labels), client)
-    refinement = None
+    refinement = shares = None
     if validation is not None:
-        refinement = validation.refine(network, counts, settings.initial_state, settings.n_jobs)
-    fitted = FittedClassifier(network, counts, settings.initial_state, training, refinement)
+        refinement, shares = validation.refine(network, counts, settings.initial_state, settings.n_jobs)
+    fitted = FittedClassifier(network, counts, settings.initial_state, training, refinement, shares=shares)
     return _with_norms(fitted, variables, given, seed, settings.n_jobs)
 
 

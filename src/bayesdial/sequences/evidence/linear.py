@@ -67,7 +67,9 @@ class Coefficients:
             raise ValueError("its refinement uses a summary that the feature does not have")
         by_column, by_class = (len(columns),), (len(columns), label_states)
         shapes = {"centres": by_column, "slopes": by_class, "limits": by_column, "usual": by_class}
-        arrays = {name: finite_array(data[name]).reshape(shape) for name, shape in shapes.items() if name in data}
+        arrays = {
+            name: finite_array(data[name]).reshape(shape) for name, shape in shapes.items() if name in data
+        }
         return cls(columns, **arrays)
 
 
@@ -113,7 +115,9 @@ class StateEvidence:
         return {self.node}
 
     def factors(self, cases: Cases) -> list[Factor]:
-        logits = [self._centred(some) @ self.coefficients.slopes for some in _batches(cases, self.coefficients)]
+        logits = [
+            self._centred(some) @ self.coefficients.slopes for some in _batches(cases, self.coefficients)
+        ]
         return label_factors(np.concatenate(logits), self.schema.label_sizes)
 
     def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
@@ -182,7 +186,7 @@ class TrendEvidence:
         assert fitted.usual is not None
         shares, slopes = self.states.shares(case, fitted.columns), fitted.slopes @ contrast.signs
         log_odds, usual = fitted.centred(shares)[0] * slopes, fitted.usual[:, contrast.place(contrast.rival)]
-        # What a summary adds to the log-odds, beyond what it would add in a usual sequence of the rival class.
+        # What a summary adds to the log-odds, beyond what it would add in a usual one of the rival class.
         beyond_usual = log_odds - fitted.centred(usual) * slopes
         gaps = np.nan_to_num(np.abs(shares[0] - usual))
         described = [self.states.describe(column) for column in fitted.columns]

@@ -29,19 +29,28 @@ def term_support(
     support = np.zeros((len(schema.variables), len(schema.labels)))
     for term, factor in factors.items():
         for label in factor.scope:
-            frequencies = np.bincount(truth[:, label], weights) / weights.sum()
-            log_odds, other = factor.at(truth), truth.copy()
-            for state in np.flatnonzero(frequencies):
-                other[:, label] = state
-                log_odds = log_odds - frequencies[state] * factor.at(other)
             mates = [schema.label_nodes[mate] for mate in factor.scope if mate != label]
             givers = mates if term.kind == "label" else [term.node]
-            support[givers, label] += np.average(log_odds, weights=weights) / max(1, len(givers))
+            support[givers, label] += factor_support(factor, label, truth, weights) / max(1, len(givers))
     return support
 
 
+def factor_support(factor: Factor, label: int, truth: np.ndarray, weights: np.ndarray) -> float:
+    """One factor's support for one label of its scope."""
+    frequencies = np.bincount(truth[:, label], weights) / weights.sum()
+    log_odds, other = factor.at(truth), truth.copy()
+    for state in np.flatnonzero(frequencies):
+        other[:, label] = state
+        log_odds = log_odds - frequencies[state] * factor.at(other)
+    return float(np.average(log_odds, weights=weights))
+
+
 def evidence_shares(
-    network: SequenceNetwork, terms: Sequence[Term], support: np.ndarray, skilled: np.ndarray, reads: np.ndarray
+    network: SequenceNetwork,
+    terms: Sequence[Term],
+    support: np.ndarray,
+    skilled: np.ndarray,
+    reads: np.ndarray,
 ) -> np.ndarray:
     """Shares [feature, label], from `support` [node, label]. Those of a label add up to 1, or are all 0.
 

@@ -106,7 +106,9 @@ def ages_of(case: Cases, node: int, kind: str, state: int, target: int | None) -
     return (moments[kind], moments[kind]) if kind in moments else ages_in_state(case, node, state, target)
 
 
-def ages_in_state(case: Cases, node: int, state: int, target: int | None = None) -> tuple[float, float] | None:
+def ages_in_state(
+    case: Cases, node: int, state: int, target: int | None = None
+) -> tuple[float, float] | None:
     """For one case, the span of its stays in a state or, with a `target`, of its jumps from there to it."""
     rows = slice(case.origins[0], case.lasts[0] + 1)
     states, ages = case.data.columns[node][rows], case.data.times[rows] - case.data.times[rows.start]

@@ -67,7 +67,11 @@ class TermEvidence:
     def _jumps_and_stays(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
         """Each summed over the states of the feature's parents."""
         network, node, schema = self.network, self.term.node, self.network.schema
-        size, label_parents, states = schema.sizes[node], list(network.scope(node)), schema.features[node].states
+        size, label_parents, states = (
+            schema.sizes[node],
+            list(network.scope(node)),
+            schema.features[node].states,
+        )
         rates = rates_by_labels(schema, network.graph[node], network.likelihood_rates(node))
 
         def rates_given(labels: np.ndarray) -> np.ndarray:
@@ -89,4 +93,6 @@ class TermEvidence:
             yield Reason(jump, float(of_jumps[cell]), float(made[cell]), float(expected[cell]), ages)
         for state in np.flatnonzero(of_stays):
             stay, share = Observation(node, "time", states[state]), time[:, state].sum() / time.sum()
-            yield Reason(stay, float(of_stays[state]), float(share), ages=ages_in_state(case, node, int(state)))
+            yield Reason(
+                stay, float(of_stays[state]), float(share), ages=ages_in_state(case, node, int(state))
+            )

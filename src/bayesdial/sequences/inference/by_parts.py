@@ -14,25 +14,30 @@ from bayesdial.sequences.data.container import Part, SequenceData
 from bayesdial.sequences.inference import unseen
 from bayesdial.sequences.inference.posterior import Predictor, best_and_marginals
 from bayesdial.sequences.model.network import SequenceNetwork
-from bayesdial.sequences.states.schema import EncodedSequences, Schema
+from bayesdial.sequences.states.schema import Schema
 
 _RUNNING_ROWS_AT_ONCE = 50_000
 
-# Both take one part, as encoded sequences or as their posterior, and its sequences' positions among all.
+# Both take one part, as its whole sequences or as their posterior, and its sequences' positions among all.
 # They return arrays with a row for each of those sequences.
-Work = Callable[[EncodedSequences, np.ndarray], Sequence[np.ndarray]]
+Work = Callable[[Cases, np.ndarray], Sequence[np.ndarray]]
 Question = Callable[[Product, np.ndarray], Sequence[np.ndarray]]
 
 
 def answers(
-    predictor: Predictor, data: SequenceData, known: np.ndarray | None, ask: Question, n_jobs: int | None
+    predictor: Predictor,
+    data: SequenceData,
+    known: np.ndarray | None,
+    ask: Question,
+    finished: bool,
+    n_jobs: int | None,
 ) -> list[np.ndarray]:
     """Put a question to each sequence's posterior. `known` holds label states [sequence, label]."""
     schema = predictor.network.schema
 
-    def work(encoded: EncodedSequences, positions: np.ndarray) -> Sequence[np.ndarray]:
+    def work(whole: Cases, positions: np.ndarray) -> Sequence[np.ndarray]:
         given = None if known is None else known[positions]
-        return ask(predictor.posterior(Cases(encoded, schema.sizes), given, n_jobs), positions)
+        return ask(predictor.posterior(whole.up_to(None, finished), given, n_jobs), positions)
 
     arrays, new = _over_all_parts(
         schema, data, predictor.features, work, n_jobs, predictor.network.possible_changes
@@ -42,16 +47,21 @@ def answers(
 
 
 def beliefs_by_row(
-    predictor: Predictor, data: SequenceData, known: np.ndarray | None, n_jobs: int | None
+    predictor: Predictor, data: SequenceData, known: np.ndarray | None, finished: bool, n_jobs: int | None
 ) -> list[np.ndarray]:
     """Each row's time, then `best_and_marginals` of its sequence up to that row."""
     schema = predictor.network.schema
 
-    def work(encoded: EncodedSequences, positions: np.ndarray) -> list[np.ndarray]:
+    def work(whole: Cases, positions: np.ndarray) -> list[np.ndarray]:
+        encoded = whole.data
+
         def beliefs(bounds: tuple[int, int]) -> list[np.ndarray]:
             run = encoded.between(*bounds)
             owners = np.repeat(positions[slice(*bounds)], np.diff(run.offsets))
-            cases = Cases(run, schema.sizes, running=True)
+            frame = (
+                None if whole.frame is None else whole.frame.slice(encoded.offsets[bounds[0]], len(run.times))
+            )
+            cases = Cases(run, schema.sizes, running=True, finished=finished, frame=frame)
             return best_and_marginals(predictor.posterior(cases, None if known is None else known[owners]))
 
         results = map_threads(beliefs, encoded.runs(_RUNNING_ROWS_AT_ONCE), n_jobs)
@@ -74,9 +84,9 @@ def log_likelihoods(
     """Each sequence's log-likelihood, jointly with `labels` [sequence, label] or else summed over them."""
     schema, terms = network.schema, network.terms(initial_state, whole=True)
 
-    def work(encoded: EncodedSequences, positions: np.ndarray) -> list[np.ndarray]:
-        cases = Cases(encoded, schema.sizes)
-        factors = map_threads(lambda term: network.factor(term, cases), terms, n_jobs)
+    def work(whole: Cases, positions: np.ndarray) -> list[np.ndarray]:
+        encoded = whole.data
+        factors = map_threads(lambda term: network.factor(term, whole), terms, n_jobs)
         joint = Product(factors, schema.label_sizes, len(encoded))
         seen = joint.log_total() if labels is None else joint.log_weight(labels[positions])
         return [seen + unseen.penalty(network, encoded)]
@@ -90,7 +100,7 @@ def log_likelihoods(
 
 def unseen_states(schema: Schema, data: SequenceData, n_jobs: int | None) -> dict[str, list[Any]]:
     """For each feature with values that training never saw, a few of them."""
-    return _over_all_parts(schema, data, schema.feature_nodes, lambda encoded, positions: [], n_jobs)[1]
+    return _over_all_parts(schema, data, schema.feature_nodes, lambda whole, positions: [], n_jobs)[1]
 
 
 def _over_all_parts(
@@ -115,7 +125,7 @@ def _over_all_parts(
         encoded = schema.encode(sequences, features=nodes, n_jobs=n_jobs)
         new.update(unseen.states_in(schema, sequences, encoded))
         ruled_out.extend(contradictions(schema, possible, sequences, encoded))
-        return work(encoded, part.positions)
+        return work(Cases(encoded, schema.sizes, frame=sequences.frame), part.positions)
 
     results = list(map_parts(on_part, parts, None, "Applying the model"))
     report_contradictions(ruled_out)

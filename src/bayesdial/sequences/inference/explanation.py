@@ -81,7 +81,12 @@ class Explanation:
 
 
 def explain(
-    predictor: Predictor, case: Cases, id: Any, against: np.ndarray | None, label: int | None, unit: str | None
+    predictor: Predictor,
+    case: Cases,
+    id: Any,
+    against: np.ndarray | None,
+    label: int | None,
+    unit: str | None,
 ) -> Explanation:
     """Explain the one sequence in `case`, or one `label` of it with the others held at their predictions.
 
@@ -108,7 +113,9 @@ def explain(
         contributions.append((schema.names[node], kind, state, target, reason.log_odds))
         start, end = (None, None) if reason.ages is None else (origin + age for age in reason.ages)
         text = sentence(reason, origin, rival_class, unit)
-        details.append((schema.names[node], kind, text, reason.log_odds, start, end, reason.observed, reason.usual))
+        details.append(
+            (schema.names[node], kind, text, reason.log_odds, start, end, reason.observed, reason.usual)
+        )
     trends = list(predictor.refinement.trends.values()) if predictor.refinement else []
     return Explanation(
         id,
@@ -130,7 +137,9 @@ def _held_but_for(schema: Schema, label: int, best: np.ndarray, against: np.ndar
     if schema.label_sizes[label] == 1:
         raise DataError(f"The label {name!r} had one value in training, so it has no rival. Choose another.")
     if against is not None and (np.delete(against, label) != UNKNOWN).any():
-        raise DataError(f"To explain the label {name!r}, against can name only that label. Leave the others out.")
+        raise DataError(
+            f"To explain the label {name!r}, against can name only that label. Leave the others out."
+        )
     held = best.copy()
     held[0, label] = UNKNOWN if against is None else against[0, label]
     return held
@@ -151,7 +160,11 @@ def _added_up(reasons: Iterable[Reason]) -> tuple[float, dict[Observation, Reaso
 
 
 def _signal(states: TrendStates, case: Cases) -> pl.DataFrame:
-    columns = {"feature": states.feature.name, "time": case.data.times, "value": readings(states.feature, case)}
+    columns = {
+        "feature": states.feature.name,
+        "time": case.data.times,
+        "value": readings(states.feature, case),
+    }
     return pl.DataFrame(columns).fill_nan(None)
 
 
@@ -159,7 +172,13 @@ def _bands(schema: Schema, states: TrendStates, contrast: Contrast, origin: floa
     label, frames = schema.labels[contrast.label], []
     for labels in (contrast.best, contrast.rival):
         lower, median, upper = states.bands[contrast.place(labels)]
-        names = {"feature": states.feature.name, "label": label.name, "class": label.states[labels[0, contrast.label]]}
+        names = {
+            "feature": states.feature.name,
+            "label": label.name,
+            "class": label.states[labels[0, contrast.label]],
+        }
         times = origin + states.grid.band_points * states.grid.step
-        frames.append(pl.DataFrame({**names, "time": times, "lower": lower, "median": median, "upper": upper}))
+        frames.append(
+            pl.DataFrame({**names, "time": times, "lower": lower, "median": median, "upper": upper})
+        )
     return pl.concat(frames)

@@ -21,8 +21,8 @@ def mean_support(predictor: Predictor, X: SequenceData) -> np.ndarray:
 
     The other labels stay at their predicted classes, so this is `explain` averaged over sequences.
     """
-    network, schema = predictor.network, predictor.network.schema
-    cases = Cases(schema.encode(X.load(), features=predictor.features), schema.sizes)
+    schema = predictor.network.schema
+    cases = Cases(schema.encode(X.load(), features=predictor.features), schema.sizes, frame=X.load().frame)
     posterior = predictor.posterior(cases)
     best = posterior.best()
     runners_up = np.column_stack(
@@ -34,19 +34,11 @@ def mean_support(predictor: Predictor, X: SequenceData) -> np.ndarray:
         rival[:, label] = runners_up[:, label]
 
     support = np.zeros((len(schema.features), len(schema.labels)))
-    for term, weight in predictor.weights.items():
-        if term.kind != "label":
-            factor = network.factor(term, cases)
-            support[term.node] += [weight * np.mean(factor.at(best) - factor.at(rival)) for rival in rivals]
-    if predictor.refinement:
-        linear = predictor.refinement.linear
-        # The logits have a column for each class of each label, one label after another.
-        first_columns = np.cumsum([0, *schema.label_sizes[:-1]])
-        for node, slopes in linear.slopes.items():
-            logits = linear.centred(cases, node) @ slopes
-            for_best = np.take_along_axis(logits, first_columns + best, axis=1)
-            for_runner_up = np.take_along_axis(logits, first_columns + runners_up, axis=1)
-            support[node] += (for_best - for_runner_up).mean(axis=0)
+    for piece in predictor.stages[0]:
+        _, node = piece.key
+        if piece.features:
+            for factor in piece.factors(cases):
+                support[node] += [np.mean(factor.at(best) - factor.at(rival)) for rival in rivals]
     return support
 
 

@@ -9,7 +9,6 @@ from bayesdial.chains.regression import SeenAtVisits
 from bayesdial.errors import warn
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.counting.gaps import FamilyGaps, instant_changes
-from bayesdial.sequences.data.container import owners
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +22,12 @@ class GapLikelihoods:
 
     def by_piece(self, cases: Cases) -> np.ndarray:
         """Add the gaps up into the pieces of these cases [piece, label states]."""
-        pieces = self.ends if cases.running else owners(cases.data.offsets)[self.ends]
-        return np.column_stack([np.bincount(pieces, logs, len(cases)) for logs in self.logs.T]).astype(float)
+        pieces = np.searchsorted(cases.lasts, self.ends)
+        # A gap after the last case of its sequence belongs to no piece.
+        counted = np.append(cases.origins, np.iinfo(int).max)[pieces] <= self.ends
+        return np.column_stack(
+            [np.bincount(pieces[counted], logs, len(cases)) for logs in self.logs[counted].T]
+        ).astype(float)
 
 
 def gap_likelihoods(

@@ -116,7 +116,9 @@ class InnerValidation:
         generative = _factors(held_out, examples.cases, n_jobs)
         plain = Product(list(generative.values()), examples.sizes, len(examples.cases))
         with threadpool_limits(1):
-            weighing = Weighing.fit(examples, generative, self.regressions, np.zeros(len(examples.sizes), bool))
+            weighing = Weighing.fit(
+                examples, generative, self.regressions, np.zeros(len(examples.sizes), bool)
+            )
             gains = weighing.posterior.log_probability(examples.truth) - plain.log_probability(examples.truth)
             # The weights and the frequencies were fitted to these same sequences, which flatters them.
             if not self._is_clear(gains, weighing.n_weights / 2 + sum(examples.sizes), _MARGIN):
@@ -134,7 +136,7 @@ class InnerValidation:
     def _running_stages(
         self, held_out: list[HeldOutTerm], finished: Stage, muted: np.ndarray, n_jobs: int | None
     ) -> dict[int, Stage]:
-        """They read only what the `finished` stage reads, and regress only on the summaries that lead there."""
+        """They read only what the `finished` stage reads, and regress on the summaries that lead."""
         kind = self.leader
         beginnings = Beginnings.cut(self.examples, _RUNNING_CASES[kind], self.seed)
         if not beginnings.starts:

@@ -25,7 +25,9 @@ class Folds:
     group: np.ndarray
 
     @classmethod
-    def deal(cls, groups: np.ndarray, seed: int, weights: np.ndarray | None = None, count: int = FOLDS) -> Self:
+    def deal(
+        cls, groups: np.ndarray, seed: int, weights: np.ndarray | None = None, count: int = FOLDS
+    ) -> Self:
         """Give each group, largest first and else at random, to the fold that is smallest so far.
 
         A group's size is the sum of its sequences' weights. `groups` and `weights` are both [sequence].
@@ -69,7 +71,9 @@ class HeldOutTerm:
         if term.kind == "moves":
             parameters = list(map(rates, _moves_without_folds(network, counts, term.node, whole, folds)))
         else:
-            parameters = list(map(table, _firsts_without_folds(network, counts, term.node, whole.data, folds)))
+            parameters = list(
+                map(table, _firsts_without_folds(network, counts, term.node, whole.data, folds))
+            )
         return cls(network, term, folds, parameters)
 
     def factor(self, cases: Cases) -> Factor:
@@ -78,7 +82,9 @@ class HeldOutTerm:
         schema, parents = network.schema, network.graph[node]
         if kind == "moves":
             own, allowed = cases.statistics(node, network.feature_parents(node)), network.allowed[node]
-            pieces = (likelihood.moves_likelihood(schema, parents, rates, own, allowed) for rates in self.parameters)
+            pieces = (
+                likelihood.moves_likelihood(schema, parents, rates, own, allowed) for rates in self.parameters
+            )
             factors = [likelihood.case_factor(schema, parents, cases.totals(values)) for values in pieces]
         elif kind == "start":
             states = cases.data.columns[node][cases.origins]
@@ -109,7 +115,8 @@ def _moves_without_folds(
 
     own = whole.statistics(node, network.feature_parents(node))
     return [
-        counts.moves[node] - FamilyStatistics(summed(own.jumps, held, size, size), summed(own.time, held, size))
+        counts.moves[node]
+        - FamilyStatistics(summed(own.jumps, held, size, size), summed(own.time, held, size))
         for held in folds.masks
     ]
 
@@ -117,7 +124,7 @@ def _moves_without_folds(
 def _firsts_without_folds(
     network: SequenceNetwork, counts: Counts, node: int, data: EncodedSequences, folds: Folds
 ) -> list[np.ndarray]:
-    """For each fold, a node's first states [label parents' states, state] in all training data less the fold."""
+    """For each fold, a node's first states [label parents' states, state] in all training data but it."""
     label, firsts = node - len(network.schema.features), counts.firsts[node]
     states = data.first_states(node) if label < 0 else data.labels[:, label]
     cells = _label_parent_states(network, node, data) * firsts.shape[1] + states

@@ -115,7 +115,7 @@ class _DesignMatrix:
         self.variances = np.maximum(variances * scales**2, 1e-12)[:, None]
 
     def unscaled(self, coefficients: np.ndarray) -> tuple[dict[int, Coefficients], np.ndarray]:
-        """From coefficients [column, label state] of the matrix, those of the summaries and the intercepts."""
+        """From coefficients [column, label state] of the matrix, the features' own and the intercepts."""
         unscaled = coefficients * self._scales[:, None]
         by_feature = {
             node: Coefficients(self._columns[node], centres, unscaled[self.places[node]], usual=usual)

@@ -80,7 +80,9 @@ class Regression:
     loss: float
 
 
-def best_supported(cases: Cases, nodes: Sequence[int], room: int, n_jobs: int | None) -> dict[int, np.ndarray]:
+def best_supported(
+    cases: Cases, nodes: Sequence[int], room: int, n_jobs: int | None
+) -> dict[int, np.ndarray]:
     """For each feature that has any, its states' summaries that are among the `room` most often not zero."""
     if not nodes:
         return {}

@@ -77,7 +77,9 @@ def _fit(
     weights, roots = examples.weights, np.sqrt(examples.weights)[:, None]
     mean_of = (weights / weights.sum()).astype(np.float32)
     ends = np.cumsum([len(own) for own in columns.values()], dtype=int)
-    places = {node: slice(end - len(own), end) for (node, own), end in zip(columns.items(), ends, strict=True)}
+    places = {
+        node: slice(end - len(own), end) for (node, own), end in zip(columns.items(), ends, strict=True)
+    }
     # The scaled summaries [case, column], each row times the root of its weight; how they were scaled.
     design = np.empty((len(weights), ends.max(initial=0)), np.float32)
     means, spreads = np.empty(design.shape[1]), np.empty(design.shape[1])
@@ -164,7 +166,7 @@ class RidgePath:
     def held_out_residuals(self, targets: np.ndarray) -> np.ndarray:
         """Each case's residuals [penalty, case, target] under the fit to the other folds.
 
-        If H turns targets into fitted values, those of a fold f are (I − H[f, f])⁻¹ times its plain residuals.
+        If H turns targets into fitted values, those of fold f are (I − H[f, f])⁻¹ times its plain residuals.
         """
         basis, dtype = self._basis, self._basis.dtype
         kept = self._values / (self._values + PENALTIES[:, None])
@@ -190,4 +192,6 @@ def _solve_with_hat(factor: np.ndarray, values: np.ndarray) -> np.ndarray:
     cases, directions = factor.shape
     if cases <= directions:
         return np.asarray(np.linalg.solve(np.eye(cases) - factor @ factor.T, values))
-    return np.asarray(values + factor @ np.linalg.solve(np.eye(directions) - factor.T @ factor, factor.T @ values))
+    return np.asarray(
+        values + factor @ np.linalg.solve(np.eye(directions) - factor.T @ factor, factor.T @ values)
+    )

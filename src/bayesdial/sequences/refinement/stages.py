@@ -58,7 +58,8 @@ class Stage:
 
         def coefficients(saved: list[dict[str, Any]], n_columns: dict[int, int]) -> dict[int, Coefficients]:
             return {
-                own["node"]: Coefficients.from_dict(own, n_columns[own["node"]], label_states) for own in saved
+                own["node"]: Coefficients.from_dict(own, n_columns[own["node"]], label_states)
+                for own in saved
             }
 
         of_states = coefficients(
@@ -102,7 +103,9 @@ class Refinement:
         }
         running = None
         if data.get("running") is not None:
-            running = {int(own["rows"]): Stage.from_dict(own, schema, terms, trends) for own in data["running"]}
+            running = {
+                int(own["rows"]): Stage.from_dict(own, schema, terms, trends) for own in data["running"]
+            }
             if list(running) != sorted(running) or min(running) != 1:
                 raise ValueError("its stages for running sequences are out of order")
         return cls(Stage.from_dict(data, schema, terms, trends), running, trends)

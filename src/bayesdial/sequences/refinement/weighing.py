@@ -51,7 +51,9 @@ class Weighing:
         priors = label_factors(examples.log_frequencies[None], sizes)
         tables = list(generative)[: len(sizes)]
         bundles = {term: {term: 1.0} for term in tables if len(generative[term].scope) > 1}
-        beyond_priors = {term: generative[term].over(prior) for term, prior in zip(tables, priors, strict=True)}
+        beyond_priors = {
+            term: generative[term].over(prior) for term, prior in zip(tables, priors, strict=True)
+        }
         factors = {**generative, **beyond_priors}
         for term in list(generative)[len(sizes) :]:
             if not muted[list(factors[term].scope)].all():
@@ -64,7 +66,9 @@ class Weighing:
             by_label = label_factors(regression.held_out, sizes)
             weighed += [[by_label[label]] for label in heard]
             kinds += [kind] * len(heard)
-        weights, posterior = fit_factor_weights(priors, weighed, kinds, sizes, examples.truth, examples.weights)
+        weights, posterior = fit_factor_weights(
+            priors, weighed, kinds, sizes, examples.truth, examples.weights
+        )
 
         term_weights = dict.fromkeys(generative, 0.0)
         for bundle, weight in zip(bundles.values(), weights.tolist(), strict=False):
@@ -77,7 +81,9 @@ class Weighing:
     @property
     def n_weights(self) -> int:
         """How many weights were fitted, at most."""
-        return int(np.count_nonzero([*self.term_weights.values(), *np.ravel([*self.linear_weights.values()])]))
+        return int(
+            np.count_nonzero([*self.term_weights.values(), *np.ravel([*self.linear_weights.values()])])
+        )
 
     def stage(self) -> Stage:
         sizes = self.examples.sizes

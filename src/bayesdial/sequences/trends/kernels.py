@@ -18,7 +18,9 @@ _NUDGE = 1e-9
 
 
 @kernel
-def extend(track: np.ndarray, times: np.ndarray, values: np.ndarray, step: float, period: float) -> np.ndarray:
+def extend(
+    track: np.ndarray, times: np.ndarray, values: np.ndarray, step: float, period: float
+) -> np.ndarray:
     """Add rows to a track, and return how many of its points are filled after each [row].
 
     Readings are joined by straight lines, across gaps too; an angle (`period` > 0) turns the short way.

@@ -90,7 +90,7 @@ def _band(signals: np.ndarray, weights: np.ndarray, period: float) -> np.ndarray
 
 
 def _quantiles(values: np.ndarray, shares: np.ndarray | float, weights: np.ndarray) -> np.ndarray:
-    """Along the first axis, the smallest values with more than these shares of the weight at or below them."""
+    """Along the first axis, the least values with over these shares of the weight at or below them."""
     # A share that falls exactly between two values must not be left to rounding.
     shares = np.add(shares, 1e-9)
     if np.ptp(weights) == 0:

@@ -134,7 +134,9 @@ class TrendStates:
         if not (features[node].is_cut and 0 < grid.step < math.inf and 1 < grid.points <= _MOST_POINTS):
             raise ValueError("its trend states do not fit its features")
         cuts = np.array(data["cuts"], float).reshape(grid.n_views, len(CUT_QUANTILES))
-        bands = np.array(data["bands"], float).reshape(label_states, len(BAND_QUANTILES), len(grid.band_points))
+        bands = np.array(data["bands"], float).reshape(
+            label_states, len(BAND_QUANTILES), len(grid.band_points)
+        )
         if not (np.isfinite(cuts).all() and np.isfinite(bands).all()):
             raise ValueError("its trend states hold impossible numbers")
         return cls(node, features[node], grid, cuts, bands)
