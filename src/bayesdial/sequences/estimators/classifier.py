@@ -182,7 +182,6 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         """Did inner validation choose the conditional refinement over the plain generative model?"""
         return self.fitted_.refinement is not None
 
-    @table_output
     @property
     @table_output
     def evidence_(self) -> pl.DataFrame:
@@ -192,6 +191,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         """
         return self.fitted_.evidence
 
+    @table_output
     def label_table(self, label: str) -> pl.DataFrame:
         """The probability of each value of a label, given its parents."""
         return self.fitted_.label_table(label)

@@ -26,7 +26,7 @@ def label_factors(logits: np.ndarray, sizes: Sequence[int]) -> list[Factor]:
 
 
 @dataclass(frozen=True, eq=False)
-class Coefficients:
+class LinearScore:
     """Log-odds that are linear in some summaries. An axis of label states holds all labels' end to end.
 
     Attributes:
@@ -104,7 +104,7 @@ class StateEvidence:
 
     schema: Schema
     node: int
-    coefficients: Coefficients
+    coefficients: LinearScore
 
     @property
     def key(self) -> MemoryKey:
@@ -150,7 +150,8 @@ class StateEvidence:
         """[case, column]. Unseen states pull the summaries to their means."""
         columns = self.coefficients.columns
         centred = self.coefficients.centred(summaries.summaries(cases, self.node, columns))
-        return centred * summaries.coverage(cases, self.node, columns)
+        centred *= summaries.coverage(cases, self.node, columns)
+        return centred
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +160,7 @@ class TrendEvidence:
 
     schema: Schema
     states: TrendStates
-    coefficients: Coefficients
+    coefficients: LinearScore
 
     @property
     def key(self) -> MemoryKey:
@@ -206,7 +207,7 @@ class TrendEvidence:
             yield Reason(Observation(self.states.node, kind, words), total, observed, expected, ages)
 
 
-def _batches(cases: Cases, coefficients: Coefficients) -> Iterator[Cases]:
+def _batches(cases: Cases, coefficients: LinearScore) -> Iterator[Cases]:
     count = max(1, _CELLS_AT_ONCE // max(1, len(coefficients.columns)))
     for start in range(0, len(cases), count):
         yield cases if count >= len(cases) else cases.only(slice(start, start + count))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import optimize
 
 from bayesdial.runtime.threads import checkpoint, map_threads
-from bayesdial.sequences.evidence.linear import Coefficients
+from bayesdial.sequences.evidence.linear import LinearScore
 from bayesdial.sequences.evidence.summaries import summaries
 from bayesdial.sequences.refinement.folds import Folds
 from bayesdial.sequences.refinement.regression import Examples, Regression, best_supported
@@ -114,11 +114,11 @@ class _DesignMatrix:
         self.rows *= self._scales
         self.variances = np.maximum(variances * scales**2, 1e-12)[:, None]
 
-    def unscaled(self, coefficients: np.ndarray) -> tuple[dict[int, Coefficients], np.ndarray]:
+    def unscaled(self, coefficients: np.ndarray) -> tuple[dict[int, LinearScore], np.ndarray]:
         """From coefficients [column, label state] of the matrix, the features' own and the intercepts."""
         unscaled = coefficients * self._scales[:, None]
         by_feature = {
-            node: Coefficients(self._columns[node], centres, unscaled[self.places[node]], usual=usual)
+            node: LinearScore(self._columns[node], centres, unscaled[self.places[node]], usual=usual)
             for node, (centres, usual) in self._means.items()
         }
         return by_feature, unscaled[0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting.cases import Cases
-from bayesdial.sequences.evidence.linear import Coefficients
+from bayesdial.sequences.evidence.linear import LinearScore
 from bayesdial.sequences.evidence.summaries import support
 from bayesdial.sequences.model.shrinkage import shrunk_table
 
@@ -50,7 +50,7 @@ class Examples:
     def log_frequencies(self) -> np.ndarray:
         """[label state]; none is minus infinity."""
         counts = np.split(self.weights @ self.indicators, np.cumsum(self.sizes)[:-1])
-        return np.log(np.concatenate([shrunk_table(own[None]).ravel() for own in counts]))
+        return np.concatenate([np.log(shrunk_table(own[None])).ravel() for own in counts])
 
     def by_label(self, values: np.ndarray) -> np.ndarray:
         """Add up the last axis, of label states, into one of labels."""
@@ -73,7 +73,7 @@ class Regression:
         loss: How badly the held-out cases were predicted; only fits by one method can be compared.
     """
 
-    coefficients: dict[int, Coefficients]
+    coefficients: dict[int, LinearScore]
     intercepts: np.ndarray
     held_out: np.ndarray
     support: dict[int, np.ndarray]

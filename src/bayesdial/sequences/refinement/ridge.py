@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from bayesdial.runtime.threads import checkpoint, map_threads
-from bayesdial.sequences.evidence.linear import Coefficients
+from bayesdial.sequences.evidence.linear import LinearScore
 from bayesdial.sequences.evidence.summaries import summaries
 from bayesdial.sequences.refinement.folds import Folds
 from bayesdial.sequences.refinement.regression import Examples, Regression, best_supported
@@ -84,7 +84,7 @@ def _fit(
     design = np.empty((len(weights), ends.max(initial=0)), np.float32)
     means, spreads = np.empty(design.shape[1]), np.empty(design.shape[1])
 
-    def fill(node: int) -> Coefficients:
+    def fill(node: int) -> LinearScore:
         values, place = values_of(node).astype(np.float32, copy=False), places[node]
         known = ~np.isnan(values)
         values[~known] = 0
@@ -102,7 +102,7 @@ def _fit(
         design[:, place] = (values - mean) / spread * roots.astype(np.float32)
         usual = (usual + centres[:, None]).round(3)
         wide_limits = None if limits is None else limits.astype(float)
-        return Coefficients(columns[node], centres.astype(float), np.empty(0), wide_limits, usual)
+        return LinearScore(columns[node], centres.astype(float), np.empty(0), wide_limits, usual)
 
     unfitted = dict(zip(columns, map_threads(fill, columns, n_jobs), strict=True))
     squares = np.einsum("ij,ij->j", design, design).astype(float) / weights.sum()

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from bayesdial.sequences.evidence.interface import Evidence
-from bayesdial.sequences.evidence.linear import BaseRates, Coefficients, StateEvidence, TrendEvidence
+from bayesdial.sequences.evidence.linear import BaseRates, LinearScore, StateEvidence, TrendEvidence
 from bayesdial.sequences.evidence.summaries import column_count
 from bayesdial.sequences.evidence.terms import TermEvidence
 from bayesdial.sequences.model.network import SequenceNetwork, Term
@@ -27,8 +27,8 @@ class Stage:
 
     weights: dict[Term, float]
     intercepts: np.ndarray
-    of_states: dict[int, Coefficients]
-    of_trends: dict[int, Coefficients]
+    of_states: dict[int, LinearScore]
+    of_trends: dict[int, LinearScore]
 
     def evidence(self, network: SequenceNetwork, trends: dict[int, TrendStates]) -> list[Evidence]:
         schema = network.schema
@@ -56,10 +56,9 @@ class Stage:
             raise ValueError("its weights do not fit its graph")
         label_states = sum(schema.label_sizes)
 
-        def coefficients(saved: list[dict[str, Any]], n_columns: dict[int, int]) -> dict[int, Coefficients]:
+        def coefficients(saved: list[dict[str, Any]], n_columns: dict[int, int]) -> dict[int, LinearScore]:
             return {
-                own["node"]: Coefficients.from_dict(own, n_columns[own["node"]], label_states)
-                for own in saved
+                own["node"]: LinearScore.from_dict(own, n_columns[own["node"]], label_states) for own in saved
             }
 
         of_states = coefficients(

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from bayesdial.graphs.elimination import Factor, Product
-from bayesdial.sequences.evidence.linear import Coefficients, label_factors
+from bayesdial.sequences.evidence.linear import LinearScore, label_factors
 from bayesdial.sequences.model.network import Term
 from bayesdial.sequences.refinement.regression import Examples, Regression
 from bayesdial.sequences.refinement.stacking import fit_factor_weights
@@ -90,7 +90,7 @@ class Weighing:
         on_tables = np.repeat(list(self.term_weights.values())[: len(sizes)], sizes)
         # A weighted table holds part of its label's frequencies, and the intercepts take the rest.
         intercepts = (1 - on_tables) * self.examples.log_frequencies
-        scaled: dict[str, dict[int, Coefficients]] = {STATES: {}, TRENDS: {}}
+        scaled: dict[str, dict[int, LinearScore]] = {STATES: {}, TRENDS: {}}
         for kind, regression in self.regressions.items():
             weights = np.repeat(self.linear_weights[kind], sizes)
             if weights.any():

@@ -48,7 +48,7 @@ class Grid:
     @cached_property
     def windows(self) -> np.ndarray:
         """Each window's first point and its end [window, 2]."""
-        return _WINDOWS * self.points // 8
+        return np.asarray(_WINDOWS * self.points // 8)
 
     @property
     def band_points(self) -> np.ndarray:
