@@ -132,6 +132,25 @@ def test_a_running_sequence_goes_on_from_its_end_under_the_belief_so_far():
             assert probability == pytest.approx(later @ dense.has({feature: state}))
 
 
+def test_a_refined_classifier_mixes_by_its_belief_about_a_running_sequence():
+    # The classes differ in the order of their states, which only the refinement can see.
+    rng, kinds = np.random.default_rng(0), np.arange(80) % 2
+    walks = np.where(kinds[:, None], 1, -1) * np.sin(np.linspace(0, 6.28, 30)) + rng.normal(0, 1, (80, 30))
+    table = {"id": np.repeat(range(80), 30), "t": np.tile(range(30), 80), "x": walks.ravel()}
+    X, _ = bd.read_sequences(pl.DataFrame(table), id="id", time="t")
+    model = bd.CTBNClassifier(structure={"x": ["kind"]}, bins=3, n_jobs=1).fit(
+        X, pl.DataFrame({"kind": kinds})
+    )
+    begun = pl.DataFrame(table).head(5)
+    (belief,), (if_finished,) = (model.predict_proba(begun, finished=f) for f in (False, True))
+    assert abs(belief[0, 0] - if_finished[0, 0]) > 0.01
+    _, labels = model.sample(20_000, 0, random_state=0, start=begun)
+    assert labels["kind"].mean() == pytest.approx(belief[0, 1], abs=0.01)
+    by_kind = model.forecast([{"x": begun["x"][-1], "kind": kind} for kind in (0, 1)], 1)["probability"]
+    mixed = belief[0] @ by_kind.to_numpy().reshape(2, -1)
+    assert model.forecast(begun, 1)["probability"].to_list() == pytest.approx(mixed, abs=1e-12)
+
+
 def test_samples_from_a_start_have_the_forecast_frequencies():
     model = small_model(5)
     start = last_state(model)

@@ -11,12 +11,14 @@ import polars as pl
 from bayesdial.errors import DataError
 from bayesdial.graphs.elimination import Product
 from bayesdial.sequences.counting.cases import Cases
+from bayesdial.sequences.counting.contradictions import contradictions, report_contradictions
 from bayesdial.sequences.counting.requests import FamilyStatistics
 from bayesdial.sequences.data.container import Sequences, offsets_of, owners
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.forecasting import arrival, probabilities, race, start_forms
 from bayesdial.sequences.forecasting.starts import Starts
+from bayesdial.sequences.inference import unseen
 from bayesdial.sequences.model import sampling
 from bayesdial.sequences.model.jumps import as_list
 from bayesdial.sequences.model.priors import Prior
@@ -151,4 +153,6 @@ def _belief_so_far(fitted: FittedCTBN, sequences: Sequences) -> Product:
         return Product([], [], len(sequences))
     predictor = fitted.predictor
     encoded = fitted.schema.encode(sequences, features=predictor.features)
-    return predictor.posterior(Cases(encoded, fitted.schema.sizes))
+    unseen.report(unseen.states_in(fitted.schema, sequences, encoded), unseen.NO_EVIDENCE)
+    report_contradictions(contradictions(fitted.schema, fitted.network.possible_changes, sequences, encoded))
+    return predictor.posterior(Cases(encoded, fitted.schema.sizes, finished=False, frame=sequences.frame))
