@@ -1,6 +1,9 @@
 """What bayesdial raises and warns about."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -18,10 +21,31 @@ class MissingExtraError(ImportError):
     """An optional dependency is not installed. The message gives the install command."""
 
 
-def warn(message: str) -> None:
-    """Issue a `DataWarning` that points at the caller's own code."""
+_held: ContextVar[dict[str, str] | None] = ContextVar("held_warnings", default=None)
+
+
+@contextmanager
+def warnings_held() -> Iterator[dict[str, str]]:
+    """Gather this thread's warnings instead of issuing them: for each topic, the first message."""
+    messages: dict[str, str] = {}
+    token = _held.set(messages)
+    try:
+        yield messages
+    finally:
+        _held.reset(token)
+
+
+def warn(message: str, topic: str | None = None) -> None:
+    """Issue a `DataWarning` that points at the caller's own code.
+
+    A `topic` marks messages that say the same of different rows. By default each message is its own topic.
+    """
     import inspect
 
+    held = _held.get()
+    if held is not None:
+        held.setdefault(topic or message, message)
+        return
     package, level, frame = str(Path(__file__).parent), 1, inspect.currentframe()
     while frame is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1

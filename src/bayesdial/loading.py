@@ -1,8 +1,10 @@
 """Open a saved model of any family."""
 
+import inspect
 import os
+from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, get_args
 
 from bayesdial.storage.model_file import damage_reported, read_model
 
@@ -27,4 +29,15 @@ def load(path: str | os.PathLike[str]) -> "CTBNClassifier | CTBN | DirectionalMi
             raise ValueError(f"it holds a model of the unknown kind {kind!r}")
         estimator = getattr(import_module(_MODULE_OF_KIND[kind]), kind)
         model: CTBNClassifier | CTBN | DirectionalMixture = estimator.from_dict(data)
+        _check_numbers(estimator, model.get_params(deep=False))
     return model
+
+
+def _check_numbers(estimator: type, settings: Mapping[str, Any]) -> None:
+    """Refuse a null for a setting that is a number, or for the period of an angle."""
+    for name, parameter in inspect.signature(estimator).parameters.items():
+        is_number = type(parameter.default) in (int, float, range)
+        if is_number and settings[name] is None and type(None) not in get_args(parameter.annotation):
+            raise ValueError(f"its setting {name} has no value")
+    if isinstance(settings["angles"], Mapping) and None in settings["angles"].values():
+        raise ValueError("one of its angles has no unit")

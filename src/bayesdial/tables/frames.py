@@ -1,5 +1,6 @@
 """Tables that are already in memory, as polars frames."""
 
+import contextlib
 import datetime as dt
 import math
 import sys
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
+from bayesdial.tables.columns.arrow_types import admit_offsets, offsets_as_text
 from bayesdial.tables.limits import check_columns
 from bayesdial.tables.table import check_names
 
@@ -36,7 +38,9 @@ def to_frame(source: Any) -> pl.DataFrame:
 
     try:
         frame = nw.from_native(source)
-        return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
+        admit_offsets(str(frame.collect_schema()).encode())
+        converted = (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
+        return offsets_as_text(converted.lazy()).collect()
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise DataError(
             f"Cannot read a table from a {type(source).__name__}. Give a path, a frame, "
@@ -75,10 +79,12 @@ def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, str) or not hasattr(values, "__len__") or getattr(values, "ndim", 1) != 1:
         raise DataError(f"The column {name!r} is not a list of values. Give one value for each row.")
     if isinstance(values, np.ma.MaskedArray):
-        values = values.tolist()
+        values = values.filled(values.dtype.type("NaT")) if values.dtype.kind in "mM" else values.tolist()
+    elif _are_numpy_times(values):
+        values = np.array(list(values))
     if isinstance(values, np.ndarray) and values.dtype.kind in "biufmM":
         if values.dtype.kind in "mM" and not values.dtype.name.endswith(("[ns]", "[us]", "[ms]")):
-            values = values.astype(f"{values.dtype.kind}8[us]")
+            values = _in_polars_ticks(name, values)
         elif values.dtype.kind == "f" and values.itemsize not in (4, 8):
             values = values.astype(float)
         return pl.Series(name, values.astype(values.dtype.newbyteorder("="), copy=False))
@@ -98,6 +104,26 @@ def _series(name: str, values: Any) -> pl.Series:
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         pass
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _are_numpy_times(cells: Any) -> bool:
+    """Is this a plain list of NumPy's dates, or of its durations? One by one they would lose their unit."""
+    kind = type(next(iter(cells), None))
+    is_plain = not isinstance(cells, np.ndarray) or cells.dtype == object
+    return is_plain and kind in (np.datetime64, np.timedelta64) and all(type(cell) is kind for cell in cells)
+
+
+def _in_polars_ticks(name: str, times: np.ndarray) -> np.ndarray:
+    """NumPy's dates or durations (n,) in a unit of polars that holds them exactly."""
+    for unit in ("us", "ns"):
+        with contextlib.suppress(OverflowError):
+            converted = times.astype(f"{times.dtype.kind}8[{unit}]")
+            if np.array_equal(converted.astype(times.dtype), times, equal_nan=True):
+                return converted
+    raise DataError(
+        f"The column {name!r}, of the type {times.dtype}, has times that are finer than a nanosecond or "
+        "too far from 1970. Give them as plain numbers, as with .astype('int64')."
+    )
 
 
 def _has_bare_offset(cell: Any) -> bool:
@@ -151,7 +177,9 @@ def _from_pandas_column(name: str, column: Any, pandas: Any) -> pl.Series:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _series(name, column.to_numpy())
     if hasattr(column.array, "__arrow_array__") and "pyarrow" in sys.modules and dtype.kind != "O":
-        return pl.Series(name, column.array.__arrow_array__())
+        admit_offsets(str(dtype).encode())
+        converted = pl.Series(name, column.array.__arrow_array__())
+        return offsets_as_text(converted.to_frame().lazy()).collect().to_series()
     cells = column.to_numpy(dtype=object, na_value=None)
     if isinstance(dtype, pandas.StringDtype):
         return pl.Series(name, cells.tolist(), dtype=pl.String)

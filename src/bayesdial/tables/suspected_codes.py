@@ -41,7 +41,8 @@ def question_codes(column: pl.Series, place: Place) -> bool:
             return False
         row = first_true(column.cast(pl.String) == codes[0])
         finding = f"{name} holds {listing(codes)}, which is read as text"
-    warn(f"{place(row or 0)}: {finding}. {code_advice(column.name, *codes)}")
+    topic = f"codes {sorted(codes)} in {name}"
+    warn(f"{place(row or 0)}: {finding}. {code_advice(column.name, *codes)}", topic)
     return True
 
 

@@ -5,10 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
+import typer.core
 
 import bayesdial as bd
+from bayesdial.cli.app import main
 from bayesdial.runtime import progress
 from bayesdial.runtime.workers import map_parts
 
@@ -101,3 +104,15 @@ def test_a_lost_scheduler_is_reported():
             list(map_parts(abs, [1], client, "Waiting"))
         with pytest.raises(bd.DataError, match="scheduler or its workers were lost"):
             list(map_parts(abs, [1], client, "Submitting"))
+
+
+def test_a_glob_reaches_our_reader_on_windows_too(tmp_path, monkeypatch, capsys):
+    for part in (1, 2):
+        (tmp_path / f"{part}.csv").write_text(f"id,time,x\n{part},0,a\n{part},1,b\n")
+    monkeypatch.setattr(sys, "argv", ["bayesdial", "inspect", str(tmp_path / "*.csv")])
+    # Only Typer is told that this is Windows.
+    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    with pytest.raises(SystemExit) as stop:
+        main()
+    assert not stop.value.code
+    assert "2, with 4 rows" in capsys.readouterr().out

@@ -8,7 +8,7 @@ from scipy.stats import norm
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import check_estimator, check_sample_weight_equivalence_on_dense_data
 
 import bayesdial as bd
 
@@ -90,3 +90,10 @@ def test_weights_are_paired_by_index(frame):
     assert model.summary().means["a"][0] == pytest.approx(np.average(frame["a"], weights=weights), rel=1e-3)
     with pytest.warns(bd.DataWarning, match="paired by position"):
         mixture(1).fit(frame, sample_weight=weights.rename({"r0": "other"}))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("n_clusters", "n_init"), [(1, 1), (2, 30)])
+def test_weights_equal_repeated_rows_where_the_starts_do_not_matter(n_clusters, n_init):
+    model = bd.DirectionalMixture(n_clusters=n_clusters, n_init=n_init, n_jobs=1)
+    check_sample_weight_equivalence_on_dense_data("DirectionalMixture", model)

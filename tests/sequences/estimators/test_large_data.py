@@ -98,7 +98,7 @@ def test_cuts_come_from_a_sample_and_rare_states_are_still_seen(tmp_path, monkey
         model = bd.CTBNClassifier("hc-bic").fit(
             *bd.scan_sequences(write_parts(table, tmp_path, 2), labels=y.columns)
         )
-    assert "seeded sample" in str(caught[0].message) and "'fixed'" in str(caught[1].message)
+    assert "'fixed'" in str(caught[0].message) and "seeded sample" in str(caught[1].message)
     assert model.states_["alarm"] == ["False", "True"] and "batch" in model.features_
     np.testing.assert_allclose(
         model.network_.schema.features[0].cuts, np.quantile(table["level"], [0.25, 0.5, 0.75]), atol=0.15
@@ -161,3 +161,13 @@ def test_two_dask_workers_agree_also_when_one_is_killed(
     model = bd.CTBNClassifier("hc-bic").fit(*bd.scan_sequences(parts, labels=LABELS), client=dask_client)
     assert killed
     assert_same_model(model, bd.CTBNClassifier("hc-bic").fit(*memory))
+
+
+def test_states_and_given_cuts_are_not_said_to_come_from_a_sample(tmp_path, monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLED_CELLS", 200)
+    rows = np.arange(300)
+    numbers = {"code": rows % 30 + 0.5, "given": np.sin(rows), "level": np.cos(rows)}
+    table = pl.DataFrame({"id": rows // 30, "time": rows % 30, **numbers})
+    X, _ = bd.scan_sequences(write_parts(table, tmp_path, 2))
+    with pytest.warns(bd.DataWarning, match="The cuts of level come from a seeded sample"):
+        bd.CTBN("hc-bic", bins={"code": "states", "given": [0.0]}, n_jobs=1).fit(X)

@@ -1,6 +1,7 @@
 """`read_sequences` and `scan_sequences` give the same result or the same refusal for every folder."""
 
 import datetime as dt
+import re
 import shutil
 import tempfile
 import warnings
@@ -256,3 +257,12 @@ def test_uuids_intervals_no_suffix_and_brackets(tmp_path):
             found = agreed(source)
         assert found["id"][-1] == "00000000-0000-4000-8000-000000000001"
         assert found["x"].to_list() == [0, 1, 2, 0]
+
+
+def test_a_suspected_code_is_named_once_for_all_parts(tmp_path):
+    levels = ([1.5, 2.5, 3.5], [2.5, -9999, 1.5], [-9999.0, 3.5, 4.5], [1.5, 0.5, -9999])
+    saved(tmp_path, *(pl.DataFrame({"id": i, "t": [0, 1, 2], "x": x}) for i, x in enumerate(levels)))
+    with pytest.warns(bd.DataWarning) as caught:
+        bd.scan_sequences(tmp_path)[0].load()
+    (warning,) = caught
+    assert re.search(r"(1.parquet, data row 2|2.parquet, data row 1): 'x' is -9999", str(warning.message))

@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow
 import pytest
 import xlsxwriter
 
@@ -146,3 +147,43 @@ def test_merged_cells_among_the_data_get_a_warning(tmp_path):
     rows = [map(cell, ("id", "m1", "m2")), [cell("a"), cell("on", ' table:number-columns-spanned="2"')]]
     with pytest.warns(bd.DataWarning, match=r"merged cells, from the sheet rows 2\."):
         read_table(open_document(tmp_path / "book.ods", rows))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        np.array([0, 2000, 5000], "m8[ps]"),
+        np.array([0, 4, 10], "M8[500ps]"),
+        list(np.array([0, 2, 5], "m8[ns]")),
+        np.ma.array(np.array([0, 2, 5], "M8[ns]")),
+    ],
+)
+def test_numpy_times_keep_their_nanoseconds(times):
+    X, _ = bd.read_sequences({"id": [1] * 3, "t": times, "x": list("aba")}, time_unit="microseconds")
+    assert X.times.tolist() == pytest.approx([0, 0.002, 0.005])
+
+
+@pytest.mark.parametrize("times", [np.array([0, 1500], "m8[ps]"), np.array([0, 10**9], "M8[Y]")])
+def test_numpy_times_that_would_be_rounded_or_wrapped_are_refused(times):
+    with pytest.raises(bd.DataError, match="finer than a nanosecond or too far"):
+        bd.read_sequences({"id": [1, 1], "t": times, "x": ["a", "b"]})
+
+
+@pytest.mark.parametrize("offset", ["+05:30", "-03:30"])
+@pytest.mark.parametrize("form", ["parquet", "feather", "pyarrow", "pandas", "on disk"])
+def test_arrow_times_with_an_offset_of_part_of_an_hour(tmp_path, form, offset):
+    times = pd.to_datetime(
+        [f"2024-01-01 {clock}{offset}" for clock in ("08:00:00.0", "08:45:00.0", "09:30:00.5")]
+    )
+    frame = pd.DataFrame({"id": 1, "t": times, "x": ["a", "b", "a"]})
+    source = tmp_path / "table"
+    if form == "pyarrow":
+        source = pyarrow.table(frame)
+    elif form == "pandas":
+        source = pyarrow.table(frame).to_pandas(types_mapper=pd.ArrowDtype)
+    else:
+        (frame.to_feather if form == "feather" else frame.to_parquet)(source)
+    reader = bd.scan_sequences if form == "on disk" else bd.read_sequences
+    assert reader(source, time_unit="seconds")[0].load().times.tolist() == [0, 2700, 5400.5]
+    model = bd.DirectionalMixture(n_clusters=1, columns=["t"], angles={"t": 24}, n_init=1).fit(source)
+    assert model.summary().means["t"][0] == pytest.approx(8.75, abs=0.001)

@@ -216,3 +216,10 @@ def test_set_output_gives_pandas_tables():
     assert to_networkx(model, strength=strength).edges["kind", "x"]["strength"] == 1
     confusion = plot_confusion(table, truth=FORMS["series"](log())).axes[0]
     assert [text.get_text() for text in confusion.texts].count("12") == 2
+
+
+def test_one_column_of_labels_gives_a_list_of_one_array_from_either_end():
+    X, y = bd.read_sequences(log(), labels="kind")
+    model = classifier().fit(X, y)
+    assert model.classes_[-1].tolist() == model.classes_[0].tolist() == ["fast", "slow"]
+    assert model.predict_proba(X)[-1].shape == (COUNT, 2)

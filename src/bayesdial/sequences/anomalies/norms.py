@@ -114,6 +114,8 @@ class Norms:
     def from_dict(cls, data: Mapping[str, Any], schema: Schema) -> Self:
         durations, usual, scores = (np.array(data[key], float) for key in ("durations", "usual", "scores"))
         fits = usual.shape == (3, len(durations) + 1, len(_columns(schema))) and not np.isinf(usual).any()
+        # Where training had no value, the two ends and the median are all missing.
+        fits = fits and bool((np.isnan(usual) == np.isnan(usual[0])).all())
         rising = all(a.ndim == 1 and (np.diff(a, prepend=0) >= 0).all() for a in (durations, scores))
         if not (fits and rising and len(scores)) or (np.diff(usual, axis=0) < 0).any():
             raise ValueError("its norms do not fit its features, or hold impossible numbers")

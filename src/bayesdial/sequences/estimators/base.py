@@ -221,6 +221,8 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
         model = cls(**settings | {"learner": learner_from_plain(settings["learner"])})
         if "prior_jumps" not in data:
             data = data | {"prior_jumps": model._checked_settings().prior_jumps}
+        elif data["prior_jumps"] is None and model._checked_settings().prior_jumps is not None:
+            raise ValueError("its prior has no number of jumps")
         model._fitted = model._fitted_type.from_dict(data)
         return model
 

@@ -27,16 +27,16 @@ class ProbabilitiesOfOneLabel(list[np.ndarray]):
 
 
 class ClassesOfOneLabel(list[np.ndarray]):
-    """A list of one array [class], which NumPy takes as that array. `[-1]` is the positive class."""
+    """A list of one array [class], which NumPy takes as that array."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self[0], dtype=dtype)
 
-    def __getitem__(self, key: Any) -> Any:
-        return self[0][-1] if isinstance(key, int) and key == -1 else super().__getitem__(key)
-
     def __eq__(self, other: object) -> Any:
-        return super().__eq__(other) if isinstance(other, list) else self[0] == other
+        if isinstance(other, list):
+            return super().__eq__(other)
+        # scikit-learn finds the positive class by `classes_ == classes_[-1]`, and means the last one.
+        return self[0] == (self[0][-1] if other is self[0] else other)
 
     def tolist(self) -> list[Any]:
         return list(self[0].tolist())

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+_SHRINKAGE = "shrinkage"
+
 
 @dataclass(frozen=True)
 class TrainingRecord:
@@ -34,7 +36,7 @@ class TrainingRecord:
             "total_weight": self.total_weight,
             "tests": self.n_tests,
             "families": self.n_families,
-            "prior_jumps": self.prior_jumps,
+            "prior_jumps": _SHRINKAGE if self.prior_jumps is None else self.prior_jumps,
         }
 
     @classmethod
@@ -52,6 +54,8 @@ class TrainingRecord:
 
 
 def _prior_jumps(saved: Any) -> float | None:
-    if saved is not None and not float(saved) >= 0:
+    if saved in (None, _SHRINKAGE):
+        return None
+    if not float(saved) >= 0:
         raise ValueError("its prior has a negative number of jumps")
-    return None if saved is None else float(saved)
+    return float(saved)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError, warn
+from bayesdial.errors import DataError, warn, warnings_held
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.data.container import (
     Part,
@@ -132,12 +132,18 @@ def scan_long_table(
 ) -> tuple[SequencesOnDisk, pl.DataFrame | None] | None:
     """Scan Parquet parts, or return None if they have another layout."""
     header, parts = open_parts(source, client, keywords.get("label_table"))
-    plan = plan_batches(header, parts, keywords, CELLS_A_PART, client)
+    with warnings_held() as doubts:
+        plan = plan_batches(header, parts, keywords, CELLS_A_PART, client)
     if plan is None:
         return None
     first, batches = plan
     needs_unit = first.time_unit is not None and keywords.get("time_unit") is None
     found = list(map_parts(partial(_index, needs_unit), batches, client, "Indexing parts"))
+    for index in found:
+        for topic, message in index.doubts.items():
+            doubts.setdefault(topic, message)
+    for topic, message in doubts.items():
+        warn(message, topic)
     unit, reading = first.time_unit, first.reading
     if needs_unit:
         unit = reduce(add, (index.steps for index in found if index.steps is not None)).unit
@@ -163,8 +169,10 @@ class _BatchIndex(NamedTuple):
     lengths: np.ndarray
     labels: pl.DataFrame | None
     steps: StepTally | None
+    doubts: dict[str, str]
 
 
 def _index(needs_unit: bool, batch: SequenceBatch) -> _BatchIndex:
-    X, y = batch.read(time_unit=TALLY_UNIT) if needs_unit else batch.read()
-    return _BatchIndex(X.id_column, X.lengths, y, StepTally.of(X.times) if needs_unit else None)
+    with warnings_held() as doubts:
+        X, y = batch.read(time_unit=TALLY_UNIT) if needs_unit else batch.read()
+    return _BatchIndex(X.id_column, X.lengths, y, StepTally.of(X.times) if needs_unit else None, doubts)

@@ -181,7 +181,11 @@ class Schema:
     def from_dict(cls, data: dict[str, Any]) -> Self:
         features = tuple(map(StateEncoding.from_dict, data["features"]))
         covariates = tuple(map(Covariate.from_dict, data.get("covariates", [])))
-        return cls(features, tuple(map(StateEncoding.from_dict, data["labels"])), covariates)
+        labels = tuple(map(StateEncoding.from_dict, data["labels"]))
+        for label in labels:
+            if None in label.values:
+                raise ValueError(f"a state of {label.name!r} has no value")
+        return cls(features, labels, covariates)
 
 
 def find_column(frame: pl.DataFrame, wanted: str, role: str) -> pl.Series:

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import warn
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.data.container import Part, SequenceData, Sequences, weights_at
 from bayesdial.sequences.reading.usable import unusable_features
@@ -29,6 +28,7 @@ class FeatureSurvey:
             these are all its states, or else a seeded sample of its numbers.
         weights: The weight of each of those values, for the features whose values have weights.
         unusable: The features that a model should leave out, each with the reason.
+        n_sampled: The number of rows in the sample; 0 if `values` has every row.
         distinct: Where `values` is a sample, the distinct values of all rows, up to the most states allowed.
     """
 
@@ -36,6 +36,7 @@ class FeatureSurvey:
     weights: dict[str, np.ndarray]
     unusable: dict[str, str]
     distinct: dict[str, pl.Series] = field(default_factory=dict)
+    n_sampled: int = 0
 
 
 def survey(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None = None) -> FeatureSurvey:
@@ -59,8 +60,6 @@ def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarra
     binned = [
         name for name, values in found.distinct.items() if not holds_states(values) and name not in unusable
     ]
-    if binned:
-        warn(f"The cuts of {', '.join(binned)} come from a seeded sample of {sample.height:,} rows.")
     values, by_feature = dict(found.distinct), {}
     for name in binned:
         # The few distinct values show whether any is missing, which the sample may not.
@@ -68,7 +67,7 @@ def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarra
         values[name] = _joined(sample[name], few)
         if weights is not None and row_weights is not None:
             by_feature[name] = np.append(row_weights, np.full(len(few), weights.mean()))
-    return FeatureSurvey(values, by_feature, unusable, found.distinct)
+    return FeatureSurvey(values, by_feature, unusable, found.distinct, sample.height)
 
 
 @dataclass(frozen=True, eq=False)

@@ -85,6 +85,7 @@ class TrainingColumns:
                 tunable.append(name)
             else:
                 fixed[name] = bins
+        _warn_of_sampled_cuts(found, [name for name in columns if name not in periods], fixed)
         origin = data.origin if isinstance(data, Sequences) else Origin()
         return cls(columns, labels, periods, fixed, tunable, found.weights, origin)
 
@@ -100,6 +101,13 @@ class TrainingColumns:
         labels = self.labels if self.classes is None else pl.concat([self.labels, self.classes])
         with self.origin.naming_rows():
             return Schema(tuple(features), tuple(map(learn_states, labels)))
+
+
+def _warn_of_sampled_cuts(found: FeatureSurvey, names: list[str], fixed: Mapping[str, ColumnBins]) -> None:
+    """Quantiles depend on the sample. States, and cuts that were given, do not."""
+    cut = [name for name in names if name not in fixed or isinstance(fixed[name], int | np.integer)]
+    if found.n_sampled and cut:
+        warn(f"The cuts of {', '.join(cut)} come from a seeded sample of {found.n_sampled:,} rows.")
 
 
 def _usable_columns(found: FeatureSurvey, named: Collection[str]) -> dict[str, pl.Series]:

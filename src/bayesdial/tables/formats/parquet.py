@@ -1,23 +1,19 @@
 """Parquet files, whether they are read whole or stay on disk."""
 
-import os
+import base64
+import binascii
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 
-from bayesdial.errors import warn
+from bayesdial.tables.columns import arrow_types
 from bayesdial.tables.columns.saved_index import row_counters
 from bayesdial.tables.formats.file_format import FileFormat, FileOptions, damaged
-from bayesdial.tables.table import POLARS_ERRORS, Table, listing
+from bayesdial.tables.table import POLARS_ERRORS, Table
 
-# Without this, polars panics on any file that has an INTERVAL column. With it, the other columns can be read.
-os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
-if "reload_env_vars" in dir(pl.Config):
-    pl.Config.reload_env_vars()
-
-_INTERVAL_FIELDS = ["months", "days", "nanoseconds"]
 _MARK = b"PAR1"
 
 
@@ -28,22 +24,15 @@ def _is_parquet(data: bytes) -> bool:
 
 
 def scan(file: Path | bytes) -> pl.LazyFrame:
-    return pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    metadata = pl.read_parquet_metadata(io.BytesIO(file) if isinstance(file, bytes) else file)
+    arrow_types.admit_offsets(base64.b64decode(metadata.get("ARROW:schema", "")))
+    arrow_types.admit_intervals()
+    return arrow_types.offsets_as_text(pl.scan_parquet(file, glob=False, hive_partitioning=False))
 
 
 def unread_columns(schema: pl.Schema, source: str) -> list[str]:
     """The columns to drop: a saved row counter and, with a warning, intervals."""
-    intervals = [
-        name
-        for name, dtype in schema.items()
-        if isinstance(dtype, pl.Struct) and [field.name for field in dtype.fields] == _INTERVAL_FIELDS
-    ]
-    if intervals:
-        warn(
-            f"{source}: columns of the type INTERVAL cannot be read, and are left out: {listing(intervals)}. "
-            "To use one, save it as a number of seconds."
-        )
-    return [*row_counters(schema), *intervals]
+    return [*row_counters(schema), *arrow_types.interval_columns(schema, source)]
 
 
 @contextmanager
@@ -51,7 +40,7 @@ def damage_named(source: str) -> Iterator[None]:
     """Turn a failure to read a file into a `DataError` that names it."""
     try:
         yield
-    except (*POLARS_ERRORS, OSError) as error:
+    except (*POLARS_ERRORS, OSError, binascii.Error) as error:
         raise damaged(source, error) from error
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, warnings_held
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.data.container import Sequences, offsets_of, runs_of
 from bayesdial.sequences.reading.grouping import group_by_id
@@ -55,7 +55,9 @@ class SequenceBatch:
         return X[order], None if y is None else y[order]
 
     def load(self, chosen: np.ndarray, factor: float, unit: str | None) -> Sequences:
-        sequences = self.read(chosen, labels=None)[0]
+        # The scan has given the warnings already.
+        with warnings_held():
+            sequences = self.read(chosen, labels=None)[0]
         return sequences if unit is None or factor == 1 else sequences.rescaled(factor, unit)
 
     def _is_among(self, ids: pl.Series) -> pl.Expr:
@@ -92,7 +94,8 @@ def plan_batches(
     # Whether the day comes first may show only further down.
     either_order = {**keywords, "day_first": keywords.get("day_first") is not False}
     try:
-        first = _read_sample(header, parts, head, either_order)
+        with warnings_held():
+            first = _read_sample(header, parts, head, either_order)
     except DataError:
         if keywords.get("id") is None and keywords.get("layout", "auto") in ("auto", "folder"):
             return None
