@@ -282,6 +282,7 @@ def test_a_classifier_weighs_the_likelihoods_of_the_visits(table):
     chance = 1 / (1 + np.exp(no - yes))
     assert model.predict_proba(X)[3, 1] == pytest.approx(chance)
     assert model.predict_proba_over_time(own)["P(smoker=yes)"][-1] == pytest.approx(chance)
+    assert model.explain(X, 3).contributions["contribution"].sum() == pytest.approx(abs(yes - no))
 
 
 def test_evaluate_takes_visits(switches):
