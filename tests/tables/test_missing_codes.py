@@ -194,3 +194,15 @@ def test_the_mark_of_an_open_end_is_named_and_can_be_declared(mark, typed):
         with warnings.catch_warnings(action="ignore"):
             X, _ = bd.read_sequences(table, na="9999-12-31", time_unit="days", **keywords)
         assert X.times[-1] == 4
+
+
+def test_sequences_that_were_read_without_the_models_codes_get_a_warning():
+    table = pl.DataFrame({"id": [1, 1, 1, 2, 2, 2], "t": [0, 1, 2] * 2, "x": [1, 2, 0, 2, 1, 2]})
+    model = bd.CTBN(learner="hc-bic").fit(bd.read_sequences(table, na={"x": [0]})[0])
+    with pytest.warns(DataWarning) as caught:
+        model.score_samples(bd.read_sequences(table)[0])
+    assert "in 'x' a code counts as a value" in str(caught[0].message)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model.score_samples(table)
+        model.score_samples(bd.read_sequences(table[3:])[0])

@@ -314,3 +314,11 @@ def test_a_sheet_takes_a_header_too():
     pl.DataFrame({"a": ["x", "u"], "b": ["y", "v"]}).write_excel(written)
     assert read(written.getvalue(), header=2).to_dicts() == [{"x": "u", "y": "v"}]
     assert read(written.getvalue(), header="none").shape == (3, 2)
+
+
+def test_a_file_that_crashes_its_library_is_refused():
+    # Two of its bytes were changed, and ReadStat then ends in a segmentation fault.
+    with pytest.raises(DataError, match=r"damaged\.sav is damaged"):
+        bd.read_table(FILES / "damaged.sav")
+    with pytest.raises(DataError, match=r"cut short \((?!its reader crashed)"):
+        bd.read_table(io.BytesIO((FILES / "visits.dta").read_bytes()[:200]))

@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bayesdial.errors import warn
+from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.reading.options import LAYOUT_KEYWORDS
+from bayesdial.tables.missing_codes import codes_of, declared_codes, is_code
+from bayesdial.tables.table import listing
 
 _SAMPLED_LAYOUT = {"layout": "long", "id": "id", "time": "t"}
 _OF_SOME_LAYOUT = {keyword for keywords in LAYOUT_KEYWORDS.values() for keyword in keywords}
@@ -25,6 +29,24 @@ def keywords_to_try(
         sampled = {**_SAMPLED_LAYOUT, "missing": "state", "time_unit": time_unit or "plain"}
         attempts = [dict(remembered), sampled]
     return [{**attempt, **given} for attempt in attempts]
+
+
+def warn_of_codes_left_in(data: SequenceData, remembered: Mapping[str, Any]) -> None:
+    """Sequences that were read without the model may hold the codes that it knows to mean "missing"."""
+    codes, applied = declared_codes(remembered.get("na")), declared_codes(data.reading.get("na"))
+    lacking = {
+        name: left
+        for name in data.features
+        if (left := [code for code in codes_of(codes, name) if code not in codes_of(applied, name)])
+    }
+    if isinstance(data, Sequences):
+        lacking = {name: left for name, left in lacking.items() if is_code(data.frame[name], left).any()}
+    if lacking:
+        warn(
+            "These sequences were read without the model's codes for a missing value, so in "
+            f"{listing(list(lacking))} a code counts as a value. "
+            f"Read them with model.read, or with na={codes}."
+        )
 
 
 def _ask_for_another_layout(given: Mapping[str, Any], remembered: Mapping[str, Any]) -> bool:

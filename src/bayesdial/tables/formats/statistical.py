@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, import_extra, warn
+from bayesdial.runtime.isolated import call_isolated
 from bayesdial.tables.formats.file_format import FileFormat, FileOptions, damaged
 from bayesdial.tables.frames import to_frame
 from bayesdial.tables.table import Names, Table, listing
@@ -39,8 +40,9 @@ def _read_with_readstat(data: bytes, source: str, options: FileOptions) -> Table
     read = getattr(import_extra("pyreadstat", "formats"), function)
     encoding = {"encoding": options.encoding} if options.encoding and function != "read_por" else {}
     try:
-        columns, about = read(io.BytesIO(data), output_format="dict", **encoding)
-    except Exception as error:
+        # Some damaged files crash the library.
+        columns, about = call_isolated(partial(read, io.BytesIO(data), output_format="dict", **encoding))
+    except ChildProcessError as error:
         raise damaged(source, error) from error
     labels = about.variable_value_labels
     frame = pl.DataFrame([_tidy(_labelled(column, labels.get(column.name))) for column in to_frame(columns)])
