@@ -266,3 +266,16 @@ def test_a_suspected_code_is_named_once_for_all_parts(tmp_path):
         bd.scan_sequences(tmp_path)[0].load()
     (warning,) = caught
     assert re.search(r"(1.parquet, data row 2|2.parquet, data row 1): 'x' is -9999", str(warning.message))
+
+
+@pytest.mark.filterwarnings("ignore::bayesdial.DataWarning")
+@pytest.mark.parametrize("times_saved", [2, 3])
+def test_no_index_of_a_table_that_was_saved_again_is_data(tmp_path, times_saved):
+    frame = pd.DataFrame({"id": np.arange(30) // 5, "t": np.arange(30), "x": np.sin(np.arange(30))})
+    for _ in range(times_saved):
+        frame.to_csv(tmp_path / "table.csv")
+        frame = pd.read_csv(tmp_path / "table.csv")
+    assert bd.read_table(tmp_path / "table.csv").columns == frame.columns.tolist()
+    for source in (tmp_path / "table.csv", frame):
+        assert bd.CTBN("hc-bic", n_jobs=1).fit(source).features_ == ["x"]
+        assert bd.DirectionalMixture(n_clusters=1, n_init=1).fit(source).fitted_.encoding.names == ("t", "x")

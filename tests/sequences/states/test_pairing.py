@@ -223,3 +223,15 @@ def test_one_column_of_labels_gives_a_list_of_one_array_from_either_end():
     model = classifier().fit(X, y)
     assert model.classes_[-1].tolist() == model.classes_[0].tolist() == ["fast", "slow"]
     assert model.predict_proba(X)[-1].shape == (COUNT, 2)
+
+
+def test_a_panel_of_the_wrong_width_is_refused():
+    panel = np.random.default_rng(0).normal(size=(10, 3, 9))
+    model = classifier().fit(panel[:, :2], [0, 1] * 5)
+    for wider in (panel, bd.read_sequences(panel)[0]):
+        with pytest.raises(bd.DataError, match="3 channels, but the model was fitted on 2"):
+            model.predict(wider)
+    with pytest.raises(bd.DataError, match="1 channels"):
+        model.predict(panel[:, :1])
+    chosen, _ = bd.read_sequences(panel, features=["0", "1"])
+    assert np.array_equal(model.predict_proba(chosen), model.predict_proba(panel[:, :2]))

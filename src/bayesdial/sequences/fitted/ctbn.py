@@ -20,7 +20,7 @@ from bayesdial.sequences.inference import by_parts
 from bayesdial.sequences.model import sampling
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.reading import read_sequences
-from bayesdial.sequences.reading.remembered import keywords_to_try, warn_of_codes_left_in
+from bayesdial.sequences.reading.remembered import keywords_to_try, refuse_wider_panel, warn_of_codes_left_in
 from bayesdial.sequences.results import frames
 from bayesdial.sequences.results.parameters import parameter_table
 from bayesdial.sequences.states.labels import with_labels
@@ -112,6 +112,8 @@ class FittedCTBN:
         data = X if isinstance(X, SequenceData) else self.read(X)[0]
         if len(data) == 0:
             raise DataError("There are no sequences in the data. Give at least one.")
+        if not (data is X and data.features_named):
+            refuse_wider_panel(data, self.training.reading)
         warn_of_codes_left_in(data, self.training.reading)
         return in_unit(data if self.network.visits is None else as_visits(data), self.training.time_unit)
 

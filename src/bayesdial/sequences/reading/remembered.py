@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bayesdial.errors import warn
+from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.reading.options import LAYOUT_KEYWORDS
 from bayesdial.tables.missing_codes import codes_of, declared_codes, is_code
@@ -29,6 +29,16 @@ def keywords_to_try(
         sampled = {**_SAMPLED_LAYOUT, "missing": "state", "time_unit": time_unit or "plain"}
         attempts = [dict(remembered), sampled]
     return [{**attempt, **given} for attempt in attempts]
+
+
+def refuse_wider_panel(data: SequenceData, remembered: Mapping[str, Any]) -> None:
+    """Channels with no names are found by position, so with one more of them any could be the wrong one."""
+    given, fitted = data.reading.get("channels") or [], remembered.get("channels") or []
+    if 0 < len(fitted) < len(given) and list(given) == list(map(str, range(len(given)))):
+        raise DataError(
+            f"The panel has {len(given)} channels, but the model was fitted on {len(fitted)}. Give the "
+            "same channels in the same order, as sequences × channels × time."
+        )
 
 
 def warn_of_codes_left_in(data: SequenceData, remembered: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ from bayesdial.tables.columns.dates import is_date
 from bayesdial.tables.columns.saved_index import is_saved_index
 
 _INDEX_NAME = re.compile(
-    r"unnamed: [\d.]+|index|level_0|\.\.\.1|row_?(names?|n[or]|id)?|_c0|",
+    r"unnamed: \d+|index|level_0|\.\.\.1|row_?(names?|n[or]|id)?|_c0|",
     re.I,
 )
 _SAMPLE = 1000

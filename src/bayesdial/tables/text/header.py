@@ -154,6 +154,9 @@ def column_names(header: Record, source: str, may_be_numbers: bool = False) -> l
     if not may_be_numbers and any(left >= right for left, right in pairwise(numbers)):
         raise DataError(f"{source} starts with a row of numbers. {_NO_HEADER_ADVICE}")
     names = [cell or f"{UNNAMED}{position}" for position, cell in enumerate(cells)]
+    # A table that pandas saved twice has a new row index beside the old one. This is pandas' name for it.
+    if names[:1] == [f"{UNNAMED}0"] and names.count(names[0]) == 2:
+        names[0] += f".{sum(name.startswith(names[0]) for name in names[1:])}"
     check_names(names, source)
     return names
 
