@@ -18,10 +18,10 @@ def sequences() -> Figure:
     # The day that is shown is one that the model never saw.
     unseen = (dates.dt.ordinal_day() % 5 == 0).to_numpy()
     model = bd.CTBNClassifier(angles=ANGLES).fit(X[~unseen], y.filter(~unseen), groups=dates.filter(~unseen))
-    figure = Figure(figsize=(10, 4.3), layout="constrained")
+    figure = Figure(figsize=(10.5, 4.6), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=[1, 1.05])
     report.plot_graph(model, ax=left)
-    left.set_title("What depends on what", fontsize=10)
+    left.set_title("What depends on what, and what predictions rest on", fontsize=10)
     day = X[unseen].ids.tolist().index("JFK 2013-07-19")
     report.plot_timeline(model, X[unseen], day, features=["temp", "wind_speed"], ax=right)
     right.set_title("A held-out day at JFK, 19 July 2013", fontsize=10)

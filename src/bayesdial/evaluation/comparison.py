@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 from sklearn.base import clone
 
 from bayesdial.errors import DataError
+from bayesdial.evaluation.early import EarlyPoints
 from bayesdial.evaluation.label_scores import (
     LabelGuesses,
     class_counts,
@@ -48,6 +49,7 @@ class Evaluation:
         predictions: Each learner's `predict_table` of the held-out sequences, in the order of the data.
         truth: Those sequences' labels.
         by_class: For each learner, label and class: its sequences, recall, precision and roc_auc.
+        early: With `early=`: learner, label, events or time, the sequences still running, accuracy, log_loss.
     """
 
     summary: pl.DataFrame
@@ -56,6 +58,13 @@ class Evaluation:
     predictions: dict[str, pl.DataFrame]
     truth: pl.DataFrame
     by_class: pl.DataFrame = field(default_factory=pl.DataFrame, kw_only=True)
+    early: pl.DataFrame | None = field(default=None, kw_only=True)
+
+    def chosen_learner(self, name: str | None) -> str:
+        """The name, once it is checked; by default the first learner's."""
+        if name is not None and name not in self.predictions:
+            raise DataError(f"There is no learner {name!r}. Use: {', '.join(self.predictions)}.")
+        return next(iter(self.predictions)) if name is None else name
 
     def __repr__(self) -> str:
         with pl.Config(
@@ -89,6 +98,8 @@ def evaluate(
     groups: Any = None,
     random_state: RandomState = 0,
     client: Any = None,
+    early: str | None = None,
+    at: Sequence[float] | None = None,
     **settings: Any,
 ) -> Evaluation:
     """Fit each learner on the same training folds, and measure it on the rest.
@@ -100,6 +111,8 @@ def evaluate(
         folds: The number of shuffled folds, each sequence's fold, or a scikit-learn splitter.
         test_size: Hold out this share once, in place of folds.
         groups: Related sequences stay on one side, here and in a learner's inner validation.
+        early: "events" or "time": also judge sequences that are still running, by how much was seen.
+        at: The numbers of events, or the times since the start, at which to judge them.
         settings: Passed to each `CTBNClassifier`, such as `angles` or `bins`.
     """
     X, y = with_labels(X, y)
@@ -111,8 +124,12 @@ def evaluate(
     splits = make_splits(len(X), in_order(folds, keys, "folds"), test_size, units, seed % 2**32)
     schema = Schema((), tuple(map(learn_states, labels)))
     truth = schema.encode_labels(labels)
+    if early is None and at is not None:
+        raise DataError('at needs its scale. Add early="events" or early="time".')
+    points = None if early is None else EarlyPoints.of(X, early, at)
 
     outcomes: dict[str, list[_FoldResult]] = {name: [] for name in [*models, BASELINE]}
+    beginnings: dict[str, list[tuple[float, list[LabelGuesses]]]] = {name: [] for name in outcomes}
     total = len(splits) * len(models)
     for fold, (train, test) in enumerate(splits):
         training, held_out = X[train], X[test]
@@ -130,9 +147,14 @@ def evaluate(
             result = model.assess(held_out, labels[test])
             guesses = guesses_in(result.predictions, schema, truth[test])
             outcomes[name].append(_FoldResult(guesses, result.brier, cost, result.predictions))
+            if points is not None:
+                beginnings[name] += points.guesses(model, held_out, schema, truth[test])
         outcomes[BASELINE].append(_majority(schema, truth[train], truth[test]))
+        if points is not None:
+            beginnings[BASELINE] += points.baseline(X, train, test, schema, truth)
     progress.report("Fitting and testing", total, total)
-    return _collected(outcomes, splits, labels)
+    evaluation = _collected(outcomes, splits, labels)
+    return evaluation if points is None else replace(evaluation, early=points.table(beginnings))
 
 
 def _models(

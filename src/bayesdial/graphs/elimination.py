@@ -117,7 +117,11 @@ class Product:
                 rivals.append(self.times(Factor((variable,), np.where(taken, IMPOSSIBLE, 0.0))).best())
         if not rivals:
             return values
-        winner = np.argmax([self.log_weight(rival) for rival in rivals], axis=0)
+        # Where a variable cannot differ, its search may return `values` themselves, which must not win.
+        weights = [
+            np.where((rival == values).all(axis=1), -np.inf, self.log_weight(rival)) for rival in rivals
+        ]
+        winner = np.argmax(weights, axis=0)
         best: np.ndarray = np.array(rivals)[winner, np.arange(self.cases)]
         return best
 

@@ -12,8 +12,10 @@ from .mixtures.selection import plot_divergences as plot_divergences
 from .sequences.accuracy import plot_calibration as plot_calibration
 from .sequences.accuracy import plot_confusion as plot_confusion
 from .sequences.accuracy import plot_learners as plot_learners
+from .sequences.early import plot_early as plot_early
 from .sequences.evaluations import evaluation_table as evaluation_table
 from .sequences.explanation import plot_explanation as plot_explanation
+from .sequences.explanation import plot_signal as plot_signal
 from .sequences.forecast import plot_forecast as plot_forecast
 from .sequences.rates import plot_rates as plot_rates
 from .sequences.ratios import plot_rate_ratios as plot_rate_ratios

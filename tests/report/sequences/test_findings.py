@@ -5,12 +5,10 @@ import re
 import numpy as np
 import polars as pl
 import pytest
-from pytest import approx
 
 import bayesdial as bd
 from bayesdial.report.any_model.kinds import diagram_of
 from bayesdial.report.sequences import findings as sequence_findings
-from bayesdial.sequences.inference.reliance import mean_support
 
 
 @pytest.fixture(scope="module")
@@ -33,27 +31,14 @@ def refined():
 
 
 def test_a_refined_model_is_not_said_to_predict_from_its_graph(refined):
-    model, X = refined
+    model, _ = refined
     diagram = diagram_of(model)
     assert re.match(
         r"is predicted (chiefly )?from end ",
-        sequence_findings.findings(model.fitted_, diagram, mean_support(model.fitted_.predictor, X))[0].rest,
+        sequence_findings.findings(model.fitted_, diagram)[0].rest,
     )
     assert "more than its graph" in sequence_findings.cautions(model, diagram)[0]
     assert "more than its graph" in model._repr_html_()
-
-
-def test_support_is_the_mean_explanation(machine, refined):
-    for model, X in ((machine.model, machine.X[:4]), (refined[0], refined[1][:4])):
-        expected = np.zeros((len(model.features_), len(model.labels_)))
-        for index, row in enumerate(model.predict(X).tolist()):
-            best = dict(zip(model.labels_, row, strict=True))
-            for column, label in enumerate(model.labels_):
-                for feature, value in (
-                    model.explain(X, index, best | {label: 1 - best[label]}).by_feature().rows()
-                ):
-                    expected[model.features_.index(feature), column] += value / len(X)
-        assert mean_support(model.fitted_.predictor, X) == approx(expected)
 
 
 def test_findings_quote_a_rate_that_the_data_has():
@@ -67,6 +52,6 @@ def test_findings_quote_a_rate_that_the_data_has():
     X, y = bd.read_sequences(pl.DataFrame(rows, ["id", "t", "lamp", "kind"], orient="row"), labels=["kind"])
     model = bd.CTBNClassifier("hc-bic", structure="naive").fit(X, y)
     assert " ".join(sequence_findings.findings(model.fitted_, diagram_of(model))[0]) == (
-        "kind shows in the behaviour of lamp. In training, lamp's rate from “off” to “on” was 4 times as "
-        "high when kind was fast as when it was slow."
+        "kind is predicted from lamp (100% of the evidence). In training, lamp's rate from “off” to “on” was "
+        "4 times as high when kind was fast as when it was slow."
     )

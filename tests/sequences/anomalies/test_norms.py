@@ -177,3 +177,14 @@ def test_a_model_of_visits_knows_a_stuck_switch():
     model = bd.CTBN(observed="visits").fit(switches(200, 0))
     assert (model.anomalies(switches(200, 1))["p_value"] < 0.05).mean() < 0.12
     assert model.anomalies(changed(switches(5, 1), switch=pl.lit("on")))["p_value"].max() < 0.02
+
+
+@pytest.mark.parametrize("question", ["predict", "predict_proba", "predict_proba_over_time", "explain"])
+def test_prediction_warns_of_values_far_outside_the_training_range(question, recwarn):
+    X, y = sensors(40, 0), np.arange(40) % 2
+    ask = getattr(bd.CTBNClassifier("hc-bic", angles={"heading": "degrees"}).fit(X, y), question)
+    recwarn.clear()
+    ask(sensors(10, 1))
+    assert not recwarn
+    with pytest.warns(bd.DataWarning, match="100% of 'wave' .trained on 3"):
+        ask(changed(X, wave=pl.col("wave") * 10))

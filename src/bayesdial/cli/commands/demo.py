@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from bayesdial.cli.flags.options import ReportFile
 from bayesdial.cli.io.outputs import check_outputs
-from bayesdial.cli.io.sequence_output import show_evaluation, show_model
+from bayesdial.cli.io.sequence_output import show_early, show_evaluation, show_model
 from bayesdial.cli.io.terminal import note, progress_bars, show
 
 if TYPE_CHECKING:
@@ -45,16 +45,20 @@ def command(report: ReportFile = None) -> None:
 def _classify_days(
     X: "Sequences", y: "pl.DataFrame", dates: "pl.Series"
 ) -> tuple["CTBNClassifier", "Evaluation"]:
-    from bayesdial.evaluation.comparison import evaluate
+    from bayesdial.evaluation.comparison import BASELINE, evaluate
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.learning.names import PAPER_LEARNERS
 
     angles = {"wind_dir": "degrees"}
     show("Which airport, and which season? One airport-day is a sequence; five folds, grouped by date.\n")
     with progress_bars():
-        evaluation = evaluate(X, y, ["auto", *PAPER_LEARNERS], groups=dates, angles=angles)
+        evaluation = evaluate(
+            X, y, ["auto", *PAPER_LEARNERS], groups=dates, angles=angles, early="events", at=[1, 6, 12, 18]
+        )
         model = CTBNClassifier(angles=angles).fit(X, y, groups=dates)
     show_evaluation(evaluation)
+    assert evaluation.early is not None
+    show_early(evaluation.early.filter(evaluation.early["learner"].is_in(["auto", BASELINE])))
     show("\nWhat the default learner finds in the whole year:")
     show_model(model.fitted_)
     return model, evaluation

@@ -5,15 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesdial.cli.flags.options import ReportFile
+from bayesdial.cli.flags.options import ReportFile, split_names
 from bayesdial.cli.flags.reading import reading_flags, tables_read
 from bayesdial.cli.flags.sequence_model import LEARNER_HELP, Data, Groups, model_flags
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
 from bayesdial.cli.io.scheduler import Scheduler, connected
 from bayesdial.cli.io.sequence_input import open_sequences, with_covariates
-from bayesdial.cli.io.sequence_output import show_classes, show_evaluation
+from bayesdial.cli.io.sequence_output import show_classes, show_early, show_evaluation
 from bayesdial.cli.io.terminal import progress_bars, show
+from bayesdial.errors import DataError
 
 
 @reading_flags
@@ -34,6 +35,13 @@ def command(
     by_class: Annotated[
         bool, typer.Option("--by-class", help="Also show each class's recall, precision and ROC area.")
     ] = False,
+    early: Annotated[
+        str | None,
+        typer.Option(metavar="events|time", help="Also judge running sequences, by the events or time seen."),
+    ] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="1,3,5", help="The numbers of events, or the times, for --early.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
     report: ReportFile = None,
     scheduler: Scheduler = None,
@@ -48,11 +56,21 @@ def command(
         names += PAPER_LEARNERS if given == "paper" else [given]
     for name in names:
         resolve_learner(name)  # A misspelt name is refused before the data is read.
+    points = _parse_points(at)
     check_outputs(tables_read(data, reading), files=[report])
     with progress_bars(), connected(scheduler) as client:
         X, y, group_ids = open_sequences(data, with_covariates(reading, settings), groups, client)
         result = evaluate(
-            X, y, names, folds=folds, test_size=test_size, groups=group_ids, client=client, **settings
+            X,
+            y,
+            names,
+            folds=folds,
+            test_size=test_size,
+            groups=group_ids,
+            client=client,
+            early=early,
+            at=points,
+            **settings,
         )
         # The report's graph is that of the first learner, on all the data.
         model = CTBNClassifier(names[0], **settings).fit(X, y, group_ids, client) if report else None
@@ -63,6 +81,8 @@ def command(
             "by_label": result.by_label,
             "by_class": result.by_class,
         }
+        if result.early is not None:
+            tables["early"] = result.early
         show(json.dumps({"sequences": len(X), **{key: t.to_dicts() for key, t in tables.items()}}, indent=2))
     else:
         method = f"{folds} folds" if test_size is None else f"{result.truth.height:,} held out"
@@ -72,5 +92,14 @@ def command(
         show_evaluation(result)
         if by_class:
             show_classes(result)
+        if result.early is not None:
+            show_early(result.early)
     if report and model is not None:
         save_report(report, model, data, X, y, groups=groups, held_out=False, evaluation=result)
+
+
+def _parse_points(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(point) for point in split_names(text) or []]
+    except ValueError:
+        raise DataError(f"Cannot read --at {text!r}. Give numbers, such as 1,3,5.") from None

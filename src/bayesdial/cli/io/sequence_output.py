@@ -5,9 +5,13 @@ from typing import TYPE_CHECKING
 from bayesdial.cli.io.terminal import show, show_table
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from bayesdial.evaluation.comparison import Evaluation
     from bayesdial.sequences.fitted.ctbn import FittedCTBN
     from bayesdial.sequences.states.encoding import StateEncoding
+
+_MOST_SHARES = 5
 
 
 def show_model(fitted: "FittedCTBN") -> None:
@@ -32,10 +36,24 @@ def show_model(fitted: "FittedCTBN") -> None:
             states = f"{len(variable.states):>3} {_word_for_states(variable):<7}"
             show(f"  {variable.name:<{width}}  {states} <- {', '.join(parents[variable.name]) or '(none)'}")
     if labels:
-        show("\nFeatures that each label drives")
+        show("\nFeatures that each label drives in the graph")
     for label in labels:
         children = [feature for feature in features if label in parents[feature]]
         show(f"  {label:<{width}}  -> {', '.join(children) or '(none)'}")
+    if isinstance(fitted, FittedClassifier) and fitted.counts is not None:
+        show("\nWhat each label's prediction rests on")
+        for label in labels:
+            show(f"  {label:<{width}}  {_shares(fitted.evidence.filter(label=label))}")
+
+
+def _shares(evidence: "pl.DataFrame") -> str:
+    """One label's largest shares of the evidence."""
+    if evidence.is_empty():
+        return "nothing: it is predicted no better than by its frequencies"
+    shown = evidence.filter(evidence["share"] >= evidence["share"][0] / 20).head(_MOST_SHARES)
+    words = ", ".join(f"{feature} {share:.0%}" for feature, share in shown["feature", "share"].iter_rows())
+    rest = evidence["share"][shown.height :]
+    return f"{words}, {len(rest):,} more {rest.sum():.0%}" if len(rest) else words
 
 
 def _word_for_states(variable: "StateEncoding") -> str:
@@ -80,6 +98,21 @@ def show_classes(evaluation: "Evaluation") -> None:
                 [f"{label} = {name}", f"{count:,}", *map(_score, scores)]
                 for _, label, name, count, *scores in own.iter_rows()
             ),
+        )
+
+
+def show_early(early: "pl.DataFrame") -> None:
+    scale = early.columns[2]
+    show("\nHow early can we tell? Accuracy, and in brackets log-loss, of sequences that are still running.")
+    for label in early.partition_by("label"):
+        by_point = label.partition_by(scale)
+        rows = [["still running", *(f"{own['sequences'][0]:,}" for own in by_point)]]
+        for own in label.partition_by("learner"):
+            scores = [f"{right:.3f} ({loss:z.2f})" for right, loss in own["accuracy", "log_loss"].iter_rows()]
+            rows.append([own["learner"][0], *scores])
+        show()
+        show_table(
+            [f"{label['label'][0]}, by {scale} seen", *(f"{own[scale][0]:g}" for own in by_point)], rows
         )
 
 

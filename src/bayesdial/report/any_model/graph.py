@@ -28,6 +28,7 @@ def to_networkx(model: Model, *, strength: pl.DataFrame | None = None) -> nx.DiG
     """Return a fitted model's graph. Nodes have `kind`; arcs have `subgraph`, `on_cycle` and `strength`.
 
     The graph's `strength_measure` names the strengths: those of `arc_strength` if you pass its result.
+    A classifier's `evidence_` is on the nodes: "evidence for LABEL", and "beats_frequencies" on a label.
     """
     return as_networkx(diagram_of(model, strength))
 

@@ -1,7 +1,7 @@
 """Any model's graph in one form, for drawing and for export."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import networkx as nx
@@ -11,6 +11,7 @@ from bayesdial.errors import DataError
 from bayesdial.report.frames import pandas_as_polars
 
 _CLEAR_ARCS = 60  # so many arcs can be followed in a picture of any size
+_MOST_LINKS, _LEAST_SHARE = 4, 0.05  # of one label's links of evidence, in a picture
 
 # Each arc's strength, by (parent, child).
 Strengths = dict[tuple[str, str], float]
@@ -29,7 +30,7 @@ BOOTSTRAP = Measure("bootstrap share", "the share of bootstrap samples in which 
 class Arc(NamedTuple):
     parent: str
     child: str
-    subgraph: str  # "class", "bridge" or "feature"; "column" in a mixture
+    subgraph: str  # "class", "bridge" or "feature"; "column" in a mixture; or "evidence"
     on_cycle: bool
     strength: float | None
 
@@ -38,14 +39,26 @@ class Arc(NamedTuple):
         """Does the arc lead from a label to a feature?"""
         return self.subgraph == "bridge"
 
+    @property
+    def is_evidence(self) -> bool:
+        """Is this no arc of the graph, but a link from a label to a feature that its prediction rests on?"""
+        return self.subgraph == "evidence"
+
 
 @dataclass(frozen=True)
 class Diagram:
-    """Each node's kind, and the arcs, strongest first. `measure` is None if they have no strengths."""
+    """Each node's kind, and the arcs, strongest first. `measure` is None if they have no strengths.
+
+    `evidence` has, for each label of a fitted classifier, its features' shares, largest first. A label
+    with none is predicted no better than by its frequencies. `refined` says that predictions use more than
+    the arcs; only then does a picture need links of evidence.
+    """
 
     kinds: dict[str, str]
     arcs: list[Arc]
     measure: Measure | None
+    evidence: dict[str, dict[str, float]] = field(default_factory=dict)
+    refined: bool = False
 
     @classmethod
     def of(
@@ -85,6 +98,23 @@ class Diagram:
             arc for rank, arc in enumerate(self.arcs) if rank < room or arc.subgraph in ("class", "bridge")
         ]
 
+    @property
+    def links(self) -> list[Arc]:
+        """The links of evidence that a picture shows. The strength of each is its share."""
+        if not self.refined:
+            return []
+        return [
+            Arc(label, feature, "evidence", on_cycle=False, strength=share)
+            for label, shares in self.evidence.items()
+            for rank, (feature, share) in enumerate(list(shares.items())[:_MOST_LINKS])
+            if (share >= _LEAST_SHARE or rank == 0) and label in self.kinds and feature in self.kinds
+        ]
+
+    @property
+    def unpredicted(self) -> list[str]:
+        """The labels that are predicted no better than by their frequencies."""
+        return [label for label, shares in self.evidence.items() if not shares]
+
     def arcs_from(self, name: str) -> list[Arc]:
         return [arc for arc in self.arcs if arc.parent == name]
 
@@ -92,8 +122,8 @@ class Diagram:
         return [arc for arc in self.arcs if arc.child == name]
 
     def by_relevance(self) -> list[str]:
-        """The labels, then their children, then the nodes of other arcs, strongest first, then the rest."""
-        arcs = bridges_first(self.arcs)
+        """The labels, their evidence and children, the nodes of other arcs, strongest first, and the rest."""
+        arcs = self.links + bridges_first(self.arcs)
         ends = [name for arc in arcs for name in (arc.child, arc.parent)]
         return list(dict.fromkeys([*self.labels, *ends, *self.kinds]))
 

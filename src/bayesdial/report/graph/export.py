@@ -6,6 +6,7 @@ import networkx as nx
 
 from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.graph.drawing import arc_colour, node_style
+from bayesdial.report.graph.links import LINK_COLOUR, link_width
 from bayesdial.report.style.text import spelled
 
 
@@ -15,6 +16,11 @@ def as_networkx(diagram: Diagram) -> nx.DiGraph:
         graph.graph["strength_measure"] = diagram.measure.name
     for name, kind in diagram.kinds.items():
         graph.add_node(name, kind=kind)
+    # Evidence goes on the nodes, so that the edges stay the model's arcs.
+    for label, shares in diagram.evidence.items():
+        graph.nodes[label]["beats_frequencies"] = bool(shares)
+        for feature, share in shares.items():
+            graph.nodes[feature][f"evidence for {spelled(label)}"] = share
     for arc in diagram.arcs:
         graph.add_edge(arc.parent, arc.child, subgraph=arc.subgraph, on_cycle=arc.on_cycle)
         if arc.strength is not None:
@@ -30,9 +36,10 @@ def as_dot(diagram: Diagram) -> str:
         style = node_style(kind)
         shape = "filled,rounded" if style.rounded else "filled"
         label = _label(name)
+        remark = ', xlabel="no better than by its frequencies"' if name in diagram.unpredicted else ""
         lines.append(
             f'{_quoted(name)} [label={label}, kind="{kind}", style="{shape}", '
-            f'fillcolor="{style.fill}", color="{style.edge}", fontcolor="{style.ink}"]'
+            f'fillcolor="{style.fill}", color="{style.edge}", fontcolor="{style.ink}"{remark}]'
         )
     strongest = max((arc.strength or 0 for arc in diagram.arcs), default=0) or 1
     for arc in diagram.arcs:
@@ -41,6 +48,13 @@ def as_dot(diagram: Diagram) -> str:
             width = 0.5 + 3 * (arc.strength / strongest) ** 0.5
             settings += f', strength="{arc.strength:.6g}", penwidth={width:.2f}'
         lines.append(f"{_quoted(arc.parent)} -> {_quoted(arc.child)} [{settings}]")
+    for link in diagram.links:
+        share = link.strength or 0
+        lines.append(
+            f'{_quoted(link.parent)} -> {_quoted(link.child)} ["subgraph"="evidence", '
+            f'color="{LINK_COLOUR}", style="dashed", dir="none", share="{share:.6g}", '
+            f"penwidth={link_width(share):.2f}]"
+        )
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 

@@ -1,8 +1,8 @@
 """Where a graph's nodes and arcs go, so that no name is covered and no arc passes behind a node.
 
 A few nodes with no labels form a ring. Otherwise labels and features each form a column, which gives
-every subgraph its own place: arcs between labels on the left, bridge arcs in the middle, and arcs between
-features on the right. Units are pixels, and y points down.
+every subgraph its own place: arcs between labels on the left, bridge arcs and evidence in the middle, and
+arcs between features on the right. Units are pixels, and y points down.
 """
 
 from collections import defaultdict
@@ -55,8 +55,15 @@ _Attached = dict[tuple[str, int], list[tuple[Arc, str]]]
 def lay_out(diagram: Diagram) -> tuple[dict[str, Box], Routes]:
     widest = max(map(_box_width, diagram.kinds))
     if diagram.labels or len(diagram.kinds) > _MOST_IN_A_RING or widest > _WIDEST_IN_A_RING:
-        return _columns(diagram)
+        boxes, routes = _columns(diagram)
+        return boxes, {arc: routes[arc] for arc in diagram.arcs}
     return _ring(diagram)
+
+
+def link_routes(diagram: Diagram) -> Routes:
+    """The curves of the links of evidence, for which `lay_out` has left room."""
+    routes = _columns(diagram)[1]
+    return {link: routes[link] for link in diagram.links}
 
 
 def along(curve: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -77,7 +84,9 @@ def _ordered(diagram: Diagram, columns: list[list[str]]) -> list[list[str]]:
     """
     names = [name for column in columns for name in column]
     index = {name: i for i, name in enumerate(names)}
-    ends = np.array([(index[arc.parent], index[arc.child]) for arc in diagram.main_arcs], int).reshape(-1, 2)
+    ends = np.array(
+        [(index[arc.parent], index[arc.child]) for arc in diagram.main_arcs + diagram.links], int
+    ).reshape(-1, 2)
     own, other = np.vstack([ends, ends[:, ::-1]]).T  # every arc, once from each end
     degrees = np.bincount(own, minlength=len(names))
     members = [np.array([index[name] for name in column], int) for column in columns]
@@ -154,7 +163,7 @@ def _columns(diagram: Diagram) -> tuple[dict[str, Box], Routes]:
     others = [name for name, kind in diagram.kinds.items() if kind != "label"]
     labels, others = _ordered(diagram, [diagram.labels, others])
     rank = {name: place for column in (labels, others) for place, name in enumerate(column)}
-    sides = {arc: _sides(arc, rank, bool(labels)) for arc in diagram.arcs}
+    sides = {arc: _sides(arc, rank, bool(labels)) for arc in diagram.arcs + diagram.links}
     attached: _Attached = defaultdict(list)
     for arc, (parent_side, child_side) in sides.items():
         attached[arc.parent, parent_side].append((arc, arc.child))
@@ -164,7 +173,7 @@ def _columns(diagram: Diagram) -> tuple[dict[str, Box], Routes]:
 
 
 def _sides(arc: Arc, rank: dict[str, int], has_labels: bool) -> tuple[int, int]:
-    if arc.is_bridge:
+    if arc.is_bridge or arc.is_evidence:
         return _RIGHT, _LEFT
     # With the left side free, arcs run down on the right and up on the left, so a cycle is a loop.
     runs_up = rank[arc.child] < rank[arc.parent]
@@ -212,7 +221,7 @@ def _curves(sides: _Sides, ports: dict[tuple[Arc, str], np.ndarray], tall: float
     routes = {}
     for arc, (out, back) in sides.items():
         start, end = ports[arc, arc.parent], ports[arc, arc.child]
-        if arc.is_bridge:
+        if arc.is_bridge or arc.is_evidence:
             reach = (end[0] - start[0]) / 2
         elif arc.subgraph == "class":
             reach = 20 + 60 * (spans[arc] / tall) ** 0.75
@@ -227,6 +236,6 @@ def _curves(sides: _Sides, ports: dict[tuple[Arc, str], np.ndarray], tall: float
 def _port_order(name: str, end: tuple[Arc, str], rank: dict[str, int]) -> tuple[int, ...]:
     """From the top of a box's side, so that the arcs that share it nest and do not cross."""
     arc, other = end
-    if arc.is_bridge:
+    if arc.is_bridge or arc.is_evidence:
         return (rank[other],)
     return rank[other] > rank[name], -rank[other], arc.parent == name

@@ -10,7 +10,7 @@ from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
 from bayesdial.report.graph.diagram import Diagram
-from bayesdial.report.graph.drawing import Drawing
+from bayesdial.report.graph.links import drawing_with_links
 from bayesdial.report.style import canvas
 
 _PIXELS_AN_INCH = 96
@@ -18,7 +18,7 @@ _MOST_INCHES = 100
 
 
 def plot_diagram(diagram: Diagram, ax: Axes | None = None) -> Figure:
-    drawing = Drawing.of(diagram)
+    drawing = drawing_with_links(diagram)
     scale = max(_PIXELS_AN_INCH, drawing.height / _MOST_INCHES)
     ax = canvas.axes(ax, (drawing.width / scale + 0.1, drawing.height / scale + 0.1))
     sizes, (name_font, key_font) = _Sizes(), drawing.fonts
@@ -26,7 +26,10 @@ def plot_diagram(diagram: Diagram, ax: Axes | None = None) -> Figure:
         curve = Path(arrow.curve, [Path.MOVETO, *[Path.CURVE4] * 3])
         line = PathPatch(curve, fill=False, edgecolor=arrow.colour, alpha=arrow.opacity)
         sizes.add(ax.add_artist(line), line.set_linewidth, arrow.width)
-        ax.add_artist(Polygon(arrow.head, facecolor=arrow.colour, edgecolor="none", alpha=arrow.opacity))
+        if not arrow.head.size:
+            line.set_linestyle((0, (2.5, 1.5)))
+        else:
+            ax.add_artist(Polygon(arrow.head, facecolor=arrow.colour, edgecolor="none", alpha=arrow.opacity))
     for node in drawing.nodes:
         box, style = node.box, node.style
         corner = box.x - box.width / 2, box.y - box.height / 2

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.graph.drawing import Drawing
+from bayesdial.report.graph.links import drawing_with_links
 from bayesdial.report.style import canvas, text
 
 if TYPE_CHECKING:
@@ -135,6 +136,10 @@ def graph_view(diagram: Diagram, details: Callable[[str, int], Details] | None =
     note = ""
     if diagram.measure:
         note = f"A wider arc has a larger {diagram.measure.name}: {diagram.measure.meaning}."
+    if diagram.links:
+        note += (
+            " A dashed line is no arc: it joins a label to a feature that its prediction chiefly rests on."
+        )
     if shown != diagram:
         note += (
             f" The picture has the {len(shown.kinds):,} most relevant of {len(diagram.kinds):,} nodes and "
@@ -142,7 +147,7 @@ def graph_view(diagram: Diagram, details: Callable[[str, int], Details] | None =
         )
     cells = MOST_CELLS // len(shown.kinds)
     described = {name: details(name, cells) for name in shown.kinds} if details else {}
-    return GraphView(diagram, Drawing.of(shown), note, described)
+    return GraphView(diagram, drawing_with_links(shown), note, described)
 
 
 def picture(description: str, plot: Callable[..., Figure], *arguments: Any, **keywords: Any) -> Picture:

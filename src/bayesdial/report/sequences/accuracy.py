@@ -52,9 +52,7 @@ class Outcomes:
     ) -> Self:
         results = pandas_as_polars(results)
         if isinstance(results, Evaluation):
-            learner = next(iter(results.predictions)) if learner is None else learner
-            if learner not in results.predictions:
-                raise DataError(f"There is no learner {learner!r}. Use: {', '.join(results.predictions)}.")
+            learner = results.chosen_learner(learner)
             table, known = results.predictions[learner], results.truth
             origin = f" ({text.short(learner)}, held out)"
         elif isinstance(results, pl.DataFrame) and truth is not None:

@@ -15,6 +15,7 @@ from bayesdial.report.page.blocks import (
     Chapter,
     HtmlTable,
     Overview,
+    Picture,
     ReportInputs,
     Section,
     facts_table,
@@ -24,7 +25,7 @@ from bayesdial.report.page.blocks import (
 )
 from bayesdial.report.sequences.diagram import sequence_diagram
 from bayesdial.report.sequences.evaluations import check_evaluation
-from bayesdial.report.sequences.explanation import plot_explanation
+from bayesdial.report.sequences.explanation import plot_explanation, plot_signal, stretches
 from bayesdial.report.sequences.findings import cautions, findings, summary
 from bayesdial.report.sequences.node_tables import node_details
 from bayesdial.report.sequences.outlook import outlook
@@ -36,13 +37,12 @@ from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.estimators.classifier import CTBNClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
-from bayesdial.sequences.inference.reliance import mean_support, sample_of
 from bayesdial.sequences.states.labels import label_frame
 from bayesdial.sequences.states.pairing import SequenceKeys
 
 Result = TypeVar("Result")
 
-_MOST_LABELS, _MOST_FEATURES = 12, 20
+_MOST_LABELS, _MOST_FEATURES, _MOST_SIGNALS = 12, 20, 6
 _USUAL_HEAT_MAPS, _MOST_HEAT_MAPS = 4, 6
 
 
@@ -56,17 +56,14 @@ def sequence_chapter(model: SequenceModel, inputs: ReportInputs) -> Chapter:
     X, y = _sequences_and_labels(fitted, inputs.data, inputs.y)
     if inputs.evaluation is not None:
         _check_labels(inputs.evaluation, fitted.labels)
-    sections, support, performances, caveats = [], None, [], cautions(model, diagram)
+    sections, performances, caveats = [], [], cautions(model, diagram)
     if isinstance(model, CTBNClassifier):
-        if X is not None:
-            sample = sample_of(X)
-            support = mean_support(model.fitted_.predictor, sample)
-            sections.append(_reliance(fitted, support, len(sample)))
+        sections.append(_evidence(diagram))
         performances = _performances(model, X, y, inputs)
         if not performances:
             caveats.append("Accuracy was not measured: that takes sequences with known labels.")
     sections += [_rates(model, diagram), outlook(model, X)]
-    sections += [performance.section for performance in performances]
+    sections += [section for performance in performances for section in performance.sections]
     if X is not None:
         sections.append(_example(model, X, y, inputs.held_out))
     title = (
@@ -75,7 +72,7 @@ def sequence_chapter(model: SequenceModel, inputs: ReportInputs) -> Chapter:
     return Chapter(
         title,
         summary(fitted, diagram),
-        findings(fitted, diagram, support) + [performance.finding for performance in performances],
+        findings(fitted, diagram) + [performance.finding for performance in performances],
         caveats,
         graph_view(diagram, partial(node_details, fitted)),
         [section for section in sections if section.pictures or section.tables],
@@ -129,31 +126,32 @@ def _performances(
     return performances
 
 
-def _reliance(fitted: FittedCTBN, support: np.ndarray, n_sequences: int) -> Section:
-    """`support` [feature, label] is the result of `mean_support` on so many sequences."""
-    support = support[:, :_MOST_LABELS]
-    relative = support / np.maximum(support.max(0), 1e-300)
-    used = np.flatnonzero(support.any(1))
-    nodes = used[np.argsort(-relative[used].max(1), kind="stable")][:_MOST_FEATURES]
-    rows = [
-        [text.short(fitted.features[node]), *(f"{value:z.2f}" if value else "–" for value in support[node])]
-        for node in nodes
-    ]
-    table = HtmlTable(
-        "Mean log-odds for the predicted class",
-        ["feature", *map(text.short, fitted.labels[:_MOST_LABELS])],
-        rows,
-        shades=shades(relative[nodes], Normalize(0, 1)),
-        note=f"Shown: {len(nodes)} of the {len(used):,} features that count."
-        if len(nodes) < len(used)
-        else "",
-    )
+def _evidence(diagram: Diagram) -> Section:
+    by_label = dict(list(diagram.evidence.items())[:_MOST_LABELS])
+    used = list(dict.fromkeys(feature for shares in by_label.values() for feature in shares))
+    used.sort(key=lambda feature: -max(shares.get(feature, 0) for shares in by_label.values()))
+    shown = {name: [shares.get(name, 0.0) for shares in by_label.values()] for name in used[:_MOST_FEATURES]}
     introduction = (
-        "The evidence that each feature gives for a label's predicted class against the runner-up, averaged "
-        f"over {text.counted(n_sequences, 'sequence')}. It describes the model, right or wrong. Features "
+        "Each feature's share of the evidence for a label. It describes the model, right or wrong. Features "
         "that carry the same information share the credit."
     )
-    return Section("What the predictions rest on", introduction, tables=[table] if rows else [])
+    if diagram.unpredicted:
+        introduction += f" Predicted no better than by frequencies: {text.listed(diagram.unpredicted)}."
+    if not shown:
+        return Section("What the predictions rest on", introduction)
+    table = HtmlTable(
+        "Share of the evidence",
+        ["feature", *map(text.short, by_label)],
+        [
+            [text.short(name), *(f"{share:.0%}" if share else "–" for share in row)]
+            for name, row in shown.items()
+        ],
+        shades=shades(np.array(list(shown.values())), Normalize(0, 0.6)),
+        note=f"Shown: {len(shown)} of the {len(used):,} features that count."
+        if len(shown) < len(used)
+        else "",
+    )
+    return Section("What the predictions rest on", introduction, tables=[table])
 
 
 def _rates(model: SequenceModel, diagram: Diagram) -> Section:
@@ -194,6 +192,10 @@ def _example(model: SequenceModel, X: SequenceData, y: pl.DataFrame | None, held
         pictures.append(picture("Why it gets its labels", plot_explanation, model.explain(X, index)))
         introduction += " The belief at each time uses only what came before."
         introduction += " The bars say why the best labels beat the runner-up."
+        signals = _signals(model, X, index)
+        pictures += signals
+        if signals:
+            introduction += " Each signal has the stretch marked that spoke most for one label's class."
         if y is not None:
             truth = [f"{name} = {value}" for name, value in y.row(index, named=True).items()]
             introduction += f" In truth, {text.listed(truth, 12)}."
@@ -202,6 +204,17 @@ def _example(model: SequenceModel, X: SequenceData, y: pl.DataFrame | None, held
         elif not held_out:
             introduction += " The model learned from it."
     return Section("One sequence", introduction, pictures)
+
+
+def _signals(model: CTBNClassifier, X: SequenceData, index: int) -> list[Picture]:
+    """For each label whose prediction rests on the course of a number, that number."""
+    labels = [label.name for label in model.fitted_.schema.labels if label.size > 1][:_MOST_SIGNALS]
+    explanations = {label: model.explain(X, index, label=label) for label in labels}
+    return [
+        picture(f"The signal behind {label}", plot_signal, explanation)
+        for label, explanation in explanations.items()
+        if not stretches(explanation).is_empty()
+    ]
 
 
 def _facts(model: SequenceModel, X: SequenceData | None, source: str | None) -> list[HtmlTable]:

@@ -1,11 +1,14 @@
 """A sequence model's graph, and how much each of its arcs matters."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from scipy.special import xlogy
 
 from bayesdial.report.graph.diagram import BOOTSTRAP, Diagram, Measure, Strengths, bootstrap_shares
 from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 
 GAIN = Measure(
@@ -21,8 +24,14 @@ def sequence_diagram(model: SequenceModel, strength: pl.DataFrame | None = None)
     parents, labels = fitted.parents, set(fitted.labels)
     kinds = {name: "label" if name in labels else "feature" for name in parents}
     if strength is not None:
-        return Diagram.of(parents, kinds, BOOTSTRAP, bootstrap_shares(strength, parents))
-    return Diagram.of(parents, kinds, GAIN, likelihood_gains(fitted))
+        diagram = Diagram.of(parents, kinds, BOOTSTRAP, bootstrap_shares(strength, parents))
+    else:
+        diagram = Diagram.of(parents, kinds, GAIN, likelihood_gains(fitted))
+    if not isinstance(fitted, FittedClassifier) or fitted.counts is None:
+        return diagram
+    shares = fitted.evidence
+    evidence = {label: dict(shares.filter(label=label)["feature", "share"].rows()) for label in fitted.labels}
+    return replace(diagram, evidence=evidence, refined=fitted.refinement is not None)
 
 
 def likelihood_gains(fitted: FittedCTBN) -> Strengths:

@@ -10,7 +10,6 @@ from bayesdial.report.style import text
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
-from bayesdial.sequences.refinement.stages import Refinement
 
 _MOST_LABELS = 30
 # A jump is quoted only if the label's effect on it passes this G statistic a degree of freedom.
@@ -30,12 +29,9 @@ def summary(fitted: FittedCTBN, diagram: Diagram) -> str:
     return f"A continuous-time Bayesian network {contents}, with {arcs}, {origin}."
 
 
-def findings(fitted: FittedCTBN, diagram: Diagram, support: np.ndarray | None = None) -> list[Finding]:
-    """One for each label, and one on the features. `support` [feature, label] is from `mean_support`."""
-    found = [
-        _of_label(fitted, diagram, label, None if support is None else support[:, number])
-        for number, label in enumerate(diagram.labels[:_MOST_LABELS])
-    ]
+def findings(fitted: FittedCTBN, diagram: Diagram) -> list[Finding]:
+    """One for each label, and one on the features."""
+    found = [_of_label(fitted, diagram, label) for label in diagram.labels[:_MOST_LABELS]]
     if len(diagram.labels) > _MOST_LABELS:
         found.append(
             Finding(f"{len(diagram.labels) - _MOST_LABELS:,} more labels", "are not described here.")
@@ -44,30 +40,15 @@ def findings(fitted: FittedCTBN, diagram: Diagram, support: np.ndarray | None = 
 
 
 def cautions(model: SequenceModel, diagram: Diagram) -> list[str]:
-    notes, refinement = [], _refinement(model.fitted_)
-    if refinement is not None:
-        notes.append(_beyond_the_graph(refinement, model.fitted_.features, diagram))
+    notes, fitted = [], model.fitted_
+    if isinstance(fitted, FittedClassifier) and fitted.refinement is not None:
+        notes.append(
+            "This model predicts with more than its graph. It reweighs the graph's evidence and adds "
+            "summaries of the features, so a feature can matter to a label that has no arc to it."
+        )
     if model.structure is not None:
         notes.append("The graph was given, not learned: only its parameters come from the data.")
     return [*notes, "An arc is a dependence in the model, which does not prove a cause."]
-
-
-def _refinement(fitted: FittedCTBN) -> Refinement | None:
-    return fitted.refinement if isinstance(fitted, FittedClassifier) else None
-
-
-def _beyond_the_graph(refinement: Refinement, features: list[str], diagram: Diagram) -> str:
-    summarised = [
-        features[node] for node in sorted({*refinement.finished.of_states, *refinement.finished.of_trends})
-    ]
-    bridged = {arc.child for arc in diagram.arcs if arc.is_bridge}
-    outside = [name for name in summarised if name not in bridged]
-    note = "This model predicts with more than its graph. It reweighs the graph's evidence"
-    if summarised:
-        note += f" and adds summaries of {text.counted(len(summarised), 'feature')}"
-    if outside:
-        note += f", among them {text.listed(outside)}, to which no label has an arc"
-    return f"{note}. So a feature can matter to a label that has no arc to it."
 
 
 def _among_features(diagram: Diagram, most: int) -> str:
@@ -85,14 +66,16 @@ def _among_features(diagram: Diagram, most: int) -> str:
     return f"{sentence}."
 
 
-def _of_label(fitted: FittedCTBN, diagram: Diagram, label: str, support: np.ndarray | None) -> Finding:
-    """Sentences that go on from the label's name. `support` [feature] is the label's own."""
+def _of_label(fitted: FittedCTBN, diagram: Diagram, label: str) -> Finding:
+    """Sentences that go on from the label's name."""
     sentences: list[str] = []
     named: list[str] = []
-    if support is not None and support.max() > 0:
-        sentence, named = _predicted_from(fitted.features, support)
+    if label in diagram.unpredicted:
+        sentences.append("is predicted no better than by its frequencies.")
+    elif label in diagram.evidence:
+        sentence, named = _predicted_from(diagram.evidence[label])
         sentences.append(sentence)
-    subject = "In the graph it " if named else ""
+    subject = "In the graph it " if sentences else ""
     children = [arc.child for arc in diagram.arcs_from(label) if arc.is_bridge]
     if children:
         if set(children) != set(named):
@@ -103,8 +86,6 @@ def _of_label(fitted: FittedCTBN, diagram: Diagram, label: str, support: np.ndar
             if contrast:
                 sentences.append(contrast)
                 break
-    elif support is None and _refinement(fitted) is not None:
-        sentences.append("has no arc to any feature, but its prediction can still use their summaries.")
     else:
         sentences.append(f"{subject}has no arc to any feature.")
     linked = [
@@ -119,15 +100,14 @@ def _of_label(fitted: FittedCTBN, diagram: Diagram, label: str, support: np.ndar
     return Finding(label, " ".join(sentences))
 
 
-def _predicted_from(features: list[str], support: np.ndarray) -> tuple[str, list[str]]:
-    """A sentence on the features with the most `support` [feature], and their names."""
-    shares = np.maximum(support, 0) / np.maximum(support, 0).sum()
-    leading = [node for node in np.argsort(-shares)[:3].tolist() if shares[node] >= shares.max() / 10]
+def _predicted_from(shares: dict[str, float]) -> tuple[str, list[str]]:
+    """A sentence on the features with the largest `shares` of the evidence, and their names."""
+    leading = [name for name in list(shares)[:3] if shares[name] >= max(shares.values()) / 10]
     first, *others = leading
-    parts = [f"{features[first]} ({shares[first]:.0%} of the evidence)"]
-    parts += [f"{features[node]} ({shares[node]:.0%})" for node in others]
-    verb = "is predicted chiefly" if len(leading) < np.count_nonzero(shares) else "is predicted"
-    return f"{verb} from {text.listed(parts)}.", [features[node] for node in leading]
+    parts = [f"{first} ({shares[first]:.0%} of the evidence)"]
+    parts += [f"{name} ({shares[name]:.0%})" for name in others]
+    verb = "is predicted chiefly" if len(leading) < len(shares) else "is predicted"
+    return f"{verb} from {text.listed(parts)}.", leading
 
 
 def _contrast(fitted: FittedCTBN, label: str, feature: str) -> str | None:

@@ -15,6 +15,7 @@ from bayesdial.report.sequences.accuracy import (
     draw_confusion,
     plot_learners,
 )
+from bayesdial.report.sequences.early import early_section
 from bayesdial.report.style import text
 from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.estimators.classifier import CTBNClassifier
@@ -56,10 +57,10 @@ _BY_HELD_OUT = {
 
 @dataclass(frozen=True)
 class Performance:
-    """One measurement of accuracy: a finding for the top of the page, and a section with its figures."""
+    """One measurement of accuracy: a finding for the top of the page, and sections with its figures."""
 
     finding: Finding
-    section: Section
+    sections: list[Section]
 
     @classmethod
     def evaluated(cls, model: CTBNClassifier, evaluation: Evaluation) -> Self:
@@ -89,10 +90,12 @@ class Performance:
         pictures += _by_label([Outcomes.of(evaluation, label, None, learner) for label in by_label])
         introduction = "Each sequence was predicted by a model that was learned without it."
         introduction += _limit(by_label)
-        return cls(
-            Finding("Held-out accuracy.", sentence),
-            Section("Held-out accuracy", introduction, pictures, [table, _by_class(evaluation, learner)]),
-        )
+        sections = [
+            Section("Held-out accuracy", introduction, pictures, [table, _by_class(evaluation, learner)])
+        ]
+        if evaluation.early is not None:
+            sections.append(early_section(evaluation, learner))
+        return cls(Finding("Held-out accuracy.", sentence), sections)
 
     @classmethod
     def measured(cls, model: CTBNClassifier, X: SequenceData, y: pl.DataFrame, held_out: bool | None) -> Self:
@@ -114,7 +117,8 @@ class Performance:
         )
         pictures = _by_label([replace(own, origin=f" ({origin})") for own in outcomes])
         return cls(
-            Finding(f"{heading}.", sentence), Section(heading, caution + _limit(by_label), pictures, [table])
+            Finding(f"{heading}.", sentence),
+            [Section(heading, caution + _limit(by_label), pictures, [table])],
         )
 
 

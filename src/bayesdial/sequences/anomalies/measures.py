@@ -20,7 +20,7 @@ _ROUNDING = 1e-9
 _FEWEST_STEPS = 4
 
 
-class Measure(NamedTuple):
+class FeatureMeasure(NamedTuple):
     """A measure's name, the words for its two extremes, and the least deviation that can count as unusual.
 
     One with no words for `too_low` cannot be too low.
@@ -33,23 +33,23 @@ class Measure(NamedTuple):
 
 
 OF_STATES = (
-    Measure("unseen", None, "has a state never seen", 0.05),
-    Measure("rarity", None, "spends long in rare states", 0.5),
-    Measure("pace", "changes state too seldom", "changes state too often", 1.0),
-    Measure("surprise", "makes only the likeliest jumps", "makes unlikely jumps", 1.0),
+    FeatureMeasure("unseen", None, "has a state never seen", 0.05),
+    FeatureMeasure("rarity", None, "spends long in rare states", 0.5),
+    FeatureMeasure("pace", "changes state too seldom", "changes state too often", 1.0),
+    FeatureMeasure("surprise", "makes only the likeliest jumps", "makes unlikely jumps", 1.0),
 )
 OF_MOTION = (
-    Measure("missing", "is missing too seldom", "is missing", 0.04),
-    Measure("stillness", "repeats its value too seldom", "is stuck", 0.1),
-    Measure("step", "moves too little", "moves too much", 1.0),
+    FeatureMeasure("missing", "is missing too seldom", "is missing", 0.04),
+    FeatureMeasure("stillness", "repeats its value too seldom", "is stuck", 0.1),
+    FeatureMeasure("step", "moves too little", "moves too much", 1.0),
 )
 OF_LEVEL = (
-    Measure("lowest", "falls too low", "stays too high", 0.1),
-    Measure("highest", "stays too low", "rises too high", 0.1),
+    FeatureMeasure("lowest", "falls too low", "stays too high", 0.1),
+    FeatureMeasure("highest", "stays too low", "rises too high", 0.1),
 )
 
 
-def measures_of(feature: StateEncoding) -> tuple[Measure, ...]:
+def measures_of(feature: StateEncoding) -> tuple[FeatureMeasure, ...]:
     if feature.period is not None:
         return OF_STATES + OF_MOTION
     return OF_STATES if feature.cuts is None else OF_STATES + OF_MOTION + OF_LEVEL

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.runtime.workers import map_parts
-from bayesdial.sequences.anomalies.measures import HeldOut, Measure, measure, measures_of
+from bayesdial.sequences.anomalies.measures import FeatureMeasure, HeldOut, measure, measures_of
 from bayesdial.sequences.data.container import Part, SequenceData
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.results.frames import distinct_columns
@@ -122,7 +122,7 @@ class Norms:
         return cls(durations, usual, scores)
 
 
-def _columns(schema: Schema) -> list[tuple[str, Measure]]:
+def _columns(schema: Schema) -> list[tuple[str, FeatureMeasure]]:
     """The feature and the measure of each column."""
     return [(feature.name, one) for feature in schema.features for one in measures_of(feature)]
 

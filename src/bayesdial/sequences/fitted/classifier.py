@@ -98,6 +98,7 @@ class FittedClassifier(FittedCTBN):
     ) -> pl.DataFrame:
         data = self.prepare(X)
         self._check(finished, every_row=True)
+        self.ranges.warn_if_outside(self.schema, data)
         times, best, probability, *marginals = by_parts.beliefs_by_row(
             self.predictor, data, self._known_states(known, data), finished, n_jobs
         )
@@ -116,6 +117,7 @@ class FittedClassifier(FittedCTBN):
     ) -> Explanation:
         sequence, predictor = sequence_at(self.prepare(X), index), self.predictor
         self._check(finished)
+        self.ranges.warn_if_outside(self.schema, sequence)
         encoded = self.schema.encode(sequence, features=predictor.features)
         unseen.report(unseen.states_in(self.schema, sequence, encoded), unseen.NO_EVIDENCE)
         rival = self._known_states(against, sequence)
@@ -182,6 +184,7 @@ class FittedClassifier(FittedCTBN):
         self, data: SequenceData, known: Any, question: by_parts.Question, finished: bool, n_jobs: int | None
     ) -> list[np.ndarray]:
         self._check(finished)
+        self.ranges.warn_if_outside(self.schema, data)
         return by_parts.answers(
             self.predictor, data, self._known_states(known, data), question, finished, n_jobs
         )
