@@ -4,10 +4,10 @@ import numpy as np
 from scipy import stats
 
 from bayesdial.directional.nodes.gaussian import GaussianKind
-from bayesdial.directional.nodes.interface import DesignTerm, regression_rows
+from bayesdial.directional.nodes.interface import regression_rows
 from bayesdial.directional.nodes.regression import regress
 from bayesdial.directional.nodes.scorer import ParentScorer
-from bayesdial.directional.nodes.slots import NumberKind
+from bayesdial.directional.nodes.slots import NumberKind, TransformedKind
 
 
 class LaplaceKind(NumberKind):
@@ -32,7 +32,8 @@ class LaplaceKind(NumberKind):
     def n_extras(self, node):
         return 1
 
-    def statistic_shapes(self, longest_design):
+    def statistic_shapes(self, batch):
+        longest_design = batch.designs.shape[1]
         return (longest_design, longest_design), (longest_design,), (1,)
 
     def statistics(self, local, design, own, weights):
@@ -57,11 +58,8 @@ class LaplaceKind(NumberKind):
         return LaplaceScorer(data)
 
     def parameter_rows(self, local):
-        column = local.node.column
-        coefficients = column.scale * local.coefficients[0]
-        coefficients[0] += column.centre
-        yield from regression_rows("median", local.node, coefficients)
-        yield "width", None, column.scale * local.extras[0]
+        yield from regression_rows("median", local.node, self.unstandardised(local))
+        yield "width", None, local.node.column.scale * local.extras[0]
 
     def is_possible(self, local):
         return local.extras[0] > 0
@@ -79,25 +77,23 @@ class LaplaceScorer(ParentScorer):
         return totals
 
 
-class LogNormalKind(GaussianKind):
+class LogNormalKind(TransformedKind, GaussianKind):
     """A Gaussian on the logarithm, which is also what its children see."""
 
     name = "log-normal"
+    transform_name = "log"
 
-    def allows(self, values):
+    def in_range(self, column, values):
         return values > 0
 
-    def transform(self, values):
-        return np.log(values)
+    def transform(self, column, values):
+        return np.log(np.where(values > 0, values, np.nan))
 
-    def terms(self, column):
-        return [DesignTerm(f"log({column.name})", column.centre, column.scale)]
+    def untransform(self, column, transformed):
+        return np.exp(transformed)
 
-    def decode(self, column, slots):
-        return np.exp(super().decode(column, slots))
-
-    def log_jacobian(self, column, values):
-        return np.log(column.scale * values)
+    def log_derivative(self, column, values):
+        return -self.transform(column, values)
 
     def label(self, node):
         return self.name

@@ -31,6 +31,7 @@ class Table:
         untyped: The cells are still text as it was written, and the reader has yet to type them.
         channels: For a file that holds a panel, the columns of its channels.
         labels: The columns that the file itself declares to be labels.
+        categorical: The columns that a pandas frame declares to be categories, even if they hold numbers.
     """
 
     frame: pl.DataFrame
@@ -45,6 +46,7 @@ class Table:
     untyped: bool = False
     channels: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    categorical: frozenset[str] = frozenset()
 
     def place(self, row: int) -> str:
         """Name a row of `frame` as the user would find it."""

@@ -192,13 +192,15 @@ def test_no_cluster_collapses_onto_a_rounded_value(structure):
     rng = np.random.default_rng(0)
     values = np.c_[rng.integers(12, size=300) * 10, rng.integers(12, size=300)].astype(float)
     values[:150] = 300, 30
-    model = mixture(angles={0: "degrees"}, structure=structure).fit(values)
+    model = mixture(angles={0: "degrees"}, structure=structure, kinds="gaussian").fit(values)
     assert model.rounding_ == pytest.approx({"x0": 10, "x1": 1})
     # The density at the spike, times the size of a cell, is about the spike's probability at most.
     cell = np.radians(10)
     limit = 0.5 * stats.norm.pdf(0, scale=0.5) * stats.norm.pdf(0, scale=cell / 2) * cell
     assert np.exp(model.score_samples(values[:1])[0]) * cell == pytest.approx(limit, rel=0.03)
-    unguarded = mixture(angles={0: "degrees"}, structure=structure, rounding={0: 0, 1: 0}).fit(values)
+    unguarded = mixture(
+        angles={0: "degrees"}, structure=structure, kinds="gaussian", rounding={0: 0, 1: 0}
+    ).fit(values)
     assert unguarded.score_samples(values[:1])[0] > model.score_samples(values[:1])[0] + 5
 
 

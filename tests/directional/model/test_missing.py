@@ -85,7 +85,7 @@ def test_fitting_corrects_for_values_that_are_missing_at_random():
     values = frame.select("speed", "gust").to_numpy(writable=True)
     complete = values.copy()
     values[values[:, 0] > 19, 1] = np.nan
-    summary = bd.DirectionalMixture(n_clusters=1, tol=1e-8).fit(values).summary()
+    summary = bd.DirectionalMixture(n_clusters=1, kinds="gaussian", tol=1e-8).fit(values).summary()
     assert np.nanmean(values[:, 1]) < complete[:, 1].mean() - 3
     assert summary.means["x1"][0] == pytest.approx(complete[:, 1].mean(), abs=0.1)
     assert summary.spreads["x1"][0] == pytest.approx(complete[:, 1].std(), abs=0.1)

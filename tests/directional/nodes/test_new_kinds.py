@@ -110,4 +110,15 @@ def test_it_fits_a_table_with_gaps():
 
 def test_a_value_that_the_kind_cannot_hold_is_named(model):
     with pytest.raises(bd.DataError, match="row 1: 'size' is -2, which a log-normal column cannot hold"):
+        bd.DirectionalMixture(ANGLES, kinds=TOY_KINDS).fit(FRAME.with_columns(size=-2.0))
+    with pytest.warns(bd.DataWarning, match="row 1: 'size' is -2.0, but the model has it as above 0"):
         model.predict(FRAME.with_columns(size=-2.0))
+
+
+def test_the_summary_of_a_transformed_column_is_in_the_users_units(model):
+    summary = model.summary()
+    for cluster in range(2):
+        log_mean, log_sd = parameters_of(model, cluster, "size")
+        size = stats.lognorm(log_sd, scale=np.exp(log_mean))
+        assert summary.means["size"][cluster] == pytest.approx(size.mean(), rel=1e-3)
+        assert summary.spreads["size"][cluster] == pytest.approx(size.std(), rel=5e-3)

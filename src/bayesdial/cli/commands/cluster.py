@@ -59,6 +59,14 @@ def command(
             metavar="COLUMN=STEP", help="A column's rounding step; by default estimated. Repeatable."
         ),
     ] = None,
+    kind: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=KIND",
+            help="gaussian, positive, category or bounds such as 0:100; by default inferred. Repeatable. "
+            "Alone, gaussian stands for all numbers.",
+        ),
+    ] = None,
     require: options.Required = None,
     forbid: options.Forbidden = None,
     max_parents: Annotated[int | None, typer.Option(min=0, help="The most parents of any node.")] = None,
@@ -86,6 +94,7 @@ def command(
         forbidden_arcs=options.parse_arcs(forbid, "--forbid"),
         max_parents=max_parents,
         na=parse_codes(na),
+        kinds=_parse_kinds(kind),
         rounding=_parse_steps(rounding) or None,
         calm=dict(options.parse_pairs(calm, "=", "--calm", "wind_dir=wind_speed")) or None,
     )
@@ -133,6 +142,19 @@ def _parse_sizes(text: str) -> list[int]:
             raise DataError(f"Cannot read -k {text!r}. Write it as -k 3, -k 1-10 or -k 2,4,8.")
         sizes += range(int(match[1]), int(match[2] or match[1]) + 1)
     return sizes
+
+
+def _parse_kinds(texts: list[str] | None) -> dict[str | int, str | tuple[float, float]] | str | None:
+    if texts == ["gaussian"]:
+        return "gaussian"
+    kinds: dict[str | int, str | tuple[float, float]] = {}
+    for name, kind in options.parse_pairs(texts, "=", "--kind", "precip=positive"):
+        try:
+            low, high = map(float, re.split(r"[:,]|\.\.", kind.strip("()")))
+            kinds[name] = (low, high)
+        except ValueError:
+            kinds[name] = kind
+    return kinds or None
 
 
 def _parse_steps(texts: list[str] | None) -> dict[str | int, float]:

@@ -47,6 +47,9 @@ def command(
     save_model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the model that made the data.")
     ] = None,
+    rounded: Annotated[
+        bool, typer.Option("--rounded", help="Round a mixture's rows as its data was.")
+    ] = False,
     seed: Seed = 0,
 ) -> None:
     """Sample data from a random sequence model, or from any saved model."""
@@ -66,11 +69,13 @@ def command(
     rng = np.random.default_rng(seed)
     source = load(model) if model else random_model(**shape, random_state=rng)
     if isinstance(source, SequenceModel):
+        if rounded:
+            raise DataError("--rounded is for a mixture. Leave it out.")
         table = source.sample_table(count, duration, rng, start=start)
     elif given:
         raise DataError(f"--from is for models of sequences, and {model} holds another kind.")
     else:
-        table = source.sample(count, random_state=seed)
+        table = source.sample(count, random_state=seed, rounded=rounded)
     write_table(table, output)
     if save_model:
         source.save(save_model)

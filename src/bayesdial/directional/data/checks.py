@@ -12,6 +12,7 @@ from bayesdial.tables.table import Table
 _SMALLEST = 1e-150  # its square must still be above zero
 _FEWEST_ROWS = 3
 _FEWEST_CALMS = 5
+_FINEST_DETAIL = 1e-6
 
 
 def check_enough_rows(source: str, n_rows: int, weights: np.ndarray | None) -> None:
@@ -46,6 +47,8 @@ def check_varies(table: Table, name: str, present: np.ndarray, period: float | N
 
 def question_commonest(name: str, present: np.ndarray, weights: np.ndarray) -> None:
     """Warn if most of the (rows,) values, by their (rows,) weights, are the same."""
+    if not present.size:
+        return
     distinct, which = np.unique(present, return_inverse=True)
     counts = np.bincount(which, weights)
     commonest, count, total = distinct[counts.argmax()], counts.max(), weights.sum()
@@ -57,13 +60,22 @@ def question_commonest(name: str, present: np.ndarray, weights: np.ndarray) -> N
 
 
 def question_outlier(table: Table, name: str, column: np.ndarray) -> None:
-    """One wild value inflates the column's scale, and with it the least variance that a cluster may have."""
-    low, middle, high = np.nanquantile(column, [0.1, 0.5, 0.9], method="nearest")
+    """Warn of a wild value among the (rows,) values, however often it repeats."""
+    middle = np.nanquantile(column, 0.5, method="nearest")
     row = int(np.nanargmax(np.abs(column - middle)))
+    low, high = np.nanquantile(column[column != column[row]], [0.1, 0.9], method="nearest")
     if high > low and abs(column[row] - middle) > 100 * (high - low):
         warn(
             f"{table.place(row)}: {name!r} is {column[row]:g}, but most of its values lie from {low:g} to "
             f"{high:g}. Correct it if it is an error. {code_advice(name, f'{column[row]:.15g}')}"
+        )
+
+
+def question_detail(column: Column) -> None:
+    if column.detail < _FINEST_DETAIL:
+        warn(
+            f"Some values of {column.name!r} lie over a million times closer together than the rest, and "
+            "clusters among them may be blurred. Cluster the far rows apart, or take a logarithm."
         )
 
 
@@ -91,7 +103,7 @@ def question_calms(columns: list[Column], values: np.ndarray) -> None:
             continue
         for speed, speeds in zip(columns, values.T, strict=True):
             still = directions[(speeds == 0) & ~np.isnan(directions)]
-            if speed.period is None and len(still) >= _FEWEST_CALMS and not still.any():
+            if speed.period is None and not speed.levels and len(still) >= _FEWEST_CALMS and not still.any():
                 warn(
                     f"{angle.name!r} is 0 in all {len(still)} rows where {speed.name!r} is 0. If that means "
                     f"calm, and not north, give --calm {angle.name}={speed.name} "

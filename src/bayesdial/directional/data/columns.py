@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from bayesdial.directional.data import checks
+from bayesdial.directional.data import checks, levels
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.data.inputs import LARGEST, read_columns
-from bayesdial.directional.data.rounding import rounding_step
+from bayesdial.directional.data.number_kinds import mean_and_deviation, with_inferred_kind
+from bayesdial.directional.data.rounding import detail, grid_origin, rounding_step
 from bayesdial.directional.nodes.interface import NodeKind
 from bayesdial.directional.nodes.layout import Column
 from bayesdial.directional.nodes.registry import KINDS, kind_of
@@ -25,6 +26,8 @@ from bayesdial.tables.suspected_codes import question_codes, text_codes
 from bayesdial.tables.table import Table, listing
 
 ColumnKey = str | int  # a name or a position
+# "gaussian", or for some columns the name of a kind or a pair of bounds.
+KindSetting = Mapping[ColumnKey, str | tuple[float, float]] | str | None
 
 MOST_COLUMNS = 500
 _ID_NAME = re.compile(r"|unnamed: 0|index|row|(.*[ _.])?id", re.IGNORECASE)
@@ -37,8 +40,9 @@ class ColumnOptions(NamedTuple):
     angles: Mapping[ColumnKey, AngleUnit] | None
     rounding: Mapping[ColumnKey, float] | None
     calm: Mapping[ColumnKey, ColumnKey] | None
-    kinds: Mapping[ColumnKey, str] | None
+    kinds: KindSetting
     na: Any = None
+    infer_kinds: bool = True  # of the numbers that `kinds` does not name; otherwise they are Gaussian
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,7 @@ class ChosenColumns:
 
     columns: tuple[Column, ...]  # with no centre, scale or step yet
     given_steps: Mapping[str, float]
+    infer_kinds: bool
 
     @property
     def names(self) -> list[str]:
@@ -58,7 +63,40 @@ class ChosenColumns:
 
     def values(self, table: Table) -> np.ndarray:
         """Return the table's (rows, columns) floats, with NaN where a value is missing."""
-        return read_columns(table, self.columns, self.names)
+        values = read_columns(table, self.columns, self.names)
+        for column, kind, own in zip(self.columns, self.kinds, values.T, strict=True):
+            outside = np.flatnonzero(~kind.in_range(column, own) & ~np.isnan(own))
+            if outside.size:
+                bounds = " from {:g} to {:g}".format(*column.bounds) if column.bounds else ""
+                raise DataError(
+                    f"{table.place(outside[0])}: {column.name!r} is {own[outside[0]]:g}, which a {kind.name} "
+                    f"column{bounds} cannot hold. Correct it, leave the cell empty, or give the "
+                    "column another kind."
+                )
+        return values
+
+    @property
+    def categories(self) -> list[str]:
+        return [column.name for column in self.columns if column.kind == "category"]
+
+    def levels_in(self, table: Table) -> dict[str, pl.Series]:
+        """Each category's distinct values in a table, or in one piece of it."""
+        codes = {column.name: list(column.na) for column in self.columns if column.kind == "category"}
+        frame = without_codes(table, {name: own for name, own in codes.items() if own}).frame
+        return {name: levels.levels_in(frame[name]) for name in codes}
+
+    def with_levels(self, found: Sequence[Mapping[str, pl.Series]], source: str) -> Self:
+        """Give the categories their levels, from `levels_in` every piece of the table."""
+        known = {
+            name: levels.ordered_levels([own[name] for own in found], source) for name in self.categories
+        }
+        for name, own in known.items():
+            if len(own) < 2:
+                state = f"is constant (always {own[0]!r})" if own else "has no values"
+                raise DataError(f"{source}: the column {name!r} {state}. Leave it out (--columns).")
+        return replace(
+            self, columns=tuple(replace(own, levels=known.get(own.name, ())) for own in self.columns)
+        )
 
 
 def choose(table: Table, options: ColumnOptions) -> ChosenColumns:
@@ -66,19 +104,45 @@ def choose(table: Table, options: ColumnOptions) -> ChosenColumns:
     units = _by_name(table, options.angles, "angles", '{"wind_dir": "degrees"}')
     periods = {name: period_of(unit, name) for name, unit in units.items()}
     codes = _codes_by_name(table, options.na)
-    names = _names_to_cluster(without_codes(table, codes), options.columns, periods)
+    all_gaussian = isinstance(options.kinds, str) and options.kinds == "gaussian"
+    example = '{"rain": "positive", "humid": (0, 100)}, or "gaussian" for all numbers'
+    kinds = _by_name(table, None if all_gaussian else options.kinds, "kinds", example)
+    cleaned = without_codes(table, codes)
+    names = _names_to_cluster(cleaned, options.columns, periods, kinds)
+    if options.columns is not None:
+        kinds = {
+            name: "category" for name in names if name not in periods and _is_category(cleaned, name)
+        } | kinds
     steps = _by_name(table, options.rounding, "rounding", '{"wind_dir": 10}')
     speeds = _by_name(table, options.calm, "calm", '{"wind_dir": "wind_speed"}')
     speeds = {name: column_name(table, speed) for name, speed in speeds.items()}
-    kinds = _by_name(table, options.kinds, "kinds", '{"wind_dir": "von-mises"}')
     _check_settings(names, periods, steps, speeds)
     _check_kinds(names, periods, kinds)
+    if paired := [speed for speed in speeds.values() if kinds.get(speed) == "category"]:
+        raise DataError(
+            f"calm takes {paired[0]!r} for a speed, but it is a category. Give a column of numbers."
+        )
     columns = tuple(
-        Column(name, 0.0, 1.0, 0.0, periods.get(name), calm=speeds.get(name), kind=kinds.get(name))
+        _with_kind(Column(name, 0.0, 1.0, 0.0, periods.get(name), calm=speeds.get(name)), kinds.get(name))
         for name in names
     )
     columns = tuple(replace(own, na=tuple(codes_of(codes, own.name, table.frame.columns))) for own in columns)
-    return ChosenColumns(columns, steps)
+    return ChosenColumns(columns, steps, options.infer_kinds and not all_gaussian)
+
+
+def _with_kind(column: Column, kind: Any) -> Column:
+    if kind is None or isinstance(kind, str):
+        return replace(column, kind=kind)
+    low, high = kind
+    return replace(column, kind="bounded", bounds=(float(low), float(high)))
+
+
+def _is_category(table: Table, name: str) -> bool:
+    """Whether a column that was named holds text, or is declared to hold categories."""
+    series = table.frame[name]
+    if series.dtype == pl.String:
+        return not _holds_measurements(series)
+    return name in table.categorical or series.dtype in (pl.Categorical, pl.Enum)
 
 
 def _codes_by_name(table: Table, na: Any) -> Codes:
@@ -88,31 +152,48 @@ def _codes_by_name(table: Table, na: Any) -> Codes:
 
 
 def describe(table: Table, chosen: ChosenColumns, values: np.ndarray, weights: np.ndarray) -> TableEncoding:
-    """Check (rows, columns) values with (rows,) weights, and find each centre, scale and step."""
-    described = []
-    for column, kind, own in zip(chosen.columns, chosen.kinds, values.T, strict=True):
-        name, period, is_present = column.name, column.period, ~np.isnan(own)
-        present, present_weights = own[is_present], weights[is_present]
-        checks.check_varies(table, name, present, period)
-        checks.question_commonest(name, present, present_weights)
-        has_codes = question_codes(pl.Series(name, own), table.place)
-        if period is None and not has_codes:
-            checks.question_outlier(table, name, own)
-        elif period is not None and not has_codes:
-            checks.question_unit(name, present, period)
-        if name in chosen.given_steps:
-            step = float(chosen.given_steps[name])
-        else:
-            step = rounding_step(present, period, present_weights)
-        column = replace(column, step=step, signed=period is not None and bool(present.min() < 0))
-        described.append(kind.scaled(column, *_mean_and_deviation(kind.transform(present), present_weights)))
+    """Check (rows, columns) values with (rows,) weights, and find each kind, centre, scale and step."""
+    described = [
+        column if column.levels else _described(table, chosen, column, own, weights)
+        for column, own in zip(chosen.columns, values.T, strict=True)
+    ]
     checks.question_calms(described, values)
     return TableEncoding(tuple(described))
 
 
-def _mean_and_deviation(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    mean = np.average(values, weights=weights)
-    return float(mean), float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))
+def _described(
+    table: Table, chosen: ChosenColumns, column: Column, own: np.ndarray, weights: np.ndarray
+) -> Column:
+    """Describe a number or an angle, from its (rows,) values."""
+    name, period, is_present = column.name, column.period, ~np.isnan(own)
+    present, weights = own[is_present], weights[is_present]
+    checks.check_varies(table, name, present, period)
+    has_codes = question_codes(pl.Series(name, own), table.place)
+    if period is None and not has_codes:
+        checks.question_outlier(table, name, own)
+        if chosen.infer_kinds and column.kind is None:
+            column = with_inferred_kind(column, present, weights)
+    elif period is not None and not has_codes:
+        checks.question_unit(name, present, period)
+    kind = kind_of(column.kind, period)
+    column = kind.settled(column, present)
+    inside = ~np.isin(present, column.masses)
+    checks.question_commonest(name, present[inside], weights[inside])
+    step = (
+        float(chosen.given_steps[name])
+        if name in chosen.given_steps
+        else rounding_step(present, period, weights)
+    )
+    transformed = kind.transform(column, present)
+    column = replace(
+        kind.scaled(column, *mean_and_deviation(transformed, weights)),
+        step=step,
+        origin=grid_origin(present, weights, step),
+        signed=period is not None and bool(present.min() < 0),
+    )
+    column = replace(column, detail=detail((transformed - column.centre) / column.scale))
+    checks.question_detail(column)
+    return column
 
 
 def column_name(table: Table, key: ColumnKey) -> str:
@@ -125,18 +206,18 @@ def column_name(table: Table, key: ColumnKey) -> str:
     return table.column_name(str(key))
 
 
-def _by_name(
-    table: Table, setting: Mapping[ColumnKey, Any] | None, what: str, example: str
-) -> dict[str, Any]:
+def _by_name(table: Table, setting: object, what: str, example: str) -> dict[str, Any]:
     if setting is not None and not isinstance(setting, Mapping):
         raise DataError(f"{what} is {setting!r}. Give a mapping, such as {example}.")
     return {column_name(table, key): value for key, value in (setting or {}).items()}
 
 
-def _names_to_cluster(table: Table, columns: Sequence[ColumnKey] | None, angles: Iterable[str]) -> list[str]:
-    """The named columns and every angle; with none named, all that hold measurements."""
+def _names_to_cluster(
+    table: Table, columns: Sequence[ColumnKey] | None, angles: Iterable[str], kinds: Iterable[str]
+) -> list[str]:
+    """The named columns and every angle; with none named, all that hold measurements or have a kind."""
     if columns is None:
-        names = [s.name for s in table.frame if s.name in angles or _holds_measurements(s)]
+        names = [s.name for s in table.frame if s.name in angles or s.name in kinds or _holds_measurements(s)]
         if not names:
             raise DataError(f"{table.source} has no column of numbers to cluster. Check the file's layout.")
         others = [name for name in table.frame.columns if name not in names]
@@ -191,9 +272,18 @@ def _check_kinds(names: list[str], periods: Mapping[str, float], kinds: Mapping[
         if name not in names:
             raise DataError(f"kinds names {name!r}, which is not clustered. Use: {', '.join(names)}.")
         is_angle = name in periods
-        suitable = [known for known in KINDS if KINDS[known].circular == is_angle]
-        if kind not in suitable:
-            raise DataError(
-                f"{kind!r} is no kind for {name!r}, which is {'an angle' if is_angle else 'a number'}. "
-                f"Use: {', '.join(suitable)}."
+        suitable = [known for known in KINDS if KINDS[known].circular == is_angle and known != "bounded"]
+        if not (kind in suitable if isinstance(kind, str) else _are_bounds(kind) and not is_angle):
+            bounds = (
+                "" if is_angle else ", or a lower and an upper bound, as in (0, 100) or --kind humid=0:100"
             )
+            raise DataError(
+                f"{kind!r} is no kind for {name!r}, which is {'an angle' if is_angle else 'no angle'}. "
+                f"Use: {', '.join(suitable)}{bounds}."
+            )
+
+
+def _are_bounds(kind: Any) -> bool:
+    if not isinstance(kind, tuple | list) or len(kind) != 2 or not all(isinstance(end, Real) for end in kind):
+        return False
+    return bool(-LARGEST < kind[0] < kind[1] < LARGEST)

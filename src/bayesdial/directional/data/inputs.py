@@ -1,5 +1,6 @@
 """Read the columns of a user's table into floats."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -9,9 +10,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import issparse
 
+from bayesdial.directional.data import levels
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.nodes.layout import Column
-from bayesdial.directional.nodes.registry import kind_of
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.columns.angles import angle_values
 from bayesdial.tables.columns.numbers import to_floats
@@ -40,10 +41,18 @@ def as_table(data: Any) -> Table:
     if issparse(data):
         raise DataError("Sparse input is not supported. Give a dense array, as from .toarray().")
     if not is_array(data):
-        return read_table(data)
+        return _with_pandas_categories(read_table(data), data)
     table = read_table(_checked_array(data))
     names = dict(zip(table.frame.columns, _positional(table.frame.width), strict=True))
     return replace(table, frame=table.frame.rename(names))
+
+
+def _with_pandas_categories(table: Table, data: Any) -> Table:
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(data, pandas.DataFrame):
+        return table
+    names = (str(name) for name, dtype in data.dtypes.items() if isinstance(dtype, pandas.CategoricalDtype))
+    return replace(table, categorical=frozenset(names))
 
 
 def _checked_array(data: Any) -> np.ndarray:
@@ -94,7 +103,7 @@ def read_values(encoding: TableEncoding, table: Table) -> np.ndarray:
     """Return the model's columns as (rows, columns) floats, with NaN where a value is missing."""
     spelt = matching_columns(encoding, table)
     values = read_columns(table, encoding.columns, spelt)
-    too_far = np.abs(values - encoding.centres) > _FARTHEST * encoding.scales
+    too_far = (np.abs(values - encoding.centres) > _FARTHEST * encoding.scales) & ~encoding.layout.transformed
     if too_far.any():
         row, node = np.argwhere(too_far)[0]
         raise DataError(
@@ -105,10 +114,19 @@ def read_values(encoding: TableEncoding, table: Table) -> np.ndarray:
 
 
 def read_new_values(encoding: TableEncoding, table: Table) -> np.ndarray:
-    """`read_values` for rows that the fit has not checked, with a warning of undeclared codes."""
+    """`read_values` for rows that the fit has not checked, with warnings of codes and impossible values."""
     values = read_values(encoding, table)
-    for name, own in zip(matching_columns(encoding, table), values.T, strict=True):
-        question_codes(pl.Series(name, own), table.place)
+    impossible = encoding.impossible(values)
+    for node, name in enumerate(matching_columns(encoding, table)):
+        column, rows = encoding.columns[node], np.flatnonzero(impossible[:, node])
+        if not column.levels:
+            question_codes(pl.Series(name, values[:, node]), table.place)
+        if rows.size:
+            warn(
+                f"{table.place(rows[0])}: {name!r} is {shown(table.frame[name][int(rows[0])])}, but the "
+                f"model has it as {column.range_in_words}. Each such value ({len(rows):,} here) counts "
+                "as missing, and lowers its row's score."
+            )
     return values
 
 
@@ -120,18 +138,17 @@ def read_columns(table: Table, columns: Sequence[Column], spelt: Sequence[str]) 
     values = np.empty((table.frame.height, len(columns)), order="F")
     for node, (column, name) in enumerate(zip(columns, spelt, strict=True)):
         series = table.frame[name]
-        if column.period is None:
+        if column.has_text_levels:
+            values[:, node] = levels.positions(column, series)
+        elif column.period is None:
             values[:, node] = _numbers(table, series)
         else:
             values[:, node] = angle_values(series, column.period, table.place)
-        _check_values(table, name, column, values[:, node])
+        _check_size(table, name, values[:, node])
         # Text that has come this far was understood, as "calm" among directions is.
         if name in table.doubts and series.dtype != pl.String:
             warn(table.doubts[name])
-    names = [column.name for column in columns]
-    for node, column in enumerate(columns):
-        if column.calm is not None:
-            values[values[:, names.index(column.calm)] == 0, node] = np.nan
+    TableEncoding(tuple(columns)).mark_calms(values)
     return values
 
 
@@ -139,21 +156,13 @@ def _positional(count: int) -> list[str]:
     return [f"x{position}" for position in range(count)]
 
 
-def _check_values(table: Table, name: str, column: Column, values: np.ndarray) -> None:
+def _check_size(table: Table, name: str, values: np.ndarray) -> None:
     too_large = np.abs(values) > LARGEST
     if too_large.any():
         row = int(too_large.argmax())
         raise DataError(
             f"{table.place(row)}: {name!r} is {values[row]:g}, which is "
             f"{'infinite' if np.isinf(values[row]) else 'too large'}. Correct it, or leave the cell empty."
-        )
-    kind = kind_of(column.kind, column.period)
-    impossible = ~kind.allows(values) & ~np.isnan(values)
-    if impossible.any():
-        row = int(impossible.argmax())
-        raise DataError(
-            f"{table.place(row)}: {name!r} is {values[row]:g}, which a {kind.name} column cannot hold. "
-            "Correct it, leave the cell empty, or give the column another kind."
         )
 
 

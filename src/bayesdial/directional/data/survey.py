@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bayesdial.directional.data.columns import ChosenColumns, describe
 from bayesdial.directional.data.encoding import TableEncoding
@@ -47,7 +48,7 @@ def survey(
     sample_weights: np.ndarray,
     client: Any,
 ) -> TableSurvey:
-    """Check every value in one pass, and keep the rows at `positions`.
+    """Check every value, and keep the rows at `positions`.
 
     `weights` has an entry for each row of the table, and `sample_weights` one for each position.
     """
@@ -55,6 +56,9 @@ def survey(
         _PieceToSurvey(piece, weights_of_piece(piece, weights), piece.own(positions))
         for piece in table.pieces
     ]
+    if chosen.categories:
+        found = map_parts(partial(_levels_of_piece, chosen), wanted, client, "Finding levels")
+        chosen = chosen.with_levels(list(found), table.header.source)
     summaries = list(map_parts(partial(_summarise, chosen), wanted, client, "Checking parts"))
     sample = np.vstack([own.sample for own in summaries])
 
@@ -65,8 +69,12 @@ def survey(
     seen_weights = np.concatenate([sample_weights, np.full(len(extremes), min(sample_weights.min(), 1))])
     rough = describe(located, chosen, np.vstack([sample, extremes]), seen_weights)
 
+    settled = replace(chosen, columns=rough.columns)
+    if settled.kinds != chosen.kinds:
+        # A kind that was inferred is standardised on its own scale.
+        summaries = list(map_parts(partial(_summarise, settled), wanted, client, "Scaling parts"))
     means, deviations = _means_and_deviations(summaries)
-    described = zip(chosen.kinds, rough.columns, means.tolist(), deviations.tolist(), strict=True)
+    described = zip(settled.kinds, rough.columns, means.tolist(), deviations.tolist(), strict=True)
     columns = tuple(kind.scaled(column, mean, deviation) for kind, column, mean, deviation in described)
     return TableSurvey(TableEncoding(columns), sample, [own.n_incomplete for own in summaries])
 
@@ -88,11 +96,18 @@ def _extreme_rows(summaries: list[_PieceSummary], sampled: np.ndarray) -> tuple[
 def _means_and_deviations(summaries: list[_PieceSummary]) -> tuple[np.ndarray, np.ndarray]:
     """Pool the pieces into the whole table's (columns,) means and standard deviations."""
     counts, means = np.array([own.counts for own in summaries]), np.array([own.means for own in summaries])
-    shares = counts / counts.sum(axis=0)
+    totals = np.maximum(counts.sum(axis=0), 1e-300)  # a column may hold nothing but masses
+    shares = counts / totals
     centres = (shares * means).sum(axis=0)
-    within = sum(own.squares for own in summaries) / counts.sum(axis=0)
+    within = sum(own.squares for own in summaries) / totals
     between = (shares * (means - centres) ** 2).sum(axis=0)
-    return centres, np.sqrt(within + between)
+    deviations = np.sqrt(within + between)
+    return centres, np.where(deviations > 1e-15 * np.abs(centres), deviations, 1)
+
+
+def _levels_of_piece(chosen: ChosenColumns, wanted: _PieceToSurvey) -> dict[str, pl.Series]:
+    table, _ = counted_rows(wanted.piece.read(chosen.categories), wanted.weights)
+    return chosen.levels_in(table)
 
 
 def _summarise(chosen: ChosenColumns, wanted: _PieceToSurvey) -> _PieceSummary:
@@ -104,9 +119,8 @@ def _summarise(chosen: ChosenColumns, wanted: _PieceToSurvey) -> _PieceSummary:
     values[counted] = chosen.values(table)
     missing = np.isnan(values)
 
-    transformed = np.array(
-        [kind.transform(own) for kind, own in zip(chosen.kinds, values[counted].T, strict=True)]
-    )
+    described = zip(chosen.kinds, chosen.columns, values[counted].T, strict=True)
+    transformed = np.array([kind.transform(column, own) for kind, column, own in described])
     counts = ~np.isnan(transformed) @ weights
     means = np.nansum(transformed * weights, axis=1) / np.where(counts > 0, counts, 1)
     ends = [np.where(missing, np.inf, sign * values) for sign in (1, -1)]

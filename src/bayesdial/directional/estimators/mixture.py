@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from bayesdial.directional.data import inputs
-from bayesdial.directional.data.columns import ColumnKey, ColumnOptions
+from bayesdial.directional.data.columns import ColumnKey, ColumnOptions, KindSetting
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.data.row_weights import in_row_order
 from bayesdial.directional.estimators import settings
@@ -25,8 +25,10 @@ from bayesdial.directional.learning.selection import learn
 from bayesdial.directional.learning.source import RowSource
 from bayesdial.directional.learning.structural_em import StructuralEM
 from bayesdial.directional.learning.structure_step import SearchSpace
+from bayesdial.directional.learning.unfloored import unfloored_precisions
 from bayesdial.directional.model.structure import FAMILIES
 from bayesdial.directional.results.fitted import FittedMixture, MixtureTraining
+from bayesdial.directional.results.profiles import means_and_spreads
 from bayesdial.directional.results.summary import MixtureSummary
 from bayesdial.errors import warn
 from bayesdial.graphs.constraints import Arcs
@@ -55,14 +57,16 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         random_state: The seed of the fit, where None means 0. `sample` uses it too, but for None it draws
             new rows each time.
         columns: The columns to cluster, beside the angles. By default all that hold measurements.
+            Text that is named here is a category.
         structure: A fixed graph, in the form of `parents_`.
         required_arcs: Pairs (parent, child) that the graph must have.
         forbidden_arcs: Pairs that it must not have.
         max_parents: The most parents that a column may have. By default BIC alone decides.
         rounding: Maps a column to the step between its possible values, or 0. By default it is estimated.
         calm: Maps a direction to a speed column. Where the speed is 0, the direction counts as missing.
-        kinds: Maps a column to a kind of node, which it then keeps: "gaussian" for a number, and
-            "von-mises" or "projected-normal" for an angle. By default the search decides.
+        kinds: Maps a column to its kind: "gaussian", "positive", "category" or a pair of bounds such as
+            (0, 100); for an angle, "von-mises" or "projected-normal". The other numbers' kinds are inferred.
+            With `kinds="gaussian"`, or a family other than "auto", they are Gaussian.
         na: Codes for a missing value, in the training data and in any later: a list for all columns, such
             as `["M", -9999]`, or a dict that gives the list of each column. Its key "*" stands for all.
         rows_per_coefficient: A column gains a parent only if the smallest cluster has this many rows for
@@ -74,7 +78,8 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         n_clusters_: The number of clusters.
         weights_: Their weights, largest first.
         parents_: Every column's parents. The cluster, which is a parent of all, is not listed.
-        node_kinds_: "gaussian", "mardia-sutton", "von-mises" or "projected-normal", for every column.
+        node_kinds_: For every column, "gaussian", "mardia-sutton", "positive", "bounded", "category",
+            "von-mises" or "projected-normal".
         family_: The narrowest family that holds the model.
         bic_by_k_: The best BIC for each number of clusters; lower is better.
         periods_: Each angle's period.
@@ -106,7 +111,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         max_parents: int | None = None,
         rounding: Mapping[ColumnKey, float] | None = None,
         calm: Mapping[ColumnKey, ColumnKey] | None = None,
-        kinds: Mapping[ColumnKey, str] | None = None,
+        kinds: KindSetting = None,
         na: Any = None,
         rows_per_coefficient: float = 5,
         tol: float = 1e-4,
@@ -140,7 +145,9 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         """
         n_init = settings.whole_number(self.n_init, "n_init", 1)
         seed = int(generator_of(0 if self.random_state is None else self.random_state).integers(2**63))
-        options = ColumnOptions(self.columns, self.angles, self.rounding, self.calm, self.kinds, self.na)
+        options = ColumnOptions(
+            self.columns, self.angles, self.rounding, self.calm, self.kinds, self.na, self.family == "auto"
+        )
         if parts := left_on_disk(X, client):
             data = training_data.on_disk(parts, sample_weight, options, seed, client, self.n_jobs)
         else:
@@ -208,8 +215,9 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
     def impute(self, X: Any) -> Any:
         """Return the data with each gap in the model's columns filled, given the rest of its row.
 
-        A number gets its expected value and an angle its mean direction. An array gives an array.
-        After `set_output(transform="pandas")`, the result is a pandas frame, with the index of X.
+        A number gets its expected value, an angle its mean direction and a category its likeliest level.
+        An array gives an array. After `set_output(transform="pandas")`, the result is a pandas frame, with
+        the index of X.
         """
         return self._imputed(X, chosen_output(self))
 
@@ -224,12 +232,32 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
 
     @table_output
     def sample(
-        self, n_samples: int = 1, random_state: RandomState = None, *, cluster: int | None = None
+        self,
+        n_samples: int = 1,
+        random_state: RandomState = None,
+        *,
+        cluster: int | None = None,
+        rounded: bool = False,
     ) -> pl.DataFrame:
-        """Draw rows from the mixture, or from one `cluster`. The seed defaults to the model's own."""
+        """Draw rows from the mixture, or from one `cluster`. The seed defaults to the model's own.
+
+        With `rounded`, each column is rounded as the training data was. A calm's direction is null.
+        """
         count = settings.whole_number(n_samples, "The number of rows to draw", 0)
         rng = generator_of(self.random_state if random_state is None else random_state)
-        return self.fitted_.sample(count, rng, cluster)
+        return self.fitted_.sample(count, rng, cluster, rounded=rounded)
+
+    @table_output
+    def conditional(
+        self, column: str, given: Any = None, quantiles: Iterable[float] = (0.05, 0.5, 0.95)
+    ) -> pl.DataFrame:
+        """Describe one column given any others, with a row for each row of `given`.
+
+        `given` maps columns to a value or to a list of values, or is a table. The result has the columns
+        `mean`, `q0.05` and so on. An angle has its mean direction, and quantiles counted from the opposite
+        side, so that two of them bound an arc. A category has a column of probabilities for each level.
+        """
+        return self.fitted_.conditional(column, given, quantiles)
 
     def divergences(
         self,
@@ -352,8 +380,12 @@ def _best_model(
         converged=best.converged,
     )
     bics = tuple((size, fit.bic + 2 * totals.log_jacobian) for size, fit in fits.items())
-    means, spreads = encoding.means_and_spreads(best.expectation.mean_moments[order])
-    return FittedMixture(encoding, network, training, tuple(sizes), bics, means, spreads, data.input_columns)
+    drawing = network.with_precisions(unfloored_precisions(best)[order])
+    means, spreads = means_and_spreads(drawing, encoding, best.expectation.mean_moments[order])
+    draw_precisions = drawing.precisions if (drawing.precisions != network.precisions).any() else None
+    return FittedMixture(
+        encoding, network, training, tuple(sizes), bics, means, spreads, data.input_columns, draw_precisions
+    )
 
 
 def _row_count(total_weight: float) -> float:

@@ -86,6 +86,8 @@ def arc_constraints(
             return "in the independent family an angle has no children (in cylindrical it may)"
         if not layout.kinds[child].takes_parents and layout.wider_kinds[child] is None:
             return f"a {layout.kinds[child].name} node has no parents"
+        if not layout.kinds[child].accepts_parent(layout.kinds[parent]):
+            return f"a {layout.kinds[child].name} node cannot have a {layout.kinds[parent].name} parent"
         return None
 
     arcs = [

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesdial.directional.learning.em import EMResult, estimate
+from bayesdial.directional.learning.em import EMResult, estimate, estimate_parameters
 from bayesdial.directional.model.network import MixtureNetwork
 
 _LLOYD_STEPS = 10
@@ -36,11 +36,26 @@ def split_cluster(fit: EMResult, k: int) -> MixtureNetwork:
     """Cut cluster k in two across its longest axis. The halves' moments add up to its own."""
     clusters = np.array([*range(fit.network.n_clusters), k])
     moments, mean = fit.expectation.sums.moments[clusters], fit.expectation.mean_moments[k, 0]
-    variances, axes = np.linalg.eigh(fit.expectation.mean_moments[k] - np.outer(mean, mean))
-    shift = np.outer(mean, _HALF_MEAN * np.sqrt(max(variances[-1], 0)) * axes[:, -1])
+    # Each column is measured against its detail, or a far cluster would hide the gap between near ones.
+    structure, layout = fit.network.structure, fit.network.layout
+    units = np.concatenate([[1], np.repeat(layout.details, layout.n_slots)])
+    covariance = (fit.expectation.mean_moments[k] - np.outer(mean, mean)) / np.outer(units, units)
+    variances, axes = np.linalg.eigh(covariance)
+    shift = np.outer(mean, _HALF_MEAN * np.sqrt(max(variances[-1], 0)) * axes[:, -1] * units)
     change = fit.expectation.counts[k] * (shift + shift.T)
     moments[k], moments[-1] = (moments[k] + change) / 2, (moments[k] - change) / 2
-    return estimate(fit.network.structure, moments, fit.network.parameters.of_clusters(clusters))
+    # The halves must differ, so they take a fresh guess wherever a kind's guess is close to its fit.
+    parameters, guesses = (
+        fit.network.parameters.of_clusters(clusters),
+        estimate_parameters(structure, moments),
+    )
+    halves = [k, -1]
+    for kind, node in zip(structure.kinds, structure.nodes, strict=True):
+        if kind.scored_quickly:
+            parameters.coefficients[halves, node.slots] = guesses.coefficients[halves, node.slots]
+            parameters.precisions[halves, node.index] = guesses.precisions[halves, node.index]
+            parameters.extras[halves, node.index] = guesses.extras[halves, node.index]
+    return estimate(structure, moments, parameters)
 
 
 def _spread_centres(

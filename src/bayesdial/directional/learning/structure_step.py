@@ -110,7 +110,7 @@ class ExpectedBic:
         constraints, structure = self._space.constraints, self._structure
         candidates = {}
         for node, held in enumerate(structure.graph):
-            if not any(kind.iterative for kind in self._kinds_open_to(node)):
+            if not any(kind.iterative and not kind.scored_quickly for kind in self._kinds_open_to(node)):
                 continue
             others = [other for other in constraints.optional(node) if other not in held]
             if len(others) <= _CANDIDATES + _REVERSALS:

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from bayesdial.directional.data import checks, columns
 from bayesdial.directional.data.encoding import TableEncoding
@@ -38,6 +39,7 @@ def in_memory(table: Table, sample_weight: Any, options: columns.ColumnOptions, 
     counted = np.ones(table.frame.height, bool) if given_weights is None else given_weights > 0
     table, weights = counted_rows(table, given_weights)
     chosen = columns.choose(table, options)
+    chosen = chosen.with_levels([chosen.levels_in(table)], table.source)
     values = chosen.values(table)
     encoding = columns.describe(table, chosen, values, weights)
     row_weights = None if given_weights is None else weights
@@ -63,7 +65,8 @@ def on_disk(
     weights = checked_weights(sample_weight, table.n_rows, "row")
     checks.check_enough_rows(table.header.source, table.n_rows, weights)
     # Only the values can tell which columns hold measurements.
-    seen = table.sample(SAMPLE_ROWS, seed, client) if options.columns is None else table.header
+    needs_values = options.columns is None or pl.String in table.header.frame.dtypes
+    seen = table.sample(SAMPLE_ROWS, seed, client) if needs_values else table.header
     positions, sample_weights = weighted_sample(table.n_rows, weights, SAMPLE_ROWS, seed)
     found = survey(table, columns.choose(seen, options), weights, positions, sample_weights, client)
     encoding, names = found.encoding, tuple(table.header.frame.columns)
@@ -78,8 +81,8 @@ def on_disk(
     if len(positions) == n_counted:
         return TrainingData(encoding, sample, score_totals, names)
     warn(
-        f"{table.header.source} stays on disk. The starting points, the rounding steps and the parents of "
-        f"angles come from a seeded sample of {len(positions):,} of its {table.n_rows:,} rows."
+        f"{table.header.source} stays on disk. The starting points, the rounding steps, the kinds and "
+        f"the parents of angles come from a seeded sample of {len(positions):,} of its {table.n_rows:,} rows."
     )
     return TrainingData(encoding, RowsOnDisk(loaders, sample, client, n_jobs), score_totals, names)
 

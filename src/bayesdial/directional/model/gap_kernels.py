@@ -1,6 +1,6 @@
 """The fast path for gaps: compiled loops that turn incomplete rows into points, for `missing` to sum over.
 
-They fill only the nodes whose kinds the compiled kernels know.
+`complete` fills Gaussian numbers and angles. `guide_numbers` serves `drawn_gaps`, which fills any kind.
 """
 
 import math
@@ -21,6 +21,7 @@ class FillingPlan(NamedTuple):
     missing: np.ndarray  # (patterns, nodes) bool
     numbers: np.ndarray  # (patterns, most) the slots of the missing numbers, padded with zeros
     drawn: np.ndarray  # (patterns,) bool: random draws rather than a grid and exact algebra
+    general: np.ndarray  # (patterns,) bool: those of the drawn that are left to `drawn_gaps`
     angles: np.ndarray  # (patterns, nodes) bool: the missing angles to fill; others are left out
     order: np.ndarray  # nodes, parents first
     normals: np.ndarray  # (draws, width) fixed standard normals
@@ -33,6 +34,103 @@ class GaussianFactors(NamedTuple):
     quadratic: np.ndarray  # (clusters, width, width) Q
     roots: np.ndarray  # (clusters, patterns, most, most) upper triangular R; R Rᵀ is the gaps' covariance
     log_volumes: np.ndarray  # (clusters, patterns) their integral over its value at the mean
+
+
+class NormalGuide(NamedTuple):
+    """One cluster's near-Gaussian nodes, as if they were Gaussian. See `DrawingOrder` for the masks."""
+
+    guided: np.ndarray  # (patterns, nodes) bool
+    guiding: np.ndarray  # (patterns, nodes) bool
+    slots: np.ndarray  # (nodes,) each node's first slot
+    n_slots: np.ndarray  # (nodes,)
+    coefficients: np.ndarray  # (width, width)
+    means: np.ndarray  # (nodes,) of the noise
+    precisions: np.ndarray  # (nodes,) likewise
+
+
+@kernel
+def _is_inside(guide: NormalGuide, node: int, point: np.ndarray) -> bool:
+    """Whether the node is at none of its masses."""
+    marks = 0.0
+    for mark in range(guide.slots[node] + 1, guide.slots[node] + guide.n_slots[node]):
+        marks += point[mark]
+    return marks == 0.0
+
+
+@kernel
+def _factorise(
+    guide: NormalGuide,
+    pattern: int,
+    point: np.ndarray,
+    free: np.ndarray,
+    factor: np.ndarray,
+    pulls: np.ndarray,
+) -> int:
+    """Find the normal distribution of a point's guided numbers, which stand at 0, and return their count.
+
+    Their slots go to `free`, the Cholesky factor L of their precision to `factor`, and Lᵀ mean to `pulls`.
+    """
+    size = 0
+    for node in range(len(guide.slots)):
+        if guide.guided[pattern, node] and _is_inside(guide, node, point):
+            free[size], pulls[size] = guide.slots[node], 0.0
+            for b in range(size + 1):
+                factor[size, b] = 0.0
+            size += 1
+    for node in range(len(guide.slots)):
+        if not (guide.guiding[pattern, node] and _is_inside(guide, node, point)):
+            continue
+        slot = guide.slots[node]
+        residual = point[slot] - guide.means[node]
+        for c in range(len(point)):
+            residual -= guide.coefficients[slot, c] * point[c]
+        for a in range(size):
+            weighted = guide.precisions[node] * ((free[a] == slot) - guide.coefficients[slot, free[a]])
+            pulls[a] -= weighted * residual
+            for b in range(a + 1 if weighted else 0):
+                factor[a, b] += weighted * ((free[b] == slot) - guide.coefficients[slot, free[b]])
+    for a in range(size):
+        for b in range(a + 1):
+            value = factor[a, b]
+            for c in range(b):
+                value -= factor[a, c] * factor[b, c]
+            factor[a, b] = math.sqrt(max(value, 1e-12)) if a == b else value / factor[b, b]
+        for c in range(a):
+            pulls[a] -= factor[a, c] * pulls[c]
+        pulls[a] /= factor[a, a]
+    return size
+
+
+@kernel
+def guide_numbers(
+    guide: NormalGuide,
+    patterns: np.ndarray,
+    normals: np.ndarray,
+    points: np.ndarray,
+    log_densities: np.ndarray,
+) -> None:
+    """Draw the guided numbers of (points, width) rows from as many `normals`, and add to `log_densities`."""
+    n_nodes, width = len(guide.slots), points.shape[1]
+    free, factor, pulls = np.empty(n_nodes, np.int64), np.empty((n_nodes, n_nodes)), np.empty(n_nodes)
+    factorised, pattern, size, log_peak = np.empty(width), -1, 0, 0.0
+    for i in range(len(points)):
+        # The draws for one row mostly start from the same point.
+        is_new = patterns[i] != pattern
+        for c in range(width):
+            is_new |= factorised[c] != points[i, c]
+            factorised[c] = points[i, c]
+        if is_new:
+            pattern, log_peak = patterns[i], 0.0
+            size = _factorise(guide, pattern, factorised, free, factor, pulls)
+            for a in range(size):
+                log_peak += math.log(factor[a, a]) - _HALF_LOG_TAU
+        log_densities[i] += log_peak
+        for a in range(size - 1, -1, -1):
+            value = pulls[a] + normals[i, free[a]]
+            for c in range(a + 1, size):
+                value -= factor[c, a] * points[i, free[c]]
+            points[i, free[a]] = value / factor[a, a]
+            log_densities[i] -= 0.5 * normals[i, free[a]] ** 2
 
 
 @kernel
@@ -82,6 +180,7 @@ def complete(
     `rows` is (rows, width) with 0 in its gaps, `counts` is (clusters, rows) and `grids` is
     (clusters, rows, 3): the slot, the first value and the step of an angle on a grid; slot 0 means none.
     The results are (points, width) and (points,), ordered by cluster and then by row.
+    Those of the general patterns are left unset.
     """
     total, width, most = 0, rows.shape[1], plan.numbers.shape[1]
     for count in counts.ravel():
@@ -92,6 +191,9 @@ def complete(
     for k in range(len(counts)):
         for i in range(len(rows)):
             pattern, slot, size = plan.patterns[i], int(grids[k, i, 0]), 0
+            if plan.general[pattern]:
+                at += counts[k, i]
+                continue
             drawn, log_volume = plan.drawn[pattern], gaussians.log_volumes[k, pattern]
             while size < most and numbers[pattern, size] > 0:
                 size += 1

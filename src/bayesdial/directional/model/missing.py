@@ -2,7 +2,8 @@
 
 Missing numbers are jointly Gaussian given the rest, which is exact. One missing angle is summed over a
 grid. Several missing angles, or a missing number that is a parent of an angle, take importance sampling
-with fixed draws. So does a missing value of a kind that the compiled kernels do not know.
+with fixed draws. Gaps in or beside nodes of other kinds go to `drawn_gaps`, and one such number alone is
+summed over Gauss-Hermite points.
 """
 
 from dataclasses import dataclass
@@ -10,15 +11,17 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import roots_hermitenorm
 
+from bayesdial.directional.model.drawn_gaps import DrawingOrder, draw_gaps, even_normals
 from bayesdial.directional.model.gap_kernels import FillingPlan, GaussianFactors, complete
 from bayesdial.directional.model.network import MixtureNetwork, spans_of
 from bayesdial.directional.model.posterior import independent_posterior
 from bayesdial.directional.model.sums import WeightedSums
 from bayesdial.directional.nodes.layout import Layout
+from bayesdial.directional.nodes.slots import FEWEST_STRATA, MOST_STRATA
 
-_DRAWS = 1024
+_DRAWS = MOST_STRATA
 _BLOCK_CELLS = 400_000
 # Past this concentration an angle has no mass to speak of beyond so many standard deviations.
 _TIGHT, _DEVIATIONS = 64.0, 12.0
@@ -30,14 +33,15 @@ class GapAccuracy:
 
     draws: int  # for a row that takes importance sampling
     grid: float  # grid points on a full circle, for each square root of concentration
+    hermite: int  # points for a lone number
     fill_all: bool  # fill even the angles with no observed descendant, which no density needs
     draw_all: bool = False  # give draws, never a mean and a covariance
 
 
-SCORING = GapAccuracy(_DRAWS, 8, fill_all=False)
-IMPUTING = GapAccuracy(_DRAWS, 8, fill_all=True)
-FITTING = GapAccuracy(32, 5, fill_all=True)
-SEARCHING = GapAccuracy(32, 5, fill_all=True, draw_all=True)
+SCORING = GapAccuracy(_DRAWS, 8, 96, fill_all=False)
+IMPUTING = GapAccuracy(_DRAWS, 8, 96, fill_all=True)
+FITTING = GapAccuracy(FEWEST_STRATA, 5, 8, fill_all=True)
+SEARCHING = GapAccuracy(FEWEST_STRATA, 5, 8, fill_all=True, draw_all=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +107,7 @@ class Completion:
         self._points, log_volumes = complete(
             network.for_kernels, self._plan, self._gaussians, gaps.rows, self._counts, grids
         )
-        self._fill_uncompiled(log_volumes, accuracy.draws)
+        self._fill_general(log_volumes, accuracy)
         log_masses = log_volumes + network.point_log_densities(self._points, self._spans)
         top = np.maximum.reduceat(log_masses, self._starts)
         self._masses = np.exp(log_masses - self._for_each_point(top))
@@ -124,9 +128,22 @@ class Completion:
             moments += np.bincount(cells, covariance.ravel(), width * width).reshape(width, width)
 
     def expected_rows(self, memberships: np.ndarray) -> np.ndarray:
-        """Return (rows, width): each row's expected value, given its (clusters, rows) memberships."""
-        weighted = np.add.reduceat(self._points * self._point_weights(memberships)[:, None], self._starts)
-        expected: np.ndarray = weighted.reshape(*self._counts.shape, -1).sum(axis=0)
+        """Return (rows, width): what decodes to each row's expected values, given its memberships.
+
+        `memberships` is (clusters, rows).
+        """
+        structure, weights = self._network.structure, self._point_weights(memberships)[:, None]
+
+        def average(values: np.ndarray) -> np.ndarray:
+            totals = np.add.reduceat(values * weights, self._starts)
+            means: np.ndarray = totals.reshape(*self._counts.shape, -1).sum(axis=0)
+            return means
+
+        expected = average(self._points)
+        for index in np.flatnonzero(structure.layout.transformed & self._gaps.missing.any(axis=0)):
+            kind, node = structure.kinds[index], structure.nodes[index]
+            values = kind.decode(node.column, self._points[:, node.slots])
+            expected[:, node.slots] = kind.encode(node.column, average(values[:, None])[:, 0])
         return expected
 
     def one_point_each(self) -> np.ndarray:
@@ -137,26 +154,26 @@ class Completion:
         picked = np.searchsorted(running, np.arange(self._counts.size) + uniforms)
         return self._points[picked].reshape(*self._counts.shape, -1)
 
-    def _fill_uncompiled(self, log_volumes: np.ndarray, draws: int) -> None:
-        """Redo the rows with a gap that the kernel cannot fill: each kind draws its own, parents first."""
-        structure, gaps = self._network.structure, self._gaps
-        rows = np.flatnonzero(gaps.missing[gaps.patterns][:, ~structure.compiled].any(axis=1))
+    def _fill_general(self, log_volumes: np.ndarray, accuracy: GapAccuracy) -> None:
+        """Fill the rows that the kernel passed over."""
+        network, gaps, plan = self._network, self._gaps, self._plan
+        rows = np.flatnonzero(plan.general[gaps.patterns])
         if not rows.size:
             return
-        missing = np.repeat(gaps.missing[gaps.patterns[rows]], draws, axis=0)
-        normals = self._plan.normals[_runs(self._plan.first_draws[rows], draws)]
+        counts = self._counts[0, rows]
+        row_of = np.repeat(rows, counts)
+        ranks = np.arange(len(row_of)) - np.repeat(spans_of(counts)[:, 0], counts)  # among a row's points
+        patterns, unfilled = gaps.patterns[row_of], gaps.rows[row_of]
+        normals = plan.normals[plan.first_draws[row_of] + ranks]
+        log_shares = np.full(len(ranks), -np.log(accuracy.draws))
+        lone = _lone_numbers(network, gaps, plan)[patterns]
+        knots, log_weights = _hermite(accuracy.hermite)
+        normals[lone], log_shares[lone] = knots[ranks[lone], None], log_weights[ranks[lone]]
+        order = DrawingOrder.of(network.structure, gaps.missing & plan.general[:, None])
         for cluster, starts in enumerate(self._starts.reshape(self._counts.shape)):
-            points = np.repeat(gaps.rows[rows], draws, axis=0)
-            own_log_volumes = np.full(len(points), -np.log(draws))
-            for index in structure.order:
-                node, lacking = structure.nodes[index], np.flatnonzero(missing[:, index])
-                design = points[np.ix_(lacking, node.design)]
-                points[lacking, node.slots], log_densities = structure.kinds[index].fill_gaps(
-                    self._network.local(index, cluster), design, normals[lacking, node.slots]
-                )
-                own_log_volumes[lacking] -= log_densities
-            places = _runs(starts[rows], draws)
-            self._points[places], log_volumes[places] = points, own_log_volumes
+            points, places = unfilled.copy(), starts[row_of] + ranks
+            log_volumes[places] = log_shares - draw_gaps(network, cluster, order, patterns, normals, points)
+            self._points[places] = points
 
     def _point_weights(self, weights: np.ndarray) -> np.ndarray:
         """Share out (clusters, rows) weights among each row's points."""
@@ -189,12 +206,6 @@ def imputed(network: MixtureNetwork, rows: np.ndarray) -> np.ndarray:
     return filled
 
 
-def _runs(starts: np.ndarray, length: int) -> np.ndarray:
-    """Return `length` consecutive numbers from each of the starts, one run after another."""
-    runs: np.ndarray = starts[:, None] + np.arange(length)
-    return runs.ravel()
-
-
 def _pairs_in_use(numbers: np.ndarray) -> np.ndarray:
     """Return (patterns, most, most): true where neither of two (patterns, most) slots is padding."""
     in_use = numbers > 0
@@ -202,12 +213,18 @@ def _pairs_in_use(numbers: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _normals(width: int) -> np.ndarray:
-    """Return (draws, width) fixed standard normals that are spread more evenly than random ones."""
-    from scipy.stats import qmc
+def _hermite(n_points: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return points, and the logarithms of their weights, that average over a standard normal."""
+    knots, weights = roots_hermitenorm(n_points)
+    return knots, np.log(weights / weights.sum())
 
-    uniforms = qmc.Sobol(width, seed=0).random(_DRAWS)
-    return np.ascontiguousarray(ndtri(np.clip(uniforms, 1e-6, 1 - 1e-6)))
+
+def _lone_numbers(network: MixtureNetwork, gaps: IncompleteRows, plan: FillingPlan) -> np.ndarray:
+    """Return (patterns,): true where the one gap is a number whose integrand is about a normal density."""
+    layout = network.layout
+    smooth = layout.near_gaussian & (layout.n_slots == 1) & ~(~layout.near_gaussian @ network.structure.arcs)
+    lone: np.ndarray = plan.general & (gaps.missing.sum(axis=1) == 1) & (gaps.missing @ smooth)
+    return lone
 
 
 def _plan(network: MixtureNetwork, gaps: IncompleteRows, accuracy: GapAccuracy) -> FillingPlan:
@@ -218,13 +235,18 @@ def _plan(network: MixtureNetwork, gaps: IncompleteRows, accuracy: GapAccuracy) 
     angles = missing & layout.circular & structure.compiled & matters
     numbers = missing & layout.jointly_gaussian
     has_non_gaussian_child = (matters & ~layout.jointly_gaussian) @ structure.arcs
-    needs_draws = (numbers & (has_non_gaussian_child | accuracy.draw_all)) | (missing & ~structure.compiled)
-    drawn = needs_draws.any(axis=1) | (angles.sum(axis=1) > 1)
+    needs_draws = numbers & (has_non_gaussian_child | accuracy.draw_all)
+    kernel_fills = structure.compiled & (layout.circular | layout.jointly_gaussian) & ~layout.transformed
+    kernel_ignores_child = (layout.near_gaussian & ~layout.jointly_gaussian) @ structure.arcs
+    general = (missing & ~kernel_fills).any(axis=1) | (numbers & kernel_ignores_child).any(axis=1)
+    drawn = general | needs_draws.any(axis=1) | (angles.sum(axis=1) > 1)
     # With few draws each, rows take different ones, so that their errors cancel.
     first_draws = gaps.turns * accuracy.draws % _DRAWS
-    normals = _normals(network.layout.width) if drawn.any() else np.empty((0, 0))
+    normals = even_normals(layout.width, _DRAWS) if drawn.any() else np.empty((0, 0))
     order = np.array(structure.order, dtype=np.int64)
-    return FillingPlan(gaps.patterns, missing, gaps.numbers, drawn, angles, order, normals, first_draws)
+    return FillingPlan(
+        gaps.patterns, missing, gaps.numbers, drawn, general, angles, order, normals, first_draws
+    )
 
 
 def _gaussian_factors(network: MixtureNetwork, gaps: IncompleteRows) -> GaussianFactors:
@@ -246,7 +268,10 @@ def _grids(
     A grid is finer where the angle or its children are sharper, and spans only where the angle has mass.
     """
     layout, coefficients = network.layout, network.coefficients
-    counts = np.tile(np.where(plan.drawn, accuracy.draws, 1)[gaps.patterns], (network.n_clusters, 1))
+    by_pattern = np.select(
+        [_lone_numbers(network, gaps, plan), plan.drawn], [accuracy.hermite, accuracy.draws], 1
+    )
+    counts = np.tile(by_pattern[gaps.patterns], (network.n_clusters, 1))
     grids = np.zeros((*counts.shape, 3))
     on_grid = plan.angles & ~plan.drawn[:, None]
     slot_precisions = np.repeat(network.precisions, layout.n_slots, axis=1)

@@ -11,7 +11,7 @@ from bayesdial.directional.model import fast_path
 from bayesdial.directional.model.structure import Structure
 from bayesdial.directional.model.sums import WeightedSums
 from bayesdial.directional.nodes.interface import NodeKind
-from bayesdial.directional.nodes.kernels import NOT_COMPILED, KernelNetwork, visit_points
+from bayesdial.directional.nodes.kernels import NO_SUMS, NOT_COMPILED, KernelNetwork, visit_points
 from bayesdial.directional.nodes.layout import Layout, MixtureNode, read_only
 from bayesdial.directional.nodes.parameters import LocalParameters, NetworkParameters
 
@@ -82,6 +82,10 @@ class MixtureNetwork:
         weights = self.weights[clusters]
         return type(self)(self.structure, weights / weights.sum(), self.parameters.of_clusters(clusters))
 
+    def with_precisions(self, precisions: np.ndarray) -> Self:
+        """The same network with other (clusters, nodes) precisions."""
+        return type(self)(self.structure, self.weights, self.parameters._replace(precisions=precisions))
+
     def without(self, cluster: int) -> Self:
         return self.select(np.delete(np.arange(self.n_clusters), cluster))
 
@@ -102,7 +106,7 @@ class MixtureNetwork:
         lengths = spans[:, 1] - spans[:, 0]
         densities = np.empty(int(lengths.sum()))
         points = np.ascontiguousarray(points)
-        visit_points(self.for_kernels, points, spans, np.empty(0), fast_path.NO_SUMS, densities)
+        visit_points(self.for_kernels, points, spans, np.empty(0), NO_SUMS, densities)
         for kind, _, node in self._uncompiled_nodes():
             for cluster, (first, last) in enumerate(spans_of(lengths)):
                 own = points[slice(*spans[cluster])]

@@ -19,8 +19,7 @@ class WeightedSums:
     def zeros(cls, structure: Structure, n_clusters: int) -> Self:
         by_kind = {}
         for kind, batch in structure.batches:
-            n_nodes, longest_design = batch.designs.shape
-            shapes = kind.statistic_shapes(longest_design)
+            n_nodes, shapes = len(batch.indices), kind.statistic_shapes(batch)
             by_kind[kind.name] = tuple(np.zeros((n_clusters, n_nodes, *shape)) for shape in shapes)
         width = structure.layout.width
         return cls(np.zeros((n_clusters, width, width)), by_kind)

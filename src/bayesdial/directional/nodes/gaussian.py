@@ -19,6 +19,7 @@ from bayesdial.directional.nodes.slots import NumberKind
 class GaussianKind(NumberKind, QuadraticKind):
     name = "gaussian"
     jointly_gaussian = True
+    near_gaussian = True
     kernel_code = kernels.GAUSSIAN
 
     def log_peak(self, precisions: np.ndarray) -> np.ndarray:
@@ -55,11 +56,8 @@ class GaussianKind(NumberKind, QuadraticKind):
         return "mardia-sutton" if has_angle_parent else self.name
 
     def parameter_rows(self, local: LocalParameters) -> Iterator[ParameterRow]:
-        column = local.node.column
-        coefficients = column.scale * local.coefficients[0]
-        coefficients[0] += column.centre
-        yield from regression_rows("mean", local.node, coefficients)
-        yield "sd", None, column.scale / np.sqrt(local.precision)
+        yield from regression_rows("mean", local.node, self.unstandardised(local))
+        yield "sd", None, local.node.column.scale / np.sqrt(local.precision)
 
 
 class GaussianScorer(ParentScorer):

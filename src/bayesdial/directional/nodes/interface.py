@@ -25,6 +25,7 @@ class DesignTerm(NamedTuple):
     name: str
     centre: float = 0.0
     scale: float = 1.0
+    is_mark: bool = False  # it is 1 where the column's first term is left out, and 0 elsewhere
 
 
 @dataclass(frozen=True)
@@ -36,17 +37,34 @@ class NodeKind(ABC):
     takes_parents: ClassVar[bool] = True
     wider_kind: ClassVar[str | None] = None  # a kind with the same slots, which the search may switch to
     iterative: ClassVar[bool] = False  # `estimate` is only a first guess, and EM then calls `improve`
+    scored_quickly: ClassVar[bool] = (
+        False  # though iterative, its scorer is cheap and its `estimate` is close
+    )
+    transformed: ClassVar[bool] = False  # the mean of its slots does not decode to the mean of its values
+    near_gaussian: ClassVar[bool] = False  # its first slot is about its linear predictor plus normal noise
     jointly_gaussian: ClassVar[bool] = False  # its one slot is its linear predictor plus normal noise
     kernel_code: ClassVar[int] = NOT_COMPILED  # set only if the compiled kernels know its density
 
     # Its part of an encoded row, and so of its children's designs.
 
-    def allows(self, values: np.ndarray) -> np.ndarray:
-        """Return (rows,): false for each of the user's values that this kind cannot model."""
+    def in_range(self, column: Column, values: np.ndarray) -> np.ndarray:
+        """Return (rows,): false for each of the user's values that this kind cannot be fitted to."""
         return np.ones(len(values), dtype=bool)
 
-    def transform(self, values: np.ndarray) -> np.ndarray:
-        """Return the user's (rows,) values on the scale on which they are standardised."""
+    def settled(self, column: Column, values: np.ndarray) -> Column:
+        """Add what the (rows,) training values decide about the column's slots, such as its masses."""
+        return column
+
+    def suits(self, column: Column) -> bool:
+        """Whether a fit could have given the column these bounds, masses and levels."""
+        return column.bounds is None and not column.masses and not column.levels
+
+    def accepts_parent(self, kind: "NodeKind") -> bool:
+        """Whether a parent may be of this kind."""
+        return True
+
+    def transform(self, column: Column, values: np.ndarray) -> np.ndarray:
+        """Return the user's values on the scale on which they are standardised; NaN where there is none."""
         return values
 
     @abstractmethod
@@ -66,7 +84,7 @@ class NodeKind(ABC):
 
     @abstractmethod
     def encode(self, column: Column, values: np.ndarray) -> np.ndarray:
-        """Return the (rows, slots) of the user's (rows,) values. NaN stays NaN."""
+        """Return the (rows, slots) of the user's (rows,) values. NaN or an impossible value gives NaN."""
 
     @abstractmethod
     def decode(self, column: Column, slots: np.ndarray) -> np.ndarray:
@@ -78,7 +96,14 @@ class NodeKind(ABC):
 
     @abstractmethod
     def spread(self, column: Column, means: np.ndarray, squares: np.ndarray) -> np.ndarray:
-        """Return (clusters,) standard deviations, from the (clusters, slots) means and mean squares."""
+        """Return (clusters,) standard deviations, from the (clusters, slots) means and mean squares.
+
+        Those of a `transformed` kind are replaced by integrals over its distribution.
+        """
+
+    def rounded(self, column: Column, values: np.ndarray) -> np.ndarray:
+        """Move (rows,) values to the nearest on the column's grid, if it has one."""
+        return column.on_grid(values)
 
     # Its distribution in one cluster.
 
@@ -100,6 +125,14 @@ class NodeKind(ABC):
         (rows, slots), with their (rows,) log densities under that distribution.
         """
 
+    def noise_moments(self, local: LocalParameters) -> tuple[float, float]:
+        """For a `near_gaussian` kind: the mean and variance of its first slot less its linear predictor."""
+        return 0.0, 1 / local.precision
+
+    def fill_marks(self, local: LocalParameters, normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For a `near_gaussian` kind: as `fill_gaps`, but for the slots after the first, which are marks."""
+        return np.empty((len(normals), 0)), np.zeros(len(normals))
+
     # Fitting.
 
     @abstractmethod
@@ -110,7 +143,7 @@ class NodeKind(ABC):
         """How many numbers the node keeps in each cluster, beside its coefficients and its precision."""
         return 0
 
-    def statistic_shapes(self, longest_design: int) -> tuple[tuple[int, ...], ...]:
+    def statistic_shapes(self, batch: NodeBatch) -> tuple[tuple[int, ...], ...]:
         """The largest shape of each array that `statistics` returns."""
         return ()
 
@@ -217,9 +250,15 @@ def regression_rows(parameter: str, node: MixtureNode, coefficients: np.ndarray)
     """Restate (design,) coefficients on standardised parents as a regression on the parents' own values."""
     layout = node.layout
     terms = [term for j in sorted(node.parents) for term in layout.kinds[j].terms(layout.columns[j])]
-    intercept, slopes = coefficients[0], coefficients[1:]
-    for term, slope in zip(terms, slopes, strict=True):
-        intercept -= slope * term.centre / term.scale
+    intercept, slopes, shift = coefficients[0], [], 0.0
+    for term, slope in zip(terms, coefficients[1:], strict=True):
+        if term.is_mark:
+            # The term before it counts as 0 at a mass, so the mark gives back what that term's centre took.
+            slopes.append(slope + shift)
+        else:
+            shift = slope * term.centre / term.scale
+            intercept -= shift
+            slopes.append(slope / term.scale)
     yield parameter, "intercept", intercept
     for term, slope in zip(terms, slopes, strict=True):
-        yield parameter, term.name, slope / term.scale
+        yield parameter, term.name, slope

@@ -5,6 +5,7 @@ number takes one slot, standardised, and an angle takes two, its cosine and its 
 NaN in its slots. A node's *design* is the slots that it is regressed on: the 1, then those of its parents.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +19,8 @@ from bayesdial.graphs.dag import Parents
 if TYPE_CHECKING:
     from bayesdial.directional.nodes.interface import NodeKind
 
-_LEAST_VARIANCE = 1e-6
+_LEAST_VARIANCE = 1e-6  # of a slot, as a share of the column's `detail` squared
+_ROUND_OFF = 1e-13  # the moments cannot tell a smaller variance
 
 
 def read_only(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
@@ -30,7 +32,10 @@ def read_only(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """A value is `centre + scale * x`, where x is a standardised number or an angle in radians."""
+    """A value, after its kind's `transform`, is `centre + scale * x`.
+
+    Here x is a standardised number, or an angle in radians.
+    """
 
     name: str
     centre: float
@@ -39,8 +44,45 @@ class Column:
     period: float | None = None  # None for a number
     signed: bool = False  # angles are reported about zero, as they were given
     calm: str | None = None  # the column whose zero means that this angle is missing
-    kind: str | None = None  # the kind of node that the user named, if any
+    kind: str | None = None  # the kind of node that was named or inferred; None for the plainest
     na: tuple[str, ...] = ()  # the codes that mean a missing value
+    bounds: tuple[float, float] | None = None
+    masses: tuple[float, ...] = ()  # values that have a probability of their own
+    levels: tuple[str, ...] | tuple[float, ...] = ()  # of a category
+    origin: float = 0.0  # a value on the grid of rounded values
+    detail: float = 1.0  # the spread of the tightest group of values, in units of x; 1 unless far smaller
+
+    @property
+    def has_text_levels(self) -> bool:
+        return bool(self.levels) and isinstance(self.levels[0], str)
+
+    @property
+    def level_values(self) -> np.ndarray:
+        """(levels,) what stands for each level in an array of floats: itself, or for text its position."""
+        return (
+            np.arange(len(self.levels), dtype=float) if self.has_text_levels else np.array(self.levels, float)
+        )
+
+    @property
+    def range_in_words(self) -> str:
+        """The values that a positive, bounded or category column can hold."""
+        if self.levels:
+            return f"a category of {len(self.levels)} levels"
+        if self.bounds is None:
+            return "0 or more" if self.masses else "above 0"
+        low, high = self.bounds
+        start, end = "from" if low in self.masses else "above", "up to" if high in self.masses else "below"
+        return f"{start} {low:g} and {end} {high:g}"
+
+    def on_grid(self, values: np.ndarray) -> np.ndarray:
+        """Round values to whole steps from the origin, with no round-off left in their last digits."""
+        if not self.step:
+            return values
+        decimals = 8 - math.floor(math.log10(self.step))
+        step = round(self.step, decimals)
+        nearest: np.ndarray = np.round(self.origin + step * np.round((values - self.origin) / step), decimals)
+        nearest += 0.0  # never -0
+        return nearest
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +130,32 @@ class Layout:
         return read_only([kind.jointly_gaussian for kind in self.kinds], bool)
 
     @cached_property
+    def near_gaussian(self) -> np.ndarray:
+        """(nodes,) true where the first slot is about its linear predictor plus normal noise."""
+        return read_only([kind.near_gaussian for kind in self.kinds], bool)
+
+    @cached_property
+    def transformed(self) -> np.ndarray:
+        """(nodes,) true where the mean of the slots does not give the mean of the values."""
+        return read_only([kind.transformed for kind in self.kinds], bool)
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        """(nodes,) each column's scale."""
+        return read_only([column.scale for column in self.columns], float)
+
+    @cached_property
+    def details(self) -> np.ndarray:
+        """(nodes,) each column's detail."""
+        return read_only([column.detail for column in self.columns], float)
+
+    @cached_property
     def least_variance(self) -> np.ndarray:
         """(nodes,) the floor at which a cluster gains next to nothing by sitting on one rounded value."""
         pairs = zip(self.kinds, self.columns, strict=True)
         steps = np.array([kind.encoded_step(column) for kind, column in pairs])
-        return read_only(np.maximum(steps**2 / 4, _LEAST_VARIANCE))
+        unrounded = np.maximum(_LEAST_VARIANCE * self.details**2, _ROUND_OFF)
+        return read_only(np.maximum(steps**2 / 4, unrounded))
 
     @cached_property
     def most_concentration(self) -> np.ndarray:

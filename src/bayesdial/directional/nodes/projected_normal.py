@@ -13,11 +13,11 @@ from bayesdial.directional.nodes import kernels, von_mises
 from bayesdial.directional.nodes.interface import ParameterRow, regression_rows
 from bayesdial.directional.nodes.layout import Layout, MixtureNode, NodeBatch
 from bayesdial.directional.nodes.parameters import LocalParameters, NetworkParameters
-from bayesdial.directional.nodes.regression import RIDGE
 from bayesdial.directional.nodes.scorer import ParentScorer, SearchData, WeightedPoints
 from bayesdial.directional.nodes.slots import AngleKind, unit_vectors
 from bayesdial.graphs.dag import Parents
 
+_RIDGE = 1e-9
 _MOST_PASSES = 40
 _SEARCH_TOLERANCE = 0.05
 
@@ -47,8 +47,9 @@ class ProjectedNormalKind(AngleKind):
     def n_parameters(self, batch: NodeBatch) -> np.ndarray:
         return batch.n_coefficients
 
-    def statistic_shapes(self, longest_design: int) -> tuple[tuple[int, ...], ...]:
-        return (2 * longest_design,), (2 * longest_design, 2 * longest_design)
+    def statistic_shapes(self, batch: NodeBatch) -> tuple[tuple[int, ...], ...]:
+        size = 2 * batch.designs.shape[1]
+        return (size,), (size, size)
 
     def statistics(
         self, local: LocalParameters, design: np.ndarray, own: np.ndarray, weights: np.ndarray
@@ -158,7 +159,7 @@ class ProjectedNormalScorer(ParentScorer):
         if nearest <= parents:
             return known[nearest][:, :, design].swapaxes(1, 2)
         products = self.data.moments[:, design]
-        gram = products[:, :, design] + RIDGE * np.eye(len(design))
+        gram = products[:, :, design] + _RIDGE * np.eye(len(design))
         return np.linalg.solve(gram, products @ known[nearest].swapaxes(1, 2))
 
 
@@ -199,7 +200,7 @@ def newton_step(
     """
     size, count = pulls.shape[-1], moments[..., 0, 0]
     gradient = pulls - (moments @ coefficients).reshape(pulls.shape)
-    hessian = RIDGE * count[..., None, None] * np.eye(size) - curvatures
+    hessian = _RIDGE * count[..., None, None] * np.eye(size) - curvatures
     hessian[..., ::2, ::2] += moments
     hessian[..., 1::2, 1::2] += moments
     step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
@@ -255,9 +256,13 @@ def _evaluate(data: WeightedPoints, coefficients: np.ndarray, clusters: np.ndarr
         coefficients=dense,
         precisions=unused,
         peaks=unused,
+        n_slots=np.array([2]),
+        scales=np.ones(1),
     )
-    sums = kernels.KernelSums(
-        np.zeros(dense.shape), np.zeros((n, 1, 2 * size)), np.zeros((n, 1, 2 * size, 2 * size))
+    sums = kernels.NO_SUMS._replace(
+        moments=np.zeros(dense.shape),
+        pulls=np.zeros((n, 1, 2 * size)),
+        curvatures=np.zeros((n, 1, 2 * size, 2 * size)),
     )
     spans = data.spans[clusters]
     densities = np.empty(int((spans[:, 1] - spans[:, 0]).sum()))

@@ -2,14 +2,25 @@
 
 from collections.abc import Sequence
 
+from bayesdial.directional.nodes.bounded import BoundedKind
+from bayesdial.directional.nodes.category import CategoryKind
 from bayesdial.directional.nodes.gaussian import GaussianKind
 from bayesdial.directional.nodes.interface import NodeKind
 from bayesdial.directional.nodes.layout import Column, Layout
+from bayesdial.directional.nodes.positive import PositiveKind
 from bayesdial.directional.nodes.projected_normal import ProjectedNormalKind
 from bayesdial.directional.nodes.von_mises import VonMisesKind
 
 KINDS: dict[str, NodeKind] = {
-    kind.name: kind for kind in (GaussianKind(), VonMisesKind(), ProjectedNormalKind())
+    kind.name: kind
+    for kind in (
+        GaussianKind(),
+        PositiveKind(),
+        BoundedKind(),
+        CategoryKind(),
+        VonMisesKind(),
+        ProjectedNormalKind(),
+    )
 }
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from bayesdial.runtime.compiled import kernel
 
-# In a tight cluster 1, cos and sin are almost collinear.
-RIDGE = 1e-9
+# In a tight cluster 1, cos and sin are almost collinear. More would blur the slopes within a cluster that
+# is tiny beside its distance from the others.
+RIDGE = 1e-12
 
 
 @kernel

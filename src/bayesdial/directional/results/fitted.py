@@ -1,24 +1,26 @@
 """A fitted mixture: an immutable value that answers every question, with no estimator."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, astuple, dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from bayesdial.directional.data import inputs
+from bayesdial.directional.data import inputs, levels
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.model import missing, sampling
 from bayesdial.directional.model.network import MixtureNetwork
-from bayesdial.directional.nodes.layout import read_only
+from bayesdial.directional.nodes.layout import Column, read_only
 from bayesdial.directional.nodes.parameters import saved_array
 from bayesdial.directional.results import divergences, saved_form, scoring
+from bayesdial.directional.results.conditional import ConditionalQuery
 from bayesdial.directional.results.parameters import parameter_table
 from bayesdial.directional.results.summary import MixtureSummary
 from bayesdial.errors import DataError
-from bayesdial.graphs.dag import to_names
+from bayesdial.graphs.dag import node_index, to_names
 from bayesdial.tables.limits import MOST_FILLED_IN_CELLS
 
 _DIVERGENCES = {"kl": divergences.kullback_leibler, "bhattacharyya": divergences.bhattacharyya}
@@ -46,21 +48,42 @@ class FittedMixture:
     training: MixtureTraining
     sizes_tried: tuple[int, ...]  # the numbers of clusters that were asked for
     bics: tuple[tuple[int, float], ...]  # each number of clusters, with its best BIC
-    means: np.ndarray  # (clusters, columns) of the training rows, in the user's units
-    spreads: np.ndarray  # (clusters, columns) their standard deviations
+    means: np.ndarray  # (clusters, columns) in the user's units; for a category, its commonest level
+    spreads: np.ndarray  # (clusters, columns) standard deviations; for a category, the share of other levels
     input_columns: tuple[str, ...] = ()  # of the training table, those left out too; () if not known
+    draw_precisions: np.ndarray | None = None  # (clusters, columns) with no rounding floor, if any is reached
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "means", read_only(self.means))
         object.__setattr__(self, "spreads", read_only(self.spreads))
+        if self.draw_precisions is not None:
+            object.__setattr__(self, "draw_precisions", read_only(self.draw_precisions))
 
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         """A copy is built afresh, so that its arrays are read-only too."""
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
+    @cached_property
+    def drawing_network(self) -> MixtureNetwork:
+        """The network that new rows come from. It differs if a cluster is narrower than a rounding step."""
+        precisions = self.draw_precisions
+        return self.network if precisions is None else self.network.with_precisions(precisions)
+
     @property
     def parents(self) -> dict[str, list[str]]:
         return to_names(self.network.structure.graph, self.encoding.names)
+
+    @property
+    def masses(self) -> dict[str, dict[float, np.ndarray]]:
+        """For each column with masses, each one's (clusters,) probabilities."""
+        return {
+            column.name: {
+                mass: self.network.coefficients[:, mark, 0]
+                for mass, mark in zip(column.masses, slots[1:], strict=True)
+            }
+            for column, slots in zip(self.encoding.columns, self.network.layout.slots_of, strict=True)
+            if column.masses
+        }
 
     @property
     def edge_remark(self) -> str | None:
@@ -107,12 +130,17 @@ class FittedMixture:
         filled = np.where(np.isnan(values), expected, values)
         names = inputs.matching_columns(encoding, table)
         changed = np.flatnonzero(np.isnan(values).any(axis=0))
-        frame = table.frame.with_columns(pl.Series(names[node], filled[:, node]) for node in changed)
+        frame = table.frame.with_columns(
+            _filled(table.frame[names[node]], encoding.columns[node], values[:, node], filled[:, node])
+            for node in changed
+        )
         return frame.cast(pl.Float64, strict=False).to_numpy() if inputs.is_array(data) else frame
 
-    def sample(self, n_rows: int, rng: np.random.Generator, cluster: int | None = None) -> pl.DataFrame:
-        """Draw rows from the mixture, or from one cluster."""
-        network = self.network
+    def sample(
+        self, n_rows: int, rng: np.random.Generator, cluster: int | None = None, *, rounded: bool = False
+    ) -> pl.DataFrame:
+        """Draw rows from the mixture, or from one cluster. A calm has no direction."""
+        network = self.drawing_network
         most = MOST_FILLED_IN_CELLS // len(self.encoding.columns)
         if n_rows > most:
             raise DataError(f"Cannot sample {n_rows:,} rows at once. The limit for this model is {most:,}.")
@@ -122,7 +150,18 @@ class FittedMixture:
             clusters = np.full(n_rows, cluster)
         else:
             raise DataError(f"There is no cluster {cluster!r}. Use 0 to {network.n_clusters - 1}.")
-        return self._frame(self.encoding.decode(sampling.draw(network, clusters, rng)))
+        values = self.encoding.decode(sampling.draw(network, clusters, rng))
+        if rounded:
+            values = self.encoding.rounded(values)
+        self.encoding.mark_calms(values)
+        return self.encoding.frame(values)
+
+    def conditional(self, column: str, given: Any, quantiles: Iterable[float]) -> pl.DataFrame:
+        """Describe one column for each row of given values. See `DirectionalMixture.conditional`."""
+        target = node_index(self.encoding.names, column, "conditional")
+        return ConditionalQuery(self.encoding, self.network, self.drawing_network, target).table(
+            given, quantiles
+        )
 
     def divergences(self, kind: str, n_draws: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return (clusters, clusters) divergences, "kl" or "bhattacharyya", and their standard errors."""
@@ -140,18 +179,22 @@ class FittedMixture:
             n_incomplete=self.training.n_incomplete,
             family=self.network.structure.family,
             weights=self.network.weights.copy(),
-            means=self._frame(self.means),
-            spreads=self._frame(self.spreads),
+            means=self.encoding.frame(self.means),
+            spreads=pl.DataFrame(self.spreads, list(self.encoding.names), orient="row"),
             periods=self.encoding.periods,
             parents=self.parents,
             clear_share=self.training.clear_share,
             overlap=np.exp(-distances),
             bic_by_k=dict(self.bics),
             remarks=(self.edge_remark,) if self.edge_remark else (),
+            columns=self.encoding.columns,
+            masses=self.masses,
         )
 
     def to_dict(self) -> dict[str, Any]:
+        unfloored = {} if self.draw_precisions is None else {"draw_precisions": self.draw_precisions.tolist()}
         return saved_form.network_to_dict(self.network) | {
+            **unfloored,
             "training": asdict(self.training),
             "sizes_tried": list(self.sizes_tried),
             "bics": [list(pair) for pair in self.bics],
@@ -174,6 +217,11 @@ class FittedMixture:
         if not isinstance(input_columns, list) or not all(isinstance(name, str) for name in input_columns):
             raise ValueError("the input columns are not a list of names")
         shape = (network.n_clusters, len(encoding.columns))
+        draw_precisions = None
+        if "draw_precisions" in data:
+            draw_precisions = saved_array(data["draw_precisions"], shape, "the precisions for drawing")
+            if (draw_precisions < network.precisions).any():
+                raise ValueError("the precisions for drawing are below the model's own")
         return cls(
             encoding,
             network,
@@ -183,10 +231,8 @@ class FittedMixture:
             means=saved_array(data["means"], shape, "the means"),
             spreads=saved_array(data["spreads"], shape, "the spreads"),
             input_columns=tuple(input_columns),
+            draw_precisions=draw_precisions,
         )
-
-    def _frame(self, values: np.ndarray) -> pl.DataFrame:
-        return pl.DataFrame(dict(zip(self.encoding.names, values.T, strict=True)))
 
     def _scored(self, data: Any) -> Iterator[scoring.ScoredRows]:
         inputs.check_width(data, self.encoding, self.input_columns)
@@ -199,3 +245,19 @@ class FittedMixture:
             totals.append(block.log_densities.sum())
             n_rows += len(block.log_densities)
         return math.fsum(totals), n_rows
+
+
+def _filled(given: pl.Series, column: Column, values: np.ndarray, filled: np.ndarray) -> pl.Series:
+    """A column of the user's, with (rows,) `filled` values where its own (rows,) `values` are NaN."""
+    if not column.levels:
+        return pl.Series(given.name, filled)
+    guesses = levels.as_series(column, filled).alias(given.name)
+    if given.null_count() == len(given):
+        return guesses
+    cells = guesses.zip_with(
+        pl.Series(np.isnan(values)),
+        given.cast(guesses.dtype) if column.has_text_levels else pl.Series(values),
+    )
+    # The column keeps its type if that can hold the levels.
+    restored = cells.cast(given.dtype, strict=False)
+    return restored if not restored.null_count() and (restored.cast(cells.dtype) == cells).all() else cells

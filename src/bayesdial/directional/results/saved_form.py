@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import MISSING, asdict, fields
 from typing import Any
 
 from bayesdial.directional.data.encoding import TableEncoding
@@ -10,8 +10,10 @@ from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.model.structure import Structure
 from bayesdial.directional.nodes.layout import Column
 from bayesdial.directional.nodes.parameters import saved_array
-from bayesdial.directional.nodes.registry import KINDS
+from bayesdial.directional.nodes.registry import KINDS, kind_of
 from bayesdial.graphs.dag import check_acyclic, from_names, to_names
+
+_FORMAT_1_ENTRIES = ("name", "centre", "scale", "step", "period", "signed", "calm")
 
 
 def network_to_dict(network: MixtureNetwork) -> dict[str, Any]:
@@ -50,18 +52,19 @@ def read_network(data: Mapping[str, Any], encoding: TableEncoding) -> MixtureNet
 
 
 def _column_to_dict(column: Column) -> dict[str, Any]:
-    saved = asdict(column)
-    if column.kind is None:
-        del saved["kind"]  # so that releases with no such setting can open the file
-    codes = saved.pop("na")
-    return saved | {"na": list(codes)} if codes else saved
+    """Entries that format 1 lacks are left out where they say nothing."""
+    defaults = {field.name: field.default for field in fields(Column) if field.name not in _FORMAT_1_ENTRIES}
+    saved = {key: value for key, value in asdict(column).items() if value != defaults.get(key, MISSING)}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in saved.items()}
 
 
 def _column_from_dict(entry: Mapping[str, Any]) -> Column:
-    codes = entry.get("na", [])
-    if not isinstance(codes, list) or not all(isinstance(code, str) for code in codes):
+    lists = {key: entry[key] for key in ("na", "bounds", "masses", "levels") if key in entry}
+    if not all(isinstance(own, list) for own in lists.values()):
+        raise ValueError("a column's codes, bounds, masses or levels are not a list")
+    if not all(isinstance(code, str) for code in lists.get("na", [])):
         raise ValueError("the codes for a missing value are not a list of texts")
-    saved: dict[str, Any] = {**entry, "na": tuple(codes)}
+    saved: dict[str, Any] = {**entry, **{key: tuple(own) for key, own in lists.items()}}
     return Column(**saved)
 
 
@@ -75,6 +78,9 @@ def _is_possible(column: Column, names: tuple[str, ...]) -> bool:
         and 0 <= column.step < math.inf
         and (column.period is None or math.isclose(column.period, column.scale * math.tau))
         and (column.kind is None or KINDS[column.kind].circular == is_angle)
+        and kind_of(column.kind, column.period).suits(column)
+        and math.isfinite(column.origin)
+        and 0 < column.detail <= 1
     )
 
 
@@ -86,7 +92,9 @@ def _read_structure(data: Mapping[str, Any], encoding: TableEncoding) -> Structu
     widened = frozenset(node for node, (wider, label) in enumerate(pairs) if wider and wider.name == label)
     structure = Structure(encoding.layout, graph, widened)
     parents_allowed = all(
-        kind.takes_parents for kind, parents in zip(structure.kinds, graph, strict=True) if parents
+        kind.takes_parents and kind.accepts_parent(structure.kinds[parent])
+        for kind, parents in zip(structure.kinds, graph, strict=True)
+        for parent in parents
     )
     if labels != structure.labels or not parents_allowed:
         raise ValueError("its nodes do not match its graph")

@@ -3,13 +3,14 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 from rich.cells import cell_len
 
 from bayesdial.directional.model.posterior import CLEAR_MEMBERSHIP
+from bayesdial.directional.nodes.layout import Column
 
 _LINE = 100
 _MANY_COLUMNS = 10
@@ -17,27 +18,38 @@ _MANY_COLUMNS = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MixtureSummary:
-    """Print it for a report. Every value is in the user's units, and about the training rows."""
+    """Print it for a report. Every value is in the user's units."""
 
     n_rows: float  # counted by their weights; an int if that is a whole number
     n_incomplete: float  # rows with a missing value
     family: str
     weights: np.ndarray
-    means: pl.DataFrame  # a row for each cluster; mean directions for angles
-    spreads: pl.DataFrame  # standard deviations; for angles the circular one, √(-2 log R)
+    means: pl.DataFrame  # a row for each cluster; mean directions for angles, commonest levels for categories
+    spreads: pl.DataFrame  # standard deviations; for angles the circular one, √(-2 log R); for categories
+    # the share of the other levels
     periods: dict[str, float]  # of the angles
     parents: dict[str, list[str]]
     clear_share: float  # of rows that belong to one cluster with probability 0.9 or more
     overlap: np.ndarray  # (clusters, clusters) ∫√(pq): 0 for clusters apart, 1 for equal ones
     bic_by_k: dict[int, float]
     remarks: tuple[str, ...]
+    columns: tuple[Column, ...] = ()
+    masses: dict[str, dict[float, np.ndarray]] = field(default_factory=dict)  # (clusters,) probabilities
 
     def __repr__(self) -> str:
         size = len(self.weights)
         gaps = f", {round(self.n_incomplete, 2):,} of them with missing values" if self.n_incomplete else ""
         clusters = "1 cluster" if size == 1 else f"{size} clusters"
         title = f"{clusters} in {round(self.n_rows, 2):,} rows{gaps} ({self.family} family)"
-        parts = [[title], self._clusters(), self._arcs(), self._separation(), self._bics(), self.remarks]
+        parts = [
+            [title],
+            self._clusters(),
+            self._ranges(),
+            self._arcs(),
+            self._separation(),
+            self._bics(),
+            self.remarks,
+        ]
         return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
     def _clusters(self) -> list[str]:
@@ -47,15 +59,41 @@ class MixtureSummary:
             ["weight", *(f"{w:.1%}" for w in self.weights)],
         ]
         tables = [list(lead)]
-        for name in self.means.columns:
-            column = [name, *_plus_minus(self.means[name].to_list(), self.spreads[name].to_list())]
+        for column in (cells for name in self.means.columns for cells in self._cells(name)):
             if len(tables[-1]) > len(lead) and cell_len(_aligned([*tables[-1], column])[0]) > _LINE:
                 tables.append(list(lead))
             tables[-1].append(column)
-        lines = ["Mean ± standard deviation" + (", circular for angles:" if self.periods else ":")]
+        circular = ", circular for angles" if self.periods else ""
+        commonest = "; a category's commonest level" if any(column.levels for column in self.columns) else ""
+        lines = [f"Mean ± standard deviation{circular}{commonest}:"]
         for table in tables:
             lines += [*_aligned(table), ""]
         return lines[:-1]
+
+    def _cells(self, name: str) -> list[list[str]]:
+        """The printed columns that describe one of the model's, each with its heading."""
+        means, spreads = self.means[name].to_list(), self.spreads[name].to_list()
+        if any(column.name == name and column.levels for column in self.columns):
+            return [[name, *(f"{level} {1 - rest:4.0%}" for level, rest in zip(means, spreads, strict=True))]]
+        masses = self.masses.get(name, {}).items()
+        at_masses = [[f"{name} = {mass:g}", *(f"{share:.1%}" for share in shares)] for mass, shares in masses]
+        return [[name, *_plus_minus(means, spreads)], *at_masses]
+
+    def _ranges(self) -> list[str]:
+        """Name the numbers that are not Gaussian, since their kinds may have been inferred."""
+        names: dict[str, list[str]] = {}
+        for column in self.columns:
+            if column.kind in ("positive", "bounded"):
+                names.setdefault(f"{column.kind}, {column.range_in_words}", []).append(column.name)
+        return [
+            textwrap.fill(
+                f"{kind.capitalize()}: {', '.join(own)}",
+                _LINE,
+                subsequent_indent="    ",
+                break_on_hyphens=False,
+            )
+            for kind, own in names.items()
+        ]
 
     def _arcs(self) -> list[str]:
         arcs = [f"{child} <- {', '.join(parents)}" for child, parents in self.parents.items() if parents]

@@ -31,6 +31,9 @@ _NODE_STYLES = {
     "mardia-sutton": Style(
         "number given an angle (Mardia–Sutton)", "#CDE8F8", palette.BLUE, "#111111", False
     ),
+    "positive": Style("positive number (gamma)", "#D6F0E6", palette.GREEN, "#111111", False),
+    "bounded": Style("bounded number (logit-normal)", "#F6E0EC", "#A8487E", "#111111", False),
+    "category": Style("category", "#555555", "#333333", "#FFFFFF", False),
     "von-mises": Style("angle (von Mises)", "#FFF3D6", palette.ORANGE, "#111111", True),
     "projected-normal": Style("angle (projected normal)", "#F2BC55", "#8A5F00", "#111111", True),
 }

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from matplotlib.colors import Normalize
 
+from bayesdial.directional.data.levels import as_series
 from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.errors import DataError
 from bayesdial.report.graph.diagram import Diagram
@@ -33,6 +34,11 @@ _KINDS = {
     "gaussian": "A number. In each cluster it is Gaussian, with a mean that is linear in its parents.",
     "mardia-sutton": "A number. In each cluster it is Gaussian, with a mean that is linear in its parents, "
     "which angles enter through their cosine and sine.",
+    "positive": "A number that is never negative. In each cluster it is gamma, and the logarithm of its mean "
+    "is linear in its parents. A mass is the probability of exactly 0.",
+    "bounded": "A number between two bounds. In each cluster its logit is Gaussian, with a mean that is "
+    "linear in its parents. A mass is the probability of being exactly at a bound.",
+    "category": "A category. In each cluster its levels have probabilities, given the levels of its parents.",
     "von-mises": "An angle. In each cluster it is von Mises, with a mean direction and a concentration.",
     "projected-normal": "An angle. In each cluster it is the direction of a normal point in the plane, "
     "whose mean (mean_cos, mean_sin) is linear in its parents.",
@@ -50,7 +56,7 @@ def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapte
     diagram, names = mixture_diagram(mixture), list(mixture.parents_)
     rows, facts = None, _facts(mixture)
     if inputs.data is not None:
-        rows = pl.DataFrame(model_values(mixture, inputs.data), names, orient="row", nan_to_null=True)
+        rows = mixture.fitted_.encoding.frame(model_values(mixture, inputs.data))
         about = {"source": inputs.source, "rows": f"{rows.height:,}"}
         if rows.height > _MOST_ROWS:
             rows = rows.sample(_MOST_ROWS, seed=0)
@@ -87,6 +93,11 @@ def _profile_table(
     nodes, rows = [fitted.encoding.names.index(name) for name in names], []
     for node in nodes:
         column, means, spreads = fitted.encoding.columns[node], fitted.means[:, node], fitted.spreads[:, node]
+        if column.levels:
+            commonest = as_series(column, means)
+            cells = [f"{text.short(str(commonest[k]))} ({1 - spreads[k]:.0%})" for k in clusters]
+            rows.append([text.short(column.name), *cells])
+            continue
         decimals = 1 - int(np.floor(np.log10(np.median(spreads) or 1)))  # two digits of a usual spread
         form = f"z,.{max(decimals, 0)}f" if abs(decimals) < 7 else ".4g"
         dial = Dial.of(column) if column.period in (24, 180, 360) else None
@@ -95,9 +106,11 @@ def _profile_table(
             for k in clusters
         ]
         rows.append([text.short(column.name), *cells])
-    caption = "Mean ± standard deviation of the training rows"
+    caption = "Mean ± standard deviation"
     if mixture.periods_:
         caption += ", circular for angles"
+    if any(fitted.encoding.columns[node].levels for node in nodes):
+        caption += "; a category's commonest level and its share"
     n_columns = len(fitted.encoding.names)
     return HtmlTable(
         caption,
@@ -179,9 +192,14 @@ def _details(mixture: DirectionalMixture, parameters: pl.DataFrame, name: str, c
         keys=2,
         note=note,
     )
-    period = f" Its period is {text.number(mixture.periods_[name], 4)}." if name in mixture.periods_ else ""
-    kind = mixture.node_kinds_[name]
-    return Details(_KINDS.get(kind, f"A node of the kind {kind}.") + period, [table])
+    extent = f" Its period is {text.number(mixture.periods_[name], 4)}." if name in mixture.periods_ else ""
+    kind, column = (
+        mixture.node_kinds_[name],
+        mixture.fitted_.encoding.columns[list(mixture.parents_).index(name)],
+    )
+    if column.bounds:
+        extent = f" It is {column.range_in_words}."
+    return Details(_KINDS.get(kind, f"A node of the kind {kind}.") + extent, [table])
 
 
 def _facts(mixture: DirectionalMixture) -> list[HtmlTable]:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -24,6 +23,7 @@ from bayesdial.report.style import canvas, palette, text
 
 MOST_POINTS = 2000
 _MOST_PETALS, _MOST_IN_A_KEY = 36, 16
+_MOST_LEVEL_TICKS = 12
 _MARKERS = "os^Dv"
 
 
@@ -78,27 +78,31 @@ def plot_rose(
 def plot_pair(
     mixture: DirectionalMixture, x: str, y: str, data: Any = None, *, ax: Axes | None = None
 ) -> Figure:
-    """Draw two columns, angles or numbers, with each row in the colour of its most probable cluster.
+    """Draw two columns of any kind, with each row in the colour of its most probable cluster.
 
     It shows a seeded sample of up to 2,000 rows of `data`, or else rows drawn from the model. Rounded
     values are spread over their step, and an angle's axis is cut where the rows are fewest.
     """
     (first, across), (second, up) = _column(mixture, x), _column(mixture, y)
-    rng, names = np.random.default_rng(0), list(mixture.parents_)
-    rows = mixture.sample(MOST_POINTS, 0).to_numpy() if data is None else model_values(mixture, data)
+    rng, fitted = np.random.default_rng(0), mixture.fitted_
+    rows = model_values(
+        mixture, fitted.sample(MOST_POINTS, np.random.default_rng(0)) if data is None else data
+    )
+    for node, column in ((first, across), (second, up)):
+        if column.levels:
+            rows = rows[np.isin(rows[:, node], column.level_values)]
     rows = rows[~np.isnan(rows[:, [first, second]]).any(axis=1)]
     total = len(rows)
     if not total:
         raise DataError(f"No row has both {x!r} and {y!r}. Choose other columns, or leave out the data.")
     rows = rows[rng.choice(total, min(total, MOST_POINTS), replace=False)]
-    clusters = mixture.predict(pl.DataFrame(rows, names, orient="row", nan_to_null=True))
+    clusters = fitted.predict(fitted.encoding.frame(rows))
 
     key_lines = math.ceil(min(mixture.n_clusters_, _MOST_IN_A_KEY) / 3)
     ax = canvas.axes(ax, (3.68, 3.2 + 0.17 * key_lines))
     xs, ys, means = rows[:, first], rows[:, second], mixture.fitted_.means
     if data is not None:
-        xs = xs + across.step * rng.uniform(-0.5, 0.5, len(xs))
-        ys = ys + up.step * rng.uniform(-0.5, 0.5, len(ys))
+        xs, ys = _spread_over_step(across, xs, rng), _spread_over_step(up, ys, rng)
     xs, x_means, x_name = _along(ax.xaxis, ax.set_xlim, across, xs, means[:, first])
     ys, y_means, y_name = _along(ax.yaxis, ax.set_ylim, up, ys, means[:, second])
     handles = []
@@ -166,6 +170,12 @@ def _petals(values: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray]
     return 2 * np.pi * (start + (np.arange(count) + 0.5) / count), density
 
 
+def _spread_over_step(column: Column, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A mass is exact, and stays where it is."""
+    offsets = column.step * rng.uniform(-0.5, 0.5, len(values))
+    return np.where(np.isin(values, column.masses), values, values + offsets)
+
+
 def _along(
     axis: Axis,
     set_limits: Callable[[float, float], object],
@@ -175,6 +185,18 @@ def _along(
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """Set up an axis. Return the places on it of `values` [row] and of `means` [cluster], and its name."""
     name = text.short(column.name)
+    if column.levels:
+        every = math.ceil(len(column.levels) / _MOST_LEVEL_TICKS)
+        axis.set_ticks(
+            range(0, len(column.levels), every), [text.short(str(level)) for level in column.levels[::every]]
+        )
+        set_limits(-0.6, len(column.levels) - 0.4)
+        places, mean_places = (np.searchsorted(column.level_values, own) for own in (values, means))
+        return (
+            places + np.random.default_rng(list(name.encode())).uniform(-0.3, 0.3, len(places)),
+            mean_places,
+            name,
+        )
     if column.period is None:
         low, high = np.quantile(values, [0.01, 0.99])
         reach = (high - low) / 2 or 1

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.directional.model.posterior import CLEAR_MEMBERSHIP
+from bayesdial.directional.results.marginals import level_shares
 from bayesdial.directional.results.summary import closest_pair
 from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.mixtures.dials import Dial
@@ -19,10 +20,16 @@ _CONCENTRATED = 0.3
 
 
 def summary(mixture: DirectionalMixture, diagram: Diagram) -> str:
-    angles = len(mixture.periods_)
+    angles, categories = len(mixture.periods_), list(diagram.kinds.values()).count("category")
+    columns = [
+        text.counted(len(diagram.kinds) - angles - categories, "number"),
+        text.counted(angles, "angle"),
+    ]
+    if categories:
+        columns.append("1 category" if categories == 1 else f"{categories} categories")
     return (
         f"A mixture of {text.counted(mixture.n_clusters_, 'cluster')} over "
-        f"{text.counted(len(diagram.kinds) - angles, 'number')} and {text.counted(angles, 'angle')}, with "
+        f"{text.listed(columns)}, with "
         f"{text.counted(len(diagram.arcs), 'arc')}, learned from {mixture.fitted_.training.n_rows:,} rows."
     )
 
@@ -30,12 +37,18 @@ def summary(mixture: DirectionalMixture, diagram: Diagram) -> str:
 def departures(mixture: DirectionalMixture) -> np.ndarray:
     """[cluster, column]: how far a cluster's mean is from the overall one, in overall standard deviations.
 
-    An angle is taken as a point on the unit circle.
+    An angle is taken as a point on the unit circle, and a category as the indicators of its levels.
     """
     means, variances = _moments(mixture)
     gaps = means - mixture.weights_ @ means
     overall_variance = mixture.weights_ @ (variances + np.abs(gaps) ** 2)
-    return np.asarray(np.abs(gaps) / np.sqrt(np.maximum(overall_variance, 1e-300)))
+    distances = np.asarray(np.abs(gaps) / np.sqrt(np.maximum(overall_variance, 1e-300)))
+    for node, column in enumerate(mixture.fitted_.encoding.columns):
+        if column.levels:
+            shares = level_shares(mixture.fitted_.network, node)
+            overall = mixture.weights_ @ shares
+            distances[:, node] = np.sqrt(((shares - overall) ** 2).sum(axis=1) / (overall @ (1 - overall)))
+    return distances
 
 
 def findings(mixture: DirectionalMixture, diagram: Diagram) -> list[Finding]:
@@ -102,7 +115,13 @@ def _of_cluster(mixture: DirectionalMixture, k: int, distances: np.ndarray) -> F
         column, own = fitted.encoding.columns[node], fitted.means[k, node]
         if distances[node] < _NOTABLE:
             break
-        if column.period is None:
+        if column.levels:
+            shares = level_shares(fitted.network, node)
+            usual = mixture.weights_ @ shares
+            level = int((shares[k] - usual).argmax())
+            against = f"{shares[k, level]:.0%} against {usual[level]:.0%} overall"
+            marks.append(f"{column.name} {column.levels[level]} ({against})")
+        elif column.period is None:
             overall = mixture.weights_ @ fitted.means[:, node]
             digits = _digits_to_tell_apart(own, overall)
             against = f"{text.number(own, digits)} against {text.number(overall, digits)} overall"
