@@ -206,3 +206,11 @@ def test_sequences_that_were_read_without_the_models_codes_get_a_warning():
         warnings.simplefilter("error")
         model.score_samples(table)
         model.score_samples(bd.read_sequences(table[3:])[0])
+
+
+def test_a_code_in_many_rows_is_still_suspected():
+    values = np.random.default_rng(0).normal(size=100)
+    values[:13] = -99999
+    with pytest.warns(DataWarning) as caught:
+        bd.DirectionalMixture(n_clusters=1, n_init=1).fit({"x": values})
+    assert any("--na x=-99999" in str(warning.message) for warning in caught)

@@ -187,3 +187,9 @@ def test_arrow_times_with_an_offset_of_part_of_an_hour(tmp_path, form, offset):
     assert reader(source, time_unit="seconds")[0].load().times.tolist() == [0, 2700, 5400.5]
     model = bd.DirectionalMixture(n_clusters=1, columns=["t"], angles={"t": 24}, n_init=1).fit(source)
     assert model.summary().means["t"][0] == pytest.approx(8.75, abs=0.001)
+
+
+@pytest.mark.parametrize("day", ["2024-01-01 ", ""])
+def test_written_steps_of_less_than_a_nanosecond_are_named(day):
+    with pytest.warns(bd.DataWarning, match="less than a nanosecond"):
+        read([f"{day}00:00:01.0000000001", f"{day}00:00:01.0000000004", f"{day}00:00:02"])

@@ -202,6 +202,8 @@ class Clock:
                 f"{place(row)}: cannot read {shown(text[row])} {others} the column {text.name!r}. Write a "
                 "number, a date such as 2024-01-31 08:30:00, or a duration such as 1:30:00."
             )
+        if kind != "numbers":
+            _question_finer_digits(text, place)
         if kind == "dates":
             values = self._in_utc(values, dates.zoned, place, owner)
         return kind, values
@@ -369,3 +371,13 @@ def _are_compact_dates(column: pl.Series) -> bool:
     if not 19_000_101 <= _first(column) <= 21_001_231:
         return False
     return column.cast(pl.String).str.to_date("%Y%m%d", strict=False).count() == column.count()
+
+
+def _question_finer_digits(text: pl.Series, place: Place) -> None:
+    """Warn if written dates or durations differ only beyond their nanoseconds."""
+    row = first_true(text.str.contains("[.,][0-9]{10}"))
+    if row is not None and text.str.replace("([.,][0-9]{9})[0-9]+", "${1}").n_unique() < text.n_unique():
+        warn(
+            f"{place(row)}: some times differ by less than a nanosecond, and are read as the same. "
+            "To keep them apart, write them as whole numbers."
+        )
