@@ -47,6 +47,14 @@ def test_a_fit_that_fails_leaves_the_last_model(data):
     assert model.fitted_ is before
 
 
+def test_setting_a_fitted_attribute_makes_a_new_value():
+    model, other = (bd.random_model(3, 2, 0, random_state=seed) for seed in (0, 1))
+    first = model.fitted_
+    model.time_unit_, model.network_ = "hours", other.network_
+    assert model.sample(1, 1, 0).time_unit == "hours" and first.training.time_unit is None
+    assert_frame_equal(model.parameters(), other.parameters())
+
+
 def test_first_states_can_be_switched_off_after_the_fit(data):
     # A random model's first states are uniform, so three binary features are worth 3 log(1/2).
     model = bd.random_model(3, 2, 0, random_state=0)

@@ -88,6 +88,10 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
         """The graph, rates and tables as arrays. `parents_` and `parameters` give them by name."""
         return self.fitted_.network
 
+    @network_.setter
+    def network_(self, value: SequenceNetwork) -> None:
+        self._fitted = replace(self.fitted_, network=value)
+
     @property
     def parents_(self) -> dict[str, list[str]]:
         """The parents of every feature and label."""
@@ -108,25 +112,45 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
         """The keywords of `read_sequences` that read more data like the training data."""
         return dict(self.fitted_.training.reading)
 
+    @reading_.setter
+    def reading_(self, value: dict[str, Any]) -> None:
+        self._amend_training(reading=value)
+
     @property
     def time_unit_(self) -> str | None:
         """The unit of time of the rates, or None if the times were plain numbers."""
         return self.fitted_.training.time_unit
+
+    @time_unit_.setter
+    def time_unit_(self, value: str | None) -> None:
+        self._amend_training(time_unit=value)
 
     @property
     def n_sequences_(self) -> int:
         """The number of training sequences."""
         return self.fitted_.training.n_sequences
 
+    @n_sequences_.setter
+    def n_sequences_(self, value: int) -> None:
+        self._amend_training(n_sequences=value)
+
     @property
     def n_tests_(self) -> int:
         """The number of independence tests that learning took."""
         return self.fitted_.training.n_tests
 
+    @n_tests_.setter
+    def n_tests_(self, value: int) -> None:
+        self._amend_training(n_tests=value)
+
     @property
     def n_families_(self) -> int:
         """The number of different parent sets of features that learning counted."""
         return self.fitted_.training.n_families
+
+    @n_families_.setter
+    def n_families_(self, value: int) -> None:
+        self._amend_training(n_families=value)
 
     @table_output
     def rate_ratios(self, feature: str, level: float = 0.95) -> pl.DataFrame:
@@ -230,6 +254,9 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
         """Become the fitted model of a network that was made elsewhere."""
         self._fitted = self._fitted_type(network, counts, self.initial_state)
         return self
+
+    def _amend_training(self, **changes: Any) -> None:
+        self._fitted = replace(self.fitted_, training=replace(self.fitted_.training, **changes))
 
     def _keep_settings(self, arguments: Mapping[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
