@@ -30,6 +30,7 @@ _COMMANDS: list[str] = [
     "next_jump",
     "simulate",
     "cluster",
+    "conditional",
     "report",
     "export",
     "morphology",

@@ -159,6 +159,7 @@ def test_a_parent_on_its_rounding_floor_does_not_widen_its_child():
     assert loaded.sample(20_000, 0)["y"].std() == pytest.approx(frame["y"].std(), rel=0.02)
 
 
+@pytest.mark.filterwarnings("ignore:'x0' is 120 in")
 @pytest.mark.parametrize("decimals", [5, 2])
 def test_a_tight_angle_is_sampled_as_tightly(decimals):
     rng = np.random.default_rng(0)

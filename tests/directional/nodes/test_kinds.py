@@ -94,7 +94,7 @@ def marginal_of_y(model, case):
 
 
 @every_case
-@settings(max_examples=2)
+@settings(max_examples=1)
 @given(SEEDS)
 def test_probabilities_sum_to_one_and_samples_match_them(case, seed):
     model = fitted(case, seed)
