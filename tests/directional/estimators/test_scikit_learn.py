@@ -93,7 +93,18 @@ def test_weights_are_paired_by_index(frame):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("n_clusters", "n_init"), [(1, 1), (2, 30)])
-def test_weights_equal_repeated_rows_where_the_starts_do_not_matter(n_clusters, n_init):
-    model = bd.DirectionalMixture(n_clusters=n_clusters, n_init=n_init, n_jobs=1)
-    check_sample_weight_equivalence_on_dense_data("DirectionalMixture", model)
+def test_only_the_starts_keep_weights_from_equalling_repeated_rows():
+    check_sample_weight_equivalence_on_dense_data("DirectionalMixture", mixture(1))
+    # Like that check's table, this noise has many optima. Fits that reach the same one must agree.
+    rng = np.random.default_rng(42)
+    X, weights = rng.random((15, 6)), rng.integers(0, 5, 15)
+
+    def optima(rows, sample_weight):
+        fits = (mixture(random_state=seed).fit(rows, sample_weight=sample_weight) for seed in range(6))
+        return {tuple(fit.predict(X) == fit.predict(X)[0]): fit.score_samples(X) for fit in fits}
+
+    weighted, repeated = optima(X, weights), optima(X.repeat(weights, axis=0), None)
+    assert len(repeated) > 1
+    assert weighted.keys() & repeated.keys()
+    for partition in weighted.keys() & repeated.keys():
+        assert weighted[partition] == pytest.approx(repeated[partition], rel=1e-6)

@@ -197,3 +197,11 @@ def test_two_dask_workers_agree_also_when_one_is_killed(table, dask_client, monk
     found = mixture().fit(parts, client=dask_client)
     assert killed and len(passes) > 1
     assert_same_model(found, expected)
+
+
+def test_a_suspected_code_is_named_once_for_all_pieces(table):
+    model = mixture(sizes=1).fit(table.drop("station"))
+    coded = table.with_columns(temp=pl.when(pl.int_range(ROWS) % 100 == 7).then(-9999).otherwise("temp"))
+    with pytest.warns(bd.DataWarning) as caught:
+        model.predict(saved(coded))
+    assert ["data row 8:" in str(one.message) for one in caught if "--na temp" in str(one.message)] == [True]

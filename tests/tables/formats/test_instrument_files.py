@@ -322,3 +322,12 @@ def test_a_file_that_crashes_its_library_is_refused():
         bd.read_table(FILES / "damaged.sav")
     with pytest.raises(DataError, match=r"cut short \((?!its reader crashed)"):
         bd.read_table(io.BytesIO((FILES / "visits.dta").read_bytes()[:200]))
+
+
+def test_a_loggers_record_number_is_not_clustered():
+    model = bd.DirectionalMixture(n_clusters=1, n_init=1)
+    with pytest.warns(DataWarning, match="Not clustered.*'RECORD'"):
+        model.fit(FILES / "toa5_5_columns.dat")
+    assert model.fitted_.encoding.names == ("WS_ms", "WindDir", "AirTC")
+    measured = {"record": np.random.default_rng(0).integers(100, 900, 50)}
+    assert model.fit(measured).fitted_.encoding.names == ("record",)

@@ -31,6 +31,7 @@ KindSetting = Mapping[ColumnKey, str | tuple[float, float]] | str | None
 
 MOST_COLUMNS = 500
 _ID_NAME = re.compile(r"|unnamed: 0|index|row|(.*[ _.])?id", re.IGNORECASE)
+_COUNTER_NAME = re.compile(r"record|rec_?n[or]|row_?(names?|n[or])|level_0|\.\.\.1|_c0", re.IGNORECASE)
 
 
 class ColumnOptions(NamedTuple):
@@ -243,7 +244,13 @@ def _holds_measurements(series: pl.Series) -> bool:
         return 2 * to_floats(series).count() >= series.count() or _has_numbers_and_codes(series)
     if series.dtype.is_integer() and _ID_NAME.fullmatch(series.name):
         return False
-    return series.dtype.is_numeric()
+    return series.dtype.is_numeric() and not _counts_records(series)
+
+
+def _counts_records(series: pl.Series) -> bool:
+    """A logger or a library may have numbered the rows, under a name that a measurement could have too."""
+    is_named_so = series.dtype.is_integer() and _COUNTER_NAME.fullmatch(series.name)
+    return bool(is_named_so) and series.diff().drop_nulls().eq(1).sum() > 0.9 * (len(series) - 1)
 
 
 def _has_numbers_and_codes(text: pl.Series) -> bool:

@@ -12,6 +12,7 @@ from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.model.missing import observed_log_densities
 from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.model.posterior import CLEAR_MEMBERSHIP, independent_posterior
+from bayesdial.errors import warn, warnings_held
 from bayesdial.runtime.threads import checkpoint
 from bayesdial.runtime.workers import map_parts
 from bayesdial.tables.on_disk.pieces import Piece, left_on_disk
@@ -68,11 +69,18 @@ def score_values(network: MixtureNetwork, encoding: TableEncoding, values: np.nd
 def score_table(network: MixtureNetwork, encoding: TableEncoding, data: Any) -> Iterator[ScoredRows]:
     """Yield the scores of a whole table in memory, or of each piece of one on disk."""
     if table := left_on_disk(data):
-        blocks = map_parts(partial(_values, encoding), table.pieces, None, "Scoring parts")
+        blocks = map_parts(partial(_values, encoding, set()), table.pieces, None, "Scoring parts")
     else:
         blocks = iter([inputs.read_new_values(encoding, inputs.as_table(data))])
     return (score_values(network, encoding, values) for values in blocks)
 
 
-def _values(encoding: TableEncoding, piece: Piece) -> np.ndarray:
-    return inputs.read_new_values(encoding, piece.read(inputs.matching_columns(encoding, piece.header)))
+def _values(encoding: TableEncoding, warned: set[str], piece: Piece) -> np.ndarray:
+    """Read a piece. `warned` gathers the topics of warnings, so that later pieces do not repeat them."""
+    with warnings_held() as doubts:
+        values = inputs.read_new_values(encoding, piece.read(inputs.matching_columns(encoding, piece.header)))
+    for topic, message in doubts.items():
+        if topic not in warned:
+            warn(message, topic)
+    warned.update(doubts)
+    return values
