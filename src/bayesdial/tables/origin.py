@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
@@ -21,15 +22,31 @@ class CellError(DataError):
         self.column, self.value = column, value
 
 
+class RowsById(NamedTuple):
+    """A table's rows, put in `order` [row] if there is one, belong to `ids` from `offsets` [id + 1] on."""
+
+    ids: pl.Series
+    offsets: np.ndarray
+    order: np.ndarray | None
+
+
 class Origin:
-    """The table that data was read from. `values` is its column of values, if it lists variables in rows."""
+    """The table that data was read from.
+
+    `values` is its column of values, if it lists variables in rows. `rows` is for data that keeps its rows.
+    """
 
     def __init__(
-        self, table: Table | None = None, variables: str | None = None, values: str | None = None
+        self,
+        table: Table | None = None,
+        variables: str | None = None,
+        values: str | None = None,
+        rows: RowsById | None = None,
     ) -> None:
         is_small = table is not None and table.frame.height * table.frame.width <= _MOST_CELLS_KEPT
         self._table = table if is_small else None
         self._variables, self._values = variables, values
+        self._rows = rows if is_small else None
 
     def __reduce__(self) -> tuple[type[Self], tuple[()]]:
         """The table is not worth sending to another process."""
@@ -44,6 +61,16 @@ class Origin:
             if place is None:
                 raise
             raise DataError(f"{place}: {error}") from None
+
+    def place_of_row(self, id: Any, number: int) -> str | None:
+        """Where one of an id's rows, numbered from 0, stands in the table, if that is known."""
+        if self._table is None or self._rows is None:
+            return None
+        ids, offsets, order = self._rows
+        owner = first_true(ids.cast(pl.String) == str(id))
+        if owner is None or (position := offsets[owner] + number) >= offsets[owner + 1]:
+            return None
+        return self._table.place(position if order is None else order[position])
 
     def _place_of(self, name: str, value: str) -> str | None:
         """The first row in which a column or a variable has a value."""

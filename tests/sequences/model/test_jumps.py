@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import bayesdial as bd
+from bayesdial.storage.model_file import read_model, write_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:Taken as absorbing")
 ONE_WAY = {"state": [("well", "ill"), ("ill", "dead")]}
@@ -104,6 +105,41 @@ def test_a_jump_that_is_not_listed_costs_no_parameter():
 def test_what_cannot_be_is_refused(settings, message):
     with pytest.raises(bd.DataError, match=message):
         bd.CTBN(**settings).fit(patients()[0])
+
+
+@pytest.mark.parametrize("observed", ["exact", "visits"])
+def test_a_contradiction_names_its_line_in_the_file(observed, tmp_path):
+    (tmp_path / "rows.csv").write_text("id,t,state\n7,0,1\n8,2,1\n7,1,2\n8,0,1\n8,1,2\n")
+    X, _ = bd.read_sequences(tmp_path / "rows.csv", sort=True)
+    with pytest.raises(bd.DataError, match=r"sequence 8 .*rows.csv, data row 2 \(line 3\)"):
+        bd.CTBN(observed=observed, jumps={"state": [(1, 2)]}).fit(X[::-1])
+
+
+@pytest.mark.parametrize(
+    ("entry", "value"),
+    [
+        ("allowed", []),
+        ("allowed", [[[0, 1], [1, 0]]]),
+        ("allowed", [[[0, 0, 0]] * 3]),
+        ("allowed", [[[1, 1, 1]] * 3]),
+        ("prior_exits", [["stage", [[[0, 0, 0]] * 3]]]),
+        ("prior_exits", [["arm", [[[0, 0, 0]] * 3]]]),
+        ("prior_exits", [["state", [[0.1]]]]),
+        ("prior_exits", 3),
+        ("prior_jumps", -1),
+        ("prior_jumps", "inf"),
+        ("prior_jumps", "many"),
+    ],
+)
+def test_a_damaged_entry_is_refused(entry, value, tmp_path):
+    path = tmp_path / "model.json"
+    bd.CTBNClassifier("hc-bic").fit(*patients()).save(path)
+    kind, saved = read_model(path)
+    (part,) = [part for part in (saved, *saved.values()) if isinstance(part, dict) and entry in part]
+    part[entry] = value
+    write_model(path, kind, saved)
+    with pytest.raises(bd.DataError, match="damaged"):
+        bd.load(path)
 
 
 def test_the_flags(cli, tmp_path):

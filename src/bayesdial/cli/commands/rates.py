@@ -2,7 +2,7 @@
 
 from bayesdial.cli.flags.options import ModelFile, OutputTable
 from bayesdial.cli.flags.questions import Feature, IntervalLevel
-from bayesdial.cli.io.question_input import open_feature
+from bayesdial.cli.io.question_input import note_meaning, open_feature
 
 
 def command(
@@ -13,3 +13,4 @@ def command(
 
     estimator, name = open_feature(model, feature, output)
     write_table(estimator.rates(name, level=level), output)
+    note_meaning(estimator)

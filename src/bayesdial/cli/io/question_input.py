@@ -8,6 +8,7 @@ from bayesdial.cli.flags.reading import tables_read
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.sequence_input import open_for_model
+from bayesdial.cli.io.terminal import note
 from bayesdial.errors import DataError
 
 if TYPE_CHECKING:
@@ -34,6 +35,17 @@ def open_feature(model: str, feature: str | None, output: Path | None) -> tuple[
     if feature is None and len(estimator.features_) > 1:
         raise DataError(f"Name a feature after the model. It has: {', '.join(estimator.features_)}.")
     return estimator, feature or estimator.features_[0]
+
+
+def note_meaning(estimator: "CTBN | CTBNClassifier") -> None:
+    """Say what a table of rates or stays does not: its unit of time, and the covariates' values."""
+    from bayesdial.sequences.results.ratios import observation_notes
+
+    fitted = estimator.fitted_
+    if fitted.training.time_unit:
+        note(f"Time is in {fitted.training.time_unit}.")
+    for line in observation_notes(fitted.network):
+        note(line)
 
 
 def _open(model: str) -> "CTBN | CTBNClassifier":

@@ -20,10 +20,11 @@ def show_model(fitted: "FittedCTBN") -> None:
 
     parents, features, labels, training = fitted.parents, fitted.features, fitted.labels, fitted.training
     unit = f"; time in {training.time_unit}" if training.time_unit else ""
-    show(f"{training.n_sequences:,} sequences, {len(features)} features, {len(labels)} labels{unit}.")
-    show(
-        f"Learning counted {training.n_families:,} families and ran {training.n_tests:,} independence tests."
-    )
+    sizes = {"sequence": training.n_sequences, "feature": len(features), "label": len(labels)}
+    counted = [f"1 {noun}" if count == 1 else f"{count:,} {noun}s" for noun, count in sizes.items()]
+    show(f"{', '.join(counted)}{unit}.")
+    families = "1 family" if training.n_families == 1 else f"{training.n_families:,} families"
+    show(f"Learning counted {families} and ran {training.n_tests:,} independence tests.")
     if isinstance(fitted, FittedClassifier) and fitted.refinement is not None:
         show("Predictions are refined beyond this graph: inner validation found that more accurate.")
     for line in observation_notes(fitted.network):

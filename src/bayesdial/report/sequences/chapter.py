@@ -221,6 +221,11 @@ def _facts(model: SequenceModel, X: SequenceData | None, source: str | None) -> 
     settings = model.get_params(deep=False) | {"n_jobs": None}
     if not isinstance(settings["structure"], str | None):
         settings["structure"] = "given"
+    if settings["jumps"]:
+        settings["jumps"] = {
+            name: ", ".join(f"{source} → {target}" for source, target in pairs)
+            for name, pairs in settings["jumps"].items()
+        }
     record = model.fitted_.training
     training = {
         "sequences": f"{record.n_sequences:,}",

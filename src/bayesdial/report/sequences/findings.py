@@ -10,6 +10,7 @@ from bayesdial.report.style import text
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
+from bayesdial.sequences.results.ratios import observation_notes
 
 _MOST_LABELS = 30
 # A jump is quoted only if the label's effect on it passes this G statistic a degree of freedom.
@@ -40,7 +41,8 @@ def findings(fitted: FittedCTBN, diagram: Diagram) -> list[Finding]:
 
 
 def cautions(model: SequenceModel, diagram: Diagram) -> list[str]:
-    notes, fitted = [], model.fitted_
+    fitted = model.fitted_
+    notes = observation_notes(fitted.network)
     if isinstance(fitted, FittedClassifier) and fitted.refinement is not None:
         notes.append(
             "This model predicts with more than its graph. It reweighs the graph's evidence and adds "

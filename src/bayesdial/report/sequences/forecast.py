@@ -56,6 +56,8 @@ def plot_forecast(
     ax = canvas.axes(ax, (5.2, 3.5))
     states = fitted.schema.features[node].states
     shown = commonest(chances.max(axis=0) + 1, len(palette.CATEGORIES))
+    is_real = ~fitted.network.placeholders(node)
+    shown = shown[is_real[shown]]
     key: list[tuple[Any, str]] = []
     for state, colour in zip(shown, palette.CATEGORIES, strict=False):
         key.append((ax.plot(times, chances[:, state], color=colour)[0], text.short(states[state])))
@@ -65,6 +67,8 @@ def plot_forecast(
         dots = times[::_STEPS_A_DOT]
         dots = dots[dots <= sequences.durations.max()]
         shares = observed_shares(fitted.schema.encode(sequences, features=[node]), node, len(states), dots)
+        # Sequences in which no visit observed the feature have no part in its shares.
+        shares /= np.maximum(1 - shares[:, ~is_real].sum(axis=1, keepdims=True), 1e-300)
         for state, colour in zip(shown, palette.CATEGORIES, strict=False):
             ax.plot(dots, shares[:, state], "o", color=colour, markersize=3.5, clip_on=False)
         key.append((Line2D([], [], color=canvas.MUTED, marker="o", markersize=3.5, linestyle=""), "observed"))
@@ -74,8 +78,8 @@ def plot_forecast(
     title = f"Forecast of {text.short(feature)}"
     if band is not None:
         title += f", with {level:.0%} bands"
-    if len(shown) < len(states):
-        title += f": the {len(shown)} likeliest of {len(states)} states"
+    if len(shown) < is_real.sum():
+        title += f": the {len(shown)} likeliest of {is_real.sum()} states"
     return canvas.finished(ax, title, x=f"{fitted.training.time_unit or 'time'} since the start")
 
 

@@ -39,6 +39,7 @@ def plot_states(
     rates, prior_only = _averaged(fitted, node, given or {})
     seen = fitted.counts.moves[node].jumps.sum(axis=0) if fitted.counts else rates
     shown = commonest(seen.sum(axis=0) + seen.sum(axis=1) + 1, MOST_STATES)
+    shown = shown[~fitted.network.placeholders(node)[shown]]
     side = 2.6 + 0.4 * len(shown)
     ax = canvas.axes(ax, (side + 0.6, side))
     ax.set(xlim=(-1.45, 1.45), ylim=(-1.2, 1.2), aspect="equal")

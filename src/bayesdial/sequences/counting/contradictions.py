@@ -34,7 +34,8 @@ def contradictions(
             found.append(
                 f"{feature.name!r} goes from {feature.states[codes[row - 1]]!r} to "
                 f"{feature.states[codes[row]]!r} in row {row - encoded.offsets[sequence] + 1} of the "
-                f"sequence {sequences.id_column[sequence]!r} (time {encoded.times[row]:.10g}){others}"
+                f"sequence {sequences.id_column[sequence]!r} (time {encoded.times[row]:.10g})"
+                f"{sequences.source_of(row)}{others}"
             )
     return found
 

@@ -50,9 +50,7 @@ class GapFinder:
 
     def gaps(self, node: int, parents: Iterable[int]) -> FamilyGaps:
         """Leaves out the gaps in which a member is in a state that training never saw."""
-        data, sizes, seen = self._data, self._schema.sizes, self._observed_rows(node)
-        within = self.owners[seen[:-1]] == self.owners[seen[1:]]
-        starts, ends = seen[:-1][within], seen[1:][within]
+        data, sizes, (starts, ends) = self._data, self._schema.sizes, self._first_and_last_rows(node)
         sources, targets = data.columns[node][starts], data.columns[node][ends]
         known = sources < sizes[node]
         if self.exact is None:
@@ -81,6 +79,18 @@ class GapFinder:
         sightings = (SeenThroughout if self.exact is None else SeenAtVisits)(gaps, sizes[node])
         strata, designs = np.divmod(groups, len(self._designs))
         return FamilyGaps(sightings, strata, self._designs[designs], ends)
+
+    def hides_covariate_change(self, node: int) -> np.ndarray:
+        """Whether the covariates change inside each gap [gap], in a row that did not observe the feature."""
+        starts, ends = self._first_and_last_rows(node)
+        changes_so_far = np.append(0, np.cumsum(np.diff(self._design_of_row) != 0))
+        return np.asarray(changes_so_far[ends - 1] > changes_so_far[starts])
+
+    def _first_and_last_rows(self, node: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows in which each gap [gap] begins and ends."""
+        seen = self._observed_rows(node)
+        within = self.owners[seen[:-1]] == self.owners[seen[1:]]
+        return seen[:-1][within], seen[1:][within]
 
     def _observed_rows(self, node: int) -> np.ndarray:
         if self.exact is None or node not in self._data.filled:

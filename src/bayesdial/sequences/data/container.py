@@ -183,6 +183,12 @@ class Sequences:
         """The sequences in memory, where these already are."""
         return self
 
+    def source_of(self, row: int) -> str:
+        """Words to add to a message on a row: where the user's table has it, or none if that is not known."""
+        sequence = int(np.searchsorted(self.offsets, row, "right")) - 1
+        place = self.origin.place_of_row(self.id_column[sequence], row - self.offsets[sequence])
+        return "" if place is None else f", which is {place}"
+
     def rescaled(self, factor: float, unit: str) -> Self:
         """The same sequences with their times multiplied into another unit."""
         return replace(self, times=self.times * factor, time_unit=unit)

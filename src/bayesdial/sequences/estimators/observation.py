@@ -1,6 +1,6 @@
 """The settings `observed`, `exact` and `covariates`, and the fit that visits and covariates need."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -127,6 +127,8 @@ class ObservationSettings:
             )
         for node in schema.feature_nodes:
             _refuse_instant_changes(schema, node, finder, allowed[node], sequences)
+        if announce and schema.covariates:
+            _report_hidden_changes(schema, finder, allowed)
         return FamilyFitter(schema, finder, allowed, plain)
 
     def _exact_states(self, schema: Schema) -> tuple[np.ndarray, ...]:
@@ -159,9 +161,21 @@ def _refuse_instant_changes(
         sequence = int(finder.owners[row])
         raise DataError(
             f"{schema.names[node]!r} has two different states at the time {sequences.times[row]:.10g}, in "
-            f"row {row - sequences.offsets[sequence] + 1} of the sequence {sequences.id_column[sequence]!r} "
-            "and before it. A change between visits takes time: correct the time, or keep one of the rows."
+            f"row {row - sequences.offsets[sequence] + 1} of the sequence {sequences.id_column[sequence]!r}"
+            f"{sequences.source_of(row)} and before it. A change between visits takes time: "
+            "correct the time, or keep one of the rows."
         )
+
+
+def _report_hidden_changes(schema: Schema, finder: GapFinder, allowed: Sequence[np.ndarray]) -> None:
+    for node in schema.feature_nodes:
+        hides = finder.hides_covariate_change(node)
+        if hides.any() and allowed[node].any():
+            warn(
+                f"In {hides.sum():,} of the {len(hides):,} gaps between sightings of {schema.names[node]!r}, "
+                "a covariate changes in a row where that feature was not observed. The change counts only "
+                "from the next sighting, which can make the covariate's effect look smaller."
+            )
 
 
 def hint_at_visits(schema: Schema, data: SequenceData) -> None:

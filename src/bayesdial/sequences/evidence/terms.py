@@ -49,7 +49,8 @@ class TermEvidence:
                 state = self.network.schema.features[node].states[case.data.first_states(node)[0]]
                 yield Reason(Observation(node, "first state", state), log_odds, ages=(0.0, 0.0))
         else:
-            parts = list(self._jumps_and_stays(case, contrast))
+            split = self._gaps if self.network.by_gaps else self._jumps_and_stays
+            parts = list(split(case, contrast))
             rest = log_odds - sum(part.log_odds for part in parts)
             if abs(rest) <= _ROUNDING * (1 + sum(abs(part.log_odds) for part in parts)):
                 yield from parts
@@ -64,21 +65,39 @@ class TermEvidence:
         earlier = np.moveaxis(cases.past[self.term][cases.owners], 0, -1)
         return Factor(factor.scope, earlier if self.term.kind == "start" else earlier + factor.table)
 
+    def _combination(self, labels: np.ndarray) -> int:
+        """Which joint state of the feature's label parents the `labels` [1, label] are."""
+        parents = list(self.network.scope(self.term.node))
+        shape = [self.network.schema.label_sizes[label] for label in parents]
+        return int(np.ravel_multi_index(tuple(labels[0, parents]), shape))
+
+    def _gaps(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
+        """With visits or covariates: the gaps between sightings, summed by the states at their two ends."""
+        node, times = self.term.node, case.data.times
+        gaps, states = self.network.gap_likelihoods(node, case), self.network.schema.features[node].states
+        if_best, if_rival = (gaps.logs[:, self._combination(own)] for own in (contrast.best, contrast.rival))
+        for source, target in np.unique(np.column_stack([gaps.sources, gaps.targets]), axis=0):
+            alike = (gaps.sources == source) & (gaps.targets == target)
+            seen = Observation(node, "change", states[source], states[target])
+            if source == target:
+                seen = Observation(node, "same state", states[source])
+            log_odds, ages = (
+                self.weight * (if_best - if_rival)[alike].sum(),
+                times[gaps.ends[alike]] - times[0],
+            )
+            yield Reason(
+                seen, float(log_odds), float(alike.sum()), ages=(float(ages.min()), float(ages.max()))
+            )
+
     def _jumps_and_stays(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
         """Each summed over the states of the feature's parents."""
         network, node, schema = self.network, self.term.node, self.network.schema
-        size, label_parents, states = (
-            schema.sizes[node],
-            list(network.scope(node)),
-            schema.features[node].states,
-        )
+        size, states = schema.sizes[node], schema.features[node].states
         rates = rates_by_labels(schema, network.graph[node], network.likelihood_rates(node))
 
         def rates_given(labels: np.ndarray) -> np.ndarray:
             """Rates [feature parents' states, from, to]."""
-            shape = [schema.label_sizes[label] for label in label_parents]
-            combination = np.ravel_multi_index(tuple(labels[0, label_parents]), shape)
-            return rates[..., combination].reshape(-1, size, size)
+            return rates[..., self._combination(labels)].reshape(-1, size, size)
 
         if_best, if_rival = rates_given(contrast.best), rates_given(contrast.rival)
         statistics = case.statistics(node, network.feature_parents(node))

@@ -15,6 +15,8 @@ _PHRASES = {
     "no first state": "does not start in {state}",
     "last state": "ends in {state}",
     "no last state": "does not end in {state}",
+    "change": "seen in {target} after {state}",
+    "same state": "seen again in {state}",
     "course": "its course as a whole",
     **dict.fromkeys(_TREND_KINDS, "{state}"),
 }
@@ -46,7 +48,8 @@ def sentence(reason: Reason, origin: float, rival: str, unit: str | None) -> str
     assert reason.observation is not None
     _, kind, state, target = reason.observation
     words, measure = spelled_evidence(kind, state, target), kind.removeprefix("no ")
-    is_count, is_end = measure in ("jump", "visits"), measure in ("first state", "last state")
+    is_count = measure in ("jump", "visits", "change", "same state")
+    is_end = measure in ("first state", "last state")
     if reason.observed is not None and measure == kind and not is_end:
         times = "once" if round(reason.observed) == 1 else f"{reason.observed:.0f} times"
         words += f", {times}" if is_count else f", for {reason.observed:.0%} of the time"

@@ -1,5 +1,6 @@
 """What a fitted model remembers of its training data."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -56,6 +57,6 @@ class TrainingRecord:
 def _prior_jumps(saved: Any) -> float | None:
     if saved in (None, _SHRINKAGE):
         return None
-    if not float(saved) >= 0:
-        raise ValueError("its prior has a negative number of jumps")
+    if not 0 <= float(saved) < math.inf:
+        raise ValueError("its prior has an impossible number of jumps")
     return float(saved)

@@ -1,6 +1,7 @@
 """The two forms of a user's `start`: values by name, and sequences."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,8 @@ def from_values(network: SequenceNetwork, given: Sequence[Mapping[str, Any]], as
     covariates = pl.DataFrame([_covariate_column(covariate, named) for covariate in schema.covariates])
     of_features, belief = states[:, : len(schema.features)], _belief(network, states, as_evidence)
     ids, designs = pl.Series("id", range(len(named))), _designs(schema, covariates, len(named))
-    return Starts(network, ids, of_features, np.zeros(of_features.shape), belief, covariates, designs)
+    lags = np.zeros(of_features.shape)
+    return _in_real_states(Starts(network, ids, of_features, lags, belief, covariates, designs))
 
 
 def from_sequences(network: SequenceNetwork, sequences: Sequences, belief: Product) -> Starts:
@@ -53,7 +55,8 @@ def from_sequences(network: SequenceNetwork, sequences: Sequences, belief: Produ
         {c.name: find_column(ends.frame, c.name, "covariate") for c in schema.covariates}
     )
     designs = _designs(schema, covariates, len(ends))
-    return Starts(network, sequences.id_column.alias("id"), states, lags, belief, covariates, designs)
+    ids = sequences.id_column.alias("id")
+    return _in_real_states(Starts(network, ids, states, lags, belief, covariates, designs))
 
 
 def rows_alone(sequences: Sequences, rows: np.ndarray) -> Sequences:
@@ -62,6 +65,19 @@ def rows_alone(sequences: Sequences, rows: np.ndarray) -> Sequences:
     return Sequences(
         sequences.frame[rows], sequences.times[rows], offsets, sequences.id_column, sequences.time_unit
     )
+
+
+def _in_real_states(starts: Starts) -> Starts:
+    """A feature that no visit observed was in some state all the same: one of the model's first states."""
+    network, states, tables = starts.network, starts.states.copy(), list(starts.network.tables)
+    for node in network.schema.feature_nodes:
+        is_placeholder = network.placeholders(node)
+        if is_placeholder.any():
+            states[np.isin(states[:, node], np.flatnonzero(is_placeholder)), node] = UNKNOWN
+            # The trace spreads a class evenly if the feature was never observed in it.
+            real = (tables[node] + 1e-300) * ~is_placeholder
+            tables[node] = real / real.sum(axis=1, keepdims=True)
+    return replace(starts, network=replace(network, tables=tuple(tables)), states=states)
 
 
 def _spelled_as_in_model(schema: Schema, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,7 +93,10 @@ def _spelled_as_in_model(schema: Schema, values: Mapping[str, Any]) -> dict[str,
 def _covariate_column(covariate: Covariate, named: Sequence[Mapping[str, Any]]) -> pl.Series:
     """Each start's value. A covariate has no distribution, so one that is left out is at its baseline."""
     if not all(covariate.name in values for values in named):
-        warn(f"start leaves out the covariate {covariate.name!r}, so it is taken as {covariate.baseline!r}.")
+        taken = (
+            f"its mean, {covariate.mean:.4g}" if covariate.categories is None else repr(covariate.baseline)
+        )
+        warn(f"start leaves out the covariate {covariate.name!r}, so it is taken as {taken}.")
     values = [values.get(covariate.name, covariate.baseline) for values in named]
     if covariate.categories is not None:
         return covariate.categories.decode(np.array(states_named(covariate.categories, values, "start")))

@@ -37,8 +37,9 @@ class Explanation:
         prior: The part that does not depend on the sequence.
         contributions: feature, evidence, state, to (for a jump) and contribution, largest in size first.
             Positive ones speak for `best`. The evidence is "jump", "time", "visits", "first state" or "last
-            state"; one of those after "no", for an absence; "level", "rise" or "bend", for trend states; or
-            "course", for moves that cannot be split.
+            state"; one of those after "no", for an absence; "level", "rise" or "bend", for trend states;
+            "change" or "same state", from one sighting to the next, with visits or covariates; or "course",
+            for moves that cannot be split.
         label: The one label that is explained, if one was asked for.
         details: The same rows as feature, evidence, text (in words), contribution, start and end (when it
             happened), observed (a share of the time, or a count) and usual (the same in the rival class).

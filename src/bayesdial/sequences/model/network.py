@@ -179,6 +179,12 @@ class SequenceNetwork:
         """Whether each state [state] of a feature has no way out."""
         return np.asarray(~self.allowed[node].any(axis=1))
 
+    def placeholders(self, node: int) -> np.ndarray:
+        """Whether each state [state] is the "missing" that only stands for a feature that no visit saw."""
+        allowed, values = self.allowed[node], self.schema.features[node].values
+        is_apart = ~(allowed | allowed.T).any(axis=1) & np.array([value is None for value in values])
+        return np.asarray(is_apart & (self.visits is not None and allowed.any()))
+
     def likelihood_rates(self, node: int) -> np.ndarray:
         """The rates [parent states, from, to] by which sequences are scored."""
         return self.rates[node] + self.prior_exits[node] if node in self.prior_exits else self.rates[node]

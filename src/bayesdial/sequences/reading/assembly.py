@@ -23,7 +23,7 @@ from bayesdial.sequences.reading.layouts.wide import group_rows, read_wide
 from bayesdial.sequences.reading.options import ReadOptions, flag
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import exact_integers
-from bayesdial.tables.origin import Origin
+from bayesdial.tables.origin import Origin, RowsById
 from bayesdial.tables.sources import bare_name
 from bayesdial.tables.suspected_codes import question_codes, refuse_open_ends
 from bayesdial.tables.table import Table, folded, listing
@@ -238,12 +238,6 @@ class Assembly:
         if options.sort:
             reading["sort"] = True
         named = options.features is not None or reading["layout"] == "wide"
-        # Only text can turn out to be no number or angle later.
-        origin = (
-            Origin(table, reading.get("variable"), reading.get("value"))
-            if pl.String in frame.dtypes
-            else Origin()
-        )
         X = Sequences(
             frame,
             times,
@@ -252,10 +246,19 @@ class Assembly:
             self._clock.unit,
             reading,
             named,
-            origin=origin,
+            origin=self._origin(frame, reading),
             filled=histories.filled_under(frame.columns),
         )
         return X, pl.DataFrame(labels) if labels else None
+
+    def _origin(self, frame: pl.DataFrame, reading: dict[str, Any]) -> Origin:
+        """Keep the table if a later error can point into it: at a row, or at text that is no number."""
+        if reading["layout"] in ("long", "folder"):
+            groups = self._groups
+            return Origin(self._table, rows=RowsById(groups.ids, groups.offsets, groups.order))
+        if pl.String in frame.dtypes:
+            return Origin(self._table, reading.get("variable"), reading.get("value"))
+        return Origin()
 
     def _question_codes(self, column: pl.Series) -> bool:
         """Look for undeclared codes in the table's own column if there is one, so as to name their row."""
