@@ -9,6 +9,7 @@ nav:
       - Event sequences: sequences.md
       - Forecasts: forecasts.md
       - Tables with angles: angles.md
+      - Clusters to trust: clusters.md
       - Kinds of column: kinds.md
       - Spine meshes: meshes.md
   - Guides:

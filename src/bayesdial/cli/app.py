@@ -31,6 +31,8 @@ _COMMANDS: list[str] = [
     "simulate",
     "cluster",
     "conditional",
+    "stability",
+    "compare",
     "report",
     "export",
     "morphology",

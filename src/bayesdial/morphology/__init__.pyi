@@ -9,6 +9,9 @@ from .measuring.columns import spine_clustering_columns as spine_clustering_colu
 from .measuring.spine import Spine as Spine
 from .measuring.spine import measure_spine as measure_spine
 from .rebuild import spine_mesh as spine_mesh
+from .study import check_angle_to_z as check_angle_to_z
+from .study import nearest_spines as nearest_spines
+from .study import spine_settings as spine_settings
 from .surface.mesh import Mesh as Mesh
 from .surface.reeb import ReebGraph as ReebGraph
 from .surface.rings import Ring as Ring

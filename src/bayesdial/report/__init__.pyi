@@ -5,10 +5,12 @@ from .any_model.graph import to_networkx as to_networkx
 from .any_model.graph import write_graph as write_graph
 from .mixtures.clusters import plot_pair as plot_pair
 from .mixtures.clusters import plot_rose as plot_rose
+from .mixtures.meshes import plot_nearest_spines as plot_nearest_spines
 from .mixtures.meshes import plot_spine as plot_spine
 from .mixtures.meshes import plot_typical_spines as plot_typical_spines
 from .mixtures.selection import plot_bic as plot_bic
 from .mixtures.selection import plot_divergences as plot_divergences
+from .mixtures.wind_rose import plot_wind_rose as plot_wind_rose
 from .sequences.accuracy import plot_calibration as plot_calibration
 from .sequences.accuracy import plot_confusion as plot_confusion
 from .sequences.accuracy import plot_learners as plot_learners

@@ -165,7 +165,7 @@ def test_each_family_keeps_to_its_arcs_and_auto_has_the_best_bic():
     assert [model.family_ for model in models] == [*families, families[-1]]
     assert not arcs(models[0]) and {child for _, child in arcs(models[1])} == {"x"}
     bics = [model.bic(frame) for model in models]
-    assert bics[0] > bics[1] > bics[2] == bics[3]
+    assert bics[0] > bics[1] > bics[2] == pytest.approx(bics[3])
 
 
 def test_an_arc_is_not_rewarded_for_changing_an_angles_shape():

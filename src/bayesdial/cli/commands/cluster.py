@@ -13,6 +13,7 @@ from bayesdial.cli.io.report_output import save_report
 from bayesdial.cli.io.scheduler import Scheduler, connected
 from bayesdial.cli.io.terminal import note, progress_bars, show
 from bayesdial.errors import DataError
+from bayesdial.morphology.measuring.columns import ANGLE_TO_Z
 
 
 def command(
@@ -37,7 +38,7 @@ def command(
     clusters: Annotated[
         str | None,
         typer.Option(
-            "--clusters", "-k", help="How many: 3, 2,4,8 or a range; BIC chooses.", show_default="1-10"
+            "--clusters", "-k", help="How many: 3, 2,4,8 or a range to choose from.", show_default="1-10"
         ),
     ] = None,
     family: Annotated[str, typer.Option(help="auto, independent, cylindrical or projected-normal.")] = "auto",
@@ -49,6 +50,18 @@ def command(
     spines: Annotated[
         bool, typer.Option("--spines", help="Set up the columns and angles of a table of spine features.")
     ] = False,
+    all_columns: Annotated[
+        bool, typer.Option("--all-columns", help="With --spines: let every feature define the clusters.")
+    ] = False,
+    cluster_on: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B|auto",
+            help="The columns that define the clusters. The others are modelled given them.",
+        ),
+    ] = None,
+    criterion: Annotated[str, typer.Option(help="What chooses among -k: bic, icl or held-out.")] = "bic",
+    groups: options.Groups = None,
     calm: Annotated[
         list[str] | None,
         typer.Option(metavar="ANGLE=SPEED", help="The angle is missing where the speed is 0. Repeatable."),
@@ -77,9 +90,12 @@ def command(
 ) -> None:
     """Cluster the rows of a table with angles, and learn what depends on what."""
     check_outputs([data], output, [model, report])
+    if all_columns and (cluster_on or not spines):
+        raise DataError("--all-columns goes with --spines, and not with --cluster-on. Leave it out.")
     angles, names = options.parse_angles(angle) or {}, options.split_names(columns)
 
-    from bayesdial.cli.io.mixture_output import open_table, write_clusters
+    from bayesdial import morphology
+    from bayesdial.cli.io.mixture_output import nearest_in_words, open_table, write_clusters
     from bayesdial.directional.estimators.mixture import DirectionalMixture
     from bayesdial.directional.learning.source import SAMPLE_ROWS
     from bayesdial.tables.on_disk.pieces import TableOnDisk
@@ -94,6 +110,9 @@ def command(
         forbidden_arcs=options.parse_arcs(forbid, "--forbid"),
         max_parents=max_parents,
         na=parse_codes(na),
+        cluster_on=cluster_on if cluster_on == "auto" else options.split_names(cluster_on),
+        criterion=criterion,
+        groups=groups,
         kinds=_parse_kinds(kind),
         rounding=_parse_steps(rounding) or None,
         calm=dict(options.parse_pairs(calm, "=", "--calm", "wind_dir=wind_speed")) or None,
@@ -111,17 +130,25 @@ def command(
         else:
             preview = table.header
         if spines:
-            from bayesdial.morphology import spine_clustering_columns
-
-            features, units = spine_clustering_columns(preview.frame)
-            names = [preview.column_name(name) for name in names or features]
-            angles = {name: unit for name, unit in units.items() if name in names} | angles
+            # Columns that were named all define the clusters, unless --cluster-on says otherwise.
+            usual = morphology.spine_settings(preview, all_columns=all_columns or bool(names))
+            if not names and mixture.kinds is None:
+                mixture.set_params(kinds=usual["kinds"])
+            elif not names and isinstance(mixture.kinds, dict) and isinstance(usual["kinds"], dict):
+                mixture.set_params(kinds=usual["kinds"] | mixture.kinds)
+            names = [preview.column_name(name) for name in names or usual["columns"]]
+            angles = {name: unit for name, unit in usual["angles"].items() if name in names} | angles
+            mixture.set_params(cluster_on=mixture.cluster_on or usual["cluster_on"])
         mixture.set_params(angles=angles or None, columns=names).fit(table, client=client)
+        if spines and ANGLE_TO_Z in preview.frame.columns:
+            morphology.check_angle_to_z(mixture, preview)
     # A table that needs Dask is too large to print unasked.
     written = output is not None or scheduler is None
     # Without a file for the table, standard output holds the table alone.
     print_summary = note if written and is_printed(output) else show
     print_summary(str(mixture.summary()))
+    if spines and "file" in preview.frame.columns:
+        print_summary(nearest_in_words(morphology.nearest_spines(mixture, preview)))
     if model is not None:
         mixture.save(model)
     if written:

@@ -32,6 +32,12 @@ Angles = Annotated[
         "--angle", metavar="COLUMN=UNIT", help="An angle in degrees, radians or a period. Repeatable."
     ),
 ]
+Groups = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="Rows with the same value here are related, as a dendrite's spines are."
+    ),
+]
 Required = Annotated[
     list[str] | None, typer.Option("--require", metavar="PARENT:CHILD", help="An arc to keep. Repeatable.")
 ]

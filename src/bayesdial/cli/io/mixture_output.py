@@ -65,6 +65,13 @@ def write_clusters(
         write_pieces(_clustered(model, table, cells_of), output)
 
 
+def nearest_in_words(spines: pl.DataFrame) -> str:
+    """List the result of `nearest_spines`."""
+    by_cluster = spines.group_by("cluster", maintain_order=True).agg(pl.col("file").str.join(", "))
+    lines = (f"  cluster {cluster}: {files}" for cluster, files in by_cluster.rows())
+    return "\n".join(["", "The real spines nearest to each cluster's centre:", *lines])
+
+
 def _clustered(
     model: DirectionalMixture, table: Table | TableOnDisk, cells_of: Callable[[Table], pl.DataFrame]
 ) -> Iterator[pl.DataFrame]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -16,21 +17,21 @@ from threadpoolctl import ThreadpoolController
 from bayesdial.directional.data import inputs
 from bayesdial.directional.data.columns import ColumnKey, ColumnOptions, KindSetting
 from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.data.groups import related_rows, values_for_rows
 from bayesdial.directional.data.row_weights import in_row_order
 from bayesdial.directional.estimators import settings
 from bayesdial.directional.estimators.filled_tables import as_chosen
+from bayesdial.directional.estimators.fitting import MixtureSearch
 from bayesdial.directional.learning import training_data
-from bayesdial.directional.learning.em import EMResult
-from bayesdial.directional.learning.selection import learn
-from bayesdial.directional.learning.source import RowSource
+from bayesdial.directional.learning.resampling import Resampling
+from bayesdial.directional.learning.source import RowsInMemory, RowSource, shrunk_if_few
 from bayesdial.directional.learning.structural_em import StructuralEM
 from bayesdial.directional.learning.structure_step import SearchSpace
-from bayesdial.directional.learning.unfloored import unfloored_precisions
 from bayesdial.directional.model.structure import FAMILIES
-from bayesdial.directional.results.fitted import FittedMixture, MixtureTraining
-from bayesdial.directional.results.profiles import means_and_spreads
+from bayesdial.directional.results.comparison import compare_shares
+from bayesdial.directional.results.fitted import FittedMixture
 from bayesdial.directional.results.summary import MixtureSummary
-from bayesdial.errors import warn
+from bayesdial.errors import DataError, warn
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.notebook import DisplayedEstimator
 from bayesdial.output import chosen_output, table_output
@@ -49,7 +50,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
 
     Args:
         angles: Maps a column's name or position to "degrees", "radians" or a period, such as 24.
-        n_clusters: A number of clusters, or several for BIC to choose among.
+        n_clusters: A number of clusters, or several for the `criterion` to choose among.
         family: "independent" (arcs between numbers only), "cylindrical" (also from angles to numbers),
             "projected-normal" (any arc), or "auto", which leaves it to BIC.
         n_init: Random starting points for each number of clusters. Splitting and removing clusters adds more.
@@ -69,15 +70,23 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
             With `kinds="gaussian"`, or a family other than "auto", they are Gaussian.
         na: Codes for a missing value, in the training data and in any later: a list for all columns, such
             as `["M", -9999]`, or a dict that gives the list of each column. Its key "*" stands for all.
+        cluster_on: The columns that define the clusters; by default all. The others are modelled given them,
+            with parameters that all clusters share. "auto" lets BIC decide for each column.
+        criterion: What chooses the number of clusters: "bic"; "icl", which also charges for unclear
+            memberships; or "held-out", the fewest within one standard error of the best held-out score.
+        groups: A column whose value related rows share, such as a dendrite or a week. It is not clustered.
+            "held-out", `stability` and `compare` keep such rows together.
         rows_per_coefficient: A column gains a parent only if the smallest cluster has this many rows for
             each of its coefficients.
-        tol: EM stops when the log-likelihood per row rises by less than this.
+        tol: EM stops when the log-likelihood per row is estimated to be this close to its limit. In a
+            named family, it stops when one iteration gains less.
         max_iter: EM also stops after so many iterations.
 
     Attributes:
         n_clusters_: The number of clusters.
         weights_: Their weights, largest first.
-        parents_: Every column's parents. The cluster, which is a parent of all, is not listed.
+        parents_: Every column's parents. The cluster is not listed.
+        cluster_on_: The columns that have the cluster as a parent.
         node_kinds_: For every column, "gaussian", "mardia-sutton", "positive", "bounded", "category",
             "von-mises" or "projected-normal".
         family_: The narrowest family that holds the model.
@@ -113,6 +122,9 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         calm: Mapping[ColumnKey, ColumnKey] | None = None,
         kinds: KindSetting = None,
         na: Any = None,
+        cluster_on: Sequence[str] | str | None = None,
+        criterion: str = "bic",
+        groups: str | None = None,
         rows_per_coefficient: float = 5,
         tol: float = 1e-4,
         max_iter: int = 300,
@@ -132,32 +144,51 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         self.calm = calm
         self.kinds = kinds
         self.na = na
+        self.cluster_on = cluster_on
+        self.criterion = criterion
+        self.groups = groups
         self.rows_per_coefficient = rows_per_coefficient
         self.tol = tol
         self.max_iter = max_iter
 
-    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None, client: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, client: Any = None, groups: Any = None
+    ) -> Self:
         """Learn the clusters, their number and the graph. `y` is ignored.
 
         `sample_weight` says how many times each row counts: 2 is the row given twice, 0 leaves it out,
         and fractions work too. With a Dask `client`, X is a path of Parquet parts, which its workers read
-        and keep.
+        and keep. `groups` has a value for each row, and stands in for the setting of that name.
         """
         n_init = settings.whole_number(self.n_init, "n_init", 1)
+        criterion = settings.criterion(self.criterion)
         seed = int(generator_of(0 if self.random_state is None else self.random_state).integers(2**63))
         options = ColumnOptions(
             self.columns, self.angles, self.rounding, self.calm, self.kinds, self.na, self.family == "auto"
         )
+        groups, units = self.groups if groups is None else groups, None
         if parts := left_on_disk(X, client):
+            if criterion == "held-out" or groups is not None:
+                raise DataError(
+                    "The table stays on disk, so it takes no groups or held-out criterion. Use a sample."
+                )
             data = training_data.on_disk(parts, sample_weight, options, seed, client, self.n_jobs)
         else:
-            data = training_data.in_memory(inputs.as_table(X), in_row_order(sample_weight, X), options, seed)
+            table, weights = inputs.as_table(X), in_row_order(sample_weight, X)
+            units = related_rows(table, groups)
+            data = training_data.in_memory(
+                table, weights, options, seed, groups if isinstance(groups, str) else None
+            )
+            units = (
+                units
+                if weights is None
+                else np.unique(units[np.asarray(weights) > 0], return_inverse=True)[1]
+            )
         sizes = settings.cluster_counts(self.n_clusters, data.source.total_weight)
         learner = self._learner(data.encoding, data.source)
-        # Threads inside BLAS would fight the restarts for cores, and could change the last digits.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            fits = learn(learner, sizes, n_init, seed, self.n_jobs)
-        self._adopt(_best_model(fits, sizes, data))
+        search = MixtureSearch(learner, sizes, criterion, self.family == "auto", n_init, seed, self.n_jobs)
+        with _one_blas_thread():
+            self._adopt(search.best_model(data, units))
         self._labels = data.clusters(self._fitted.network) if data.clusters else parts
         if self.n_clusters_ not in sizes:
             warn(
@@ -276,6 +307,46 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         values, errors = self.fitted_.divergences(kind, draws, generator_of(random_state))
         return (values, errors) if return_error else values
 
+    @table_output
+    def compare(self, X: Any, by: Any, *, groups: Any = None, level: float = 0.95) -> pl.DataFrame:
+        """Say whether the clusters' shares differ between the values of `by`, such as seasons or treatments.
+
+        The result has the columns group, cluster, share, lower, upper and p_value. A share is a mean
+        probability of membership. The p-value compares it with that of all other rows, and is not adjusted
+        for the number of tests. `by` and `groups` are a column's name, or a value for each row. Give `groups`
+        if rows are related, or the intervals and p-values will be too small.
+        """
+        table = inputs.as_table(X)
+        units = related_rows(table, self.groups if groups is None else groups)
+        return compare_shares(self.predict_proba(table), values_for_rows(table, by, "by"), units, level)
+
+    @table_output
+    def stability(
+        self, X: Any, *, groups: Any = None, n_refits: int = 20, random_state: RandomState = 0
+    ) -> pl.DataFrame:
+        """Refit to random two thirds of the rows, or of their `groups`, and see which clusters come back.
+
+        The result has the columns cluster and jaccard: the mean overlap with the most similar cluster of a
+        refit, from 0 to 1. From 0.75 a cluster is stable; under 0.6 it should not be trusted.
+        """
+        table, encoding = inputs.as_table(X), self.fitted_.encoding
+        n_refits = settings.whole_number(n_refits, "n_refits", 1)
+        units = related_rows(table, self.groups if groups is None else groups)
+        rows = RowsInMemory(encoding.encode(inputs.read_values(encoding, table)), encoding.layout)
+        learner = self._learner(encoding, rows)
+        assert isinstance(learner.source, RowsInMemory)
+        resampling = Resampling(learner, learner.source, units, self.n_init, self.n_jobs)
+        seed = int(generator_of(random_state).integers(2**63))
+        with _one_blas_thread():
+            overlaps = resampling.stability(self.predict(table), self.n_clusters_, n_refits, seed)
+        return pl.DataFrame({"cluster": np.arange(self.n_clusters_), "jaccard": overlaps}, nan_to_null=True)
+
+    def add_warning(self, text: str) -> None:
+        """Warn of something that a later check found, and keep it for the summary, report and file."""
+        warn(text)
+        if text not in self.fitted_.notes:
+            self._fitted = replace(self.fitted_, notes=(*self.fitted_.notes, text))
+
     def summary(self) -> MixtureSummary:
         """Describe the clusters, the arcs and how well the clusters are separated."""
         return self.fitted_.summary()
@@ -296,6 +367,9 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
             del given["kinds"]  # so that releases with no such setting can open the file
         if self.na is None:
             del given["na"]
+        for name, default in {"cluster_on": None, "criterion": "bic", "groups": None}.items():
+            if isinstance(given[name], str | None) and given[name] == default:
+                del given[name]
         return self.fitted_.to_dict() | {"settings": settings.to_plain(given)}
 
     @classmethod
@@ -326,14 +400,27 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
 
     def _learner(self, encoding: TableEncoding, source: RowSource) -> StructuralEM:
         family = settings.widest_family(self.family)
+        shared, may_share = settings.shared_nodes(encoding, self.cluster_on)
         constraints = settings.arc_constraints(
-            encoding, family, self.structure, self.required_arcs, self.forbidden_arcs, self.max_parents
+            encoding,
+            family,
+            self.structure,
+            self.required_arcs,
+            self.forbidden_arcs,
+            self.max_parents,
+            shared,
         )
         may_widen = family == FAMILIES[-1]
         space = SearchSpace(
-            constraints, may_widen, settings.amount(self.rows_per_coefficient, "rows_per_coefficient")
+            constraints,
+            may_widen,
+            settings.amount(self.rows_per_coefficient, "rows_per_coefficient"),
+            shared,
+            may_share,
         )
         tol, max_iter = settings.amount(self.tol, "tol"), settings.whole_number(self.max_iter, "max_iter", 1)
+        if self.family == "auto":
+            source = shrunk_if_few(source, encoding.layout.n_nodes - len(shared))
         return StructuralEM(source, encoding.layout, space, tol, max_iter)
 
     def _adopt(self, fitted: FittedMixture) -> None:
@@ -343,6 +430,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         self.n_clusters_ = network.n_clusters
         self.weights_ = network.weights.copy()
         self.parents_ = fitted.parents
+        self.cluster_on_ = fitted.cluster_on
         self.node_kinds_ = dict(zip(names, network.structure.labels, strict=True))
         self.family_ = network.structure.family
         self.bic_by_k_ = dict(fitted.bics)
@@ -355,40 +443,11 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         self.feature_names_in_ = np.array(names, dtype=object)
 
 
+def _one_blas_thread() -> Any:
+    """Threads inside BLAS would fight the restarts for cores, and could change the last digits."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def _best_model(
-    fits: dict[int, EMResult], sizes: list[int], data: training_data.TrainingData
-) -> FittedMixture:
-    """Choose by BIC, among the sizes that were asked for if any run kept one."""
-    asked_for = {size: fit for size, fit in fits.items() if size in sizes}
-    if asked_for:
-        fits = asked_for
-    best = min(fits.values(), key=lambda fit: fit.bic)
-    order = np.argsort(-best.network.weights.round(9), kind="stable")
-    network, encoding = best.network.select(order), data.encoding
-    totals = data.score_totals(network)
-    training = MixtureTraining(
-        n_rows=_row_count(totals.n_rows),
-        n_incomplete=_row_count(totals.n_incomplete),
-        log_likelihood=totals.log_likelihood,
-        clear_share=totals.n_clear / totals.n_rows,
-        n_iter=best.n_iter,
-        converged=best.converged,
-    )
-    bics = tuple((size, fit.bic + 2 * totals.log_jacobian) for size, fit in fits.items())
-    drawing = network.with_precisions(unfloored_precisions(best)[order])
-    means, spreads = means_and_spreads(drawing, encoding, best.expectation.mean_moments[order])
-    draw_precisions = drawing.precisions if (drawing.precisions != network.precisions).any() else None
-    return FittedMixture(
-        encoding, network, training, tuple(sizes), bics, means, spreads, data.input_columns, draw_precisions
-    )
-
-
-def _row_count(total_weight: float) -> float:
-    """A sum of weights without its round-off, and as an int if it is whole."""
-    count = round(total_weight, 6)
-    return int(count) if count.is_integer() else count

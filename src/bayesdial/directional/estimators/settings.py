@@ -1,17 +1,18 @@
 """Check the estimator's settings, and turn them into what the learner takes."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.learning.criteria import CRITERIA
 from bayesdial.directional.model.structure import FAMILIES
 from bayesdial.errors import DataError
 from bayesdial.graphs.constraints import Arcs, Cap, Constraints
-from bayesdial.graphs.dag import check_acyclic, from_names
+from bayesdial.graphs.dag import check_acyclic, from_names, node_index
 
 DEFAULT_SIZES = range(1, 11)
 MOST_CLUSTERS = 200
@@ -58,6 +59,29 @@ def widest_family(family: str) -> str:
     return FAMILIES[-1] if family == "auto" else family
 
 
+def criterion(name: str) -> str:
+    if name not in CRITERIA:
+        raise DataError(f"The criterion {name!r} is unknown. Use: {', '.join(CRITERIA)}.")
+    return name
+
+
+def shared_nodes(encoding: TableEncoding, cluster_on: Any) -> tuple[frozenset[int], bool]:
+    """Return the nodes that do not define the clusters, and whether BIC may find such nodes."""
+    if cluster_on is None or (isinstance(cluster_on, str) and cluster_on == "auto"):
+        return frozenset(), cluster_on is not None
+    listed = [cluster_on] if isinstance(cluster_on, str) else cluster_on
+    if not isinstance(listed, Collection) or not len(listed):
+        raise DataError(f'cluster_on is {cluster_on!r}. Give a list of one or more columns, or "auto".')
+    nodes = range(len(encoding.names))
+    defining = {
+        int(key)
+        if isinstance(key, Integral) and int(key) in nodes
+        else node_index(encoding.names, str(key), "cluster_on")
+        for key in listed
+    }
+    return frozenset(nodes) - defining, False
+
+
 def arc_constraints(
     encoding: TableEncoding,
     family: str,
@@ -65,6 +89,7 @@ def arc_constraints(
     required: Arcs | None,
     forbidden: Arcs | None,
     max_parents: int | None,
+    shared: frozenset[int],
 ) -> Constraints:
     """Gather the family's and the user's rules on arcs."""
     names, layout, circular = encoding.names, encoding.layout, encoding.layout.circular
@@ -80,6 +105,8 @@ def arc_constraints(
     def objection(parent: int, child: int) -> str | None:
         if fixed is not None and parent not in fixed[child]:
             return "the fixed graph does not have it"
+        if parent in shared and child not in shared:
+            return "a column in cluster_on has its parents in cluster_on"
         if circular[child] and family != "projected-normal":
             return f"in the {family} family an angle has no parents (in projected-normal it may)"
         if circular[parent] and family == "independent":

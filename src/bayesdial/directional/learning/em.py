@@ -8,10 +8,12 @@ import numpy as np
 from bayesdial.directional.learning.source import Expectation, RowSource
 from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.model.structure import Structure
+from bayesdial.directional.model.sums import WeightedSums
 from bayesdial.directional.nodes.parameters import NetworkParameters
 
 # Shares of an iterative kind's step to try in turn. With none of it, the rest of the M-step cannot lose.
 _STEP_SHARES = (1.0, 0.25, 0.0)
+_FIRST = np.array([0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,9 @@ def estimate_parameters(
                 parameters.copy_node(structure.nodes[index], current)
         else:
             kind.estimate(batch, moments, parameters)
+    if structure.shared and len(counts) > 1:
+        first = None if current is None else current.of_clusters(_FIRST)
+        _share(structure, estimate_parameters(structure, _pooled(moment_sums), first), parameters)
     return parameters
 
 
@@ -66,12 +71,29 @@ def maximise(network: MixtureNetwork, expectation: Expectation, step_share: floa
     for kind, batch in structure.batches:
         if kind.iterative and step_share > 0:
             kind.improve(batch, sums.moments, sums.by_kind[kind.name], step_share, parameters)
+    if structure.shared and structure.is_iterative and network.n_clusters > 1:
+        by_kind = {name: tuple(map(_pooled, arrays)) for name, arrays in sums.by_kind.items()}
+        whole = replace(expectation, sums=WeightedSums(_pooled(sums.moments), by_kind))
+        _share(structure, maximise(network.select(_FIRST), whole, step_share).parameters, parameters)
     return MixtureNetwork(structure, expectation.shares, parameters)
+
+
+def _pooled(sums: np.ndarray) -> np.ndarray:
+    """Add up (clusters, ...) sums, as those of a single cluster."""
+    total: np.ndarray = sums.sum(axis=0, keepdims=True)
+    return total
+
+
+def _share(structure: Structure, pooled: NetworkParameters, out: NetworkParameters) -> None:
+    """Give every cluster the shared nodes' parameters, from those of a single cluster."""
+    for node in structure.shared:
+        out.copy_node(structure.nodes[node], pooled)
 
 
 def has_tiny_cluster(network: MixtureNetwork, expectation: Expectation) -> bool:
     """Whether one of several clusters has too few rows for its largest regression."""
-    return network.n_clusters > 1 and bool(expectation.counts.min() < network.structure.longest_design + 2)
+    fewest = expectation.counts.min() - expectation.borrowed_rows
+    return network.n_clusters > 1 and bool(fewest < network.structure.longest_design + 2)
 
 
 def without_tiny_clusters(source: RowSource, network: MixtureNetwork) -> tuple[MixtureNetwork, Expectation]:
@@ -90,7 +112,7 @@ def em_step(source: RowSource, fit: EMResult) -> EMResult:
     for share in _STEP_SHARES if network.structure.is_iterative else _STEP_SHARES[:1]:
         trial, outcome = without_tiny_clusters(source, maximise(network, expectation, share))
         # Round-off, or the error of drawn missing values, can also turn a last small gain into a loss.
-        if outcome.log_likelihood >= expectation.log_likelihood or trial.n_clusters < network.n_clusters:
+        if outcome.objective >= expectation.objective or trial.n_clusters < network.n_clusters:
             return EMResult(trial, outcome, source.total_weight)
     return fit
 
@@ -100,7 +122,7 @@ def run_em(source: RowSource, start: MixtureNetwork, tol: float, max_iter: int) 
     fit = EMResult(*without_tiny_clusters(source, start), source.total_weight)
     for iteration in range(1, max_iter + 1):
         before, fit = fit, em_step(source, fit)
-        gain = fit.expectation.log_likelihood - before.expectation.log_likelihood
+        gain = fit.expectation.objective - before.expectation.objective
         if gain < tol * source.total_weight and fit.network.n_clusters == before.network.n_clusters:
             return replace(fit, n_iter=iteration, converged=True)
     return replace(fit, n_iter=max_iter)

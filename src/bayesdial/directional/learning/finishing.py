@@ -28,7 +28,7 @@ class MixtureSteps:
         return em_step(self.source, state)
 
     def objective(self, state: EMResult) -> float:
-        return state.expectation.log_likelihood
+        return state.expectation.objective
 
     def vector(self, state: EMResult) -> np.ndarray:
         return np.concatenate([part.ravel() for part in _unbounded(state.network)])

@@ -4,7 +4,7 @@ An E-step has three parts: each row's log density in each cluster, the posterior
 memberships, and the sums over rows that the memberships weigh.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, Self, TypeVar
@@ -28,6 +28,8 @@ Result = TypeVar("Result")
 SAMPLE_ROWS = 20_000
 _ROWS_BETWEEN_CHECKPOINTS = 1 << 16
 _LEAST_SEARCH_MEMBERSHIP = 1e-3
+_FEW_COLUMNS, _ENOUGH_ROWS_A_COLUMN = 10, 5
+_BORROWED_OF_LACKING, _MOST_BORROWED = 0.02, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +38,23 @@ class Expectation:
 
     log_likelihood: float
     sums: WeightedSums
+    borrowed_rows: float = (
+        0.0  # that each cluster's sums hold beside its own; see `RowsInMemory.borrowed_rows`
+    )
+    log_prior: float = 0.0  # the log-likelihood of those rows
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(self.log_likelihood + other.log_likelihood, self.sums + other.sums)
+        return type(self)(
+            self.log_likelihood + other.log_likelihood,
+            self.sums + other.sums,
+            self.borrowed_rows + other.borrowed_rows,
+            self.log_prior + other.log_prior,
+        )
+
+    @property
+    def objective(self) -> float:
+        """What EM raises."""
+        return self.log_likelihood + self.log_prior
 
     @property
     def counts(self) -> np.ndarray:
@@ -103,12 +119,15 @@ class RowsInMemory:
         *,
         seed: int | None = 0,
         before: int = 0,
+        borrowed_rows: float = 0.0,
     ) -> None:
         """Hold (rows, width) encoded rows, with their (rows,) weights.
 
         A piece of a larger table has no `seed` for a sample, and has incomplete rows `before` it.
+        To shrink the clusters towards the whole table, each also counts every row a little: as so many
+        `borrowed_rows` in all.
         """
-        self.layout = layout
+        self.layout, self.borrowed_rows = layout, borrowed_rows
         self.weights = np.ones(len(rows)) if weights is None else weights
         self.total_weight = float(self.weights.sum())
         # Complete rows are stored together, for the kernels. Their positions say where they belong.
@@ -134,6 +153,26 @@ class RowsInMemory:
     ) -> list[Result]:
         return map_threads(work, items, n_jobs, task)
 
+    def of_rows(self, kept: np.ndarray) -> "RowsInMemory":
+        """The rows where the (rows,) mask is true."""
+        return RowsInMemory(
+            self._rows()[kept], self.layout, self.weights[kept], borrowed_rows=self.borrowed_rows
+        )
+
+    def of_nodes(self, nodes: Sequence[int]) -> "RowsInMemory":
+        """The same rows with only these columns."""
+        whole = self.layout
+        layout = Layout(
+            tuple(whole.columns[node] for node in nodes),
+            tuple(whole.kinds[node] for node in nodes),
+            tuple(whole.wider_kinds[node] for node in nodes),
+        )
+        rows = self._rows()[:, whole.design(nodes)]
+        return RowsInMemory(rows, layout, self.weights, borrowed_rows=self.borrowed_rows)
+
+    def borrowing(self, borrowed_rows: float) -> "RowsInMemory":
+        return RowsInMemory(self._rows(), self.layout, self.weights, borrowed_rows=borrowed_rows)
+
     def log_densities(self, network: MixtureNetwork) -> np.ndarray:
         """The first part of an E-step: return (clusters, rows), each row's log density in each cluster."""
         densities = np.empty((network.n_clusters, len(self.weights)))
@@ -151,17 +190,23 @@ class RowsInMemory:
     def expect(self, network: MixtureNetwork) -> Expectation:
         """Run all three parts for independent rows. It goes block by block, so that gaps are filled once."""
         sums, total = WeightedSums.zeros(network.structure, network.n_clusters), 0.0
-        if network.structure.compiled.all():
+        borrowed_share, log_prior = self._borrowed_share(network), 0.0
+        if network.structure.compiled.all() and not borrowed_share:
             total += self._fused_pass(network, sums)
             blocks = self._incomplete_blocks(network)
         else:
             blocks = self._blocks(network)
         for positions, block in blocks:
-            weights = self.weights[positions]
-            log_likelihoods, memberships = independent_posterior(network.weights, block.log_densities)
+            weights, densities = self.weights[positions], block.log_densities
+            log_likelihoods, memberships = independent_posterior(network.weights, densities)
+            if borrowed_share:
+                memberships = memberships + borrowed_share
+                log_prior += borrowed_share * float(
+                    (densities.T + np.log(network.weights)).sum(axis=1) @ weights
+                )
             block.add_to(sums, memberships * weights)
             total += float((weights * log_likelihoods).sum())
-        return Expectation(total, sums)
+        return Expectation(total, sums, borrowed_share * self.total_weight, log_prior)
 
     @cached_property
     def mean_filled(self) -> tuple[np.ndarray, np.ndarray]:
@@ -185,11 +230,25 @@ class RowsInMemory:
             densities.append(completion.log_densities)
             parts.append(completion.one_point_each())
         _, memberships = independent_posterior(network.weights, np.hstack(densities))
+        memberships = memberships + self._borrowed_share(network)
         # A cluster that a sample all but misses still keeps its best row.
         kept = memberships >= np.minimum(_LEAST_SEARCH_MEMBERSHIP, memberships.max(axis=1, keepdims=True))
         points = [np.vstack([part[k] for part in parts])[keep] for k, keep in enumerate(kept)]
         weights = np.maximum(memberships, 1e-9) * self._stored_weights()
         return WeightedPoints(np.vstack(points), weights[kept], spans_of(kept.sum(axis=1)))
+
+    def _borrowed_share(self, network: MixtureNetwork) -> float:
+        """What is added to every membership."""
+        is_shrunk = self.borrowed_rows > 0 and network.n_clusters > 1
+        return self.borrowed_rows / self.total_weight if is_shrunk else 0.0
+
+    def _rows(self) -> np.ndarray:
+        """(rows, width) as they were given."""
+        rows = np.empty((len(self.weights), self.layout.width))
+        rows[self._complete_positions] = self._complete
+        for gaps in self._gaps:
+            rows[gaps.positions] = gaps.with_nans(self.layout)
+        return rows
 
     def _fused_pass(self, network: MixtureNetwork, sums: WeightedSums) -> float:
         """The fast path for the complete rows: add them to `sums`, and return their log-likelihood."""
@@ -223,6 +282,17 @@ class RowsInMemory:
         return np.concatenate(
             [self._complete_weights, *(self.weights[gaps.positions] for gaps in self._gaps)]
         )
+
+
+def shrunk_if_few(source: RowSource, n_columns: int) -> RowSource:
+    """With many columns and few rows for each, let every cluster borrow rows from the whole table.
+
+    Otherwise a cluster fits the noise of its own rows, and BIC takes that for a gain.
+    """
+    lacking = _ENOUGH_ROWS_A_COLUMN * n_columns - source.total_weight
+    if n_columns <= _FEW_COLUMNS or lacking <= 0 or not isinstance(source, RowsInMemory):
+        return source
+    return source.borrowing(min(_BORROWED_OF_LACKING * lacking, _MOST_BORROWED * source.total_weight))
 
 
 def bytes_per_row(layout: Layout) -> int:

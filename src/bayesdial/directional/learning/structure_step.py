@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from bayesdial.directional.model.structure import Structure
 from bayesdial.directional.nodes.interface import NodeKind
 from bayesdial.directional.nodes.layout import Layout, NodeBatch
 from bayesdial.directional.nodes.regression import RIDGE, regress
-from bayesdial.directional.nodes.scorer import ParentScorer, SearchData
+from bayesdial.directional.nodes.scorer import ParentScorer, SearchData, WeightedPoints
 from bayesdial.graphs.constraints import Constraints
 from bayesdial.graphs.dag import Parents
 from bayesdial.graphs.search import Strategy, search
@@ -34,6 +33,8 @@ class SearchSpace:
     constraints: Constraints
     may_widen: bool  # whether a node may switch to its wider kind, as a von Mises to a projected normal
     rows_per_coefficient: float
+    shared: frozenset[int] = frozenset()  # nodes that must have the same parameters in every cluster
+    may_share: bool = False  # whether BIC may make any other node so
 
     def without_wider_kinds(self, layout: Layout) -> Self:
         """The part that is cheap to search, or all of it if a required arc needs a wider kind."""
@@ -47,33 +48,79 @@ class SearchSpace:
 def structure_step(source: RowSource, fit: EMResult, space: SearchSpace) -> MixtureNetwork:
     """Return the best structure found from the fit's own, with its parameters."""
     current = fit.network.structure
-    score = ExpectedBic(source, fit, space)
-    graph = search(score, score.shortlisted(), _STRATEGY, start=current.graph)
-    widened = frozenset(node for node, parents in enumerate(graph) if score.prefers_wider(node, parents))
-    structure = Structure(current.layout, graph, widened)
+    own = ExpectedBic(source, fit, space)
+    score = OwnOrSharedBic(own, ExpectedBic(source, fit, space, pooled=True), space)
+    graph = search(score, own.shortlisted(), _STRATEGY, start=current.graph)
+    shared = frozenset(node for node, parents in enumerate(graph) if score.prefers_shared(node, parents))
+    scores = [score.pooled if node in shared else own for node in range(len(graph))]
+    widened = frozenset(
+        node for node, parents in enumerate(graph) if scores[node].prefers_wider(node, parents)
+    )
+    structure = Structure(current.layout, graph, widened, shared)
     parameters = estimate_parameters(structure, fit.expectation.sums.moments)
+    pooled = parameters.of_clusters(np.array([0]))
     for kind, node in zip(structure.kinds, structure.nodes, strict=True):
-        score.scorer(kind).write_fit(node, parameters)
+        scores[node.index].scorer(kind).write_fit(node, pooled if node.index in shared else parameters)
+        if node.index in shared:
+            parameters.copy_node(node, pooled)
     return MixtureNetwork(structure, fit.expectation.shares, parameters)
+
+
+@dataclass(frozen=True, eq=False)
+class OwnOrSharedBic:
+    """Scores a node with parameters for each cluster, or with one set for all, as the space allows."""
+
+    own: "ExpectedBic"
+    pooled: "ExpectedBic"
+    space: SearchSpace
+
+    def local(self, node: int, parent_sets: Sequence[Parents]) -> np.ndarray:
+        if node in self.space.shared:
+            return self.pooled.local(node, parent_sets)
+        scores = self.own.local(node, parent_sets)
+        return np.maximum(scores, self.pooled.local(node, parent_sets)) if self._may_choose else scores
+
+    def prefers_shared(self, node: int, parents: Parents) -> bool:
+        if node in self.space.shared or not self._may_choose:
+            return node in self.space.shared
+        return bool(self.pooled.local(node, [parents])[0] > self.own.local(node, [parents])[0])
+
+    @property
+    def _may_choose(self) -> bool:
+        return self.space.may_share and self.own.n_clusters > 1
 
 
 class ExpectedBic:
     """A node's share of 2Q - parameters × log(rows). Q is the expected complete-data log-likelihood."""
 
-    def __init__(self, source: RowSource, fit: EMResult, space: SearchSpace) -> None:
-        network, counts = fit.network, fit.expectation.counts
+    def __init__(self, source: RowSource, fit: EMResult, space: SearchSpace, pooled: bool = False) -> None:
+        """If `pooled`, all rows count as one cluster."""
+        network, counts, moments = fit.network, fit.expectation.counts, fit.expectation.mean_moments
+        parameters = network.parameters
+        if pooled:
+            moments = np.average(moments, axis=0, weights=counts, keepdims=True)
+            counts, parameters = (
+                counts.sum(keepdims=True),
+                parameters.of_clusters(counts.argmax(keepdims=True)),
+            )
+        self.n_clusters = len(counts)
+
+        def make_sample() -> WeightedPoints:
+            sample = source.sample.weighted_points(network)
+            return replace(sample, spans=np.array([[0, len(sample.points)]])) if pooled else sample
+
         self._structure, self._layout, self._space = network.structure, network.layout, space
         self._log_rows = math.log(source.total_weight)
-        self._penalty = network.n_clusters * self._log_rows
+        self._penalty = self.n_clusters * self._log_rows
         fewest = counts.min()
         self._most_coefficients = min(fewest - 2, fewest / max(space.rows_per_coefficient, 1e-9))
         self._data = SearchData(
             network.layout,
             counts,
-            fit.expectation.mean_moments,
-            network.parameters,
+            moments,
+            parameters,
             nodes_by_kind={kind.name: batch.nodes for kind, batch in network.structure.batches},
-            make_sample=partial(source.sample.weighted_points, network),
+            make_sample=make_sample,
             sample_scale=source.total_weight / source.sample.total_weight,
         )
         self._scorers: dict[str, ParentScorer] = {}

@@ -1,7 +1,7 @@
 """Prepare a table for a fit, so that the learner need not know whether it is in memory or on disk."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -33,12 +33,18 @@ class TrainingData:
     clusters: Callable[[MixtureNetwork], np.ndarray] | None = None  # of each row, if the table is in memory
 
 
-def in_memory(table: Table, sample_weight: Any, options: columns.ColumnOptions, seed: int) -> TrainingData:
+def in_memory(
+    table: Table, sample_weight: Any, options: columns.ColumnOptions, seed: int, groups: str | None = None
+) -> TrainingData:
+    """The column `groups` is clustered only if the options name it."""
     given_weights = checked_weights(sample_weight, table.frame.height, "row")
     checks.check_enough_rows(table.source, table.frame.height, given_weights)
     counted = np.ones(table.frame.height, bool) if given_weights is None else given_weights > 0
     table, weights = counted_rows(table, given_weights)
-    chosen = columns.choose(table, options)
+    offered = table
+    if groups is not None and options.columns is None:
+        offered = replace(table, frame=table.frame.drop(table.column_name(groups)))
+    chosen = columns.choose(offered, options)
     chosen = chosen.with_levels([chosen.levels_in(table)], table.source)
     values = chosen.values(table)
     encoding = columns.describe(table, chosen, values, weights)

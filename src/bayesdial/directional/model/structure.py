@@ -20,6 +20,7 @@ class Structure:
     layout: Layout
     graph: Graph
     widened: frozenset[int] = frozenset()  # nodes that have their wider kind even without needing it
+    shared: frozenset[int] = frozenset()  # nodes whose parameters are the same in every cluster
 
     @cached_property
     def kinds(self) -> tuple[NodeKind, ...]:
@@ -62,7 +63,10 @@ class Structure:
 
     @cached_property
     def longest_design(self) -> int:
-        return max(int(batch.sizes.max()) for _, batch in self.batches)
+        """Among the nodes that each cluster fits for itself."""
+        return max(
+            int(batch.sizes[~self._is_shared[batch.indices]].max(initial=1)) for _, batch in self.batches
+        )
 
     @cached_property
     def order(self) -> tuple[int, ...]:
@@ -92,14 +96,19 @@ class Structure:
 
     def n_parameters(self, n_clusters: int) -> int:
         """The free parameters of all nodes in all clusters, and the clusters' weights."""
-        per_cluster = sum(int(kind.n_parameters(batch).sum()) for kind, batch in self.batches)
-        return n_clusters * per_cluster + n_clusters - 1
+        copies = np.where(self._is_shared, 1, n_clusters)
+        of_nodes = sum(int(kind.n_parameters(batch) @ copies[batch.indices]) for kind, batch in self.batches)
+        return of_nodes + n_clusters - 1
 
     def same_as(self, other: Self) -> bool:
-        return self.graph == other.graph and self.kinds == other.kinds
+        return self.graph == other.graph and self.kinds == other.kinds and self.shared == other.shared
 
     def blank_parameters(self, n_clusters: int) -> NetworkParameters:
         return NetworkParameters.blank(self.layout, n_clusters, self._most_extras)
+
+    @cached_property
+    def _is_shared(self) -> np.ndarray:
+        return np.isin(np.arange(len(self.graph)), list(self.shared))
 
     @cached_property
     def _most_extras(self) -> int:

@@ -17,6 +17,7 @@ from bayesdial.directional.nodes.layout import Column, read_only
 from bayesdial.directional.nodes.parameters import saved_array
 from bayesdial.directional.results import divergences, saved_form, scoring
 from bayesdial.directional.results.conditional import ConditionalQuery
+from bayesdial.directional.results.departures import departures
 from bayesdial.directional.results.parameters import parameter_table
 from bayesdial.directional.results.summary import MixtureSummary
 from bayesdial.errors import DataError
@@ -52,6 +53,11 @@ class FittedMixture:
     spreads: np.ndarray  # (clusters, columns) standard deviations; for a category, the share of other levels
     input_columns: tuple[str, ...] = ()  # of the training table, those left out too; () if not known
     draw_precisions: np.ndarray | None = None  # (clusters, columns) with no rounding floor, if any is reached
+    criterion: str = "bic"  # what chose the number of clusters
+    scores: tuple[
+        tuple[int, float, float], ...
+    ] = ()  # unless that is BIC: each number, its score and its error
+    notes: tuple[str, ...] = ()  # warnings that the other fields do not imply
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "means", read_only(self.means))
@@ -84,6 +90,35 @@ class FittedMixture:
             for column, slots in zip(self.encoding.columns, self.network.layout.slots_of, strict=True)
             if column.masses
         }
+
+    @property
+    def cluster_on(self) -> list[str]:
+        """The columns that have the cluster as a parent."""
+        return [
+            name for node, name in enumerate(self.encoding.names) if node not in self.network.structure.shared
+        ]
+
+    @property
+    def departures(self) -> np.ndarray:
+        """(clusters, columns) each mean's distance from the overall one, in overall standard deviations."""
+        return departures(self.network, self.encoding, self.means, self.spreads)
+
+    @property
+    def ranked_columns(self) -> list[str]:
+        """The columns that define the clusters and then the others; those that differ most come first."""
+        differences, shared = self.network.weights @ self.departures**2, self.network.structure.shared
+        order = sorted(range(len(differences)), key=lambda node: (node in shared, -differences[node]))
+        return [self.encoding.names[node] for node in order]
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """The warnings that both the summary and the report give."""
+        found = [self.edge_remark] if self.edge_remark else []
+        if len(self.sizes_tried) == 1:
+            found.append("The number of clusters was given, not chosen from the data.")
+        if not self.training.converged:
+            found.append("EM stopped at its limit of iterations, while the fit was still improving.")
+        return (*found, *self.notes)
 
     @property
     def edge_remark(self) -> str | None:
@@ -186,7 +221,11 @@ class FittedMixture:
             clear_share=self.training.clear_share,
             overlap=np.exp(-distances),
             bic_by_k=dict(self.bics),
-            remarks=(self.edge_remark,) if self.edge_remark else (),
+            remarks=self.remarks,
+            cluster_on=self.cluster_on,
+            ranked_columns=self.ranked_columns,
+            criterion=self.criterion,
+            scores=self.scores,
             columns=self.encoding.columns,
             masses=self.masses,
         )
@@ -195,6 +234,12 @@ class FittedMixture:
         unfloored = {} if self.draw_precisions is None else {"draw_precisions": self.draw_precisions.tolist()}
         return saved_form.network_to_dict(self.network) | {
             **unfloored,
+            **(
+                {"criterion": self.criterion, "scores": [list(row) for row in self.scores]}
+                if self.scores
+                else {}
+            ),
+            **({"notes": list(self.notes)} if self.notes else {}),
             "training": asdict(self.training),
             "sizes_tried": list(self.sizes_tried),
             "bics": [list(pair) for pair in self.bics],
@@ -222,6 +267,13 @@ class FittedMixture:
             draw_precisions = saved_array(data["draw_precisions"], shape, "the precisions for drawing")
             if (draw_precisions < network.precisions).any():
                 raise ValueError("the precisions for drawing are below the model's own")
+        criterion, scores, notes = data.get("criterion", "bic"), data.get("scores", []), data.get("notes", [])
+        if criterion not in (("icl", "held-out") if scores else ("bic",)):
+            raise ValueError("its criterion does not match its scores")
+        if scores:
+            saved_array(scores, (len(scores), 3), "the criterion's scores")
+        if not isinstance(notes, list) or not all(isinstance(note, str) for note in notes):
+            raise ValueError("its notes are not a list of texts")
         return cls(
             encoding,
             network,
@@ -231,6 +283,9 @@ class FittedMixture:
             means=saved_array(data["means"], shape, "the means"),
             spreads=saved_array(data["spreads"], shape, "the spreads"),
             input_columns=tuple(input_columns),
+            criterion=criterion,
+            scores=tuple((int(size), float(score), float(error)) for size, score, error in scores),
+            notes=tuple(notes),
             draw_precisions=draw_precisions,
         )
 

@@ -19,7 +19,8 @@ _FORMAT_1_ENTRIES = ("name", "centre", "scale", "step", "period", "signed", "cal
 def network_to_dict(network: MixtureNetwork) -> dict[str, Any]:
     structure, columns = network.structure, network.layout.columns
     nodes = zip(structure.kinds, structure.nodes, strict=True)
-    return {
+    shared = {"shared": [columns[node].name for node in sorted(structure.shared)]} if structure.shared else {}
+    return shared | {
         "columns": [_column_to_dict(column) for column in columns],
         "parents": to_names(structure.graph, [column.name for column in columns]),
         "weights": network.weights.tolist(),
@@ -48,6 +49,10 @@ def read_network(data: Mapping[str, Any], encoding: TableEncoding) -> MixtureNet
     parameters = structure.blank_parameters(len(weights))
     for kind, node, saved in zip(structure.kinds, structure.nodes, data["nodes"], strict=True):
         kind.read_dict(node, saved, parameters)
+    for node in (structure.nodes[index] for index in structure.shared):
+        own = parameters.coefficients[:, node.slots], parameters.precisions[:, node.index]
+        if any((array != array[0]).any() for array in own):
+            raise ValueError(f"the shared parameters of {node.column.name!r} differ between clusters")
     return MixtureNetwork(structure, weights, parameters)
 
 
@@ -90,7 +95,10 @@ def _read_structure(data: Mapping[str, Any], encoding: TableEncoding) -> Structu
     labels = tuple(node["kind"] for node in data["nodes"])
     pairs = zip(encoding.layout.wider_kinds, labels, strict=False)
     widened = frozenset(node for node, (wider, label) in enumerate(pairs) if wider and wider.name == label)
-    structure = Structure(encoding.layout, graph, widened)
+    shared = data.get("shared", [])
+    if not isinstance(shared, list) or not all(name in encoding.names for name in shared):
+        raise ValueError("its shared columns are not a list of its columns")
+    structure = Structure(encoding.layout, graph, widened, frozenset(map(encoding.names.index, shared)))
     parents_allowed = all(
         kind.takes_parents and kind.accepts_parent(structure.kinds[parent])
         for kind, parents in zip(structure.kinds, graph, strict=True)

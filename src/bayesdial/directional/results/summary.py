@@ -11,9 +11,10 @@ from rich.cells import cell_len
 
 from bayesdial.directional.model.posterior import CLEAR_MEMBERSHIP
 from bayesdial.directional.nodes.layout import Column
+from bayesdial.directional.results.verdict import verdict
 
 _LINE = 100
-_MANY_COLUMNS = 10
+_MOST_COLUMNS, _FIRST_FEW = 12, 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,8 +34,21 @@ class MixtureSummary:
     overlap: np.ndarray  # (clusters, clusters) ∫√(pq): 0 for clusters apart, 1 for equal ones
     bic_by_k: dict[int, float]
     remarks: tuple[str, ...]
+    cluster_on: list[str]  # the columns that define the clusters
+    ranked_columns: list[str]  # those, and then the others; in each part, the one that differs most is first
+    criterion: str
+    scores: tuple[tuple[int, float, float], ...]  # unless that is BIC: each number, its score and its error
     columns: tuple[Column, ...] = ()
     masses: dict[str, dict[float, np.ndarray]] = field(default_factory=dict)  # (clusters,) probabilities
+
+    @property
+    def verdict(self) -> str:
+        """Whether these are types or slices of one cloud, in a sentence. It is empty for one cluster."""
+        return verdict(self.overlap, len(self.cluster_on)) if len(self.weights) > 1 else ""
+
+    @property
+    def _shown(self) -> list[str]:
+        return self.means.columns if self.means.width <= _MOST_COLUMNS else self.ranked_columns[:_FIRST_FEW]
 
     def __repr__(self) -> str:
         size = len(self.weights)
@@ -42,15 +56,26 @@ class MixtureSummary:
         clusters = "1 cluster" if size == 1 else f"{size} clusters"
         title = f"{clusters} in {round(self.n_rows, 2):,} rows{gaps} ({self.family} family)"
         parts = [
-            [title],
+            [title, *self._scope()],
             self._clusters(),
             self._ranges(),
             self._arcs(),
             self._separation(),
             self._bics(),
+            self._scores(),
             self.remarks,
         ]
         return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+    def _scope(self) -> list[str]:
+        sentences = []
+        if len(self.cluster_on) < self.means.width:
+            defining = ", ".join(self.cluster_on) or "no column"
+            sentences.append(f"The clusters are defined by {defining}. They share the other columns' model.")
+        if len(self._shown) < self.means.width:
+            ranking = ", ranked by how much they differ between clusters" if len(self.weights) > 1 else ""
+            sentences.append(f"Shown: {len(self._shown)} of {self.means.width} columns{ranking}.")
+        return [textwrap.fill(sentence, _LINE) for sentence in sentences]
 
     def _clusters(self) -> list[str]:
         """A line for each cluster, with as many tables as it takes to hold the columns."""
@@ -59,7 +84,7 @@ class MixtureSummary:
             ["weight", *(f"{w:.1%}" for w in self.weights)],
         ]
         tables = [list(lead)]
-        for column in (cells for name in self.means.columns for cells in self._cells(name)):
+        for column in (cells for name in self._shown for cells in self._cells(name)):
             if len(tables[-1]) > len(lead) and cell_len(_aligned([*tables[-1], column])[0]) > _LINE:
                 tables.append(list(lead))
             tables[-1].append(column)
@@ -83,7 +108,7 @@ class MixtureSummary:
         """Name the numbers that are not Gaussian, since their kinds may have been inferred."""
         names: dict[str, list[str]] = {}
         for column in self.columns:
-            if column.kind in ("positive", "bounded"):
+            if column.kind in ("positive", "bounded") and column.name in self._shown:
                 names.setdefault(f"{column.kind}, {column.range_in_words}", []).append(column.name)
         return [
             textwrap.fill(
@@ -96,7 +121,13 @@ class MixtureSummary:
         ]
 
     def _arcs(self) -> list[str]:
-        arcs = [f"{child} <- {', '.join(parents)}" for child, parents in self.parents.items() if parents]
+        arcs = [
+            f"{child} <- {', '.join(parents)}"
+            for child, parents in self.parents.items()
+            if parents and child in self._shown
+        ]
+        if not arcs and any(self.parents.values()):
+            return ["The columns shown have no parents."]
         if not arcs:
             return ["No arcs: within a cluster, the columns are independent."]
         wrap = textwrap.TextWrapper(
@@ -113,17 +144,13 @@ class MixtureSummary:
             return []
         others = _between_clusters(self.overlap)
         first, second = closest_pair(self.overlap)
-        caution = (
-            f"With {self.means.width} columns, these cannot tell types from a continuum. "
-            "For that, cluster a few columns."
-        )
         lines = [
             f"Separation: {self.clear_share:.0%} of rows have a clear membership "
             f"(probability {CLEAR_MEMBERSHIP} or more).",
             f"Overlap (0 is apart, 1 is equal): largest {others.max():.2f}, between clusters {first} and "
             f"{second}; {others.max(axis=1).mean():.2f} on average with the nearest.",
         ]
-        return [*lines, caution] if self.means.width > _MANY_COLUMNS else lines
+        return [*lines, textwrap.fill(self.verdict, _LINE)]
 
     def _bics(self) -> list[str]:
         if len(self.bic_by_k) == 1:
@@ -134,6 +161,20 @@ class MixtureSummary:
             "BIC (lower is better; * is this model):",
             *_aligned([["clusters", *sizes], ["BIC", *values]]),
         ]
+
+    def _scores(self) -> list[str]:
+        if not self.scores:
+            return []
+        sizes = [f"{size}{'*' if size == len(self.weights) else ' '}" for size, _, _ in self.scores]
+        if self.criterion == "icl":
+            title = "ICL, which chose this model (lower is better):"
+            values = ["ICL", *(f"{score:,.1f}" for _, score, _ in self.scores)]
+        else:
+            title = (
+                "Held-out gain in log density a row. This model is the first within one error of the best:"
+            )
+            values = ["gain ± error", *(f"{score:z.3f} ± {error:.3f}" for _, score, error in self.scores)]
+        return [title, *_aligned([["clusters", *sizes], values])]
 
 
 def _plus_minus(means: list[float], spreads: list[float]) -> list[str]:

@@ -1,6 +1,8 @@
 """The report of a mixture."""
 
+from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,8 +15,9 @@ from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.mixtures.clusters import model_values, plot_pair, plot_rose
 from bayesdial.report.mixtures.diagram import mixture_diagram
 from bayesdial.report.mixtures.dials import Dial
-from bayesdial.report.mixtures.findings import MOST_CLUSTERS, cautions, departures, findings, summary
+from bayesdial.report.mixtures.findings import MOST_CLUSTERS, cautions, findings, summary
 from bayesdial.report.mixtures.selection import plot_bic, plot_divergences
+from bayesdial.report.mixtures.wind_rose import plot_wind_rose
 from bayesdial.report.page.blocks import (
     Chapter,
     Details,
@@ -62,15 +65,15 @@ def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapte
             rows = rows.sample(_MOST_ROWS, seed=0)
             about["plotted"] = f"a sample of {_MOST_ROWS:,}"
         facts.append(facts_table("Data in this report", about))
-    distances = departures(mixture)
-    # The columns, starting with those that differ most between clusters.
-    telling = [names[node] for node in np.argsort(-mixture.weights_ @ distances**2, kind="stable")]
+    distances, telling = mixture.fitted_.departures, mixture.fitted_.ranked_columns
     parameters = mixture.fitted_.parameters().filter(pl.col("cluster") < MOST_CLUSTERS)
     sections = [
         _profiles(mixture, distances, telling),
         _roses(mixture, rows, telling),
+        _wind_roses(mixture, rows),
         _pairs(mixture, rows, telling),
         _spines(mixture),
+        _real_spines(mixture, inputs.data),
         _choice(mixture),
     ]
     columns = text.listed(names) if len(names) <= 5 else f"{len(names):,} columns"
@@ -140,6 +143,26 @@ def _roses(mixture: DirectionalMixture, rows: pl.DataFrame | None, telling: list
     return Section("Angles", introduction, roses)
 
 
+def _wind_roses(mixture: DirectionalMixture, rows: pl.DataFrame | None) -> Section:
+    """For each direction that `calm` pairs with a speed, the data's rose beside the model's."""
+    pictures = []
+    for column in mixture.fitted_.encoding.columns:
+        for data in (rows, None) if rows is not None else (None,):
+            if column.calm is not None:
+                with suppress(DataError):  # These rows have no wind to draw.
+                    pictures.append(
+                        picture(
+                            f"Wind rose of {column.name}",
+                            plot_wind_rose,
+                            mixture,
+                            column.name,
+                            column.calm,
+                            data,
+                        )
+                    )
+    return Section("Wind roses", "The share of rows from each direction, by speed.", pictures)
+
+
 def _pairs(mixture: DirectionalMixture, rows: pl.DataFrame | None, telling: list[str]) -> Section:
     angles = [name for name in telling if name in mixture.periods_]
     numbers = [name for name in telling if name not in mixture.periods_]
@@ -165,11 +188,38 @@ def _spines(mixture: DirectionalMixture) -> Section:
     return Section("Typical spines", "The spine that each cluster's mean features describe.", pictures)
 
 
+def _real_spines(mixture: DirectionalMixture, data: Any) -> Section:
+    from bayesdial.morphology.study import nearest_spines
+    from bayesdial.report.mixtures.meshes import plot_nearest_spines
+
+    title, introduction = (
+        "Real spines",
+        "The spines nearest to each cluster's centre, rebuilt from their features.",
+    )
+    if data is None:
+        return Section(title, introduction)
+    try:
+        drawn = picture("The real spines nearest to each centre", plot_nearest_spines, mixture, data)
+    except DataError:
+        return Section(title, introduction)  # The columns are not those from which a spine can be rebuilt.
+    rows = [
+        [str(cluster), file or f"row {row + 1}", f"{distance:.2f}"]
+        for cluster, row, file, distance in nearest_spines(mixture, data).rows()
+    ]
+    table = HtmlTable(
+        "Distance in the cluster's standard deviations", ["cluster", "spine", "distance"], rows, keys=2
+    )
+    return Section(title, introduction, [drawn], [table])
+
+
 def _choice(mixture: DirectionalMixture) -> Section:
     pictures, introduction = [], ""
     if len(mixture.bic_by_k_) > 1:
         pictures.append(picture("BIC by number of clusters", plot_bic, mixture))
         introduction += "BIC weighs the fit to the training rows against the number of parameters. "
+    if mixture.fitted_.scores:
+        chooser = "ICL" if mixture.fitted_.criterion == "icl" else "The score on held-out rows"
+        introduction += f"{chooser}, not BIC, chose this model's number of clusters. "
     if mixture.n_clusters_ > 1:
         introduction += "A small divergence means that two clusters are alike."
     if 1 < mixture.n_clusters_ <= MOST_CLUSTERS:

@@ -35,7 +35,7 @@ def plot_rose(
     The radius is the root of the density, so area is probability. `dial` is "compass" (north up,
     clockwise), "clock" (the same with numbers) or "plane" (zero on the right, anticlockwise).
     """
-    node, column = _column(mixture, angle)
+    node, column = model_column(mixture, angle)
     if column.period is None:
         raise DataError(
             f"{angle!r} is not an angle. Use: {', '.join(mixture.periods_) or 'a model with one'}."
@@ -83,7 +83,7 @@ def plot_pair(
     It shows a seeded sample of up to 2,000 rows of `data`, or else rows drawn from the model. Rounded
     values are spread over their step, and an angle's axis is cut where the rows are fewest.
     """
-    (first, across), (second, up) = _column(mixture, x), _column(mixture, y)
+    (first, across), (second, up) = model_column(mixture, x), model_column(mixture, y)
     rng, fitted = np.random.default_rng(0), mixture.fitted_
     rows = model_values(
         mixture, fitted.sample(MOST_POINTS, np.random.default_rng(0)) if data is None else data
@@ -125,7 +125,7 @@ def model_values(mixture: DirectionalMixture, data: Any) -> np.ndarray:
     return inputs.read_values(mixture.fitted_.encoding, inputs.as_table(data))
 
 
-def _column(mixture: DirectionalMixture, name: str) -> tuple[int, Column]:
+def model_column(mixture: DirectionalMixture, name: str) -> tuple[int, Column]:
     require_kind(mixture, DirectionalMixture, "DirectionalMixture")
     node = node_index(list(mixture.parents_), name, "The call")
     return node, mixture.fitted_.encoding.columns[node]

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.directional.model.posterior import CLEAR_MEMBERSHIP
+from bayesdial.directional.results.departures import as_points
 from bayesdial.directional.results.marginals import level_shares
 from bayesdial.directional.results.summary import closest_pair
 from bayesdial.report.graph.diagram import Diagram
@@ -34,41 +35,23 @@ def summary(mixture: DirectionalMixture, diagram: Diagram) -> str:
     )
 
 
-def departures(mixture: DirectionalMixture) -> np.ndarray:
-    """[cluster, column]: how far a cluster's mean is from the overall one, in overall standard deviations.
-
-    An angle is taken as a point on the unit circle, and a category as the indicators of its levels.
-    """
-    means, variances = _moments(mixture)
-    gaps = means - mixture.weights_ @ means
-    overall_variance = mixture.weights_ @ (variances + np.abs(gaps) ** 2)
-    distances = np.asarray(np.abs(gaps) / np.sqrt(np.maximum(overall_variance, 1e-300)))
-    for node, column in enumerate(mixture.fitted_.encoding.columns):
-        if column.levels:
-            shares = level_shares(mixture.fitted_.network, node)
-            overall = mixture.weights_ @ shares
-            distances[:, node] = np.sqrt(((shares - overall) ** 2).sum(axis=1) / (overall @ (1 - overall)))
-    return distances
-
-
 def findings(mixture: DirectionalMixture, diagram: Diagram) -> list[Finding]:
     if mixture.n_clusters_ == 1:
         found = [Finding("One cluster", "holds all the rows.")]
     else:
-        distances = departures(mixture)
+        distances = mixture.fitted_.departures
         found = [_of_cluster(mixture, k, own) for k, own in enumerate(distances[:MOST_CLUSTERS])]
         found.append(Finding("Separation.", _separation(mixture)))
+    if len(mixture.cluster_on_) < mixture.n_features_in_ and mixture.cluster_on_:
+        defining = text.listed(mixture.cluster_on_)
+        found.append(
+            Finding("The clusters are defined by", f"{defining}. They share the other columns' model.")
+        )
     return [*found, Finding("Within a cluster,", _dependences(diagram))]
 
 
 def cautions(mixture: DirectionalMixture) -> list[str]:
-    fitted, notes = mixture.fitted_, []
-    if fitted.edge_remark:
-        notes.append(fitted.edge_remark)
-    if len(fitted.sizes_tried) == 1:
-        notes.append("The number of clusters was given, not chosen from the data.")
-    if not mixture.converged_:
-        notes.append("EM stopped at its limit of iterations, while the fit was still improving.")
+    notes = list(mixture.fitted_.remarks)
     if mixture.n_clusters_ > MOST_CLUSTERS:
         notes.append(f"Only the {MOST_CLUSTERS} largest clusters are described.")
     if mixture.structure is not None:
@@ -92,25 +75,16 @@ def _separation(mixture: DirectionalMixture) -> str:
     overlap = told.overlap[first, second]
     closest = f"Clusters {first} and {second} are most alike, with an overlap of {overlap:.2f}"
     return (
-        f"{told.clear_share:.0%} of the training rows belong to one cluster with probability "
+        f"{told.verdict} {told.clear_share:.0%} of the training rows belong to one cluster with probability "
         f"{CLEAR_MEMBERSHIP} or more. "
         f"{closest if overlap >= 0.01 else 'No two clusters overlap by 0.01'} (0 is apart, 1 is equal)."
     )
 
 
-def _moments(mixture: DirectionalMixture) -> tuple[np.ndarray, np.ndarray]:
-    """Means and variances [cluster, column]; for an angle, those of its point in the complex plane."""
-    fitted = mixture.fitted_
-    scales, circular = fitted.encoding.scales, fitted.encoding.layout.circular
-    lengths = np.exp(-((fitted.spreads / scales) ** 2) / 2)
-    means = np.where(circular, lengths * np.exp(1j * fitted.means / scales), fitted.means)
-    return means, np.where(circular, 1 - lengths**2, fitted.spreads**2)
-
-
 def _of_cluster(mixture: DirectionalMixture, k: int, distances: np.ndarray) -> Finding:
     """Name the columns in which cluster `k` departs most from the whole, by `distances` [column]."""
     fitted, marks = mixture.fitted_, []
-    means, _ = _moments(mixture)
+    means, _ = as_points(fitted.encoding, fitted.means, fitted.spreads)
     for node in np.argsort(-distances, kind="stable")[:_MARKS]:
         column, own = fitted.encoding.columns[node], fitted.means[k, node]
         if distances[node] < _NOTABLE:

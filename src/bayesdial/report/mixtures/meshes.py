@@ -11,14 +11,17 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from bayesdial.directional.data.inputs import as_table
 from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.errors import DataError
 from bayesdial.morphology.clusters import sampled_spines, typical_spines
 from bayesdial.morphology.measuring.spine import Spine, measure_spine
+from bayesdial.morphology.rebuild import count_rings, spine_mesh
+from bayesdial.morphology.study import nearest_spines
 from bayesdial.morphology.surface.mesh import Mesh
 from bayesdial.morphology.surface.reeb import ReebGraph
 from bayesdial.report.style import canvas, palette
-from bayesdial.report.style.text import counted
+from bayesdial.report.style.text import counted, short
 
 # From a spine's own frame to (right, up, towards the viewer), looking slightly down so that rings open up.
 _TILT = math.radians(12)
@@ -120,6 +123,31 @@ def plot_typical_spines(
     return cast(Figure, ax.figure)
 
 
+def plot_nearest_spines(
+    mixture: DirectionalMixture, features: Any, *, count: int = 3, ax: Axes | None = None
+) -> Figure:
+    """Draw the `count` real spines nearest to each cluster's centre, rebuilt from their `features`."""
+    count_rings(list(mixture.parents_))
+    table = as_table(features)
+    nearest = nearest_spines(mixture, table, count)
+    if nearest.is_empty():
+        raise DataError(f"{table.source} has no row with all the columns that define the clusters.")
+    built = (spine_mesh(table.frame.row(row, named=True)) for row in nearest["row"])
+    meshes = [Mesh(mesh.vertices @ _VIEW.T, mesh.faces) for mesh in built]
+    width, height, _ = np.max([np.ptp(mesh.vertices, axis=0) for mesh in meshes], axis=0)
+    cell = np.array([max(1.15 * width, height), 1.3 * height, 0])
+    lines = np.unique(nearest["cluster"], return_inverse=True)[1]
+    ax = canvas.axes(ax, (1.9 * count, 0.5 + 1.9 * (lines.max() + 1) * cell[1] / cell[0]))
+    for number, (mesh, (cluster, row, file, _)) in enumerate(zip(meshes, nearest.rows(), strict=True)):
+        foot = cell * [number - np.searchsorted(lines, lines[number]), -lines[number], 0]
+        shift = foot - [_corners(mesh)[:, 0].mean(), mesh.vertices[:, 1].min(), 0]
+        _draw_surface(ax, Mesh(mesh.vertices + shift, mesh.faces), palette.category_colour(cluster))
+        _caption(ax, f"{cluster}: {short(file or f'row {row + 1}')}", foot[0], foot[1])
+        ax.update_datalim([foot[:2] + cell[:2] * [side, -0.15] for side in (-0.5, 0.5)])
+    _finish(ax, None)
+    return cast(Figure, ax.figure)
+
+
 def _corners(mesh: Mesh) -> np.ndarray:
     """[2, 3]: the lowest and the highest corner of the box around a mesh."""
     return np.array([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)])
@@ -164,7 +192,16 @@ def _draw_graph(ax: Axes, graph: ReebGraph, places: np.ndarray) -> Line2D:
 
 
 def _caption(ax: Axes, text: str, x: float, y: float) -> None:
-    ax.annotate(text, (x, y), (0, -4), textcoords="offset points", ha="center", va="top", fontsize="small")
+    ax.annotate(
+        text,
+        (x, y),
+        (0, -4),
+        textcoords="offset points",
+        ha="center",
+        va="top",
+        fontsize="small",
+        parse_math=False,
+    )
 
 
 def _finish(ax: Axes, title: str | None) -> None:

@@ -10,10 +10,13 @@ YELLOW = "#F0E442"
 BLACK = "#000000"
 GREY = "#999999"
 
+# Indigo, wine, olive and brown: darker than the others, so that lightness also tells them apart.
+_DARK = ("#332288", "#882255", "#4D6600", "#3B2410")
+
 # Grey stands in for the palette's black, which is kept for text and outlines.
-CATEGORIES = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY_BLUE, YELLOW, GREY)
+CATEGORIES = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY_BLUE, YELLOW, GREY, *_DARK)
 
 
 def category_colour(index: int) -> str:
-    """Return the colour of a cluster, label or series. Past eight they repeat, so name them too."""
+    """Return the colour of a cluster, label or series. Past twelve they repeat, so name them too."""
     return CATEGORIES[index % len(CATEGORIES)]
