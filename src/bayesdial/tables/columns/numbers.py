@@ -17,6 +17,7 @@ def bare_numbers(text: pl.Series) -> pl.Series:
     return (
         text.str.normalize("NFKC")
         .str.replace_all("[−–]", "-")
+        .str.replace(r"^([+-]?[0-9]*\.[0-9]+)[dD]([+-][0-9]+)$", "${1}e${2}")  # Fortran's exponent
         .str.replace(r"^(\(?-?)[$€£¥] ?", "${1}")
         .str.replace(r"([0-9]) ?[$€£%°]$", "${1}")
         .str.replace(r"^\(([0-9][0-9., ]*)\)$", "-${1}")

@@ -235,6 +235,13 @@ def _warn_of_short_rows(cells: pl.DataFrame, text: CsvText, header: _Header) -> 
     # A line with nothing after its first cell is a note, or blank.
     holds_data = pl.DataFrame([~is_blank(column) for column in cells[short, 1:]]).max_horizontal()
     short = short.filter(holds_data)
+    # Only the last line can have been cut short. In any other, a blank cell would shift its neighbours.
+    if len(short) and text.separator == SPACE and (widths[short[0] + 1 :] > 1).any():
+        raise DataError(
+            f"{text.source}, line {text.line_of(header.first_data_row + short[0])} has fewer cells than the "
+            f"header's {cells.width}, and spaces do not show which is empty. Write a code such as NA in "
+            "the empty cells, and declare it with --na (na=)."
+        )
     if len(short):
         more = f", as do {len(short) - 1:,} more lines" if len(short) > 1 else ""
         warn(

@@ -16,7 +16,7 @@ UNNAMED = "Unnamed: "
 # How many of the first rows are searched for the header.
 ROWS_SEARCHED = 120
 _MOST_PREAMBLE = 20
-_VALUE = re.compile(r"[+-]?[.,]?[0-9][0-9.,:/ TZeE+-]*")
+_VALUE = re.compile(r"[+-]?[.,]?[0-9][0-9.,:/ TZeE+-]*([dD][+-][0-9]+)?")
 
 _MEASURED = re.compile(r"^[-+]?[0-9]+[-/.:][0-9]")
 _NO_HEADER_ADVICE = 'If it has no column names, give --header none (header="none").'
