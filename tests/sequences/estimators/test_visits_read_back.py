@@ -86,3 +86,30 @@ def test_the_commands_and_the_report_say_at_which_covariates_the_rates_hold(cli,
     for words in (cli("rates", saved).err, cli("stays", saved).err, page.read_text("utf-8")):
         assert "Rates and stays are those at dose = 1;" in words
     assert "a → b, b → a" in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [(1 - pl.col("arm"), "repeat each other: arm, other\\."), (pl.lit(1), "'other' has only one value")],
+)
+def test_a_covariate_that_can_show_nothing_is_reported(other, message):
+    X, _ = bd.read_sequences(
+        visits(PATHS * 4).with_columns(other=other), features=["state", "dose", "arm", "other"]
+    )
+    with pytest.warns(bd.DataWarning, match=message):
+        bd.CTBN(covariates=["dose", "arm", "other"]).fit(X)
+
+
+@pytest.mark.parametrize("observed", ["exact", "visits"])
+def test_a_few_deaths_are_reported_since_the_dead_could_return(observed):
+    X, _ = bd.read_sequences(visits([*PATHS, *["a b dead"] * 4]), features=["state"])
+    with pytest.warns(bd.DataWarning, match="too seldom to be taken as absorbing: 'dead' in 'state'\\."):
+        bd.CTBN(observed=observed).fit(X)
+
+
+def test_a_start_far_from_the_training_data_is_reported():
+    net = bd.CTBN(covariates=["dose"]).fit(
+        bd.read_sequences(visits(PATHS * 3), features=["state", "dose"])[0]
+    )
+    with pytest.warns(bd.DataWarning, match=r"'dose' as 20, far from the training data \(mean 1,"):
+        net.next_jump([{"state": "a", "dose": 1}, {"state": "a", "dose": 20}])

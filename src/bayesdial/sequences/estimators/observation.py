@@ -26,6 +26,8 @@ Covariates = str | Collection[str] | None
 
 # The hint at visits looks at about so many rows, and wants this many in which several features change.
 _HINT_ROWS, _HINT_CHANGES = 20_000, 30
+# A combination of the covariates' terms with less variance than this is a constant.
+_NO_SPREAD = 1e-10
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ class ObservationSettings:
         allowed = rules.allowed(changes)
         if announce:
             rules.announce(changes)
+            if encoded.design is not None:
+                _report_idle_covariates(schema, encoded.design)
             if "end" in sequences.reading and any(own.any() for own in exact):
                 warn(
                     "An end time is no visit, so the time after a sequence's last visit counts only if it "
@@ -164,6 +168,23 @@ def _refuse_instant_changes(
             f"row {row - sequences.offsets[sequence] + 1} of the sequence {sequences.id_column[sequence]!r}"
             f"{sequences.source_of(row)} and before it. A change between visits takes time: "
             "correct the time, or keep one of the rows."
+        )
+
+
+def _report_idle_covariates(schema: Schema, design: np.ndarray) -> None:
+    """Warn of covariates whose effects the `design` [row, term] cannot show, however much data there is."""
+    for covariate in schema.covariates:
+        if not covariate.n_terms:
+            warn(f"The covariate {covariate.name!r} has only one value, and so no ratios.")
+    if not design.shape[1]:
+        return
+    spreads, directions = np.linalg.eigh(np.atleast_2d(np.cov(design, rowvar=False, bias=True)))
+    is_tied = (np.abs(directions[:, spreads < _NO_SPREAD]) > 1e-6).any(axis=1)
+    names = np.repeat([c.name for c in schema.covariates], [c.n_terms for c in schema.covariates])
+    if is_tied.any():
+        warn(
+            f"These covariates partly repeat each other: {', '.join(dict.fromkeys(names[is_tied]))}. The "
+            "data cannot tell their effects apart, so read nothing into their ratios. Leave one out."
         )
 
 

@@ -18,6 +18,9 @@ from bayesdial.sequences.states.covariates import Covariate
 from bayesdial.sequences.states.schema import UNKNOWN, Schema, find_column
 from bayesdial.tables.table import match_name
 
+# A covariate so many standard deviations from its mean is probably a mistake.
+_FAR = 10
+
 
 def from_values(network: SequenceNetwork, given: Sequence[Mapping[str, Any]], as_evidence: bool) -> Starts:
     """A start for each mapping. If `as_evidence`, its features bear on the labels, as first states do."""
@@ -101,9 +104,16 @@ def _covariate_column(covariate: Covariate, named: Sequence[Mapping[str, Any]]) 
     if covariate.categories is not None:
         return covariate.categories.decode(np.array(states_named(covariate.categories, values, "start")))
     try:
-        return pl.Series(covariate.name, [float(value) for value in values])
+        numbers = [float(value) for value in values]
     except (TypeError, ValueError):
         raise DataError(f"start needs a number for the covariate {covariate.name!r}. Give one.") from None
+    farthest = max(numbers, key=lambda number: abs(number - covariate.mean))
+    if abs(farthest - covariate.mean) > _FAR * covariate.scale:
+        warn(
+            f"start gives the covariate {covariate.name!r} as {farthest:g}, far from the training data (mean "
+            f"{covariate.mean:.4g}, standard deviation {covariate.scale:.4g}). Check its unit."
+        )
+    return pl.Series(covariate.name, numbers)
 
 
 def _designs(schema: Schema, covariates: pl.DataFrame, count: int) -> np.ndarray:

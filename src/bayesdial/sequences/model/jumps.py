@@ -17,6 +17,8 @@ Absorbing = str | bool | Mapping[str, Any] | None
 
 # A state that was entered this often, and never left, is taken to have no way out.
 FEWEST_ENTRIES = 10
+# One that only ended so many sequences may have none either, which is worth a warning.
+_FEWEST_ENDINGS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,19 +57,34 @@ class JumpRules:
         )
 
     def announce(self, moves: Sequence[FamilyStatistics]) -> None:
-        """Tell the user which states the data showed to be absorbing."""
-        found = [
-            f"{feature.states[state]!r} in {feature.name!r}"
-            for feature, stated, counted in zip(self.schema.features, self.stated, moves, strict=True)
-            for state in np.flatnonzero(self._found(stated, counted))
-        ]
-        if found:
-            listed = ", ".join(found[:5]) + (f" and {len(found) - 5} more" if len(found) > 5 else "")
+        """Tell the user which states the data showed to be absorbing, and which it only suggests."""
+        if found := self._in_words(map(self._found, self.stated, moves)):
             warn(
-                f"Taken as absorbing, with no way out, since often entered and never left: {listed}. "
+                f"Taken as absorbing, with no way out, since often entered and never left: {found}. "
                 "To decide this yourself, name the states in absorbing, or give absorbing=None "
                 "(--absorbing none)."
             )
+        if suspected := self._in_words(map(self._suspected, self.stated, moves)):
+            warn(
+                f"Seen only at the end of sequences, but too seldom to be taken as absorbing: {suspected}. "
+                "Forecasts and samples may leave such a state. If it has no way out, name it in absorbing."
+            )
+
+    def _in_words(self, chosen: Iterable[np.ndarray]) -> str:
+        """List the `chosen` states [state] of each feature."""
+        names = [
+            f"{feature.states[state]!r} in {feature.name!r}"
+            for feature, own in zip(self.schema.features, chosen, strict=True)
+            for state in np.flatnonzero(own)
+        ]
+        return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+    def _suspected(self, stated: np.ndarray, counted: FamilyStatistics) -> np.ndarray:
+        """The states [state] that keep their ways out, although they were seen only in last rows."""
+        jumps = counted.jumps.sum(axis=0)
+        only_ends = (counted.time.sum(axis=0) == 0) & (jumps.sum(axis=1) == 0)
+        is_seldom = (jumps.sum(axis=0) >= _FEWEST_ENDINGS) & (jumps.sum(axis=0) < FEWEST_ENTRIES)
+        return np.asarray(only_ends & is_seldom & stated.any(axis=1) & self.finds_absorbing)
 
     def _found(self, stated: np.ndarray, counted: FamilyStatistics) -> np.ndarray:
         """The states [state] that only the data shows to be absorbing."""
