@@ -37,8 +37,8 @@ _PLAIN_GAIN = 0.1
 # The most summaries in a ridge regression for finished sequences.
 _MOST_COLUMNS = {STATES: 1024, TRENDS: 2**15}
 # There are several stages for running sequences, so each is smaller.
-_RUNNING_COLUMNS = {STATES: 512, TRENDS: 2048}
-_RUNNING_CASES = {STATES: 4000, TRENDS: 600}
+_RUNNING_TREND_COLUMNS = 2048
+_RUNNING_CASES = {STATES: 2000, TRENDS: 600}
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,20 +81,20 @@ class InnerValidation:
         with threadpool_limits(1):
             schema, examples = examples_with(choices[0])
             trends = learn_trend_states(schema, examples.cases, seed, n_jobs)
-            regressions, leader = {}, STATES
+            nodes, regressions, leader = schema.feature_nodes, {}, STATES
             if trends:
                 regressions = {
-                    STATES: ridge_on_states(examples, schema.feature_nodes, _MOST_COLUMNS[STATES], n_jobs),
+                    STATES: ridge_on_states(examples, nodes, _MOST_COLUMNS[STATES], n_jobs),
                     TRENDS: ridge_on_trends(examples, trends, _MOST_COLUMNS[TRENDS], n_jobs),
                 }
                 leader = min(regressions, key=lambda kind: regressions[kind].loss)
             if leader == STATES:
                 # States lead, so they are worth the slower regression that singles out the few that matter.
-                regressions[STATES] = fit_logistic(schema, examples, folds, n_jobs)
+                regressions[STATES] = fit_logistic(examples, nodes, folds, n_jobs)
                 for done, bins in enumerate(choices[1:], 1):
                     progress.report("Inner validation", done, len(choices))
                     finer = examples_with(bins)
-                    regression = fit_logistic(*finer, folds, n_jobs)
+                    regression = fit_logistic(finer[1], nodes, folds, n_jobs)
                     if regression.loss >= regressions[STATES].loss:
                         break
                     (schema, examples), regressions[STATES] = finer, regression
@@ -146,11 +146,11 @@ class InnerValidation:
         trends = {node: self.trends[node] for node in finished.of_trends}
 
         def fit(stage: int) -> Stage:
-            examples, most = beginnings.examples(stage), _RUNNING_COLUMNS[kind]
+            examples = beginnings.examples(stage)
             if kind == TRENDS and trends:
-                regressions = {TRENDS: ridge_on_trends(examples, trends, most, 1)}
+                regressions = {TRENDS: ridge_on_trends(examples, trends, _RUNNING_TREND_COLUMNS, 1)}
             else:
-                regressions = {STATES: ridge_on_states(examples, list(finished.of_states), most, 1)}
+                regressions = {STATES: fit_logistic(examples, list(finished.of_states), self.folds, 1)}
             factors = {term: beginnings.factor(stage, factor) for term, factor in generative.items()}
             return Weighing.fit(examples, factors, regressions, muted, like=finished.weights).stage()
 

@@ -6,6 +6,7 @@ that mattered is held less tightly. That tends to the lasso, without its hard ze
 All labels are fitted side by side: the axis "label state" holds their states end to end.
 """
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,6 @@ from bayesdial.sequences.evidence.linear import LinearScore
 from bayesdial.sequences.evidence.summaries import summaries
 from bayesdial.sequences.refinement.folds import Folds
 from bayesdial.sequences.refinement.regression import Examples, Regression, best_supported
-from bayesdial.sequences.states.schema import Schema
 
 # Limits on the design matrix: its summaries, and its sequences × summaries.
 MOST_COLUMNS = 4096
@@ -33,15 +33,15 @@ _CLEARLY_WORSE = 1.02
 _USUAL_CURVATURE = 0.15
 
 
-def fit_logistic(schema: Schema, examples: Examples, folds: Folds, n_jobs: int | None) -> Regression:
+def fit_logistic(examples: Examples, nodes: Sequence[int], folds: Folds, n_jobs: int | None) -> Regression:
     """Follow the path of penalties in every fold, and give each label its best step by held-out loss.
 
-    The coefficients are the mean of the folds'.
+    The summaries are those of the features `nodes`, and the coefficients are the mean of the folds'.
     """
-    design = _DesignMatrix(schema, examples, n_jobs)
-    sizes = np.array(schema.label_sizes)
+    design = _DesignMatrix(examples, nodes, n_jobs)
+    sizes = np.array(examples.sizes)
     label_of_state = np.repeat(np.arange(len(sizes)), sizes)
-    truth, masks = examples.indicators, folds.masks
+    truth, masks = examples.indicators, [held[examples.cases.owners] for held in folds.masks]
 
     # The coefficients at the current step [fold, column, label state].
     by_fold = np.zeros((len(masks), design.rows.shape[1], len(label_of_state)))
@@ -89,10 +89,10 @@ class _DesignMatrix:
         variances: Those of the scaled summaries [summary, 1]; they add up to one.
     """
 
-    def __init__(self, schema: Schema, examples: Examples, n_jobs: int | None) -> None:
+    def __init__(self, examples: Examples, nodes: Sequence[int], n_jobs: int | None) -> None:
         cases, self.weights = examples.cases, examples.weights
         room = min(MOST_COLUMNS, MOST_CELLS // len(cases))
-        self._columns = best_supported(cases, schema.feature_nodes, room, n_jobs)
+        self._columns = best_supported(cases, nodes, room, n_jobs)
         self.places, width = {}, 1
         for node, columns in self._columns.items():
             self.places[node] = slice(width, width + len(columns))

@@ -72,8 +72,10 @@ def _cuts(signals: np.ndarray, weights: np.ndarray, grid: Grid, period: float) -
     views = np.hstack([kernels.views_of(signal, grid.n_views, period) for signal in signals[:count]])
     by_point = np.repeat(weights[:count], grid.points)
     cuts = np.array([_quantiles(view, CUT_QUANTILES, by_point) for view in views])
-    spread = period or np.ptp(cuts[0]) or np.ptp(signals)
-    return np.asarray(cuts + _SLACK * spread)
+    slack = _SLACK * (period or np.ptp(cuts[0]) or np.ptp(signals))
+    # Cuts that differ only by rounding become one.
+    cuts[np.diff(cuts, prepend=-np.inf) < slack / 2] = -np.inf
+    return np.asarray(np.maximum.accumulate(cuts, axis=1) + slack)
 
 
 def _band(signals: np.ndarray, weights: np.ndarray, period: float) -> np.ndarray:
