@@ -116,9 +116,7 @@ class InnerValidation:
         generative = _factors(held_out, examples.cases, n_jobs)
         plain = Product(list(generative.values()), examples.sizes, len(examples.cases))
         with threadpool_limits(1):
-            weighing = Weighing.fit(
-                examples, generative, self.regressions, np.zeros(len(examples.sizes), bool)
-            )
+            weighing = self._weigh(generative, np.zeros(len(examples.sizes), bool))
             gains = weighing.posterior.log_probability(examples.truth) - plain.log_probability(examples.truth)
             # The weights and the frequencies were fitted to these same sequences, which flatters them.
             if not self._is_clear(gains, weighing.n_weights / 2 + sum(examples.sizes), _MARGIN):
@@ -126,12 +124,28 @@ class InnerValidation:
                 return None, self._shares(network, generative, weights, self._beat_frequencies(plain), None)
             skilled = self._beat_frequencies(weighing.posterior)
             if not skilled.all():
-                weighing = Weighing.fit(examples, generative, self.regressions, ~skilled)
+                weighing = self._weigh(generative, ~skilled)
             shares = self._shares(network, generative, weighing.term_weights, skilled, weighing)
             finished = weighing.stage()
             running = self._running_stages(held_out, finished, ~skilled, n_jobs)
         read = {node for stage in (finished, *running.values()) for node in stage.of_trends}
         return Refinement(finished, running, {node: self.trends[node] for node in sorted(read)}), shares
+
+    def _weigh(self, generative: dict[Term, Factor], muted: np.ndarray) -> Weighing:
+        """Where trend states lead, the features' other evidence is used only if it clearly adds to them.
+
+        Held-out terms still flatter the network, whose graph was chosen on all the sequences.
+        """
+        examples = self.examples
+        full = Weighing.fit(examples, generative, self.regressions, muted)
+        if self.leader != TRENDS:
+            return full
+        trends, no_terms = {TRENDS: self.regressions[TRENDS]}, dict.fromkeys(generative, 0.0)
+        lean = Weighing.fit(examples, generative, trends, muted, like=no_terms)
+        gains = full.posterior.log_probability(examples.truth) - lean.posterior.log_probability(
+            examples.truth
+        )
+        return full if self._is_clear(gains, (full.n_weights - lean.n_weights) / 2, _MARGIN, np.inf) else lean
 
     def _running_stages(
         self, held_out: list[HeldOutTerm], finished: Stage, muted: np.ndarray, n_jobs: int | None
@@ -171,7 +185,7 @@ class InnerValidation:
         reads = np.zeros((n_features, len(skilled)), bool)
         if weighing is not None:
             support[:n_features] += weighing.linear_support(n_features)
-            for regression in self.regressions.values():
+            for regression in weighing.regressions.values():
                 reads[list(regression.coefficients)] = skilled
         return evidence_shares(network, list(factors), support, skilled, reads)
 
@@ -183,13 +197,13 @@ class InnerValidation:
         gains = examples.by_label(beyond * examples.indicators)
         return np.array([self._is_clear(own, 1.0, _LABEL_MARGIN) for own in gains.T])
 
-    def _is_clear(self, gains: np.ndarray, charge: float, margin: float) -> bool:
-        """Is the sum of the gains [sequence], less a charge, more than `margin` standard errors?"""
+    def _is_clear(self, gains: np.ndarray, charge: float, margin: float, plain: float = _PLAIN_GAIN) -> bool:
+        """Is the sum of the gains [sequence], less a charge, over `margin` standard errors or `plain` each?"""
         weights = self.examples.weights
         # Related sequences are not independent, so the standard error comes from the groups' sums.
         by_group = np.bincount(self.folds.group, weights * (gains - np.average(gains, weights=weights)))
         standard_error = np.sqrt((by_group**2).sum())
-        return bool(weights @ gains - charge > min(margin * standard_error, _PLAIN_GAIN * weights.sum()))
+        return bool(weights @ gains - charge > min(margin * standard_error, plain * weights.sum()))
 
 
 def _factors(held_out: list[HeldOutTerm], cases: Cases, n_jobs: int | None) -> dict[Term, Factor]:

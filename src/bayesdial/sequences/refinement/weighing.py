@@ -56,7 +56,7 @@ class Weighing:
         }
         factors = {**generative, **beyond_priors}
         for term in list(generative)[len(sizes) :]:
-            if not muted[list(factors[term].scope)].all():
+            if (like is None or like[term] > 0) and not muted[list(factors[term].scope)].all():
                 key = term if like is None else Term(term.kind, -1)
                 bundles.setdefault(key, {})[term] = 1.0 if like is None else like[term]
         heard = np.flatnonzero(~muted)
