@@ -1,7 +1,7 @@
 """`auto` on real signals beside aeon's MiniRocket, and its beliefs on running sepsis cases.
 
-MiniRocket is the transform with seed 0, scaled, and one ridge for all labels. It gets each signal interpolated
-to even steps, and shorter ones repeat their last value. Name some parts to run only those.
+MiniRocket is the transform with seed 0, scaled, and one ridge for all labels. It gets each signal
+interpolated to even steps, and shorter ones repeat their last value. Name some parts to run only those.
 """
 
 import argparse
@@ -119,7 +119,7 @@ def dropped() -> None:
 
 
 def running() -> None:
-    """The log-loss for `infusion`, beside the frequency's and a logistic regression's for that length alone."""
+    """The log-loss for `infusion`, beside the frequency's and that of a regression for one length."""
     X, y, folds = real_set("sepsis")
     truth, masks = (
         (y["infusion"].cast(pl.String) == "True").to_numpy(),
@@ -152,9 +152,7 @@ def speed() -> None:
         with threadpool_limits(threads):
             ours, _ = timed(lambda n=threads: bd.CTBNClassifier(n_jobs=n).fit(X, y, groups))
             theirs, _ = timed(lambda n=threads: MiniRocketPeer(n).fit(X, y))
-        print(
-            f"One hydraulic fold, {threads} thread(s): {ours / theirs:.2f} times MiniRocket's time. Wanted: at most 1."
-        )
+        print(f"A hydraulic fit on {threads} thread(s): {ours / theirs:.2f} of MiniRocket's time. Wanted: 1.")
 
 
 def main() -> None:

@@ -145,7 +145,12 @@ class InnerValidation:
         gains = full.posterior.log_probability(examples.truth) - lean.posterior.log_probability(
             examples.truth
         )
-        return full if self._is_clear(gains, (full.n_weights - lean.n_weights) / 2, _MARGIN, np.inf) else lean
+        # Each group counts once here, or a few large ones could carry the whole gain.
+        by_group = np.bincount(examples.groups, examples.weights * gains) / np.bincount(
+            examples.groups, examples.weights
+        )
+        charge = (full.n_weights - lean.n_weights) / 2 / examples.weights.sum()
+        return full if by_group.mean() - charge > _MARGIN * by_group.std() / np.sqrt(len(by_group)) else lean
 
     def _running_stages(
         self, held_out: list[HeldOutTerm], finished: Stage, muted: np.ndarray, n_jobs: int | None
@@ -197,13 +202,13 @@ class InnerValidation:
         gains = examples.by_label(beyond * examples.indicators)
         return np.array([self._is_clear(own, 1.0, _LABEL_MARGIN) for own in gains.T])
 
-    def _is_clear(self, gains: np.ndarray, charge: float, margin: float, plain: float = _PLAIN_GAIN) -> bool:
-        """Is the sum of the gains [sequence], less a charge, over `margin` standard errors or `plain` each?"""
+    def _is_clear(self, gains: np.ndarray, charge: float, margin: float) -> bool:
+        """Is the sum of the gains [sequence], less a charge, more than `margin` standard errors?"""
         weights = self.examples.weights
         # Related sequences are not independent, so the standard error comes from the groups' sums.
         by_group = np.bincount(self.folds.group, weights * (gains - np.average(gains, weights=weights)))
         standard_error = np.sqrt((by_group**2).sum())
-        return bool(weights @ gains - charge > min(margin * standard_error, plain * weights.sum()))
+        return bool(weights @ gains - charge > min(margin * standard_error, _PLAIN_GAIN * weights.sum()))
 
 
 def _factors(held_out: list[HeldOutTerm], cases: Cases, n_jobs: int | None) -> dict[Term, Factor]:
