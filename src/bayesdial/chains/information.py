@@ -61,6 +61,17 @@ class RateCovariance:
         variances = (self._rate_roots**2).sum(axis=-1) + ((slopes @ self._effect_root) ** 2).sum(axis=-1)
         return self._matrices(np.sqrt(variances))
 
+    def exit_errors(self, rates: np.ndarray, design: np.ndarray | None = None) -> np.ndarray:
+        """Standard errors of the logs of the exit rates [stratum, from], for `rates` [stratum, from, to].
+
+        By the delta method, a state's log exit rate moves by each jump's share of it times that jump's move.
+        """
+        exits = rates.sum(axis=-1, keepdims=True)
+        shares = np.divide(rates, exits, out=np.zeros_like(rates), where=exits > 0)[:, self.allowed]
+        leaves = np.nonzero(self.allowed)[0] == np.arange(len(self.allowed))[:, None]  # [from, jump]
+        roots = np.concatenate([self._rate_roots, self._slopes_at(design) @ self._effect_root], axis=-1)
+        return np.asarray(np.linalg.norm((shares[:, None, :] * leaves) @ roots, axis=-1))
+
     def effect_errors(self) -> np.ndarray:
         """Standard errors of the effects [term, from, to]."""
         return self._matrices(np.sqrt((self._effect_root**2).sum(axis=-1)).reshape(self._effect_shape))

@@ -27,7 +27,7 @@ def test_the_published_answers_for_cav(shared):
     np.testing.assert_allclose(rates.select("lower", "upper").to_numpy().T, [lower, upper], rtol=0.005)
     stays = model.stays("state")
     assert stays["mean"].to_list() == pytest.approx([5.870, 1.645, 2.288, math.inf], rel=0.001)
-    assert stays.select("lower", "upper").row(0) == pytest.approx((5.256, 6.555), rel=0.01)
+    assert stays.select("lower", "upper").row(0) == pytest.approx((5.256, 6.555), rel=2e-4)
     starts = [{"state": state} for state in (1, 2, 3)]
     published = [0.3094, 0.0975, 0.0879, 0.5052, 0.1717, 0.0655, 0.0779, 0.6849]
     assert model.forecast(starts[:2], 10)["probability"].to_list() == pytest.approx(published, rel=0.002)

@@ -137,6 +137,13 @@ class CorrelatedRates:
             lower, upper = (np.exp(logs + ndtri(tail) * errors) for tail in tails(level))
         return lower * self.counted.has_rate, upper * self.counted.has_rate
 
+    def exit_interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+        """The ends for each state's total rate of leaving [parent states, from]."""
+        errors, exits = self.covariance.exit_errors(self.rates, self.design), self.rates.sum(axis=-1)
+        with np.errstate(over="ignore"):
+            lower, upper = (exits * np.exp(ndtri(tail) * errors) for tail in tails(level))
+        return lower, upper
+
     def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return np.asarray(self.rates * np.exp(self.covariance.draw(rng, count, self.design)))
 
