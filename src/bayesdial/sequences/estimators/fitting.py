@@ -13,6 +13,7 @@ from bayesdial.graphs.constraints import Arcs
 from bayesdial.graphs.dag import Graph
 from bayesdial.sequences.anomalies.norms import Norms
 from bayesdial.sequences.anomalies.ranges import TrainingRanges
+from bayesdial.sequences.anomalies.timing import TrainingTiming
 from bayesdial.sequences.counting.contradictions import refuse_contradictions
 from bayesdial.sequences.counting.training import TrainingSample, statistics_source
 from bayesdial.sequences.data.container import SequenceData
@@ -135,6 +136,8 @@ def fit_classifier(
     if validation is not None:
         refinement, shares = validation.refine(network, counts, settings.initial_state, settings.n_jobs)
     fitted = FittedClassifier(network, counts, settings.initial_state, training, refinement, shares=shares)
+    if refinement is not None and refinement.trends:
+        fitted = replace(fitted, timing=TrainingTiming.of(given.data))
     return _with_norms(fitted, variables, given, seed, settings.n_jobs)
 
 
@@ -163,7 +166,15 @@ def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet
     )
     counts = counts.only(rules.allowed(counts.moves))
     network = _estimate(settings, schema, graph, counts)
-    ranges = fitted.ranges.widened(schema, data)
+    ranges = fitted.ranges
+    if isinstance(fitted, FittedClassifier) and fitted.refinement is not None and fitted.refinement.trends:
+        # The trend states still know only the old ranges, so prediction must go on warning outside them.
+        warn(
+            "This model predicts from trend states, which partial_fit does not update, so its predictions "
+            "may hardly change. To learn from the new sequences, call fit with the old and the new together."
+        )
+    else:
+        ranges = ranges.widened(schema, data)
     return replace(fitted, network=network, counts=counts, training=training, ranges=ranges)
 
 

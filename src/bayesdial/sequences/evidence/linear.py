@@ -192,7 +192,7 @@ class TrendEvidence:
         gaps = np.nan_to_num(np.abs(shares[0] - usual))
         described = [self.states.describe(column) for column in fitted.columns]
         kinds = np.array([summary.kind for summary in described])
-        age = float(case.ages[0])
+        age, spread = float(case.ages[0]), float(np.ptp(self.states.cuts[0]))
         for kind in ("level", "rise", "bend"):
             places = np.flatnonzero((kinds == kind) & (log_odds != 0))
             if len(places) == 0:
@@ -200,7 +200,7 @@ class TrendEvidence:
             total = float(log_odds[places].sum())
             telling = places[np.argmax(np.sign(total) * beyond_usual[places] * gaps[places])]
             summary = described[telling]
-            words, is_above = trend_words(summary, self.states.feature.period, contrast.unit)
+            words, is_above = trend_words(summary, self.states.feature.period, spread, contrast.unit)
             pair = np.array([shares[0, telling], usual[telling]], float)
             observed, expected = (pair if is_above else 1 - pair).tolist()
             ages = summary.start, summary.end if case.ended[0] else min(summary.end, age)

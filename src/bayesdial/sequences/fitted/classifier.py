@@ -11,6 +11,7 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.graphs import dag
 from bayesdial.graphs.elimination import Product
+from bayesdial.sequences.anomalies.timing import TrainingTiming
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.data.container import SequenceData, sequence_at
 from bayesdial.sequences.evidence.shares import shares_frame
@@ -40,11 +41,13 @@ class FittedClassifier(FittedCTBN):
         refinement: What corrects the network's predictions, or None if the network predicts alone.
         one_label: The labels were given as one flat column, so predictions come back as one.
         shares: Each feature's share of the held-out evidence [feature, label]; None if none was held out.
+        timing: How the training sequences were timed; None if no trend states are read.
     """
 
     refinement: Refinement | None = None
     one_label: bool = False
     shares: np.ndarray | None = None
+    timing: TrainingTiming | None = None
 
     @property
     def predictor(self) -> Predictor:
@@ -98,7 +101,7 @@ class FittedClassifier(FittedCTBN):
     ) -> pl.DataFrame:
         data = self.prepare(X)
         self._check(finished, every_row=True)
-        self.ranges.warn_if_outside(self.schema, data)
+        self._warn_if_unlike_training(data, finished)
         times, best, probability, *marginals = by_parts.beliefs_by_row(
             self.predictor, data, self._known_states(known, data), finished, n_jobs
         )
@@ -117,7 +120,7 @@ class FittedClassifier(FittedCTBN):
     ) -> Explanation:
         sequence, predictor = sequence_at(self.prepare(X), index), self.predictor
         self._check(finished)
-        self.ranges.warn_if_outside(self.schema, sequence)
+        self._warn_if_unlike_training(sequence, finished)
         encoded = self.schema.encode(sequence, features=predictor.features)
         unseen.report(unseen.states_in(self.schema, sequence, encoded), unseen.NO_EVIDENCE)
         rival = self._known_states(against, sequence)
@@ -148,6 +151,7 @@ class FittedClassifier(FittedCTBN):
             "one_label": self.one_label,
             "refinement": refinement,
             "shares": self.shares,
+            "timing": None if self.timing is None else self.timing.to_dict(),
         }
 
     @classmethod
@@ -158,6 +162,8 @@ class FittedClassifier(FittedCTBN):
             if ((shares < 0) | (shares > 1)).any():
                 raise ValueError("its shares of the evidence are not between 0 and 1")
             fitted = replace(fitted, shares=shares)
+        if data.get("timing") is not None:
+            fitted = replace(fitted, timing=TrainingTiming.from_dict(data["timing"]))
         if data["refinement"] is None:
             return fitted
         terms = fitted.network.terms(fitted.initial_state)
@@ -184,10 +190,15 @@ class FittedClassifier(FittedCTBN):
         self, data: SequenceData, known: Any, question: by_parts.Question, finished: bool, n_jobs: int | None
     ) -> list[np.ndarray]:
         self._check(finished)
-        self.ranges.warn_if_outside(self.schema, data)
+        self._warn_if_unlike_training(data, finished)
         return by_parts.answers(
             self.predictor, data, self._known_states(known, data), question, finished, n_jobs
         )
+
+    def _warn_if_unlike_training(self, data: SequenceData, finished: bool) -> None:
+        self.ranges.warn_if_outside(self.schema, data)
+        if self.timing is not None:
+            self.timing.warn_if_unlike(data, finished)
 
     def _check(self, finished: bool, every_row: bool = False) -> None:
         """Refuse a `finished` that is no yes or no, and warn where the answers cannot be trusted."""

@@ -113,7 +113,7 @@ def explain(
     for (node, kind, state, target), reason in reasons.items():
         contributions.append((schema.names[node], kind, state, target, reason.log_odds))
         start, end = (None, None) if reason.ages is None else (origin + age for age in reason.ages)
-        text = sentence(reason, origin, rival_class, unit)
+        text = sentence(reason, origin, float(case.ages[0]), rival_class, unit)
         details.append(
             (schema.names[node], kind, text, reason.log_odds, start, end, reason.observed, reason.usual)
         )
