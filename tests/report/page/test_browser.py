@@ -67,7 +67,8 @@ def test_a_node_is_chosen_with_the_mouse(opened, awkward):
     parents = opened.panel.locator(".parent button")
     assert {text.rpartition(" ")[0] for text in parents.all_inner_texts()} == {second, label}
     cells = opened.panel.locator("table").first.locator("td").all_inner_texts()
-    assert list(map(float, cells)) == pytest.approx(awkward.model.rates(first)["rate"].to_list(), rel=0.05)
+    rates = [float(cell.strip("()")) for cell in cells]  # a rate with no jump behind it is in brackets
+    assert rates == pytest.approx(awkward.model.rates(first)["rate"].to_list(), rel=0.05)
 
     parents.filter(has_text=label).click()
     expect(opened.panel.locator("h3")).to_have_text(label)
