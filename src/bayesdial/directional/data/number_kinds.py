@@ -15,6 +15,8 @@ _FEWEST_AT_A_WALL = 3  # rows at 0, or at a usual upper bound
 _FEWEST_IN_A_PILE, _PILE_SHARE, _PILE_RATIO, _NEIGHBOURS = 5, 0.005, 4, 5
 # The upper bounds of shares and percentages, each with the value that a column must reach to suggest it.
 _USUAL_BOUNDS = {1.0: 0.9, 100.0: 99.0}
+# Sizes can end just under such a bound by chance, so this share of the rows must lie in its last tenth.
+_CROWDED_SHARE = 0.02
 _FAR_FROM_ZERO = 5  # standard deviations, at which a Gaussian is as good as never negative
 _NEWTON_STEPS = 10
 
@@ -35,7 +37,10 @@ def with_inferred_kind(column: Column, present: np.ndarray, weights: np.ndarray)
         return _bounded(column, 0.0, high)
 
     candidates = [replace(column, kind="positive")]
-    candidates += [_bounded(column, 0.0, top) for top, least in _USUAL_BOUNDS.items() if least <= high <= top]
+    for top, least in _USUAL_BOUNDS.items():
+        crowded = counts[values >= 0.9 * top].sum() >= max(_FEWEST_IN_A_PILE, _CROWDED_SHARE * counts.sum())
+        if least <= high <= top and crowded:
+            candidates.append(_bounded(column, 0.0, top))
     has_mass_at_zero = low == 0 and counts[0] >= _FEWEST_AT_A_WALL
     inside = values > 0
     if len(candidates) > 1:
