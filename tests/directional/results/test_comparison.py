@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
@@ -42,7 +43,8 @@ def test_a_group_of_one_unit_gets_no_p_value_and_gaps_are_told():
     with pytest.warns(bd.DataWarning) as caught:
         table = compared(np.array([0, 1, 0, 1, 1]), ["a", "a", "b", "b", None], np.array([0, 0, 1, 2, 3]))
     assert "missing in 1 of 5" in str(caught[0].message)
-    assert table["p_value"].is_null().to_list() == [True, True, False, False]
+    assert table["p_value"].is_null().to_list() == [True] * 4
+    assert table["lower"].is_null().to_list() == [True, True, False, False]
 
 
 def test_a_mixture_compares_by_name_or_by_values():
@@ -58,3 +60,38 @@ def test_a_mixture_compares_by_name_or_by_values():
         model.compare(frame, by=[1, 2])
     with pytest.raises(bd.DataError, match="1 distinct"):
         model.compare(frame.head(50), by="season")
+
+
+def test_one_dendrite_is_no_evidence_from_either_side():
+    units = np.repeat(np.arange(6), 10)
+    with pytest.warns(bd.DataWarning, match="all rows of the group are related"):
+        result = compared((units == 0).astype(int), np.where(units == 0, "drug", "none"), units)
+    assert result["p_value"].null_count() == 4 and result["lower"].null_count() == 2
+
+
+@pytest.mark.parametrize("given", ["groups", "sample_weight"])
+def test_what_only_the_fit_was_told_is_not_dropped_silently(given):
+    rows = np.arange(60)
+    frame = pl.DataFrame({"x": np.random.default_rng(0).normal(20 * (rows % 2))})
+    mixture = bd.DirectionalMixture(n_clusters=2, n_init=1).fit(frame, **{given: 1 + rows // 20})
+    with pytest.warns(bd.DataWarning, match="fit was given .* but compare"):
+        mixture.compare(frame, by=rows < 30)
+    with pytest.warns(bd.DataWarning, match="fit was given .* but stability"):
+        mixture.stability(frame, n_refits=1)
+
+
+def test_pandas_series_are_paired_with_rows_by_their_index():
+    rows = np.arange(60)
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(20 * (rows < 40))}, index=rows + 100)
+    drug, cell = pd.Series(rows < 40, frame.index), pd.Series(rows // 5, frame.index)
+    mixture = bd.DirectionalMixture(n_clusters=2, n_init=1).fit(frame)
+    shuffled = mixture.compare(frame.sample(frac=1, random_state=0), by=drug, groups=cell)
+    assert shuffled["share"].to_list() == pytest.approx([0, 1, 1, 0], abs=1e-6)
+    in_order = mixture.compare(frame, by=drug, groups=cell)
+    assert shuffled["p_value"].to_list() == pytest.approx(in_order["p_value"].to_list())
+
+
+def test_the_levels_of_one_category_are_not_called_types():
+    frame = pl.DataFrame({"site": ["a", "b", "c"] * 20, "x": np.random.default_rng(0).normal(size=60)})
+    mixture = bd.DirectionalMixture(n_clusters=2, kinds={"site": "category"}, cluster_on=["site"]).fit(frame)
+    assert "only sort its levels" in mixture.summary().verdict

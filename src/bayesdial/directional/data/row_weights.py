@@ -13,29 +13,29 @@ from bayesdial.tables.table import Table
 _MOST_UNITS = 2**53
 
 
-def in_row_order(sample_weight: Any, data: Any) -> Any:
-    """Pair pandas weights with a pandas table by their indexes. A default index pairs by position."""
+def in_row_order(values: Any, data: Any, setting: str = "sample_weight") -> Any:
+    """Pair a pandas series with a pandas table by their indexes. A default index pairs by position."""
     pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(sample_weight, pandas.Series):
-        return sample_weight
+    if pandas is None or not isinstance(values, pandas.Series):
+        return values
     if not isinstance(data, pandas.DataFrame | pandas.Series):
-        return sample_weight
-    theirs, ours = sample_weight.index, data.index
+        return values
+    theirs, ours = values.index, data.index
 
     def is_default(index: Any) -> bool:
         return isinstance(index, pandas.RangeIndex) and (index.start, index.step, index.name) == (0, 1, None)
 
     if theirs.equals(ours) or is_default(theirs):
-        return sample_weight
+        return values
     found = ours.isin(theirs)
     if found.all() and theirs.is_unique and not is_default(ours):
-        return sample_weight.loc[ours]
+        return values.loc[ours]
     if found.any():
         warn(
-            "The weights' index differs from the data's, and rows are paired by position. To pair them by "
-            "index, give sample_weight.loc[X.index]; to keep to position, sample_weight.to_numpy()."
+            f"For {setting}, the index differs from the data's, and rows are paired by position. To pair "
+            f"them by index, give {setting}.loc[X.index]; to keep to position, {setting}.to_numpy()."
         )
-    return sample_weight
+    return values
 
 
 def counted_rows(table: Table, weights: np.ndarray | None) -> tuple[Table, np.ndarray]:

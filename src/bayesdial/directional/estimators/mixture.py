@@ -39,6 +39,7 @@ from bayesdial.runtime.seeds import RandomState, generator_of
 from bayesdial.storage.model_file import write_model
 from bayesdial.tables.columns.angles import AngleUnit
 from bayesdial.tables.on_disk.pieces import TableOnDisk, left_on_disk
+from bayesdial.tables.table import Table
 
 
 class DirectionalMixture(DensityMixin, DisplayedEstimator):
@@ -103,6 +104,8 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
     kind: ClassVar[str] = "DirectionalMixture"
     # The training rows' clusters, or the table on disk that they are worked out from when asked for.
     _labels: np.ndarray | TableOnDisk | None = None
+    # Whether `fit` was given these, which later calls cannot know row by row.
+    _had_groups = _had_weights = False
 
     def __init__(
         self,
@@ -166,6 +169,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         options = ColumnOptions(
             self.columns, self.angles, self.rounding, self.calm, self.kinds, self.na, self.family == "auto"
         )
+        self._had_groups, self._had_weights = groups is not None, sample_weight is not None
         groups, units = self.groups if groups is None else groups, None
         if parts := left_on_disk(X, client):
             if criterion == "held-out" or groups is not None:
@@ -175,7 +179,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
             data = training_data.on_disk(parts, sample_weight, options, seed, client, self.n_jobs)
         else:
             table, weights = inputs.as_table(X), in_row_order(sample_weight, X)
-            units = related_rows(table, groups)
+            units = related_rows(table, in_row_order(groups, X, "groups"))
             data = training_data.in_memory(
                 table, weights, options, seed, groups if isinstance(groups, str) else None
             )
@@ -317,8 +321,9 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         if rows are related, or the intervals and p-values will be too small.
         """
         table = inputs.as_table(X)
-        units = related_rows(table, self.groups if groups is None else groups)
-        return compare_shares(self.predict_proba(table), values_for_rows(table, by, "by"), units, level)
+        units = self._units(table, in_row_order(groups, X, "groups"), "compare")
+        by = values_for_rows(table, in_row_order(by, X, "by"), "by")
+        return compare_shares(self.predict_proba(table), by, units, level)
 
     @table_output
     def stability(
@@ -331,7 +336,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         """
         table, encoding = inputs.as_table(X), self.fitted_.encoding
         n_refits = settings.whole_number(n_refits, "n_refits", 1)
-        units = related_rows(table, self.groups if groups is None else groups)
+        units = self._units(table, in_row_order(groups, X, "groups"), "stability")
         rows = RowsInMemory(encoding.encode(inputs.read_values(encoding, table)), encoding.layout)
         learner = self._learner(encoding, rows)
         assert isinstance(learner.source, RowsInMemory)
@@ -391,6 +396,17 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         """The fitted model, as an immutable value."""
         check_is_fitted(self)
         return self._fitted
+
+    def _units(self, table: Table, groups: Any, method: str) -> np.ndarray:
+        """Return (rows,) numbers that related rows share, and warn of what only `fit` was told."""
+        groups = self.groups if groups is None else groups
+        if groups is None and self._had_groups:
+            warn(
+                f"fit was given groups, but {method} was not, so rows count as independent. Give them again."
+            )
+        if self._had_weights:
+            warn(f"fit was given weights, but {method} counts each row once. Repeat the rows instead.")
+        return related_rows(table, groups)
 
     def _imputed(self, X: Any, choice: str | None) -> Any:
         filled, names = self.fitted_.impute(X), self.fitted_.encoding.names

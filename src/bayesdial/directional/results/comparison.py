@@ -45,6 +45,7 @@ def compare_shares(memberships: np.ndarray, by: pl.Series, units: np.ndarray, le
             }
             if own_units.max() > 0:
                 row["lower"], row["upper"] = _interval(values[inside], own_units, level)
+            if own_units.max() > 0 and np.ptp(units[~inside]) > 0:
                 row["p_value"] = _p_value(values, inside, units)
             rows.append(row)
         frames.append(pl.DataFrame(rows).cast(dict.fromkeys(["lower", "upper", "p_value"], pl.Float64)))

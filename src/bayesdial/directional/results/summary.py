@@ -44,7 +44,13 @@ class MixtureSummary:
     @property
     def verdict(self) -> str:
         """Whether these are types or slices of one cloud, in a sentence. It is empty for one cluster."""
-        return verdict(self.overlap, len(self.cluster_on)) if len(self.weights) > 1 else ""
+        if len(self.weights) == 1:
+            return ""
+        if any(column.levels and [column.name] == self.cluster_on for column in self.columns):
+            return (
+                "One category alone defines these clusters, so they only sort its levels, and show no types."
+            )
+        return verdict(self.overlap, len(self.cluster_on))
 
     @property
     def _shown(self) -> list[str]:
