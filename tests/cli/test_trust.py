@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,14 @@ def test_from_clusters_to_their_stability_and_shares(cli):
     stable = pl.read_csv(io.StringIO(cli("stability", "m.json", "t.csv", "--refits", "3").out))
     assert stable["jaccard"].to_list() == [1, 1]
     assert "no column 'dose'" in cli("compare", "m.json", "t.csv", "--by", "dose").err
+    cli("report", "m.json", "t.csv", "--compare", "drug", "--stability", "2", "-o", "r.html")
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert "Do the clusters come back?" in page and ">1.00<" in page
+    assert ">33.3%<" in page and f">{shares['p_value'][0]:.2g}<" in page
+    assert "need a mixture and its DATA" in cli("report", "m.json", "--compare", "drug", "-o", "r.html").err
+    Path("given.txt").write_text("Some cases\nx|note\n20|a\n")
+    opening = ["--separator", "|", "--header", "2"]
+    assert cli("conditional", "m.json", "y", "--data", "given.txt", *opening).out.startswith("x,note,mean")
 
 
 def test_spines_are_clustered_on_three_measures_unless_all_columns_are_asked_for(cli):

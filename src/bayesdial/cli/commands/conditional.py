@@ -1,19 +1,22 @@
 """`bayesdial conditional`."""
 
 from itertools import product
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from bayesdial.cli.flags.options import ModelFile, OutputTable, parse_pairs, split_names
+from bayesdial.cli.flags.reading import file_flags
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.errors import DataError
 
 
+@file_flags
 def command(
     model: ModelFile,
     column: Annotated[str, typer.Argument(metavar="COLUMN", help="The column to describe.")],
+    opening: dict[str, Any],
     given: Annotated[
         list[str] | None,
         typer.Option(
@@ -52,6 +55,6 @@ def command(
         )
         answers = mixture.conditional(column, None if cases is None else cases.to_dict(), shares)
     else:
-        table = read_table(data)
+        table = read_table(data, **opening)
         cases, answers = table.frame, mixture.conditional(column, table, shares)
     write_table(answers if cases is None else distinct_columns(cases, after=answers.get_columns()), output)

@@ -8,7 +8,6 @@ import typer
 
 from bayesdial.cli.flags.options import Jobs, ModelFile, Seed
 from bayesdial.cli.flags.reading import file_keywords, only_for_sequences, reading_flags, tables_read
-from bayesdial.cli.flags.sequence_model import Groups
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
@@ -34,7 +33,18 @@ def command(
     bootstrap: Annotated[
         int | None, typer.Option(min=1, help="Measure arc strength on so many bootstrap samples of DATA.")
     ] = None,
-    groups: Groups = None,
+    compare: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Compare a mixture's clusters between this column's values."),
+    ] = None,
+    stability: Annotated[
+        int | None,
+        typer.Option(min=1, help="Measure the stability of a mixture's clusters in so many refits."),
+    ] = None,
+    groups: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="A column whose equal values mark related sequences or rows."),
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,
@@ -55,19 +65,34 @@ def command(
         raise DataError(
             "--held-out, --folds, --bootstrap and the reading flags need DATA. Name it after the model."
         )
-    if groups and not (folds or bootstrap):
-        raise DataError("--groups applies to --folds and --bootstrap. Add one of them, or leave it out.")
+    for_mixtures = bool(compare or stability)
+    if for_mixtures and (data is None or for_sequences):
+        raise DataError("--compare and --stability need a mixture and its DATA, and no flags for sequences.")
+    if groups and not (folds or bootstrap or for_mixtures):
+        raise DataError(
+            "--groups applies to --folds and --bootstrap, or to --compare and --stability. "
+            "Add one of them, or leave it out."
+        )
     kinds: list[type[CTBNClassifier | CTBN | DirectionalMixture]] = [CTBNClassifier]
     if not (folds or held_out):
         kinds.append(CTBN)
     if not for_sequences:
         kinds.append(DirectionalMixture)
-    estimator = open_model(model, kinds)
+    estimator = open_model(model, [DirectionalMixture] if for_mixtures else kinds)
     if data is None or isinstance(estimator, DirectionalMixture):
         table = None if data is None else read_table(data, **file_keywords(reading))
         if table is not None:
             table = without_codes(table, declared_codes(reading.get("na")))
-        save_report(output, estimator, data, table, title=title)
+        checks = {}
+        if isinstance(estimator, DirectionalMixture) and compare:
+            checks["comparison"] = estimator.compare(table, compare, groups=groups)
+        if isinstance(estimator, DirectionalMixture) and stability:
+            refitting = copy(estimator).set_params(n_jobs=jobs)
+            with progress_bars():
+                checks["stability"] = refitting.stability(
+                    table, groups=groups, n_refits=stability, random_state=seed
+                )
+        save_report(output, estimator, data, table, groups=groups, title=title, **checks)
         return
 
     fitted = estimator.fitted_

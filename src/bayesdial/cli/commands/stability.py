@@ -1,28 +1,26 @@
 """`bayesdial stability`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from bayesdial.cli.flags import options
-from bayesdial.cli.flags.reading import ENCODING_HELP, HEADER_HELP, SEPARATOR_HELP
+from bayesdial.cli.flags.reading import file_flags
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.terminal import note, progress_bars
 
 
+@file_flags
 def command(
     model: options.ModelFile,
     data: Annotated[str, typer.Argument(metavar="DATA", help="A table with the mixture's columns.")],
+    opening: dict[str, Any],
     groups: options.Groups = None,
     refits: Annotated[int, typer.Option(min=1, help="How many subsamples to fit.")] = 20,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
     output: options.OutputTable = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help=options.SHEET_HELP)] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help=ENCODING_HELP)] = None,
-    separator: Annotated[str | None, typer.Option(metavar="MARK", help=SEPARATOR_HELP)] = None,
-    header: Annotated[str, typer.Option(metavar="LINE", help=HEADER_HELP, show_default=False)] = "auto",
 ) -> None:
     """Refit a mixture to subsamples, and say how well each of its clusters comes back."""
     from bayesdial.directional.estimators.mixture import DirectionalMixture
@@ -31,7 +29,7 @@ def command(
 
     check_outputs([model, data], output)
     mixture = open_model(model, [DirectionalMixture])
-    table = read_table(data, sheet=sheet, encoding=encoding, separator=separator, header=header)
+    table = read_table(data, **opening)
     mixture.set_params(n_jobs=jobs)
     with progress_bars():
         overlaps = mixture.stability(table, groups=groups, n_refits=refits, random_state=seed)

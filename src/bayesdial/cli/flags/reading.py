@@ -118,4 +118,14 @@ def only_for_sequences(reading: dict[str, Any]) -> bool:
     return bool(reading.keys() - {*_FILE_FLAGS, "na"})
 
 
+def _opening(
+    sheet: Annotated[Text, _flag(_DATA, "NAME", SHEET_HELP)] = None,
+    encoding: Annotated[Text, _flag(_DATA, "NAME", ENCODING_HELP)] = None,
+    separator: Annotated[Text, _flag(_DATA, "MARK", SEPARATOR_HELP)] = None,
+    header: Annotated[Text, _flag(_DATA, "LINE", HEADER_HELP)] = None,
+) -> dict[str, Any]:
+    return file_keywords(locals())
+
+
 reading_flags = flag_group("reading", _keywords)
+file_flags = flag_group("opening", _opening)

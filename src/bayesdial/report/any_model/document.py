@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.errors import DataError
 from bayesdial.evaluation.comparison import Evaluation
 from bayesdial.report.any_model.kinds import Model, diagram_of, presenter_of
@@ -23,6 +24,8 @@ def write_report(
     held_out: bool | None = None,
     evaluation: Evaluation | None = None,
     strength: pl.DataFrame | None = None,
+    comparison: pl.DataFrame | None = None,
+    stability: pl.DataFrame | None = None,
     title: str | None = None,
     source: str | None = None,
 ) -> None:
@@ -35,6 +38,8 @@ def write_report(
             says that this is not known.
         evaluation: A result of `bayesdial.evaluate`, for cross-validated accuracy.
         strength: A result of the model's `arc_strength`, for the widths of the arcs.
+        comparison: A result of a mixture's `compare`.
+        stability: A result of a mixture's `stability`.
         title: The page's heading.
         source: What to call the data; by default its file name.
     """
@@ -44,8 +49,10 @@ def write_report(
         raise DataError(f"held_out is {held_out!r}. Give True, False, or None if you do not know.")
     if data is None and (y is not None or held_out is not None):
         raise DataError("y and held_out describe data, and there is none. Pass the data too.")
+    if (comparison is not None or stability is not None) and not isinstance(model, DirectionalMixture):
+        raise DataError("comparison and stability are for mixtures. Leave them out.")
     source = source or (Path(data).name if is_path else None)
-    inputs = ReportInputs(data, y, held_out, evaluation, strength, source)
+    inputs = ReportInputs(data, y, held_out, evaluation, strength, source, comparison, stability)
     chapter = presenter_of(model).chapter(model, inputs)
     write_page(path, title or chapter.title, [chapter])
 

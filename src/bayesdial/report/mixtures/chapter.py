@@ -17,6 +17,7 @@ from bayesdial.report.mixtures.diagram import mixture_diagram
 from bayesdial.report.mixtures.dials import Dial
 from bayesdial.report.mixtures.findings import MOST_CLUSTERS, cautions, findings, summary
 from bayesdial.report.mixtures.selection import plot_bic, plot_divergences
+from bayesdial.report.mixtures.trust import comparison_section, stability_section
 from bayesdial.report.mixtures.wind_rose import plot_wind_rose
 from bayesdial.report.page.blocks import (
     Chapter,
@@ -75,6 +76,8 @@ def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapte
         _spines(mixture),
         _real_spines(mixture, inputs.data),
         _choice(mixture),
+        stability_section(inputs.stability, mixture.n_clusters_),
+        comparison_section(inputs.comparison, mixture.n_clusters_),
     ]
     columns = text.listed(names) if len(names) <= 5 else f"{len(names):,} columns"
     return Chapter(

@@ -39,6 +39,8 @@ class ReportInputs:
     evaluation: "Evaluation | None" = None
     strength: pl.DataFrame | None = None
     source: str | None = None
+    comparison: pl.DataFrame | None = None
+    stability: pl.DataFrame | None = None
 
 
 class Finding(NamedTuple):
