@@ -95,3 +95,15 @@ def test_the_levels_of_one_category_are_not_called_types():
     frame = pl.DataFrame({"site": ["a", "b", "c"] * 20, "x": np.random.default_rng(0).normal(size=60)})
     mixture = bd.DirectionalMixture(n_clusters=2, kinds={"site": "category"}, cluster_on=["site"]).fit(frame)
     assert "only sort its levels" in mixture.summary().verdict
+
+
+@pytest.mark.parametrize(
+    ("criterion", "groups", "told"),
+    [("bic", "cell", True), ("held-out", "cell", False), ("bic", None, False)],
+)
+def test_the_summary_says_when_the_criterion_ignored_the_groups(criterion, groups, told):
+    rows = np.arange(60)
+    frame = pl.DataFrame({"x": np.random.default_rng(0).normal(20 * (rows % 2)), "cell": rows // 6})
+    settings = {"columns": ["x"], "criterion": criterion, "groups": groups}
+    mixture = bd.DirectionalMixture(n_clusters=[1, 2, 3], n_init=1, **settings).fit(frame)
+    assert ("take related rows as independent" in str(mixture.summary())) == told

@@ -35,7 +35,11 @@ class MixtureSearch:
         size = self._chosen(fits, scores)
         if self.to_the_limit and self.criterion != "bic":
             fits |= with_best_finished(self.learner, {size: fits[size]}, self.n_jobs)
-        return self._described(fits, size, scores, data)
+        fitted = self._described(fits, size, scores, data)
+        has_related_rows = units is not None and np.bincount(units).max() > 1
+        if has_related_rows and size > min(fits) and self.criterion != "held-out":
+            return replace(fitted, notes=(*fitted.notes, _GROUPS_UNUSED))
+        return fitted
 
     def _fits(self) -> dict[int, EMResult]:
         """The best fit of each size. Other sizes count only if no run kept one that was asked for."""
@@ -114,6 +118,10 @@ class MixtureSearch:
         return replace(fitted, criterion=self.criterion if scores else "bic", scores=stated, notes=notes)
 
 
+_GROUPS_UNUSED = (
+    "BIC and ICL take related rows as independent, and may ask for too many clusters. "
+    "Only the held-out criterion keeps groups together."
+)
 _SHRUNK = (
     "There are few rows for so many columns, so each cluster was shrunk towards the whole table. "
     "Check the clusters' stability, or cluster on fewer columns."
