@@ -11,6 +11,7 @@ from naive_sequences import readings
 import bayesdial as bd
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.inference.posterior import label_marginals
+from bayesdial.storage.model_file import read_model, write_model
 
 SAVED = Path(__file__).parents[2] / "saved_models"
 
@@ -119,3 +120,30 @@ def test_an_old_file_warns_that_it_knows_no_running_sequences():
     with pytest.warns(bd.DataWarning, match="only from finished sequences"):
         running = model.predict_table(SAVED / "sequences.csv", finished=False)
     assert running.equals(model.predict_table(SAVED / "sequences.csv")) and model.evidence_.height
+
+
+def test_a_saved_file_with_trend_states_gives_the_answers_that_it_gave_when_written():
+    model = bd.load(SAVED / "trends-format-2.json")
+    rows = pl.DataFrame({"id": 0, "t": [0.0, 1, 2.5, 4, 5], "x": [0.0, 0.7, 0, 1, 0]})
+    expected = [0.50099, 1.0, 1.0, 0.997548, 0.999698]
+    np.testing.assert_allclose(model.predict_proba_over_time(rows)["P(when=late)"], expected, atol=1e-5)
+    assert model.evidence_.rows() == [("when", "x", 1.0)]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda saved: saved["trend_states"][0].update(step=0),
+        lambda saved: saved["trend_states"][0].update(points=10**12),
+        lambda saved: saved["trend_states"].clear(),
+        lambda saved: saved["trends"][0]["columns"].reverse(),
+        lambda saved: saved["trends"][0].pop("usual"),
+        lambda saved: saved["running"].pop(0),
+    ],
+)
+def test_damaged_trend_states_and_stages_are_refused(damage, tmp_path):
+    kind, model = read_model(SAVED / "trends-format-2.json")
+    damage(model["refinement"])
+    write_model(tmp_path / "model.json", kind, model)
+    with pytest.raises(bd.DataError, match="damaged"):
+        bd.load(tmp_path / "model.json")
