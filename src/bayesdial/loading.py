@@ -37,7 +37,8 @@ def _check_numbers(estimator: type, settings: Mapping[str, Any]) -> None:
     """Refuse a null for a setting that is a number, or for the period of an angle."""
     for name, parameter in inspect.signature(estimator).parameters.items():
         is_number = type(parameter.default) in (int, float, range)
-        if is_number and settings[name] is None and type(None) not in get_args(parameter.annotation):
+        values = settings[name] if isinstance(settings[name], list) else [settings[name]]
+        if is_number and None in values and type(None) not in get_args(parameter.annotation):
             raise ValueError(f"its setting {name} has no value")
     if isinstance(settings["angles"], Mapping) and None in settings["angles"].values():
         raise ValueError("one of its angles has no unit")
