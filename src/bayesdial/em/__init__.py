@@ -1,1 +1,1 @@
-"""When to stop expectation-maximisation (EM), and how to speed it up. Knows no model."""
+"""Expectation-maximisation (EM): its starts, its loop and the search over sizes. Knows no model."""

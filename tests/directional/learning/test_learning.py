@@ -12,12 +12,13 @@ from scipy import optimize, stats
 import bayesdial as bd
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.learning import source as sources
-from bayesdial.directional.learning.em import estimate, maximise, run_em
+from bayesdial.directional.learning.em import EMResult, em_step, estimate, maximise, without_tiny_clusters
 from bayesdial.directional.learning.source import RowsInMemory
 from bayesdial.directional.learning.starts import starting_moments
 from bayesdial.directional.learning.structure_step import SearchSpace, structure_step
 from bayesdial.directional.model.sampling import draw
 from bayesdial.directional.model.structure import Structure
+from bayesdial.em.alternation import climb
 from bayesdial.graphs.constraints import Constraints
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesdial.DataWarning")
@@ -52,6 +53,11 @@ def test_no_closed_form_step_lowers_the_likelihood(seed, gaps):
         trace.append(expectation.log_likelihood)
         network = maximise(network, expectation)
     assert np.diff(trace).min() > -1e-4 and trace[-1] > trace[0] + 10
+
+
+def run_em(rows, start, tol, max_iter):
+    fit = EMResult(*without_tiny_clusters(rows, start), rows.total_weight)
+    return climb(lambda fit: em_step(rows, fit), fit, tol, max_iter)
 
 
 def k_means_start(rows, structure, seed):

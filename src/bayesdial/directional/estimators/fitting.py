@@ -8,13 +8,14 @@ import numpy as np
 from bayesdial.directional.learning import criteria, shared_nodes
 from bayesdial.directional.learning.em import EMResult
 from bayesdial.directional.learning.resampling import Resampling
-from bayesdial.directional.learning.selection import learn, with_best_finished
+from bayesdial.directional.learning.selection import learn
 from bayesdial.directional.learning.source import RowsInMemory
 from bayesdial.directional.learning.structural_em import StructuralEM
 from bayesdial.directional.learning.training_data import TrainingData
 from bayesdial.directional.learning.unfloored import unfloored_precisions
 from bayesdial.directional.results.fitted import FittedMixture, MixtureTraining
 from bayesdial.directional.results.profiles import means_and_spreads
+from bayesdial.em.sizes import with_best_finished
 from bayesdial.errors import DataError
 
 
@@ -34,7 +35,9 @@ class MixtureSearch:
         scores = self._scores(fits, units)
         size = self._chosen(fits, scores)
         if self.to_the_limit and self.criterion != "bic":
-            fits |= with_best_finished(self.learner, {size: fits[size]}, self.n_jobs)
+            fits |= with_best_finished(
+                self.learner, {size: fits[size]}, self.n_jobs, self.learner.source.map_fits
+            )
         fitted = self._described(fits, size, scores, data)
         has_related_rows = units is not None and np.bincount(units).max() > 1
         if has_related_rows and size > min(fits) and self.criterion != "held-out":
@@ -47,7 +50,7 @@ class MixtureSearch:
         fits = learn(part, self.sizes, self.n_init, self.seed, self.n_jobs)
         fits = {size: fit for size, fit in fits.items() if size in self.sizes} or fits
         if self.to_the_limit:
-            fits = with_best_finished(part, fits, self.n_jobs)
+            fits = with_best_finished(part, fits, self.n_jobs, part.source.map_fits)
         if part is whole:
             return fits
         rest = learn(shared_nodes.shared_part(whole), [1], 1, self.seed, self.n_jobs)[1].network

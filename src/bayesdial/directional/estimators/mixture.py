@@ -31,6 +31,7 @@ from bayesdial.directional.model.structure import FAMILIES
 from bayesdial.directional.results.comparison import compare_shares
 from bayesdial.directional.results.fitted import FittedMixture
 from bayesdial.directional.results.summary import MixtureSummary
+from bayesdial.em.settings import amount, cluster_counts, from_plain, to_plain, whole_number
 from bayesdial.errors import DataError, warn
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.notebook import DisplayedEstimator
@@ -163,7 +164,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         and fractions work too. With a Dask `client`, X is a path of Parquet parts, which its workers read
         and keep. `groups` has a value for each row, and stands in for the setting of that name.
         """
-        n_init = settings.whole_number(self.n_init, "n_init", 1)
+        n_init = whole_number(self.n_init, "n_init", 1)
         criterion = settings.criterion(self.criterion)
         seed = int(generator_of(0 if self.random_state is None else self.random_state).integers(2**63))
         options = ColumnOptions(
@@ -188,7 +189,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
                 if weights is None
                 else np.unique(units[np.asarray(weights) > 0], return_inverse=True)[1]
             )
-        sizes = settings.cluster_counts(self.n_clusters, data.source.total_weight)
+        sizes = cluster_counts(self.n_clusters, data.source.total_weight, settings.DEFAULT_SIZES)
         learner = self._learner(data.encoding, data.source)
         search = MixtureSearch(learner, sizes, criterion, self.family == "auto", n_init, seed, self.n_jobs)
         with _one_blas_thread():
@@ -278,7 +279,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
 
         With `rounded`, each column is rounded as the training data was. A calm's direction is null.
         """
-        count = settings.whole_number(n_samples, "The number of rows to draw", 0)
+        count = whole_number(n_samples, "The number of rows to draw", 0)
         rng = generator_of(self.random_state if random_state is None else random_state)
         return self.fitted_.sample(count, rng, cluster, rounded=rounded)
 
@@ -307,7 +308,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         Where there is no closed form, `n_draws` rows are drawn from each cluster. With `return_error`,
         return the standard errors too; they are 0 for exact values.
         """
-        draws = settings.whole_number(n_draws, "n_draws", 2)
+        draws = whole_number(n_draws, "n_draws", 2)
         values, errors = self.fitted_.divergences(kind, draws, generator_of(random_state))
         return (values, errors) if return_error else values
 
@@ -335,7 +336,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         refit, from 0 to 1. From 0.75 a cluster is stable; under 0.6 it should not be trusted.
         """
         table, encoding = inputs.as_table(X), self.fitted_.encoding
-        n_refits = settings.whole_number(n_refits, "n_refits", 1)
+        n_refits = whole_number(n_refits, "n_refits", 1)
         units = self._units(table, in_row_order(groups, X, "groups"), "stability")
         rows = RowsInMemory(encoding.encode(inputs.read_values(encoding, table)), encoding.layout)
         learner = self._learner(encoding, rows)
@@ -375,12 +376,12 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         for name, default in {"cluster_on": None, "criterion": "bic", "groups": None}.items():
             if isinstance(given[name], str | None) and given[name] == default:
                 del given[name]
-        return self.fitted_.to_dict() | {"settings": settings.to_plain(given)}
+        return self.fitted_.to_dict() | {"settings": to_plain(given)}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """Rebuild a model from `to_dict`."""
-        model = cls(**settings.from_plain(data["settings"]))
+        model = cls(**from_plain(data["settings"]))
         model._adopt(FittedMixture.from_dict(data))
         return model
 
@@ -430,11 +431,11 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         space = SearchSpace(
             constraints,
             may_widen,
-            settings.amount(self.rows_per_coefficient, "rows_per_coefficient"),
+            amount(self.rows_per_coefficient, "rows_per_coefficient"),
             shared,
             may_share,
         )
-        tol, max_iter = settings.amount(self.tol, "tol"), settings.whole_number(self.max_iter, "max_iter", 1)
+        tol, max_iter = amount(self.tol, "tol"), whole_number(self.max_iter, "max_iter", 1)
         if self.family == "auto":
             source = shrunk_if_few(source, encoding.layout.n_nodes - len(shared))
         return StructuralEM(source, encoding.layout, space, tol, max_iter)

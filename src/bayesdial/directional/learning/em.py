@@ -27,6 +27,18 @@ class EMResult:
     converged: bool = False
 
     @property
+    def n_clusters(self) -> int:
+        return self.network.n_clusters
+
+    @property
+    def shares(self) -> np.ndarray:
+        return self.network.weights
+
+    @property
+    def objective(self) -> float:
+        return self.expectation.objective
+
+    @property
     def bic(self) -> float:
         """Parameters × log(rows) - 2 × log-likelihood, so that lower is better."""
         return self.network.n_parameters * math.log(self.total_weight) - 2 * self.expectation.log_likelihood
@@ -115,14 +127,3 @@ def em_step(source: RowSource, fit: EMResult) -> EMResult:
         if outcome.objective >= expectation.objective or trial.n_clusters < network.n_clusters:
             return EMResult(trial, outcome, source.total_weight)
     return fit
-
-
-def run_em(source: RowSource, start: MixtureNetwork, tol: float, max_iter: int) -> EMResult:
-    """Alternate until the log-likelihood per row rises by less than `tol`."""
-    fit = EMResult(*without_tiny_clusters(source, start), source.total_weight)
-    for iteration in range(1, max_iter + 1):
-        before, fit = fit, em_step(source, fit)
-        gain = fit.expectation.objective - before.expectation.objective
-        if gain < tol * source.total_weight and fit.network.n_clusters == before.network.n_clusters:
-            return replace(fit, n_iter=iteration, converged=True)
-    return replace(fit, n_iter=max_iter)

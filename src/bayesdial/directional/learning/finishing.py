@@ -1,4 +1,4 @@
-"""Take a fit to the limit of EM. The search stops its runs early, which is enough to compare them."""
+"""The steps of a mixture's EM, with the jumps that take it to its limit sooner."""
 
 from dataclasses import dataclass, replace
 
@@ -9,13 +9,6 @@ from bayesdial.directional.learning.em import EMResult, em_step, has_tiny_cluste
 from bayesdial.directional.learning.source import RowSource
 from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.nodes.parameters import NetworkParameters
-from bayesdial.em.acceleration import converge
-
-
-def finish(source: RowSource, fit: EMResult, tol: float, max_iter: int) -> EMResult:
-    """Go on until the log-likelihood per row is estimated to be within `tol` of its limit."""
-    ascent = converge(MixtureSteps(source), fit, tol * source.total_weight, max_iter)
-    return replace(ascent.state, n_iter=fit.n_iter + ascent.n_iter, converged=ascent.converged)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ import numpy as np
 
 from bayesdial.directional.learning.em import EMResult, estimate, estimate_parameters
 from bayesdial.directional.model.network import MixtureNetwork
+from bayesdial.em.partitions import k_means
 
-_LLOYD_STEPS = 10
 _SOFTNESS = 0.01
 _HALF_MEAN = (2 / np.pi) ** 0.5  # of a standard normal's upper half
 
@@ -17,15 +17,7 @@ def starting_moments(
 
     `rows` is (rows, width) with no gaps, and `weights` is (rows,).
     """
-    centres = _spread_centres(rows, weights, n_clusters, rng)
-    for _ in range(_LLOYD_STEPS):
-        distances = (centres**2).sum(axis=1) - 2 * rows @ centres.T
-        # Rounded data has exact ties, which round-off must not settle.
-        groups = (distances <= distances.min(axis=1, keepdims=True) + 1e-9).argmax(axis=1)
-        totals = np.where(groups == np.arange(n_clusters)[:, None], weights, 0) @ rows
-        # A row begins with 1, so a total begins with the group's weight.
-        used = totals[:, 0] > 0
-        centres[used] = totals[used] / totals[used, :1]
+    groups = k_means(rows, weights, n_clusters, rng)
     scaled = rows * np.sqrt(weights)[:, None]
     own = np.array([members.T @ members for members in (scaled[groups == k] for k in range(n_clusters))])
     softened: np.ndarray = (1 - _SOFTNESS) * own + _SOFTNESS * own.mean(axis=0)
@@ -56,16 +48,3 @@ def split_cluster(fit: EMResult, k: int) -> MixtureNetwork:
             parameters.precisions[halves, node.index] = guesses.precisions[halves, node.index]
             parameters.extras[halves, node.index] = guesses.extras[halves, node.index]
     return estimate(structure, moments, parameters)
-
-
-def _spread_centres(
-    rows: np.ndarray, weights: np.ndarray, n_clusters: int, rng: np.random.Generator
-) -> np.ndarray:
-    """k-means++: draw rows as centres, each in proportion to weight × squared distance from the others."""
-    centres, nearest = [], np.full(len(rows), np.inf)
-    odds = weights
-    for _ in range(n_clusters):
-        centres.append(rows[rng.choice(len(rows), p=odds / odds.sum())])
-        nearest = np.minimum(nearest, ((rows - centres[-1]) ** 2).sum(axis=1))
-        odds = weights * (nearest + 1e-12)
-    return np.array(centres)
