@@ -25,6 +25,9 @@ def _shape(
     bridge_density: Annotated[float, _option("The share of possible arcs from labels to features.")] = 0.1,
     feature_density: Annotated[float, _option("The share of possible arcs between features.")] = 0.1,
     max_parents: Annotated[int, _option("The most parents of any node.")] = 3,
+    recipe: Annotated[
+        str, _option("How the graph is drawn: 'capped', or 'paper', which drops no arc from a label.")
+    ] = "capped",
 ) -> dict[str, Any]:
     """Return the keywords of `random_model`."""
     return dict(locals())

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from bayesdial.errors import DataError
+from bayesdial.evaluation.experiments.published import FIGURE_2_GRAPH
 from bayesdial.sequences.learning.names import PAPER_LEARNERS
 
 Setting = dict[str, Any]
@@ -14,6 +15,7 @@ Row = dict[str, Any]
 DEFAULT = "auto"
 TRUE_MODEL = "true model"
 CLASS_DENSITY = 0.3
+RECIPE = "paper"
 _DENSITIES = (0.05, 0.1, 0.2)
 
 
@@ -29,7 +31,7 @@ class Design:
     datasets: int = 5  # for each setting
     size: int = 5000  # the sequences or rows of a data set
     folds: int = 5
-    one_graph: bool = False  # all data sets come from the same graph
+    graph: dict[str, list[str]] | None = None  # of all data sets; without it, each draws its own
     quick: bool = False
 
     def jobs(self, seed: int, datasets: int) -> list["Job"]:
@@ -108,10 +110,10 @@ _DESIGNS = [
         "cardinality",
         "Features with 2 to 30 states",
         "Figure 2 of the sequence paper. Its curves are not at hand, so the comparison is with its prose. "
-        "The labels' three states are our choice.",
+        "The graph and the labels' three states are those of the authors' Java tool.",
         _sequence_settings(states=range(2, 31), duration=[10, 20]),
         ("hc-bic", "hc-bde", "ctpc", "mb-ctpc", "hybrid-0"),
-        one_graph=True,
+        graph=FIGURE_2_GRAPH,
     ),
     Design(
         "wide",

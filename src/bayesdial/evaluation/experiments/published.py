@@ -50,3 +50,19 @@ TABLE_4 = {
     (6, True): (11.43, 11.43, 14.29, 25.71),
     (6, False): (42.86, 40.0, 37.14, 51.43),
 }
+
+# Each node's parents in the experiment of Figure 2. The paper omits them; a script of its Java tool has them.
+FIGURE_2_GRAPH = {
+    "X2": ["C3"],
+    "X3": ["C4"],
+    "X4": ["C1", "C4"],
+    "X5": ["X2", "X10", "C3"],
+    "X6": ["C2"],
+    "X7": ["X4"],
+    "X8": ["X1"],
+    "X9": ["X1"],
+    "X10": ["X2", "X6", "C1"],
+    "C1": ["C4"],
+    "C2": ["C1", "C4"],
+    "C3": ["C1", "C2"],
+}

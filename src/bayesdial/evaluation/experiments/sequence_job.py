@@ -3,7 +3,7 @@
 import time
 from dataclasses import asdict
 
-from bayesdial.evaluation.experiments.designs import CLASS_DENSITY, DEFAULT, TRUE_MODEL, Job, Row
+from bayesdial.evaluation.experiments.designs import CLASS_DENSITY, DEFAULT, RECIPE, TRUE_MODEL, Job, Row
 from bayesdial.evaluation.splits import make_splits
 from bayesdial.sequences.estimators.classifier import CTBNClassifier
 from bayesdial.sequences.estimators.random_models import random_model
@@ -12,21 +12,29 @@ from bayesdial.sequences.estimators.random_models import random_model
 def true_model(job: Job) -> CTBNClassifier:
     """The model that a job samples. Jobs that differ only in duration share it, so they can be paired."""
     shape = {name: value for name, value in job.setting.items() if name not in ("duration", "copy")}
-    shape["class_density"] = CLASS_DENSITY
-    graph = None
-    if job.design.one_graph:
-        seed = job.seed_for("graph", ignoring=tuple(job.columns))
-        small: Row = shape | {"states": 2}
-        drawn = random_model(**small, random_state=seed).parents_
-        # Three features of 30 states as parents would pass the limit on a table's size.
-        graph = {
-            node: parents[:2] if all(name.startswith("X") for name in parents) else parents
-            for node, parents in drawn.items()
-        }
-    model = random_model(**shape, structure=graph, random_state=job.seed_for("model", ignoring=("duration",)))
+    model = random_model(
+        **shape,
+        class_density=CLASS_DENSITY,
+        recipe=RECIPE,
+        structure=_fixed_graph(job),
+        random_state=job.seed_for("model", ignoring=("duration",)),
+    )
     assert isinstance(model, CTBNClassifier)
     model.set_params(n_jobs=1)
     return model
+
+
+def _fixed_graph(job: Job) -> dict[str, list[str]] | None:
+    """The design's graph, if it has one, without the features that a quick run leaves out."""
+    if job.design.graph is None:
+        return None
+    names = {f"X{n + 1}" for n in range(job.setting["features"])}
+    names |= {f"C{n + 1}" for n in range(job.setting["labels"])}
+    return {
+        child: [parent for parent in parents if parent in names]
+        for child, parents in job.design.graph.items()
+        if child in names
+    }
 
 
 def measure(job: Job) -> list[Row]:
