@@ -88,6 +88,14 @@ def test_another_run_is_not_mixed_in(cli, wide, other):
     assert outcome.status == 2 and "reproduce wide --seed 0 --quick" in outcome.err
 
 
+def test_a_run_on_capped_graphs_is_not_continued(cli, wide):
+    identity = json.loads((wide / "run.json").read_text())
+    del identity["recipe"]
+    (wide / "run.json").write_text(json.dumps(identity))
+    outcome = cli("reproduce", "wide", "--quick", "-o", wide)
+    assert outcome.status == 2 and "another recipe" in outcome.err
+
+
 def test_bad_input_is_refused_before_any_work(cli, wide, tmp_path):
     (job,) = (wide / "jobs").iterdir()
     job.write_text(json.dumps([]))

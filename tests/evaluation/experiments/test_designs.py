@@ -29,10 +29,23 @@ def test_a_longer_run_starts_with_the_shorter_one():
     assert grid.jobs(0, 1)[0].seed_for("sample") not in {job.seed_for("sample") for job in grid.jobs(1, 1)}
 
 
-def test_cardinality_keeps_one_graph():
+def test_cardinality_keeps_the_graph_of_figure_2():
     design = design_of("cardinality")
     first, other = (true_model(Job(design, design.settings[n], n, 0)) for n in (0, 5))
     assert first.parents_ == other.parents_
+    assert first.parents_["X5"] == ["X2", "X10", "C3"] and first.parents_["X1"] == []
+    assert sum(map(len, first.parents_.values())) == 19
+
+
+def test_the_graph_of_figure_2_fits_the_limits_with_30_states():
+    design = design_of("cardinality")
+    assert len(true_model(Job(design, design.settings[-1], 0, 0)).states_["X10"]) == 30
+
+
+def test_experiments_keep_every_bridge_arc():
+    design = design_of("wide", quick=True)
+    full_bridge = design.settings[0] | {"bridge_density": 1.0}
+    assert true_model(Job(design, full_bridge, 0, 0)).parents_["X1"] == ["C1", "C2", "C3", "C4", "C5"]
 
 
 def test_published_shares_add_up():

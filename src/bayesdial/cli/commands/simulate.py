@@ -47,6 +47,12 @@ def command(
         float | None, typer.Option(help="Each sequence's length; by default 20, or a fitted model's mean.")
     ] = None,
     given: From = None,
+    noise: Annotated[
+        float, typer.Option(help="The share of labels and jump targets that are drawn uniformly.")
+    ] = 0.0,
+    time_noise: Annotated[
+        float, typer.Option(help="The standard deviation of normal noise on each waiting time.")
+    ] = 0.0,
     save_model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the model that made the data.")
     ] = None,
@@ -74,9 +80,10 @@ def command(
     if isinstance(source, SequenceModel):
         if rounded:
             raise DataError("--rounded is for a mixture. Leave it out.")
-        table = source.sample_table(count, duration, rng, start=start)
-    elif given:
-        raise DataError(f"--from is for models of sequences, and {model} holds another kind.")
+        table = source.sample_table(count, duration, rng, start=start, noise=noise, time_noise=time_noise)
+    elif given or noise or time_noise:
+        flag = "--from" if given else "Noise"
+        raise DataError(f"{flag} is for models of sequences, and {model} holds another kind.")
     else:
         table = source.sample(count, random_state=seed, rounded=rounded)
     write_table(table, output)

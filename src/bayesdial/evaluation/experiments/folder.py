@@ -9,7 +9,7 @@ import polars as pl
 
 from bayesdial import __version__
 from bayesdial.errors import DataError
-from bayesdial.evaluation.experiments.designs import Design, Job, Row
+from bayesdial.evaluation.experiments.designs import RECIPE, Design, Job, Row
 from bayesdial.runtime.atomic import atomic_path
 
 
@@ -46,7 +46,7 @@ class Folder:
             ) from error
         if occupied:
             raise DataError(f"{self.path} holds other files, which could be overwritten. Name a new folder.")
-        _write(self.path / "run.json", self._identity)
+        _write(self.path / "run.json", self._identity | {"recipe": RECIPE})
 
     def has(self, job: Job) -> bool:
         return self._file(job).exists()
@@ -87,6 +87,7 @@ class Folder:
 
     def _check(self) -> None:
         found = _read(self.path / "run.json", set(self._identity), "Name a new folder.")
+        recipe = found.pop("recipe", "capped")
         if found != self._identity:
             flags = f"{found['experiment']} --seed {found['seed']}"
             if found["quick"]:
@@ -94,6 +95,11 @@ class Folder:
             raise DataError(
                 f"{self.path} holds another run: 'reproduce {flags}' of bayesdial {found['version']}. "
                 "Continue it with those settings and that version, or name a new folder."
+            )
+        if recipe != RECIPE and self.design.name != "directional":
+            raise DataError(
+                f"{self.path} holds a run whose graphs were drawn by another recipe, {recipe!r}. "
+                "Its results cannot be mixed with new ones: name a new folder."
             )
 
     def _file(self, job: Job) -> Path:

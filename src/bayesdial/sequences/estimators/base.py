@@ -26,6 +26,7 @@ from bayesdial.sequences.learning.names import learner_from_plain, learner_to_pl
 from bayesdial.sequences.learning.restrictions import Structure
 from bayesdial.sequences.model.jumps import Absorbing, Jumps, plain_states
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
+from bayesdial.sequences.model.noise import Noise
 from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.reading import read_sequences
 from bayesdial.sequences.results import frames
@@ -196,9 +197,11 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
         random_state: RandomState = None,
         *,
         start: Any = None,
+        noise: float = 0.0,
+        time_noise: float = 0.0,
     ) -> pl.DataFrame:
         """`sample` as one long table: id, time, features and labels."""
-        sequences, labels = self._sample(n_sequences, duration, random_state, start)
+        sequences, labels = self._sample(n_sequences, duration, random_state, start, Noise(noise, time_noise))
         return sequences.to_frame(labels if labels.width else None)
 
     @table_output
@@ -307,9 +310,9 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
         return TrainingSet(data, labels, group_numbers(groups, keys), weights).without_weightless()
 
     def _sample(
-        self, count: int, duration: float | None, random_state: RandomState, start: Any
+        self, count: int, duration: float | None, random_state: RandomState, start: Any, noise: Noise
     ) -> tuple[Sequences, pl.DataFrame]:
         rng = np.random.default_rng(seed_of(random_state))
         if start is None:
-            return self.fitted_.sample(count, duration, rng)
-        return questions.sample(self.fitted_, start, count, duration, rng)
+            return self.fitted_.sample(count, duration, rng, noise)
+        return questions.sample(self.fitted_, start, count, duration, rng, noise)

@@ -30,6 +30,7 @@ from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.decomposition import label_components
 from bayesdial.sequences.learning.restrictions import Structure
 from bayesdial.sequences.model.jumps import Absorbing, Jumps
+from bayesdial.sequences.model.noise import Noise
 from bayesdial.sequences.results.metrics import Assessment
 from bayesdial.sequences.states import labels as label_forms
 from bayesdial.sequences.states.class_weights import ClassWeight, class_weight_to_plain, weighted_by_class
@@ -261,12 +262,16 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         random_state: RandomState = None,
         *,
         start: Any = None,
+        noise: float = 0.0,
+        time_noise: float = 0.0,
     ) -> tuple[Sequences, pl.DataFrame]:
         """Draw sequences and labels from the generative part, by default of the mean training length.
 
         With a `start`, as in `forecast`, draw `n_sequences` from each start. Their clocks begin at 0.
+        `noise` is the share of labels and jump targets that are drawn uniformly, and `time_noise` the
+        standard deviation of normal noise on each waiting time.
         """
-        return self._sample(n_sequences, duration, random_state, start)
+        return self._sample(n_sequences, duration, random_state, start, Noise(noise, time_noise))
 
     def to_dict(self) -> dict[str, Any]:
         saved = super().to_dict()

@@ -16,6 +16,7 @@ from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.restrictions import Structure
 from bayesdial.sequences.model.jumps import Absorbing, Jumps
+from bayesdial.sequences.model.noise import Noise
 from bayesdial.sequences.states.plausibility import warn_of_wrong_roles
 from bayesdial.sequences.states.training_columns import Bins
 from bayesdial.tables.columns.angles import AngleUnit
@@ -92,9 +93,13 @@ class CTBN(SequenceModel[FittedCTBN]):
         random_state: RandomState = None,
         *,
         start: Any = None,
+        noise: float = 0.0,
+        time_noise: float = 0.0,
     ) -> Sequences:
         """Draw sequences, by default as long as the mean training sequence.
 
         With a `start`, as in `forecast`, draw `n_sequences` from each start. Their clocks begin at 0.
+        `noise` is the share of jump targets that are drawn uniformly, and `time_noise` the
+        standard deviation of normal noise on each waiting time.
         """
-        return self._sample(n_sequences, duration, random_state, start)[0]
+        return self._sample(n_sequences, duration, random_state, start, Noise(noise, time_noise))[0]

@@ -19,6 +19,7 @@ from bayesdial.sequences.fitted.training_record import TrainingRecord
 from bayesdial.sequences.inference import by_parts
 from bayesdial.sequences.model import sampling
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
+from bayesdial.sequences.model.noise import NO_NOISE, Noise
 from bayesdial.sequences.reading import read_sequences
 from bayesdial.sequences.reading.remembered import keywords_to_try, refuse_wider_panel, warn_of_codes_left_in
 from bayesdial.sequences.results import frames
@@ -155,12 +156,12 @@ class FittedCTBN:
         return float(self.counts.moves[0].time.sum() / self.training.total_weight)
 
     def sample(
-        self, count: int, duration: float | None, rng: np.random.Generator
+        self, count: int, duration: float | None, rng: np.random.Generator, noise: Noise = NO_NOISE
     ) -> tuple[Sequences, pl.DataFrame]:
         """Draw sequences and their labels, by default of the usual duration."""
         if duration is None:
             duration = self.usual_duration
-        sequences, labels = sampling.sample(self.network, count, duration, rng)
+        sequences, labels = sampling.sample(self.network, count, duration, rng, noise)
         return replace(sequences, time_unit=self.training.time_unit), labels
 
     def to_dict(self) -> dict[str, Any]:

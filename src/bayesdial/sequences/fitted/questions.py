@@ -21,6 +21,7 @@ from bayesdial.sequences.forecasting.starts import Starts
 from bayesdial.sequences.inference import unseen
 from bayesdial.sequences.model import sampling
 from bayesdial.sequences.model.jumps import as_list
+from bayesdial.sequences.model.noise import NO_NOISE, Noise
 from bayesdial.sequences.model.priors import Prior
 from bayesdial.sequences.model.uncertainty import (
     CorrelatedRates,
@@ -96,7 +97,12 @@ def next_jump(fitted: FittedCTBN, start: Any, seed: int) -> pl.DataFrame:
 
 
 def sample(
-    fitted: FittedCTBN, start: Any, count: int, duration: float | None, rng: np.random.Generator
+    fitted: FittedCTBN,
+    start: Any,
+    count: int,
+    duration: float | None,
+    rng: np.random.Generator,
+    noise: Noise = NO_NOISE,
 ) -> tuple[Sequences, pl.DataFrame]:
     """`count` sequences from each start, and their labels."""
     starts, duration = _starts(fitted, start), fitted.usual_duration if duration is None else duration
@@ -105,7 +111,7 @@ def sample(
     copies = starts.take(np.repeat(np.arange(len(starts)), count))
     groups = list(copies.by_design())
     parts, labels = zip(
-        *(sampling.sample_from(g.network, g.draw(rng), duration, rng) for g in groups), strict=True
+        *(sampling.sample_from(g.network, g.draw(rng), duration, rng, noise) for g in groups), strict=True
     )
     order = np.argsort(np.concatenate([group.ids.to_numpy() for group in groups]))
     sequences = Sequences(

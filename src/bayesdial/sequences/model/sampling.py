@@ -14,6 +14,7 @@ from bayesdial.graphs.dag import topological_order
 from bayesdial.runtime.compiled import kernel
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.model.network import SequenceNetwork, label_parents
+from bayesdial.sequences.model.noise import NO_NOISE, Noise
 from bayesdial.sequences.states.schema import UNKNOWN, Schema
 
 MOST_SAMPLED_ROWS = 60_000_000
@@ -36,14 +37,27 @@ class Paths:
 
     @classmethod
     def draw(
-        cls, network: SequenceNetwork, first: np.ndarray, duration: float, rng: np.random.Generator
+        cls,
+        network: SequenceNetwork,
+        first: np.ndarray,
+        duration: float,
+        rng: np.random.Generator,
+        time_noise: float = 0.0,
     ) -> Self:
         # All features' rates lie end to end in one array, each row summed up along its targets.
         cumulative = np.concatenate([rates.cumsum(axis=-1).ravel() for rates in network.rates])
         starts = np.cumsum([0, *(rates.size for rates in network.rates)])[:-1]
         sizes = np.array([feature.size for feature in network.schema.features])
         times, movers, targets, offsets = _gillespie(
-            first, _row_strides(network), cumulative, starts, sizes, float(duration), MOST_SAMPLED_ROWS, rng
+            first,
+            _row_strides(network),
+            cumulative,
+            starts,
+            sizes,
+            float(duration),
+            float(time_noise),
+            MOST_SAMPLED_ROWS,
+            rng,
         )
         if offsets[-1] < 0:
             raise DataError(
@@ -74,19 +88,24 @@ def check_size(count: int, duration: float) -> None:
 
 
 def sample(
-    network: SequenceNetwork, count: int, duration: float, rng: np.random.Generator
+    network: SequenceNetwork, count: int, duration: float, rng: np.random.Generator, noise: Noise = NO_NOISE
 ) -> tuple[Sequences, pl.DataFrame]:
     """Return sequences that each end with a closing row at `duration`, and their labels."""
     check_size(count, duration)
-    first = first_states(network, np.full((count, len(network.graph)), UNKNOWN), rng)
-    return sample_from(network, first, duration, rng)
+    first = first_states(noise.mixed_into(network), np.full((count, len(network.graph)), UNKNOWN), rng)
+    return sample_from(network, first, duration, rng, noise)
 
 
 def sample_from(
-    network: SequenceNetwork, first: np.ndarray, duration: float, rng: np.random.Generator
+    network: SequenceNetwork,
+    first: np.ndarray,
+    duration: float,
+    rng: np.random.Generator,
+    noise: Noise = NO_NOISE,
 ) -> tuple[Sequences, pl.DataFrame]:
     """`sample`, from these `first` states [sequence, variable]. Covariates are at their baseline."""
-    schema, paths = network.schema, Paths.draw(network, first, duration, rng)
+    schema = network.schema
+    paths = Paths.draw(noise.mixed_into(network), first, duration, rng, noise.deviation)
     frame = pl.DataFrame([schema.features[node].decode(paths.column(node)) for node in schema.feature_nodes])
     frame = frame.with_columns(
         pl.lit(covariate.baseline).alias(covariate.name) for covariate in schema.covariates
@@ -136,6 +155,7 @@ def _gillespie(
     starts: np.ndarray,
     sizes: np.ndarray,
     duration: float,
+    time_noise: float,
     most_rows: int,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -151,6 +171,7 @@ def _gillespie(
     offsets = np.zeros(len(first) + 1, np.int64)
     # Where each feature's current row of rates begins, and the running sum of the features' exit rates.
     places, exits = np.empty(features, np.int64), np.empty(features)
+    due = np.empty(features)
     for sequence in range(len(first)):
         state = first[sequence].copy()
         for node in range(features):
@@ -162,15 +183,26 @@ def _gillespie(
             targets.append(np.int16(target))
             if now >= duration:
                 break
-            total = 0.0
-            for node in range(features):
-                total += cumulative[places[node] + sizes[node] - 1]
-                exits[node] = total
-            now += rng.standard_exponential() / total
+            if time_noise > 0:
+                # Noisy waits have a memory. So each feature keeps the time at which it is due to jump,
+                # until it or one of its parents moves.
+                for node in range(features):
+                    if mover < 0 or strides[node, mover] > 0:
+                        exit_rate = cumulative[places[node] + sizes[node] - 1]
+                        due[node] = now + _noisy_wait(exit_rate, time_noise, rng)
+                mover = int(np.argmin(due))
+                now = due[mover]
+            else:
+                total = 0.0
+                for node in range(features):
+                    total += cumulative[places[node] + sizes[node] - 1]
+                    exits[node] = total
+                now += rng.standard_exponential() / total
+                if now < duration:
+                    mover = int(np.searchsorted(exits[:-1], rng.random() * total, side="right"))
             if not now < duration:
                 now, mover = duration, -1
                 continue
-            mover = int(np.searchsorted(exits[:-1], rng.random() * total, side="right"))
             row = cumulative[places[mover] : places[mover] + sizes[mover]]
             target = int(np.searchsorted(row[:-1], rng.random() * row[-1], side="right"))
             for node in range(features):
@@ -178,6 +210,13 @@ def _gillespie(
             state[mover] = target
         offsets[sequence + 1] = len(times) if len(times) <= most_rows else -1
     return np.array(times), np.array(movers), np.array(targets), offsets
+
+
+@kernel
+def _noisy_wait(rate: float, deviation: float, rng: np.random.Generator) -> float:
+    """An exponential wait plus normal noise. Noise that would leave no wait has its sign turned."""
+    wait, noise = rng.standard_exponential() / rate, deviation * rng.standard_normal()
+    return wait + noise if wait + noise > 0 else wait - noise
 
 
 @kernel
