@@ -1,4 +1,5 @@
 import json
+import pickle
 from dataclasses import replace
 from pathlib import Path
 
@@ -188,3 +189,15 @@ def test_prediction_warns_of_values_far_outside_the_training_range(question, rec
     assert not recwarn
     with pytest.warns(bd.DataWarning, match="100% of 'wave' .trained on 3"):
         ask(changed(X, wave=pl.col("wave") * 10))
+
+
+def test_editing_the_training_data_after_the_fit_changes_no_score():
+    new, edited = sensors(20, 1), sensors(40, 0)
+    edited = replace(edited, times=edited.times.copy())
+    model = network(edited)
+    edited.times[:] *= 100
+    assert_frame_equal(model.anomalies(new), network(sensors(40, 0)).anomalies(new))
+
+
+def test_a_pickled_model_holds_no_training_sequences():
+    assert b"Sequences" not in pickle.dumps(network(sensors(40, 0)).fitted_.norms)

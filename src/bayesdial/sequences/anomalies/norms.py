@@ -1,16 +1,16 @@
 """What is usual in the training sequences, and how far a new one strays from it."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.anomalies.measures import FeatureMeasure, HeldOut, measure, measures_of
-from bayesdial.sequences.data.container import Part, SequenceData
+from bayesdial.sequences.data.container import Part, SequenceData, Sequences
 from bayesdial.sequences.model.network import Counts, SequenceNetwork
 from bayesdial.sequences.results.frames import distinct_columns
 from bayesdial.sequences.states.schema import Schema
@@ -26,8 +26,7 @@ _TAIL = 0.01
 _DECIMALS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Norms:
+class UsualValues(NamedTuple):
     """The usual values of every measure of every feature, among sequences of like duration.
 
     Attributes:
@@ -40,6 +39,28 @@ class Norms:
     usual: np.ndarray
     scores: np.ndarray
 
+
+class Norms:
+    """What `anomalies` compares sequences with.
+
+    Measuring the training sample can take as long as a quick learner, and the models of a cross-validation
+    never need it. So it waits for the first use, and the sample is then let go.
+    """
+
+    def __init__(self, values: UsualValues | Callable[[], UsualValues]) -> None:
+        self._values = values
+
+    @property
+    def values(self) -> UsualValues:
+        values = self._values
+        if callable(values):
+            values = self._values = values()
+        return values
+
+    def __reduce__(self) -> tuple[type[Self], tuple[UsualValues]]:
+        """A copy holds no training sequences."""
+        return type(self), (self.values,)
+
     @classmethod
     def learn(
         cls,
@@ -51,7 +72,7 @@ class Norms:
         seed: int,
         n_jobs: int | None,
     ) -> Self | None:
-        """Calibrate on a sample of the training data, or return None if it has too few sequences.
+        """Set aside a sample of the training data, or return None if it has too few sequences.
 
         `groups` and `weights` are [sequence], and the `counts` are those of all the data.
         """
@@ -59,31 +80,24 @@ class Norms:
         chosen = _sample(data, rng)
         if len(chosen) < FEWEST_SEQUENCES:
             return None
-        sequences = (data if len(chosen) == len(data) else data[chosen]).load()
+        # Choosing copies the rows, so the caller's later edits cannot reach them.
+        sequences = data[chosen].load()
         folds = _deal(groups[chosen], rng)
         # A small sample of much data can leave the counts all at once, which is quicker.
         turns = math.ceil(_FOLDS * len(chosen) / len(data))
         held_out = HeldOut(folds % turns, np.ones(len(chosen)) if weights is None else weights[chosen])
-        # With visits the counts are expected ones, from which a sequence's own changes cannot be taken.
-        values = measure(network, counts, sequences, n_jobs, held_out if network.visits is None else None)
-
-        durations = _band_ends(sequences.durations)
-        bands, n_bands = np.searchsorted(durations, sequences.durations), len(durations) + 1
-        scores = np.empty(len(chosen))
-        for fold in np.unique(folds):
-            held = folds == fold
-            usual = _usual(values[~held], bands[~held], n_bands)
-            scores[held] = np.abs(_deviations(network.schema, values[held], usual[:, bands[held]])).max(1)
-        return cls(durations, _usual(values, bands, n_bands), np.sort(scores.round(_DECIMALS)))
+        return cls(partial(_calibrate, network, counts, sequences, folds, held_out, n_jobs))
 
     def anomalies(
         self, network: SequenceNetwork, counts: Counts, data: SequenceData, reasons: bool, n_jobs: int | None
     ) -> pl.DataFrame:
         """Each sequence's id, score, p-value and strangest feature, and if asked the reason in words."""
 
+        durations, usual_by_band, training_scores = self.values
+
         def strangest(part: Part) -> tuple[np.ndarray, np.ndarray]:
             sequences = part.load()
-            usual = self.usual[:, np.searchsorted(self.durations, sequences.durations)]
+            usual = usual_by_band[:, np.searchsorted(durations, sequences.durations)]
             deviations = _deviations(network.schema, measure(network, counts, sequences, n_jobs), usual)
             columns = np.abs(deviations).argmax(axis=1)
             return columns, deviations[np.arange(len(columns)), columns]
@@ -94,11 +108,11 @@ class Norms:
             columns[part.positions], deviations[part.positions] = found
 
         scores = np.abs(deviations).round(_DECIMALS)
-        as_strange = len(self.scores) - np.searchsorted(self.scores, scores)
+        as_strange = len(training_scores) - np.searchsorted(training_scores, scores)
         names, measures = zip(*_columns(network.schema), strict=True)
         result = [
             pl.Series("score", scores),
-            pl.Series("p_value", (as_strange + 1) / (len(self.scores) + 1)),
+            pl.Series("p_value", (as_strange + 1) / (len(training_scores) + 1)),
             pl.Series("feature", names).gather(columns),
         ]
         if reasons:
@@ -107,8 +121,9 @@ class Norms:
         return distinct_columns([data.id_column], after=result)
 
     def to_dict(self) -> dict[str, Any]:
-        usual = np.where(np.isnan(self.usual), None, self.usual.astype(object))  # type: ignore[call-overload]
-        return {"durations": self.durations, "usual": usual.tolist(), "scores": self.scores}
+        durations, usual, scores = self.values
+        with_nulls = np.where(np.isnan(usual), None, usual.astype(object))  # type: ignore[call-overload]
+        return {"durations": durations, "usual": with_nulls.tolist(), "scores": scores}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], schema: Schema) -> Self:
@@ -119,7 +134,28 @@ class Norms:
         rising = all(a.ndim == 1 and (np.diff(a, prepend=0) >= 0).all() for a in (durations, scores))
         if not (fits and rising and len(scores)) or (np.diff(usual, axis=0) < 0).any():
             raise ValueError("its norms do not fit its features, or hold impossible numbers")
-        return cls(durations, usual, scores)
+        return cls(UsualValues(durations, usual, scores))
+
+
+def _calibrate(
+    network: SequenceNetwork,
+    counts: Counts,
+    sequences: Sequences,
+    folds: np.ndarray,
+    held_out: HeldOut,
+    n_jobs: int | None,
+) -> UsualValues:
+    """Measure training sequences, and score those of each of the `folds` [sequence] against the others."""
+    # With visits the counts are expected ones, from which a sequence's own changes cannot be taken.
+    values = measure(network, counts, sequences, n_jobs, held_out if network.visits is None else None)
+    durations = _band_ends(sequences.durations)
+    bands, n_bands = np.searchsorted(durations, sequences.durations), len(durations) + 1
+    scores = np.empty(len(sequences))
+    for fold in np.unique(folds):
+        held = folds == fold
+        usual = _usual(values[~held], bands[~held], n_bands)
+        scores[held] = np.abs(_deviations(network.schema, values[held], usual[:, bands[held]])).max(1)
+    return UsualValues(durations, _usual(values, bands, n_bands), np.sort(scores.round(_DECIMALS)))
 
 
 def _columns(schema: Schema) -> list[tuple[str, FeatureMeasure]]:

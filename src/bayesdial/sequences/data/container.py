@@ -14,6 +14,8 @@ from bayesdial.tables.origin import Origin
 
 # The most rows × columns in a part, which is what is encoded and counted at a time.
 CELLS_A_PART = 2**28
+# Sequences of this length are copied faster whole than row by row.
+_ROWS_WORTH_A_SLICE = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,9 +171,13 @@ class Sequences:
         # All rows of a sequence move by the same distance, from its old offset to its new one.
         shifts = self.offsets[chosen] - offsets[:-1]
         rows = np.arange(offsets[-1]) + np.repeat(shifts, lengths)
+        if len(chosen) > 1 and lengths.mean() >= _ROWS_WORTH_A_SLICE:
+            frame = pl.concat(map(self.frame.slice, self.offsets[chosen], lengths), rechunk=True)
+        else:
+            frame = self.frame[rows]
         return replace(
             self,
-            frame=self.frame[rows],
+            frame=frame,
             times=self.times[rows],
             offsets=offsets,
             id_column=self.id_column.gather(chosen),

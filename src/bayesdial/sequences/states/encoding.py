@@ -179,7 +179,7 @@ def _value_from_json(saved: Any) -> Any:
 
 def holds_states(column: pl.Series) -> bool:
     """Is this text, booleans, categories, or a few whole numbers?"""
-    return not column.dtype.is_numeric() or _few_whole_numbers(column) is not None
+    return not column.dtype.is_numeric() or few_whole_numbers(column) is not None
 
 
 def learn_encoding(
@@ -221,7 +221,7 @@ def learn_states(column: pl.Series) -> StateEncoding:
         raise DataError(
             f"The column {column.name!r} holds {column.dtype} values. Give text or numbers, or leave it out."
         )
-    found = _few_whole_numbers(column) if column.dtype.is_integer() else None
+    found = few_whole_numbers(column) if column.dtype.is_integer() else None
     if found is None:
         distinct = column.unique()
         found = (
@@ -255,7 +255,7 @@ def _is_plain_integers(column: pl.Series) -> bool:
     return column.dtype.is_integer() and column.dtype != pl.Int128 and 0 < column.count() == len(column)
 
 
-def _few_whole_numbers(column: pl.Series) -> pl.Series | None:
+def few_whole_numbers(column: pl.Series) -> pl.Series | None:
     """The sorted distinct values of a numeric column that holds states, or None."""
     if _is_plain_integers(column):
         # Codes with no gap are usually all seen early, which spares hashing every row.

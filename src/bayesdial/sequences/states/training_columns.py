@@ -12,7 +12,7 @@ from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.states.encoding import (
     AS_STATES,
     ColumnBins,
-    holds_states,
+    few_whole_numbers,
     learn_encoding,
     learn_states,
 )
@@ -33,6 +33,7 @@ class TrainingColumns:
         periods: The full turn of each angle.
         bins: The number of bins or sectors, "states" or cut points, for the columns where that is settled.
         tunable: The other numbers and angles, whose number of bins inner validation may choose.
+        whole_numbers: The distinct values of the numbers that were found to be states.
         weights: The weight of each value in `columns`, for the columns whose values have weights.
         origin: The table that the values came from, for errors.
         classes: Values that the labels can take, beside those in `labels`.
@@ -43,6 +44,7 @@ class TrainingColumns:
     periods: dict[str, float]
     bins: dict[str, ColumnBins]
     tunable: list[str]
+    whole_numbers: dict[str, pl.Series]
     weights: dict[str, np.ndarray]
     origin: Origin
     classes: pl.DataFrame | None = None
@@ -73,30 +75,33 @@ class TrainingColumns:
         found = survey(data, seed, client, weights)
         columns = _usable_columns(found, named={*periods, *fixed, *mentioned})
 
-        tunable = []
+        tunable, whole_numbers = [], {}
         for name, column in columns.items():
             if fixed.get(name) == AS_STATES:
                 columns[name] = found.distinct.get(name, column)
             if name in fixed:
                 continue
-            if name not in periods and holds_states(column):
+            if name not in periods and not column.dtype.is_numeric():
                 fixed[name] = AS_STATES
+            elif name not in periods and (distinct := few_whole_numbers(column)) is not None:
+                fixed[name], whole_numbers[name] = AS_STATES, distinct
             elif isinstance(bins, str | Mapping):
                 tunable.append(name)
             else:
                 fixed[name] = bins
         _warn_of_sampled_cuts(found, [name for name in columns if name not in periods], fixed)
         origin = data.origin if isinstance(data, Sequences) else Origin()
-        return cls(columns, labels, periods, fixed, tunable, found.weights, origin)
+        return cls(columns, labels, periods, fixed, tunable, whole_numbers, found.weights, origin)
 
     def schema(self, bins: int | None = None) -> Schema:
         """Cut the tunable numbers into `bins`, and the tunable angles into twice as many sectors."""
         chosen = dict(self.bins)
         if bins:
             chosen |= {name: 2 * bins if name in self.periods else bins for name in self.tunable}
+        columns = {name: self.whole_numbers.get(name, column) for name, column in self.columns.items()}
         features = (
             learn_encoding(column, chosen.get(name), self.periods.get(name), self.weights.get(name))
-            for name, column in self.columns.items()
+            for name, column in columns.items()
         )
         labels = self.labels if self.classes is None else pl.concat([self.labels, self.classes])
         with self.origin.naming_rows():

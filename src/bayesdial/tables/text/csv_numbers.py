@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from bayesdial.tables.columns.cells import plain_type
 from bayesdial.tables.table import POLARS_ERRORS
 from bayesdial.tables.text.csv_text import CsvText, NumberTypes
-from bayesdial.tables.text.searching import escaped, occurs
 
 _SAMPLE_BYTES = 2**15
 _SAMPLE_PIECES = 8
+# Small enough to stay in the processor's cache.
+_SEARCH_BYTES = 2**17
 # The start of a whole number that would lose something if it were parsed, as +34 and 007 do.
 _SIGN_OR_ZERO = r"(?:\+|-?0[0-9])"
 
@@ -64,7 +66,29 @@ def _number_types(sample: pl.DataFrame) -> NumberTypes:
 def _holds_codes(text: CsvText, width: int, first_row: int, integers: list[int]) -> bool:
     """Is there a cell such as 007 or +34 in these columns? Searching the whole text often rules it out."""
     starts_with_one = text.data.startswith((b"+", b"0"))
-    if not starts_with_one and not occurs(rf'[{escaped(text.separator)}\n"][+0][0-9]', text.data):
+    if not starts_with_one and not _may_hold_codes(text):
         return False
     found = text.scan(width, first_row).select(pl.nth(integers).str.contains(rf"^\s*{_SIGN_OR_ZERO}").any())
     return any(found.collect(engine="streaming").row(0))
+
+
+def _may_hold_codes(text: CsvText) -> bool:
+    """Does any cell but the first start with + or 0, and a digit? A regular expression is slower."""
+    data = np.frombuffer(text.data, np.uint8)
+    signs = [sign for sign in b"+0" if sign in text.data]
+    borders = [border for border in text.separator.encode() + b'\n"' if border in text.data]
+    for start in range(0, len(data), _SEARCH_BYTES):
+        block = data[start : start + _SEARCH_BYTES + 2]
+        before, first, second = block[:-2], block[1:-1], block[2:]
+        # Bytes below "0" wrap round to large numbers.
+        is_digit = second - np.uint8(ord("0")) < 10
+        if (_is_among(before, borders) & _is_among(first, signs) & is_digit).any():
+            return True
+    return False
+
+
+def _is_among(block: np.ndarray, wanted: list[int]) -> np.ndarray:
+    found = np.zeros(len(block), bool)
+    for byte in wanted:
+        found |= block == byte
+    return found
