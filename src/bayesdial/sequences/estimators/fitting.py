@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.graphs.constraints import Arcs
+from bayesdial.graphs.constraints import Arcs, Constraints
 from bayesdial.graphs.dag import Graph
 from bayesdial.sequences.anomalies.norms import Norms
 from bayesdial.sequences.anomalies.ranges import TrainingRanges
 from bayesdial.sequences.anomalies.timing import TrainingTiming
 from bayesdial.sequences.counting.contradictions import refuse_contradictions
 from bayesdial.sequences.counting.training import TrainingSample, statistics_source
-from bayesdial.sequences.data.container import SequenceData
+from bayesdial.sequences.data.container import SequenceData, weights_at
 from bayesdial.sequences.estimators.observation import ObservationSettings, hint_at_visits
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
@@ -79,6 +79,16 @@ class SequenceSettings:
     def jump_rules(self, schema: Schema) -> JumpRules:
         return JumpRules.of(schema, self.jumps, self.absorbing)
 
+    def constraints(self, schema: Schema) -> Constraints:
+        return restrictions.constraints_for(
+            schema,
+            self.required_arcs,
+            self.forbidden_arcs,
+            self.max_parents,
+            self.max_feature_parents,
+            self.label_arcs,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
@@ -103,42 +113,55 @@ class TrainingSet:
 
     def without_weightless(self) -> Self:
         """Leave out the sequences of weight zero, which would still bring their states and classes."""
-        if self.weights is None or self.weights.all():
-            return self
-        kept = np.flatnonzero(self.weights)
-        labels = self.labels[kept] if self.labels.width else self.labels
-        return replace(
-            self, data=self.data[kept], labels=labels, groups=self.groups[kept], weights=self.weights[kept]
+        return self if self.weights is None or self.weights.all() else self.only(np.flatnonzero(self.weights))
+
+    def only(self, kept: np.ndarray) -> Self:
+        """The sequences at these positions."""
+        labels, weights = (
+            self.labels[kept] if self.labels.width else self.labels,
+            weights_at(self.weights, kept),
         )
+        return replace(self, data=self.data[kept], labels=labels, groups=self.groups[kept], weights=weights)
 
 
 def fit_network(settings: SequenceSettings, given: TrainingSet, seed: int, client: Any) -> FittedCTBN:
     sample = TrainingSample(settings.observation.prepared(given.data, client), seed, given.weights)
-    variables = _variables(settings, sample, given.labels, client)
+    variables = training_columns(settings, sample, given.labels, client)
     schema = settings.observation.schema(variables, settings.bins)
     no_labels = np.zeros((len(given.data), 0), np.intp)
-    network, counts, training = _learn(settings, sample, schema, no_labels, client)
+    network, counts, training = learn_network(settings, sample, schema, no_labels, client)
     fitted = FittedCTBN(network, counts, settings.initial_state, training)
-    return _with_norms(fitted, variables, given, seed, settings.n_jobs)
+    return with_norms(fitted, variables, given, seed, settings.n_jobs)
 
 
 def fit_classifier(
     settings: SequenceSettings, given: TrainingSet, seed: int, client: Any
 ) -> FittedClassifier:
     sample = TrainingSample(settings.observation.prepared(given.data, client), seed, given.weights)
-    variables = replace(_variables(settings, sample, given.labels, client), classes=given.classes)
-    validation = _inner_validation(settings, variables, sample, given.groups)
+    variables = replace(training_columns(settings, sample, given.labels, client), classes=given.classes)
+    validation = inner_validation(settings, variables, sample, given.groups)
     schema = (
         settings.observation.schema(variables, settings.bins) if validation is None else validation.schema
     )
-    network, counts, training = _learn(settings, sample, schema, schema.encode_labels(given.labels), client)
-    refinement = shares = None
-    if validation is not None:
-        refinement, shares = validation.refine(network, counts, settings.initial_state, settings.n_jobs)
-    fitted = FittedClassifier(network, counts, settings.initial_state, training, refinement, shares=shares)
-    if refinement is not None and refinement.trends:
-        fitted = replace(fitted, timing=TrainingTiming.of(given.data))
-    return _with_norms(fitted, variables, given, seed, settings.n_jobs)
+    network, counts, training = learn_network(
+        settings, sample, schema, schema.encode_labels(given.labels), client
+    )
+    fitted = FittedClassifier(network, counts, settings.initial_state, training)
+    return with_norms(
+        refined(fitted, validation, given.data, settings.n_jobs), variables, given, seed, settings.n_jobs
+    )
+
+
+def refined(
+    fitted: FittedClassifier, validation: InnerValidation | None, data: SequenceData, n_jobs: int | None
+) -> FittedClassifier:
+    """Add the refinement, where inner validation on these labelled sequences shows that it helps."""
+    if validation is None:
+        return fitted
+    assert fitted.counts is not None
+    refinement, shares = validation.refine(fitted.network, fitted.counts, fitted.initial_state, n_jobs)
+    timing = TrainingTiming.of(data) if refinement is not None and refinement.trends else None
+    return replace(fitted, refinement=refinement, shares=shares, timing=timing)
 
 
 def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet, client: Any) -> Fitted:
@@ -165,7 +188,7 @@ def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet
         prior_jumps=settings.prior_jumps,
     )
     counts = counts.only(rules.allowed(counts.moves))
-    network = _estimate(settings, schema, graph, counts)
+    network = estimate_network(settings, schema, graph, counts)
     ranges = fitted.ranges
     if isinstance(fitted, FittedClassifier) and fitted.refinement is not None and fitted.refinement.trends:
         # The trend states still know only the old ranges, so prediction must go on warning outside them.
@@ -196,12 +219,12 @@ def bootstrap_arcs(
         if settings.observation.by_gaps:
             fitter = settings.observation.fitter(settings.jump_rules(schema), sample.data.load(), task)
             task = fitter.scoring(task, settings.n_jobs)
-        return _graph(settings, task)
+        return learned_graph(settings, task)
 
     return arc_shares(learn, groups, n_samples, seed)
 
 
-def _with_norms(
+def with_norms(
     fitted: Fitted, variables: TrainingColumns, given: TrainingSet, seed: int, n_jobs: int | None
 ) -> Fitted:
     """Add what is usual in the training data, by which strange sequences are known later."""
@@ -210,7 +233,7 @@ def _with_norms(
     return replace(fitted, ranges=TrainingRanges.of(fitted.schema, variables.columns), norms=norms)
 
 
-def _variables(
+def training_columns(
     settings: SequenceSettings, sample: TrainingSample, labels: pl.DataFrame, client: Any
 ) -> TrainingColumns:
     named = restrictions.mentioned_names(settings.structure, settings.required_arcs, settings.forbidden_arcs)
@@ -223,7 +246,7 @@ def _variables(
     )
 
 
-def _inner_validation(
+def inner_validation(
     settings: SequenceSettings, variables: TrainingColumns, sample: TrainingSample, groups: np.ndarray
 ) -> InnerValidation | None:
     """Only the default learner tunes itself, and only when there are sequences enough to hold some out."""
@@ -238,7 +261,7 @@ def _inner_validation(
     return InnerValidation.choose(variables, sample, groups, settings.n_jobs)
 
 
-def _learn(
+def learn_network(
     settings: SequenceSettings, sample: TrainingSample, schema: Schema, labels: np.ndarray, client: Any
 ) -> tuple[SequenceNetwork, Counts, TrainingRecord]:
     rules, observation = settings.jump_rules(schema), settings.observation
@@ -249,7 +272,9 @@ def _learn(
     if observation.by_gaps:
         fitter = observation.fitter(rules, sample.data.load(), task, announce=True)
         task = fitter.scoring(task, settings.n_jobs)
-        network, counts = fitter.network(_graph(settings, task), settings.estimate_prior, settings.n_jobs)
+        network, counts = fitter.network(
+            learned_graph(settings, task), settings.estimate_prior, settings.n_jobs
+        )
     else:
         network, counts = _counted_network(settings, rules, task)
     training = TrainingRecord(
@@ -268,7 +293,7 @@ def _counted_network(
     settings: SequenceSettings, rules: JumpRules, task: LearningProblem
 ) -> tuple[SequenceNetwork, Counts]:
     """Learn the graph, and estimate its rates from counted jumps and times."""
-    schema, graph = task.schema, _graph(settings, task)
+    schema, graph = task.schema, learned_graph(settings, task)
     counts = Counts.of(task.source, schema, graph)
     is_searched = settings.structure is None
     if not settings.learner.shrinks and (is_searched or not settings.maximum_likelihood):
@@ -276,7 +301,7 @@ def _counted_network(
         settings.prior.question_scale(counts.moves, scores_arcs=uses_bde)
     rules.announce(counts.moves)
     counts = counts.only(rules.allowed(counts.moves))
-    network = _estimate(settings, schema, graph, counts)
+    network = estimate_network(settings, schema, graph, counts)
     if settings.prior_jumps is None:
         report_flat_arcs(
             network, graph if isinstance(settings.structure, Mapping) else task.constraints.required
@@ -287,14 +312,6 @@ def _counted_network(
 def _task(
     settings: SequenceSettings, sample: TrainingSample, schema: Schema, labels: np.ndarray, client: Any
 ) -> LearningProblem:
-    constraints = restrictions.constraints_for(
-        schema,
-        settings.required_arcs,
-        settings.forbidden_arcs,
-        settings.max_parents,
-        settings.max_feature_parents,
-        settings.label_arcs,
-    )
     encoded = cache(lambda: sample.encoded(schema, labels, settings.n_jobs))
     listed = settings.jump_rules(schema).listed
     source = statistics_source(
@@ -305,7 +322,7 @@ def _task(
         source,
         labels,
         encoded,
-        constraints,
+        settings.constraints(schema),
         settings.prior,
         settings.initial_state,
         sample.seed,
@@ -313,7 +330,7 @@ def _task(
     )
 
 
-def _graph(settings: SequenceSettings, task: LearningProblem) -> Graph:
+def learned_graph(settings: SequenceSettings, task: LearningProblem) -> Graph:
     if settings.structure is None:
         task.constraints = restrictions.without_constants(task.schema, task.constraints)
         graph = settings.learner.learn(task)
@@ -327,7 +344,9 @@ def _graph(settings: SequenceSettings, task: LearningProblem) -> Graph:
     return capped
 
 
-def _estimate(settings: SequenceSettings, schema: Schema, graph: Graph, counts: Counts) -> SequenceNetwork:
+def estimate_network(
+    settings: SequenceSettings, schema: Schema, graph: Graph, counts: Counts
+) -> SequenceNetwork:
     prior = settings.estimate_prior
     if prior is None:
         return SequenceNetwork.estimate(schema, graph, counts, shrunk_rates, shrunk_table)
