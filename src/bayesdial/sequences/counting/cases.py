@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,40 @@ from scipy import sparse
 from bayesdial.runtime.compiled import kernel
 from bayesdial.sequences.states.schema import EncodedSequences
 
-# What is remembered, and of which node. Each array has a row for each sequence.
+# What is remembered, and of which node.
 MemoryKey = tuple[str, int]
-Memory = Mapping[MemoryKey, np.ndarray]
 _ROWS, _AGE = ("rows", -1), ("age", -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """What is remembered of some sequences. Indexing gives and sets an array [sequence, anything].
+
+    Attributes:
+        tables: Arrays [slot, anything], which may hold other sequences too.
+        slots: Where each of these sequences is in them [sequence].
+    """
+
+    tables: Mapping[MemoryKey, np.ndarray]
+    slots: np.ndarray
+
+    def __bool__(self) -> bool:
+        return bool(self.tables)
+
+    def __contains__(self, key: MemoryKey) -> bool:
+        return key in self.tables
+
+    def __getitem__(self, key: MemoryKey) -> np.ndarray:
+        return np.asarray(self.tables[key][self.slots])
+
+    def __setitem__(self, key: MemoryKey, values: np.ndarray) -> None:
+        self.tables[key][self.slots] = values
+
+    def get(self, key: MemoryKey, default: np.ndarray | float) -> np.ndarray | float:
+        return self[key] if key in self.tables else default
+
+
+_NO_PAST = Memory({}, np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +68,7 @@ class Cases:
         lasts: The last row of each case [case].
         finished: No row will follow the last ones in `data`.
         frame: The features' own values [row], which trend states read.
+        numbers: In place of a frame, the numbers [row] of each feature that is cut.
         past: What is remembered of each sequence's earlier rows. `data` then begins with the last of those.
     """
 
@@ -49,21 +81,39 @@ class Cases:
         lasts: np.ndarray | None = None,
         finished: bool = True,
         frame: pl.DataFrame | None = None,
+        numbers: Mapping[int, np.ndarray] | None = None,
         past: Memory | None = None,
     ) -> None:
-        self.data, self.sizes, self.finished, self.frame, self.past = data, sizes, finished, frame, past or {}
+        self.data, self.sizes, self.finished = data, sizes, finished
+        self.frame, self.numbers, self.past = frame, numbers, past or _NO_PAST
         if lasts is None:
             lasts = np.arange(len(data.times)) if running else data.offsets[1:] - 1
         self.lasts = np.ascontiguousarray(lasts)
-        self.owners = np.searchsorted(data.offsets, self.lasts, "right") - 1
+        self.owners = data.offsets.searchsorted(self.lasts, "right") - 1
         self.origins = data.offsets[self.owners]
-        self._goes_on = np.diff(self.owners, prepend=-1) == 0
-        self._firsts = np.where(self._goes_on, np.roll(self.lasts, 1), self.origins)
+
+    @cached_property
+    def _goes_on(self) -> np.ndarray:
+        """Whether the case before each one [case] is of the same sequence."""
+        return np.asarray(np.diff(self.owners, prepend=-1) == 0)
+
+    @cached_property
+    def _firsts(self) -> np.ndarray:
+        """The first row of each case's piece [case]."""
+        return np.where(self._goes_on, np.roll(self.lasts, 1), self.origins)
 
     def up_to(self, lasts: np.ndarray | None, finished: bool | None = None) -> "Cases":
         """The same sequences up to other rows; None is their last."""
         finished = self.finished if finished is None else finished
-        return Cases(self.data, self.sizes, lasts=lasts, finished=finished, frame=self.frame, past=self.past)
+        return Cases(
+            self.data,
+            self.sizes,
+            lasts=lasts,
+            finished=finished,
+            frame=self.frame,
+            numbers=self.numbers,
+            past=self.past,
+        )
 
     def only(self, chosen: np.ndarray | slice) -> "Cases":
         return self.up_to(self.lasts[chosen])
@@ -75,6 +125,11 @@ class Cases:
     def ended(self) -> np.ndarray:
         """Whether each case is the whole of a finished sequence [case]."""
         return np.asarray(self.finished & (self.lasts == self.data.offsets[self.owners + 1] - 1))
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """`owners`, `lasts` and `ended` together [3, case], for a kernel."""
+        return np.array([self.owners, self.lasts, self.ended])
 
     @property
     def rows_seen(self) -> np.ndarray:

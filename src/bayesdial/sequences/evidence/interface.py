@@ -84,4 +84,7 @@ class Evidence(Protocol):
         """For one case, parts that add up to the factors' log-odds of the best labels against the rival."""
 
     def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
-        """Arrays [sequence, anything] of a fixed width which, as `Cases.past`, stand for the rows so far."""
+        """Arrays [sequence, anything] of a fixed width which, as `Cases.past`, stand for the rows so far.
+
+        A piece may instead bring its own arrays in `cases.past` up to date, and leave them out.
+        """

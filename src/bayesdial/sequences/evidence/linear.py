@@ -1,12 +1,15 @@
 """Evidence that is linear in one feature's summaries: those of its states, or of its trend states."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
 
 from bayesdial.graphs.elimination import Factor
+from bayesdial.runtime.compiled import kernel
 from bayesdial.sequences.counting.cases import Cases, MemoryKey
 from bayesdial.sequences.evidence import summaries
 from bayesdial.sequences.evidence.interface import Contrast, Observation, Reason
@@ -21,8 +24,8 @@ _CELLS_AT_ONCE = 2**23
 
 def label_factors(logits: np.ndarray, sizes: Sequence[int]) -> list[Factor]:
     """One factor a label, from logits [case, label state]."""
-    tables = np.split(logits.T, np.cumsum(sizes)[:-1])
-    return [Factor((label,), table) for label, table in enumerate(tables)]
+    bounds = pairwise(accumulate(sizes, initial=0))
+    return [Factor((label,), logits.T[start:stop]) for label, (start, stop) in enumerate(bounds)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +48,16 @@ class LinearScore:
 
     def centred(self, values: np.ndarray) -> np.ndarray:
         """Summaries [case, column] less their centres. One that is NaN gives zero: no evidence."""
-        centred: np.ndarray = values - self.centres
-        centred[np.isnan(centred)] = 0.0
-        return centred if self.limits is None else centred.clip(-self.limits, self.limits)
+        limits = np.full(len(self.centres), np.inf) if self.limits is None else self.limits
+        return _centred(values, self.centres, limits)
+
+    def logits(self, cases: Cases, centred: Callable[[Cases], np.ndarray]) -> np.ndarray:
+        """Log-odds [case, label state], given a function for some cases' `centred` summaries."""
+        count = max(1, _CELLS_AT_ONCE // max(1, len(self.columns)))
+        if count >= len(cases):
+            return np.asarray(centred(cases) @ self.slopes)
+        batches = (cases.only(slice(start, start + count)) for start in range(0, len(cases), count))
+        return np.concatenate([centred(some) @ self.slopes for some in batches])
 
     def scaled(self, weights: np.ndarray) -> Self:
         """With the log-odds multiplied by weights [label state]."""
@@ -89,7 +99,10 @@ class BaseRates:
         return set()
 
     def factors(self, cases: Cases) -> list[Factor]:
-        return label_factors(self.intercepts[None], self.sizes)
+        return label_factors(self.logits(cases), self.sizes)
+
+    def logits(self, cases: Cases) -> np.ndarray:
+        return self.intercepts[None]
 
     def reasons(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
         yield Reason(None, float(self.intercepts @ contrast.signs))
@@ -115,10 +128,10 @@ class StateEvidence:
         return {self.node}
 
     def factors(self, cases: Cases) -> list[Factor]:
-        logits = [
-            self._centred(some) @ self.coefficients.slopes for some in _batches(cases, self.coefficients)
-        ]
-        return label_factors(np.concatenate(logits), self.schema.label_sizes)
+        return label_factors(self.logits(cases), self.schema.label_sizes)
+
+    def logits(self, cases: Cases) -> np.ndarray:
+        return self.coefficients.logits(cases, self._centred)
 
     def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
         return summaries.remember(cases, self.node)
@@ -171,15 +184,13 @@ class TrendEvidence:
         return {self.states.node}
 
     def factors(self, cases: Cases) -> list[Factor]:
-        fitted = self.coefficients
-        logits = [
-            fitted.centred(self.states.shares(some, fitted.columns)) @ fitted.slopes
-            for some in _batches(cases, fitted)
-        ]
-        return label_factors(np.concatenate(logits), self.schema.label_sizes)
+        return label_factors(self.logits(cases), self.schema.label_sizes)
+
+    def logits(self, cases: Cases) -> np.ndarray:
+        return self.coefficients.logits(cases, self._centred)
 
     def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
-        return {self.states.key: self.states.remember(cases)}
+        return self.states.remember(cases)
 
     def reasons(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
         """One each for the level, the rises and the bends, worded by its most telling summary."""
@@ -188,7 +199,7 @@ class TrendEvidence:
         shares, slopes = self.states.shares(case, fitted.columns), fitted.slopes @ contrast.signs
         log_odds, usual = fitted.centred(shares)[0] * slopes, fitted.usual[:, contrast.place(contrast.rival)]
         # What a summary adds to the log-odds, beyond what it would add in a usual one of the rival class.
-        beyond_usual = log_odds - fitted.centred(usual) * slopes
+        beyond_usual = log_odds - fitted.centred(usual[None])[0] * slopes
         gaps = np.nan_to_num(np.abs(shares[0] - usual))
         described = [self.states.describe(column) for column in fitted.columns]
         kinds = np.array([summary.kind for summary in described])
@@ -206,8 +217,25 @@ class TrendEvidence:
             ages = summary.start, summary.end if case.ended[0] else min(summary.end, age)
             yield Reason(Observation(self.states.node, kind, words), total, observed, expected, ages)
 
+    @cached_property
+    def _places(self) -> np.ndarray:
+        return self.states.places_of(self.coefficients.columns)
 
-def _batches(cases: Cases, coefficients: LinearScore) -> Iterator[Cases]:
-    count = max(1, _CELLS_AT_ONCE // max(1, len(coefficients.columns)))
-    for start in range(0, len(cases), count):
-        yield cases if count >= len(cases) else cases.only(slice(start, start + count))
+    def _centred(self, cases: Cases) -> np.ndarray:
+        return self.coefficients.centred(self.states.shares_at(cases, self._places))
+
+
+# The pieces whose factors are `logits` [case, label state]. Those of many pieces can be added up first.
+LinearEvidence = BaseRates | StateEvidence | TrendEvidence
+
+
+@kernel
+def _centred(values: np.ndarray, centres: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    centred = np.empty(values.shape)
+    for case in range(len(values)):
+        for column in range(len(centres)):
+            value, limit = values[case, column] - centres[column], limits[column]
+            value = value if value == value else 0.0
+            value = limit if value > limit else value
+            centred[case, column] = -limit if value < -limit else value
+    return centred

@@ -74,7 +74,7 @@ def _time(cases: Cases, node: int, statistics: PieceStatistics) -> np.ndarray:
 
 def _first_states(cases: Cases, node: int) -> np.ndarray:
     """[case]."""
-    return np.asarray(cases.past.get(("first state", node), cases.data.first_states(node))[cases.owners])
+    return np.asarray(cases.past.get(("first state", node), cases.data.first_states(node)))[cases.owners]
 
 
 def remember(cases: Cases, node: int) -> dict[MemoryKey, np.ndarray]:

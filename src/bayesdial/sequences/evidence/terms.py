@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from bayesdial.graphs.elimination import Factor
 from bayesdial.sequences.counting.cases import Cases, MemoryKey
 from bayesdial.sequences.evidence.interface import Contrast, Observation, Reason
 from bayesdial.sequences.evidence.summaries import ages_in_state
-from bayesdial.sequences.model.network import SequenceNetwork, Term, rates_by_labels, safe_log
+from bayesdial.sequences.model.network import SequenceNetwork, Term, label_factor, rates_by_labels, safe_log
 
 # What is left when jumps and stays are taken from a term's log-odds is rounding, if it is this small a part.
 _ROUNDING = 1e-9
@@ -32,7 +33,7 @@ class TermEvidence:
         return self.network.features_in([self.term])
 
     def factors(self, cases: Cases) -> list[Factor]:
-        return [self._unweighted(cases).scaled(self.weight)]
+        return [self._prior if self.term.kind == "label" else self._unweighted(cases).scaled(self.weight)]
 
     def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
         if self.term.kind == "label":
@@ -57,6 +58,14 @@ class TermEvidence:
             else:
                 # The likelihood is not one of plain jumps and stays, so it cannot be split into them.
                 yield Reason(Observation(node, "course", ""), log_odds)
+
+    @cached_property
+    def _prior(self) -> Factor:
+        """A label's table, which is the same for all cases."""
+        network, node = self.network, self.term.node
+        return label_factor(network.schema, node, network.graph[node], network.tables[node]).scaled(
+            self.weight
+        )
 
     def _unweighted(self, cases: Cases) -> Factor:
         factor = self.network.factor(self.term, cases)

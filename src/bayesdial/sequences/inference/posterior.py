@@ -1,7 +1,7 @@
 """The posterior over the labels, as a product of factors."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bayesdial.graphs.elimination import IMPOSSIBLE, Factor, Product, Scope
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting.cases import Cases, Memory
 from bayesdial.sequences.evidence.interface import Evidence
+from bayesdial.sequences.evidence.linear import LinearEvidence, label_factors
 from bayesdial.sequences.evidence.terms import TermEvidence
 from bayesdial.sequences.model.network import SequenceNetwork
 from bayesdial.sequences.refinement.stacking import merged
@@ -46,24 +47,39 @@ class Predictor:
         starts = np.array(list(self.stages))
         return starts[np.searchsorted(starts, np.where(cases.ended, 0, cases.rows_seen), "right") - 1]
 
+    @cached_property
+    def _remembering(self) -> list[Evidence]:
+        """Stages differ in their weights, and not in what they remember."""
+        return list({piece.key: piece for stage in self.stages.values() for piece in stage}.values())
+
     def remember(self, cases: Cases) -> Memory:
-        """All that is needed of the rows so far, as the `past` of cases that go on from the last of them."""
-        memory = cases.remember()
-        # Stages differ in their weights, and not in what they remember.
-        pieces = {piece.key: piece for stage in self.stages.values() for piece in stage}
-        for piece in pieces.values():
-            memory |= piece.remember(cases)
-        return memory
+        """All that is needed of the rows so far, as the `past` of cases that go on from the last of them.
+
+        If the cases have a `past` themselves, that is what is brought up to date and returned.
+        """
+        found = cases.remember()
+        for piece in self._remembering:
+            found |= piece.remember(cases)
+        if not cases.past:
+            return Memory(found, np.arange(len(cases.data)))
+        for key, values in found.items():
+            cases.past[key] = values
+        return cases.past
 
     def factors(self, cases: Cases, n_jobs: int | None = 1) -> list[Factor]:
         """All the evidence, each case by its own stage."""
 
         def of_stage(stage: int, own: Cases) -> list[Factor]:
-            by_piece = map_threads(lambda piece: piece.factors(own), self.stages[stage], n_jobs)
+            linear = [piece for piece in self.stages[stage] if isinstance(piece, LinearEvidence)]
+            others = [piece for piece in self.stages[stage] if not isinstance(piece, LinearEvidence)]
+            by_piece = map_threads(lambda piece: piece.factors(own), others, n_jobs)
+            if linear:
+                logits = reduce(np.add, map_threads(lambda piece: piece.logits(own), linear, n_jobs))
+                by_piece.append(label_factors(logits, self.network.schema.label_sizes))
             return [factor for factors in by_piece for factor in factors]
 
         stages = self.stage_of(cases)
-        if np.ptp(stages) == 0:
+        if (stages == stages[0]).all():
             return of_stage(stages[0], cases)
         tables: dict[Scope, np.ndarray] = {}
         for stage in np.unique(stages):

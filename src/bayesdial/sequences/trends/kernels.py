@@ -1,74 +1,69 @@
 """Compiled loops over one signal: put it on a grid of even steps, and count its trend states there.
 
-A *track* is all that is kept of one signal: the four numbers below, and then its value at each point of the
-grid. It has a fixed size, and more rows can be added to it later. A new track is all NaN.
+Two arrays of a fixed size are all that is kept of a signal, and a further row costs the same at any age:
+
+- Its *track*: the five numbers below, and then a cell for each point of the grid. The cell takes the signal's
+  value there. Once the point is counted, it holds the sum of the values so far. A new track is all NaN.
+- Its *counts* [border, (view, cut)]: how many points were above each cut before each of the borders between
+  the grid's eighths. The last border's row has all the points so far. New counts are zero.
 """
 
 import numpy as np
 
 from bayesdial.runtime.compiled import kernel
 
-# The time of the first row; the position on the grid and the value of the last reading; the points filled.
-_ORIGIN, _POSITION, _VALUE, _FILLED = range(4)
-HEADER = 4
+# The time of the first row; the position on the grid and the value of the last reading; the points filled;
+# the value at the first point.
+_ORIGIN, _POSITION, _VALUE, _FILLED, _FIRST = range(5)
+HEADER = 5
+EIGHTHS = 8
+N_CUTS = 9
 # A row this close to a point of the grid, in steps, is on it. Rounding of times then changes nothing.
 ON_GRID = 1e-3
 # Keeps a half turn, and a direction of zero, on one side whatever the angle's unit.
 _NUDGE = 1e-9
 
+# The step, the period (0 for a number) and the number of points.
+Spacing = tuple[float, float, int]
+
 
 @kernel
-def extend(
-    track: np.ndarray, times: np.ndarray, values: np.ndarray, step: float, period: float
-) -> np.ndarray:
-    """Add rows to a track, and return how many of its points are filled after each [row].
-
-    Readings are joined by straight lines, across gaps too; an angle (`period` > 0) turns the short way.
-    Points before the first reading hold its value, and those not yet filled hold the last.
-    """
-    grid = track[HEADER:]
-    if np.isnan(track[_ORIGIN]):
-        track[_ORIGIN], track[_FILLED] = times[0], 0
-    filled, before, earlier = int(track[_FILLED]), track[_POSITION], track[_VALUE]
-    filled_by_row = np.empty(len(times), np.int64)
+def on_grid(times: np.ndarray, values: np.ndarray, spacing: Spacing) -> np.ndarray:
+    """A whole signal [point], from its rows. The points after the last reading hold its value."""
+    track = np.full(HEADER + spacing[2], np.nan)
     for row in range(len(times)):
-        position, value = (times[row] - track[_ORIGIN]) / step, values[row]
-        if np.isfinite(value):
-            if np.isnan(earlier):
-                before, earlier = -1.0, value
-            if period > 0:
-                value -= period * np.floor((value - earlier) / period + 0.5 + _NUDGE)
-            while filled < len(grid) and filled <= position + ON_GRID:
-                if filled >= position - ON_GRID:
-                    grid[filled] = value
-                else:
-                    grid[filled] = earlier + (value - earlier) * (filled - before) / (position - before)
-                filled += 1
-            before, earlier = position, value
-        filled_by_row[row] = filled
-    grid[filled:] = earlier
-    track[_POSITION], track[_VALUE], track[_FILLED] = before, earlier, filled
-    return filled_by_row
+        _add_reading(track, times[row], values[row], spacing)
+    track[HEADER + _filled(track) :] = track[_VALUE]
+    return track[HEADER:]
 
 
 @kernel
-def views_of(grid: np.ndarray, count: int, period: float) -> np.ndarray:
-    """The first `count` views [view, point]: the level, then rise and bend over 1, 2, 4 and more steps."""
-    points = len(grid)
-    views, sums, means = np.empty((count, points)), np.zeros(points + 1), np.empty(points)
-    for point in range(points):
-        views[0, point] = (grid[point] + _NUDGE * period) % period if period > 0 else grid[point]
-        # Measured from the first value, the signal is zero before its start.
-        sums[point + 1] = sums[point] + (grid[point] - grid[0])
-    scale = 1
-    for view in range(1, count, 2):
-        rise, bend = views[view], views[view + 1]
-        for point in range(points):
-            means[point] = (sums[point + 1] - sums[max(point + 1 - scale, 0)]) / scale
-            rise[point] = means[point] - (means[point - scale] if point >= scale else 0.0)
-            bend[point] = rise[point] - (rise[point - scale] if point >= scale else 0.0)
-        scale *= 2
-    return views
+def views_of(signal: np.ndarray, count: int, period: float) -> np.ndarray:
+    """The first `count` views [view, point] of a signal [point]."""
+    track, views = np.concatenate((np.zeros(HEADER), signal)), np.empty((len(signal), count))
+    for point in range(len(signal)):
+        _take_views(track, point, period, views[point])
+    return views.T
+
+
+@kernel
+def advance(
+    times: np.ndarray,
+    values: np.ndarray,
+    offsets: np.ndarray,
+    memory: tuple[np.ndarray, np.ndarray, np.ndarray],
+    spacing: Spacing,
+    cuts: np.ndarray,
+) -> None:
+    """Add the rows of each sequence to its track and counts, in place. See `window_shares` for the shapes."""
+    tracks, counts, slots = memory
+    views = np.empty(len(cuts))
+    for sequence in range(len(slots)):
+        track = tracks[slots[sequence]]
+        counted = _filled(track)
+        for row in range(offsets[sequence], offsets[sequence + 1]):
+            _add_reading(track, times[row], values[row], spacing)
+        _count(track, counts[slots[sequence]], counted, _filled(track), spacing, cuts, views)
 
 
 @kernel
@@ -76,53 +71,152 @@ def window_shares(
     times: np.ndarray,
     values: np.ndarray,
     offsets: np.ndarray,
-    tracks: np.ndarray,
-    cases: np.ndarray,
-    spacing: tuple[float, float, int],
+    memory: tuple[np.ndarray, np.ndarray, np.ndarray],
+    spacing: Spacing,
     cuts: np.ndarray,
+    cases: np.ndarray,
     wanted: np.ndarray,
 ) -> np.ndarray:
     """The share [case, column] of a window's points at which a view is above a cut; NaN if none is seen.
 
     Args:
         times: [row], like `values`. Sequence i is the rows from `offsets[i]` up to `offsets[i + 1]`.
-        tracks: Where each sequence stood before these rows [sequence, track]; no rows if all are new.
-        cases: The sequence, the last row and whether it has ended [case, 3], in the order of the rows.
-        spacing: The step, the period (0 for a number) and the number of points.
+        memory: Tracks [slot, track], counts [slot, border, (view, cut)] and each sequence's slot [sequence],
+            as they were after its first row here. They stay as they are. No slots if all sequences are new.
         cuts: [view, cut].
-        wanted: The flat place in `cuts`, the window's first point and its end [column, 3].
+        cases: The sequence, the last row and whether it has ended [3, case], in the order of the rows.
+        wanted: The flat place in `cuts`, and the window's first and last border [3, column].
     """
-    step, period, points = spacing
-    shares = np.full((len(cases), len(wanted)), np.nan, np.float32)
-    # How many of the points before each one are above each cut [point, (view, cut)].
-    above = np.zeros((points + 1, cuts.size), np.int32)
-    first = 0
-    while first < len(cases):
-        sequence, stop = cases[first, 0], first + 1
-        while stop < len(cases) and cases[stop, 0] == sequence:
-            stop += 1
-        track = tracks[sequence].copy() if len(tracks) else np.full(HEADER + points, np.nan)
-        begin, end = offsets[sequence], cases[stop - 1, 1] + 1
-        filled = extend(track, times[begin:end], values[begin:end], step, period)
-        if filled[-1] > 0:
-            reach = points if cases[stop - 1, 2] else filled[-1]
-            _count_above(views_of(track[HEADER : HEADER + reach], len(cuts), period), cuts, above)
-            for case in range(first, stop):
-                seen = points if cases[case, 2] else filled[cases[case, 1] - begin]
-                for column in range(len(wanted)):
-                    state, low, high = wanted[column, 0], wanted[column, 1], min(wanted[column, 2], seen)
-                    if low < high:
-                        shares[case, column] = (above[high, state] - above[low, state]) / (high - low)
-        first = stop
+    (tracks, counts, slots), points = memory, spacing[2]
+    shares = np.empty((cases.shape[1], wanted.shape[1]), np.float32)
+    track, above, views = (
+        np.empty(HEADER + points),
+        np.empty(counts.shape[1:], counts.dtype),
+        np.empty(len(cuts)),
+    )
+    places, scales = np.empty((2, wanted.shape[1]), np.uint32), np.empty(wanted.shape[1])
+    located_for = in_hand = row = -1
+    for case in range(len(shares)):
+        sequence, last, has_ended = cases[0, case], cases[1, case], cases[2, case]
+        if len(slots) and last == offsets[sequence] and not has_ended:
+            # The memory has this case already, and need not be copied.
+            seen, cells = _filled(tracks[slots[sequence]]), counts[slots[sequence]].ravel()
+        else:
+            if sequence != in_hand:
+                in_hand, row = sequence, offsets[sequence]
+                track[:], above[:] = np.nan, 0
+                if len(slots):
+                    _copy(tracks[slots[sequence]], track)
+                    _copy(counts[slots[sequence]].ravel(), above.ravel())
+            counted = _filled(track)
+            while row <= last:
+                _add_reading(track, times[row], values[row], spacing)
+                row += 1
+            seen, cells = _filled(track), above.ravel()
+            if has_ended and seen > 0:
+                track[HEADER + seen :] = track[_VALUE]
+                seen = points
+            _count(track, above, counted, seen, spacing, cuts, views)
+        if seen != located_for:
+            _locate(wanted, seen, points, cuts.size, places, scales)
+            located_for = seen
+        for column in range(len(scales)):
+            count = np.int32(cells[places[1, column]]) - np.int32(cells[places[0, column]])
+            shares[case, column] = count * scales[column]
     return shares
 
 
 @kernel
-def _count_above(views: np.ndarray, cuts: np.ndarray, above: np.ndarray) -> None:
-    """Write running counts to `above` [point + 1, (view, cut)]."""
-    width = cuts.shape[1]
-    for point in range(views.shape[1]):
+def _locate(
+    wanted: np.ndarray, seen: int, points: int, states: int, places: np.ndarray, scales: np.ndarray
+) -> None:
+    """After `seen` points: where the counts at each window's two ends lie [2, column], and 1 / its length."""
+    for column in range(len(scales)):
+        state, first, last = wanted[0, column], wanted[1, column], wanted[2, column]
+        low, high = first * points // EIGHTHS, last * points // EIGHTHS
+        if high > seen:
+            last, high = EIGHTHS, seen
+        places[0, column], places[1, column] = first * states + state, last * states + state
+        scales[column] = 1 / (high - low) if low < high else np.nan
+
+
+@kernel
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """A plain loop compiles and runs far quicker than `target[:] = source`."""
+    for cell in range(len(source)):
+        target[cell] = source[cell]
+
+
+@kernel
+def _filled(track: np.ndarray) -> int:
+    return int(min(track[_FILLED], len(track) - HEADER)) if track[_FILLED] > 0 else 0
+
+
+@kernel
+def _add_reading(track: np.ndarray, time: float, value: float, spacing: Spacing) -> None:
+    """Fill the points up to a reading.
+
+    Readings are joined by straight lines, across gaps too; an angle turns the short way. Points before the
+    first reading hold its value.
+    """
+    step, period, points = spacing
+    if np.isnan(track[_ORIGIN]):
+        track[_ORIGIN] = time
+    if not np.isfinite(value):
+        return
+    position, filled = (time - track[_ORIGIN]) / step, _filled(track)
+    before, earlier = (-1.0, value) if np.isnan(track[_VALUE]) else (track[_POSITION], track[_VALUE])
+    if period > 0:
+        value -= period * np.floor((value - earlier) / period + 0.5 + _NUDGE)
+    while filled < points and filled <= position + ON_GRID:
+        if filled >= position - ON_GRID:
+            track[HEADER + filled] = value
+        else:
+            track[HEADER + filled] = earlier + (value - earlier) * (filled - before) / (position - before)
+        filled += 1
+    track[_POSITION], track[_VALUE], track[_FILLED] = position, value, filled
+
+
+@kernel
+def _count(
+    track: np.ndarray,
+    above: np.ndarray,
+    start: int,
+    stop: int,
+    spacing: Spacing,
+    cuts: np.ndarray,
+    views: np.ndarray,
+) -> None:
+    """Add the points from `start` up to `stop` to the counts `above`. `views` [view] is room to work in."""
+    _, period, points = spacing
+    for point in range(start, stop):
+        _take_views(track, point, period, views)
         for view in range(len(views)):
-            for cut in range(width):
-                state = view * width + cut
-                above[point + 1, state] = above[point, state] + (views[view, point] > cuts[view, cut])
+            value = views[view]
+            for cut in range(N_CUTS):
+                above[EIGHTHS, np.uint32(view * N_CUTS + cut)] += value > cuts[view, cut]
+        for border in range(1, EIGHTHS):
+            if border * points // EIGHTHS == point + 1:
+                for state in range(above.shape[1]):
+                    above[border, state] = above[EIGHTHS, state]
+
+
+@kernel
+def _take_views(track: np.ndarray, point: int, period: float, views: np.ndarray) -> None:
+    """Write the next point's views [view]: the level, then rise and bend over 1, 2, 4 and more steps."""
+    cell = HEADER + point
+    level = track[cell]
+    views[0] = (level + _NUDGE * period) % period if period > 0 else level
+    if point == 0:
+        track[_FIRST] = level
+    # Measured from the first value, the signal is zero before its start.
+    track[cell] = (track[cell - 1] if point else 0.0) + (level - track[_FIRST])
+    scale, per_step = 1, 1.0
+    for view in range(1, len(views), 2):
+        one_back = track[cell - scale] if point >= scale else 0.0
+        two_back = track[cell - 2 * scale] if point >= 2 * scale else 0.0
+        three_back = track[cell - 3 * scale] if point >= 3 * scale else 0.0
+        rise = ((track[cell] - one_back) - (one_back - two_back)) * per_step
+        earlier_rise = ((one_back - two_back) - (two_back - three_back)) * per_step
+        views[view], views[view + 1] = rise, rise - earlier_rise
+        scale, per_step = 2 * scale, per_step / 2

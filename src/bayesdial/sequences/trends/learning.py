@@ -7,7 +7,7 @@ from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.data.container import owners
 from bayesdial.sequences.states.schema import EncodedSequences, Schema
 from bayesdial.sequences.trends import kernels
-from bayesdial.sequences.trends.states import BAND_QUANTILES, CUT_QUANTILES, Grid, TrendStates, tracks_of
+from bayesdial.sequences.trends.states import BAND_QUANTILES, CUT_QUANTILES, Grid, TrendStates, signals_of
 
 # The usual length is this quantile of the lengths, and the step is this one of the steps between rows.
 _USUAL_LENGTH, _USUAL_STEP = 0.95, 0.25
@@ -32,7 +32,7 @@ def learn_trend_states(schema: Schema, cases: Cases, seed: int, n_jobs: int | No
 
     def learn(node: int) -> TrendStates | None:
         feature = schema.features[node]
-        signals = tracks_of(feature, grid, cases, chosen)[:, kernels.HEADER :]
+        signals = signals_of(feature, grid, cases, chosen)
         has_readings = ~np.isnan(signals[:, 0])
         if not has_readings.any():
             return None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from bayesdial.sequences.counting.cases import Cases
+from bayesdial.sequences.counting.cases import Cases, Memory, MemoryKey
 from bayesdial.sequences.states.encoding import StateEncoding
 from bayesdial.sequences.states.schema import find_column
 from bayesdial.sequences.trends import kernels
@@ -100,22 +100,40 @@ class TrendStates:
 
     def shares(self, cases: Cases, columns: np.ndarray) -> np.ndarray:
         """Some summaries [case, column]; NaN where a case has not reached the window, or has no reading."""
-        state, window = np.divmod(columns, len(_WINDOWS))
-        return kernels.window_shares(
-            np.ascontiguousarray(cases.data.times),
-            readings(self.feature, cases),
-            cases.data.offsets,
-            cases.past.get(self.key, np.empty((0, 0))),
-            np.column_stack([cases.owners, cases.lasts, cases.ended]),
-            (self.grid.step, float(self.feature.period or 0), self.grid.points),
-            self.cuts,
-            np.column_stack([state, self.grid.windows[window]]),
-        )
+        return self.shares_at(cases, self.places_of(columns))
 
-    def remember(self, cases: Cases) -> np.ndarray:
-        """Each sequence's track [sequence, track], from which `shares` can go on."""
-        everyone = np.arange(len(cases.data))
-        return tracks_of(self.feature, self.grid, cases, everyone, cases.past.get(self.key))
+    @staticmethod
+    def places_of(columns: np.ndarray) -> np.ndarray:
+        """Each summary's trend state, and the first and last border of its window [3, column]."""
+        state, window = np.divmod(columns, len(_WINDOWS))
+        return np.array([state, *_WINDOWS[window].T])
+
+    def shares_at(self, cases: Cases, places: np.ndarray) -> np.ndarray:
+        """`shares`, for whoever asks often and has kept the `places_of` the columns."""
+        memory = self._kept_in(cases.past) if cases.past else self._blank_memory(0)
+        return kernels.window_shares(*self._rows(cases), memory, self._spacing, self.cuts, cases.ends, places)
+
+    def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
+        """Each sequence's track and counts. Those that `cases.past` has are brought up to date in place."""
+        memory = self._kept_in(cases.past) if cases.past else self._blank_memory(len(cases.data))
+        kernels.advance(*self._rows(cases), memory, self._spacing, self.cuts)
+        return {} if cases.past else {self.key: memory[0], ("trend counts", self.node): memory[1]}
+
+    @cached_property
+    def _spacing(self) -> kernels.Spacing:
+        return self.grid.step, float(self.feature.period or 0), self.grid.points
+
+    def _rows(self, cases: Cases) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        values = readings(self.feature, cases) if cases.numbers is None else cases.numbers[self.node]
+        return np.ascontiguousarray(cases.data.times), values, cases.data.offsets
+
+    def _kept_in(self, past: Memory) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return past.tables[self.key], past.tables["trend counts", self.node], past.slots
+
+    def _blank_memory(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        tracks = np.full((count, kernels.HEADER + self.grid.points), np.nan)
+        counts = np.zeros((count, kernels.EIGHTHS + 1, self.cuts.size), np.min_scalar_type(self.grid.points))
+        return tracks, counts, np.arange(count)
 
     def describe(self, column: int) -> TrendSummary:
         view, cut, window = map(int, np.unravel_index(column, self.shape))
@@ -152,13 +170,14 @@ def readings(feature: StateEncoding, cases: Cases) -> np.ndarray:
     return numeric.cast(pl.Float64).to_numpy(writable=True)
 
 
-def tracks_of(
-    feature: StateEncoding, grid: Grid, cases: Cases, sequences: np.ndarray, past: np.ndarray | None = None
-) -> np.ndarray:
-    """The tracks [sequence, track] of some sequences after all their rows, going on from `past` ones."""
-    tracks = np.full((len(sequences), kernels.HEADER + grid.points), np.nan) if past is None else past.copy()
+def signals_of(feature: StateEncoding, grid: Grid, cases: Cases, sequences: np.ndarray) -> np.ndarray:
+    """A feature's values [sequence, point] in some sequences."""
     times, values, offsets = np.array(cases.data.times), readings(feature, cases), cases.data.offsets
-    for track, sequence in zip(tracks, sequences, strict=True):
+    spacing, signals = (
+        (grid.step, float(feature.period or 0), grid.points),
+        np.empty((len(sequences), grid.points)),
+    )
+    for signal, sequence in zip(signals, sequences, strict=True):
         rows = slice(offsets[sequence], offsets[sequence + 1])
-        kernels.extend(track, times[rows], values[rows], grid.step, float(feature.period or 0))
-    return tracks
+        signal[:] = kernels.on_grid(times[rows], values[rows], spacing)
+    return signals
