@@ -73,31 +73,139 @@ def log_likelihoods(gaps: Gaps, rates: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def gap_transitions(rates: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """exp(QΔ) [gap, from, to] for gaps of these `lengths` [gap], under `rates` [from, to]."""
+    size = len(rates)
+    pace, powers, squares = _expansion(rates, lengths.max() if len(lengths) else 0.0)
+    transitions = np.empty((len(lengths), size, size))
+    poisson, stages = np.empty(len(powers)), np.empty((len(squares) + 1, size, size))
+    for gap in range(len(lengths)):
+        _, n_squares = _stages(pace * lengths[gap], powers, squares, poisson, stages)
+        _copy(stages[n_squares], transitions[gap])
+    return transitions
+
+
+@kernel
+def expected_in_gaps(
+    rates: np.ndarray, lengths: np.ndarray, slopes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Expected jumps [from, to] and time [state] in gaps whose ends are hidden.
+
+    `slopes` [gap, from, to] are the derivatives of the log-likelihood by `gap_transitions`: for each pair
+    of ends, its posterior weight over its probability. This gives what `expectations` gives for a list of
+    every pair, but takes all the pairs of a gap at once.
+    """
+    size = len(rates)
+    pace, powers, squares = _expansion(rates, lengths.max() if len(lengths) else 0.0)
+    by_power, by_square = np.zeros_like(powers), np.zeros_like(squares)
+    poisson, stages = np.empty(len(powers)), np.empty((len(squares) + 1, size, size))
+    slope, earlier = np.empty((size, size)), np.empty((size, size))
+    for gap in range(len(lengths)):
+        scaled = min(pace * lengths[gap], _MOST_STEPS)
+        terms, stage = _stages(scaled, powers, squares, poisson, stages)
+        _copy(slopes[gap], slope)
+        for level in range(len(squares) - 1, -1, -1):
+            if int(scaled) >> level & 1:
+                stage -= 1
+                _add_product(stages[stage].T, slope, by_square[level])
+                earlier.fill(0.0)
+                _add_product(slope, squares[level].T, earlier)
+                slope, earlier = earlier, slope
+        for power in range(terms):
+            _add_multiple(poisson[power], slope, by_power[power])
+    jumps, time = np.zeros((size, size)), np.zeros(size)
+    _add_expected(rates, pace, powers, squares, by_power, by_square, jumps, time)
+    return jumps, time
+
+
+@kernel
+def _stages(
+    scaled: float, powers: np.ndarray, squares: np.ndarray, poisson: np.ndarray, stages: np.ndarray
+) -> tuple[int, int]:
+    """Fill `stages` [stage, from, to]: the probabilities after the fraction of λΔ, then after each square.
+
+    Returns how many `poisson` weights were filled, and how many squares were used.
+    """
+    steps = int(min(scaled, _MOST_STEPS))
+    fraction = min(scaled, _MOST_STEPS) - steps
+    stages[0].fill(0.0)
+    terms, weight = 0, math.exp(-fraction)
+    while terms < len(powers):
+        poisson[terms] = weight
+        _add_multiple(weight, powers[terms], stages[0])
+        terms += 1
+        if weight <= _PRECISION * fraction:
+            break
+        weight *= fraction / terms
+    stage = 0
+    for level in range(len(squares)):
+        if steps >> level & 1:
+            stage += 1
+            stages[stage].fill(0.0)
+            _add_product(stages[stage - 1], squares[level], stages[stage])
+    return terms, stage
+
+
+@kernel
 def _all_groups(gaps: Gaps, rates: np.ndarray, expect: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Log-likelihoods [gap] and, if `expect`, expected jumps [group, from, to] and time [group, state]."""
-    size = rates.shape[1]
     logs, jumps, time = np.zeros(len(gaps.lengths)), np.zeros(rates.shape), np.zeros(rates.shape[:2])
     for group in range(len(rates)):
         first, stop = gaps.offsets[group], gaps.offsets[group + 1]
         if first == stop:
             continue
-        own, longest = rates[group], gaps.lengths[first:stop].max()
-        pace = max(own.sum(axis=1).max(), 1e-3 / longest if longest > 0 else 1.0)
-        # Reaching the farthest state may take size − 1 jumps before the Poisson weights begin to matter.
-        powers = _powers(own, pace, _POISSON_TERMS + size - 1)
-        squares = _squares(powers, min(pace * longest, _MOST_STEPS))
+        own = rates[group]
+        pace, powers, squares = _expansion(own, gaps.lengths[first:stop].max())
         by_power, by_square = np.zeros_like(powers), np.zeros_like(squares)
         _each_gap(
             gaps, first, stop, own, pace, powers, squares, expect, logs, by_power, by_square, jumps[group]
         )
         if expect:
-            _unsquare(squares, by_square, by_power)
-            flow = _flow(powers, by_power)
-            for source in range(size):
-                time[group, source] = flow[source, source] / pace
-                for target in range(size):
-                    jumps[group, source, target] += flow[source, target] * own[source, target] / pace
+            _add_expected(own, pace, powers, squares, by_power, by_square, jumps[group], time[group])
     return logs, jumps, time
+
+
+@kernel
+def _expansion(rates: np.ndarray, longest: float) -> tuple[float, np.ndarray, np.ndarray]:
+    """λ, and the powers and the squares that serve gaps up to the `longest`."""
+    pace = max(rates.sum(axis=1).max(), 1e-3 / longest if longest > 0 else 1.0)
+    # Reaching the farthest state may take size − 1 jumps before the Poisson weights begin to matter.
+    powers = _powers(rates, pace, _POISSON_TERMS + len(rates) - 1)
+    return pace, powers, _squares(powers, min(pace * longest, _MOST_STEPS))
+
+
+@kernel
+def _add_expected(
+    rates: np.ndarray,
+    pace: float,
+    powers: np.ndarray,
+    squares: np.ndarray,
+    by_power: np.ndarray,
+    by_square: np.ndarray,
+    jumps: np.ndarray,
+    time: np.ndarray,
+) -> None:
+    """Add to `jumps` [from, to] and `time` [state], from the derivatives by the powers and the squares."""
+    _unsquare(squares, by_square, by_power)
+    flow = _flow(powers, by_power)
+    for source in range(len(rates)):
+        time[source] += flow[source, source] / pace
+        for target in range(len(rates)):
+            jumps[source, target] += flow[source, target] * rates[source, target] / pace
+
+
+@kernel
+def _copy(matrix: np.ndarray, out: np.ndarray) -> None:
+    """out[:] = matrix, which numba takes seconds to compile."""
+    out.fill(0.0)
+    _add_multiple(1.0, matrix, out)
+
+
+@kernel
+def _add_multiple(factor: float, matrix: np.ndarray, total: np.ndarray) -> None:
+    for row in range(len(matrix)):
+        for column in range(len(matrix)):
+            total[row, column] += factor * matrix[row, column]
 
 
 @kernel

@@ -8,9 +8,7 @@ import polars as pl
 
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import Sequences, owners
-from bayesdial.sequences.reading.clock import Clock, OtherResolutionError
 from bayesdial.sequences.reading.declared import check_code_names
-from bayesdial.sequences.reading.grouping import Groups, group_by_file, group_by_id
 from bayesdial.sequences.reading.labels import LabelTable, check_complete, label_column, per_sequence
 from bayesdial.sequences.reading.layouts.events import read_events
 from bayesdial.sequences.reading.layouts.histories import Histories
@@ -20,13 +18,16 @@ from bayesdial.sequences.reading.layouts.records import RecordedValues, warn_of_
 from bayesdial.sequences.reading.layouts.spells import read_spells
 from bayesdial.sequences.reading.layouts.stream import WINDOW, cut_windows
 from bayesdial.sequences.reading.layouts.wide import group_rows, read_wide
-from bayesdial.sequences.reading.options import ReadOptions, flag
+from bayesdial.sequences.reading.options import ReadOptions
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import exact_integers
 from bayesdial.tables.origin import Origin, RowsById
 from bayesdial.tables.sources import bare_name
 from bayesdial.tables.suspected_codes import question_codes, refuse_open_ends
 from bayesdial.tables.table import Table, folded, listing
+from bayesdial.tables.timing.clock import Clock, OtherResolutionError
+from bayesdial.tables.timing.grouping import Groups, group_by_file, group_by_id
+from bayesdial.tables.timing.keywords import flag
 
 _SAMPLE = 5000
 Reading = tuple[Sequences, pl.DataFrame | None]

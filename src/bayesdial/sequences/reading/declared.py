@@ -5,10 +5,11 @@ from dataclasses import replace
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.reading.options import ReadOptions, flag
+from bayesdial.sequences.reading.options import ReadOptions
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.missing_codes import EVERY_COLUMN, codes_of, without_codes
 from bayesdial.tables.table import Table, check_names, first_true, folded, shown
+from bayesdial.tables.timing.keywords import flag
 
 
 def with_file_roles(table: Table, options: ReadOptions, has_label_table: bool) -> tuple[Table, ReadOptions]:

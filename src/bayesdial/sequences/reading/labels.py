@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.reading.grouping import Groups, as_written, changes, check_plain_values, group_by_id
-from bayesdial.sequences.reading.options import flag
 from bayesdial.tables.columns.cells import NOT_AVAILABLE, exact_integers
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.sources import bare_name
 from bayesdial.tables.table import Table, listing, shown
 from bayesdial.tables.text.header import UNNAMED
+from bayesdial.tables.timing.grouping import Groups, as_written, changes, check_plain_values, group_by_id
+from bayesdial.tables.timing.keywords import flag
 
 _ID_NAMES = ("id", "sequence", "file", "filename", "name")
 

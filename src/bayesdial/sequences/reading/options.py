@@ -1,14 +1,12 @@
 """The options of `read_sequences`, checked before any data is read."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from bayesdial.errors import DataError
-from bayesdial.tables.columns.durations import SPELLINGS
 from bayesdial.tables.missing_codes import Codes
-from bayesdial.tables.table import listing, shown
+from bayesdial.tables.timing.keywords import flag
 
 # The keywords that only some layouts have a use for.
 LAYOUT_KEYWORDS = {
@@ -21,8 +19,6 @@ LAYOUT_KEYWORDS = {
     "panel": ("channels", "end"),
 }
 MISSING_POLICIES = ("carry", "state", "error")
-# The time unit of numbers whose unit nobody has stated.
-PLAIN = "plain"
 
 
 @dataclass(frozen=True)
@@ -52,11 +48,6 @@ class ReadOptions:
     na: Codes
 
 
-def flag(keyword: str) -> str:
-    """Name a keyword for users of the command line and of Python alike."""
-    return f"--{keyword.replace('_', '-')} ({keyword}=)"
-
-
 def name_list(names: Any, keyword: str) -> list[str] | None:
     """One name or several, as a list without repeats."""
     if names is None:
@@ -65,19 +56,3 @@ def name_list(names: Any, keyword: str) -> list[str] | None:
         raise DataError(f"{keyword} takes column names. A table of labels goes in {flag('label_table')}.")
     several = isinstance(names, Iterable) and not isinstance(names, str)
     return list(dict.fromkeys(map(str, names))) if several else [str(names)]
-
-
-def choice(given: Any, choices: Iterable[str], keyword: str) -> str:
-    """The one of `choices` that is given, in any letter case."""
-    spelled = str(given).strip().lower()
-    if spelled not in choices:
-        raise DataError(f"{keyword} is {shown(given)}. Choose one of: {listing(list(choices), 12)}.")
-    return spelled
-
-
-def unit_name(given: str | None) -> str | None:
-    """The full name of a time unit, such as "hours" for "h"."""
-    if given is None:
-        return None
-    named = (unit for unit, words in SPELLINGS.items() if re.fullmatch(words, str(given).strip().lower()))
-    return choice(next(named, given), [*SPELLINGS, PLAIN], "time_unit")

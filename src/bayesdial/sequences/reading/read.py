@@ -14,18 +14,12 @@ from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.reading.assembly import Assembly
 from bayesdial.sequences.reading.declared import with_file_roles, without_declared_codes
 from bayesdial.sequences.reading.layouts.panel import as_panel
-from bayesdial.sequences.reading.options import (
-    LAYOUT_KEYWORDS,
-    MISSING_POLICIES,
-    ReadOptions,
-    choice,
-    name_list,
-    unit_name,
-)
+from bayesdial.sequences.reading.options import LAYOUT_KEYWORDS, MISSING_POLICIES, ReadOptions, name_list
 from bayesdial.tables.formats.file_format import checked_header, checked_separator
 from bayesdial.tables.missing_codes import declared_codes
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
+from bayesdial.tables.timing.keywords import choice, unit_name
 
 ColumnNames = str | Sequence[str]
 

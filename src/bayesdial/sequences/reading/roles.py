@@ -7,8 +7,10 @@ from typing import Any
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.reading.options import LAYOUT_KEYWORDS, ReadOptions, flag
+from bayesdial.sequences.reading.options import LAYOUT_KEYWORDS, ReadOptions
 from bayesdial.tables.table import Table, folded, listing
+from bayesdial.tables.timing.column import joined_time
+from bayesdial.tables.timing.keywords import flag
 
 _SURE_ID = (
     "id|(sequence|seq|case|patient|subject|participant|person|session|trace|series|instance)_?id"
@@ -158,12 +160,7 @@ class Roles:
             return table.frame[self.required("time", given)]
         names = [self.take("time", table.column_name(name.strip())) for name in given.split(",")]
         self.resolved["time"] = ",".join(names)
-        if len(names) > 2:
-            return _calendar_time([table.frame[name] for name in names]).alias(self.resolved["time"])
-        date, clock = (table.frame[name].cast(pl.String) for name in names)
-        # A spreadsheet gives a date a time of midnight, and a time of day a date in 1899.
-        date, clock = date.str.replace(r" 00:00:00[.0]*$", ""), clock.str.replace(r"^1899-12-3. ", "")
-        return (date + " " + clock).alias(self.resolved["time"])
+        return joined_time([table.frame[name] for name in names])
 
     def free(self) -> list[str]:
         """The columns that have no role and are no labels."""
@@ -260,16 +257,6 @@ class Roles:
             f"{self.table.source} has {evidence}, so its layout could be 'long' or {layout!r}. "
             f"Choose with {flag('layout')}."
         )
-
-
-def _calendar_time(parts: list[pl.Series]) -> pl.Series:
-    """Join columns of the year, month and day, and perhaps the hour, minute and second, as text."""
-    if len(parts) > 6:
-        raise DataError(f"{flag('time')} names {len(parts)} columns. Give at most six, from year to second.")
-    year, *rest = (part.cast(pl.String).str.replace(r"\.0+$", "") for part in parts)
-    padded = [part.str.replace(r"^([0-9])\b", "0${1}") for part in rest]
-    month, day, hour, minute, second = padded + [pl.Series(["00"])] * (6 - len(parts))
-    return year.str.zfill(4) + "-" + month + "-" + day + " " + hour + ":" + minute + ":" + second
 
 
 def _other_layouts(role: str) -> str:

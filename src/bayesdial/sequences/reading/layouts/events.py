@@ -3,10 +3,8 @@
 import numpy as np
 import polars as pl
 
-from bayesdial.sequences.reading.clock import Clock
-from bayesdial.sequences.reading.grouping import Groups
 from bayesdial.sequences.reading.layouts.histories import Histories
-from bayesdial.sequences.reading.layouts.long import arranged_times, runs_backwards
+from bayesdial.sequences.reading.layouts.long import runs_backwards
 from bayesdial.sequences.reading.layouts.records import (
     RecordedValues,
     extra_column,
@@ -17,6 +15,9 @@ from bayesdial.sequences.reading.layouts.records import (
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.table import first_true
+from bayesdial.tables.timing.clock import Clock
+from bayesdial.tables.timing.column import arranged_times
+from bayesdial.tables.timing.grouping import Groups
 
 
 def read_events(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, RecordedValues]:

@@ -8,10 +8,10 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.sequences.data.container import offsets_of
-from bayesdial.sequences.reading.options import flag
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.limits import MOST_FILLED_IN_CELLS
 from bayesdial.tables.table import first_true, shown
+from bayesdial.tables.timing.keywords import flag
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,16 +3,14 @@
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError, warn
-from bayesdial.sequences.reading.clock import Clock
-from bayesdial.sequences.reading.grouping import Groups
+from bayesdial.errors import DataError
 from bayesdial.sequences.reading.layouts.histories import Histories
-from bayesdial.sequences.reading.options import flag
 from bayesdial.sequences.reading.roles import Roles
-from bayesdial.tables.table import Table, first_true, shown
-
-# From here on a float cannot hold nine decimals.
-_LONG_NUMBER = 2**23
+from bayesdial.tables.table import Table, shown
+from bayesdial.tables.timing.clock import Clock
+from bayesdial.tables.timing.column import arranged_times
+from bayesdial.tables.timing.grouping import Groups
+from bayesdial.tables.timing.keywords import flag
 
 
 def read_long(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, Groups]:
@@ -28,35 +26,6 @@ def read_long(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, Gr
         times, groups = times[order], groups.rearranged(order)
     frame = groups.arranged(pl.DataFrame([table.frame[name] for name in roles.feature_columns()]))
     return Histories(frame, times, groups.offsets, groups.ids), groups
-
-
-def arranged_times(written: pl.Series, table: Table, groups: Groups, clock: Clock) -> np.ndarray:
-    """Read a time column, and return it with shape (n_rows,) in the arrangement of `groups`."""
-
-    def owner() -> np.ndarray:
-        return groups.owner if groups.order is None else groups.owner[np.argsort(groups.order)]
-
-    times = groups.arranged(clock.complete(clock.read(written, table.place, owner), table.place))
-    if times.dtype.kind == "f" and (table.text_of is not None or written.dtype.is_decimal()):
-        _question_lost_digits(times, written, table, groups)
-    return times
-
-
-def _question_lost_digits(times: np.ndarray, written: pl.Series, table: Table, groups: Groups) -> None:
-    """Warn if steps are lost in `times` (n_rows,), as those of 1700000000.000000070 are in a float."""
-    if written.dtype.is_integer() or written.name not in table.frame or abs(times[0]) < _LONG_NUMBER:
-        return
-    close = groups.inner(np.flatnonzero(abs(np.diff(times)) < 100 * np.spacing(abs(times[1:]))) + 1)
-    if not len(close):
-        return
-    text = written.cast(pl.String) if table.text_of is None else table.text_of(written.name)
-    before, after = (groups.arranged(text).gather(rows) for rows in (close - 1, close))
-    lost = first_true((before != after) & after.str.contains("^-?[0-9.,]{19,}$"))
-    if lost is not None:
-        warn(
-            f"{table.place(groups.table_row(close[lost]))}: the times {before[lost]} and {after[lost]} "
-            "differ only in digits that a float rounds. Write them as dates, or as whole numbers."
-        )
 
 
 def runs_backwards(written: pl.Series, table: Table, groups: Groups, at: int, before: int) -> DataError:

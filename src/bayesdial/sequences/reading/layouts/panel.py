@@ -10,11 +10,12 @@ from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import offsets_of
 from bayesdial.sequences.reading.layouts.histories import Histories
 from bayesdial.sequences.reading.layouts.wide import lengths_without_padding
-from bayesdial.sequences.reading.options import ReadOptions, flag
+from bayesdial.sequences.reading.options import ReadOptions
 from bayesdial.tables.frames import IN_MEMORY, to_frame
 from bayesdial.tables.limits import check_columns
 from bayesdial.tables.missing_codes import without_codes
 from bayesdial.tables.table import Table
+from bayesdial.tables.timing.keywords import flag
 
 _FEW_CHANNELS = 4
 

@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.reading.grouping import Groups, as_written, first_seen_codes
 from bayesdial.sequences.reading.layouts.histories import check_size
-from bayesdial.sequences.reading.options import flag
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import type_columns
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.limits import MOST_COLUMNS
 from bayesdial.tables.missing_codes import codes_of, column_without_codes
 from bayesdial.tables.table import Names, check_names, folded, listing
+from bayesdial.tables.timing.grouping import Groups, as_written, first_seen_codes
+from bayesdial.tables.timing.keywords import flag
 
 
 class RecordedValues:

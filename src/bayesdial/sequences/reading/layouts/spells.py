@@ -8,8 +8,6 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.reading.clock import Clock
-from bayesdial.sequences.reading.grouping import Groups
 from bayesdial.sequences.reading.layouts.histories import Histories, carried
 from bayesdial.sequences.reading.layouts.records import (
     RecordedValues,
@@ -18,11 +16,13 @@ from bayesdial.sequences.reading.layouts.records import (
     form_rows,
     wanted_variables,
 )
-from bayesdial.sequences.reading.options import flag
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.suspected_codes import refuse_open_ends
 from bayesdial.tables.table import Names, first_true, shown
+from bayesdial.tables.timing.clock import Clock
+from bayesdial.tables.timing.grouping import Groups
+from bayesdial.tables.timing.keywords import flag
 
 GAP = "(gap)"
 _NO_SPELL = -1

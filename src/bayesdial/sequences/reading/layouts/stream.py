@@ -5,10 +5,10 @@ import polars as pl
 
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import offsets_of, owners
-from bayesdial.sequences.reading.grouping import changes
 from bayesdial.sequences.reading.layouts.histories import Histories, carried, check_size
-from bayesdial.sequences.reading.options import flag
 from bayesdial.tables.table import listing
+from bayesdial.tables.timing.grouping import changes
+from bayesdial.tables.timing.keywords import flag
 
 WINDOW = "window"
 MOST_WINDOWS = 2_000_000

@@ -8,13 +8,14 @@ import polars as pl
 
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import offsets_of
-from bayesdial.sequences.reading.grouping import Groups, group_by_id
 from bayesdial.sequences.reading.layouts.histories import Histories
-from bayesdial.sequences.reading.options import flag, name_list
+from bayesdial.sequences.reading.options import name_list
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import type_columns
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.table import Names, Table, listing
+from bayesdial.tables.timing.grouping import Groups, group_by_id
+from bayesdial.tables.timing.keywords import flag
 
 
 def group_rows(roles: Roles, id_name: str) -> Groups:

@@ -11,7 +11,6 @@ import polars as pl
 from bayesdial.errors import DataError, warnings_held
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.data.container import Sequences, offsets_of, runs_of
-from bayesdial.sequences.reading.grouping import group_by_id
 from bayesdial.sequences.reading.options import name_list
 from bayesdial.sequences.reading.read import read_sequences
 from bayesdial.sequences.reading.scanning.coded_text import CodedText
@@ -20,6 +19,7 @@ from bayesdial.tables.columns.binary import spelled_out
 from bayesdial.tables.columns.ticks import LARGEST_EXACT_FLOAT, largest_size
 from bayesdial.tables.on_disk.parts import ROW_NUMBER, ParquetPart, read_rows
 from bayesdial.tables.table import Table
+from bayesdial.tables.timing.grouping import group_by_id
 
 # The first rows of the table, which settle its layout and the roles of its columns.
 HEAD_ROWS = 2**16

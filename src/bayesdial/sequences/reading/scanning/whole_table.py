@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from bayesdial.sequences.reading.clock import AUTOMATIC_UNITS, unit_for_step
 from bayesdial.tables.columns.durations import SECONDS_IN
+from bayesdial.tables.timing.clock import AUTOMATIC_UNITS, unit_for_step
 
 # The unit in which steps are tallied: whole ticks stay whole in it.
 TALLY_UNIT = "microseconds"

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
-from bayesdial.sequences.data.container import offsets_of, owners
 from bayesdial.tables.columns.binary import bytes_as_text
 from bayesdial.tables.columns.cells import exact_integers
 from bayesdial.tables.columns.numbers import nan_as_null
@@ -53,7 +52,7 @@ class Groups:
     @cached_property
     def owner(self) -> np.ndarray:
         """The sequence at each position."""
-        return owners(self.offsets)
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
 
 def changes(column: pl.Series) -> np.ndarray:
@@ -103,9 +102,9 @@ def group_by_id(table: Table, name: str) -> Groups:
     codes = np.repeat(run_codes, np.diff(bounds))
     # NumPy sorts small integers much faster.
     narrow = codes.astype(np.min_scalar_type(len(ids)))
-    return Groups(ids, offsets_of(np.bincount(codes)), np.argsort(narrow, kind="stable"))
+    return Groups(ids, np.cumsum(np.append(0, np.bincount(codes))), np.argsort(narrow, kind="stable"))
 
 
 def group_by_file(table: Table, id_name: str, file_name: str) -> Groups:
     names, lengths = zip(*(table.parts or [(file_name, table.frame.height)]), strict=True)
-    return Groups(exact_integers(pl.Series(id_name, names)), offsets_of(np.array(lengths)))
+    return Groups(exact_integers(pl.Series(id_name, names)), np.cumsum([0, *lengths]))

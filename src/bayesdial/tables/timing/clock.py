@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn
-from bayesdial.sequences.reading.options import PLAIN, ReadOptions, flag
 from bayesdial.tables.columns.cells import MISSING_MARKS, exact_integers
 from bayesdial.tables.columns.dates import is_date, parse_dates
 from bayesdial.tables.columns.durations import SECONDS_IN, duration_seconds
@@ -24,6 +23,7 @@ from bayesdial.tables.columns.ticks import (
     nanosecond_digits,
 )
 from bayesdial.tables.table import first_true, shown
+from bayesdial.tables.timing.keywords import PLAIN, TimeKeywords, flag
 
 # Names a row in a message.
 Place = Callable[[int], str]
@@ -54,7 +54,7 @@ class Clock:
     if the first column has those, unless a `resolution` is given.
     """
 
-    def __init__(self, options: ReadOptions, resolution: Resolution | None = None) -> None:
+    def __init__(self, options: TimeKeywords, resolution: Resolution | None = None) -> None:
         self._options = options
         self._kind: str | None = None
         self._zoned: bool | None = None
