@@ -62,5 +62,5 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(DataError, match="Write Parquet"):
         write_table(pl.DataFrame({"a": [[1]]}), tmp_path / "a.csv")
     with pytest.raises(DataError, match="in that format"):
-        write_table(FRAME, tmp_path / "a.xlsx")
+        write_table(FRAME, tmp_path / "a.xls")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -1,4 +1,4 @@
-"""Write a table as CSV or Parquet."""
+"""Write a table as CSV, Parquet or an Excel workbook."""
 
 import gzip
 import os
@@ -18,14 +18,15 @@ from bayesdial.errors import DataError
 from bayesdial.runtime.atomic import atomic_path
 from bayesdial.tables.columns.formulas import escaped
 from bayesdial.tables.sources import is_parquet
+from bayesdial.tables.workbook import import_writer, write_workbook
 
-_NOT_WRITTEN = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods", ".zip", ".bz2", ".xz")
+_NOT_WRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".zip", ".bz2", ".xz")
 
 
 def write_table(frame: pl.DataFrame, path: str | os.PathLike[str] | None) -> None:
-    """Write Parquet, Arrow, TSV or CSV (perhaps gzipped) by the path's suffix, whole or not at all.
+    """Write Parquet, Arrow, Excel, TSV or CSV (perhaps gzipped) by the path's suffix, whole or not at all.
 
-    With no path, or "-", print CSV. No text in a CSV or TSV file can act as a spreadsheet formula.
+    With no path, or "-", print CSV. No text in these files can act as a spreadsheet formula.
     """
     write_pieces([frame], path)
 
@@ -40,6 +41,9 @@ def write_pieces(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | 
     name = Path(path).name.lower()
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     with atomic_path(path) as scratch, scratch.open("wb") as stream:
+        if _is_workbook(path):
+            write_workbook(frames, stream)
+            return
         if keeps_types(path):
             try:
                 _write_typed(frames, stream, parquet=is_parquet(path))
@@ -63,12 +67,21 @@ def is_printed(path: str | os.PathLike[str] | None) -> bool:
 
 
 def keeps_types(path: str | os.PathLike[str] | None) -> bool:
-    return path is not None and (is_parquet(path) or Path(path).suffix.lower() in (".arrow", ".feather"))
+    typed = (".arrow", ".feather", ".xlsx")
+    return path is not None and (is_parquet(path) or Path(path).suffix.lower() in typed)
 
 
 def check_format(path: str | os.PathLike[str]) -> None:
     if Path(path).name.lower().endswith(_NOT_WRITTEN):
-        raise DataError(f"Cannot write {path} in that format. Name a .csv, .csv.gz, .tsv or .parquet file.")
+        raise DataError(
+            f"Cannot write {path} in that format. Name a .csv, .csv.gz, .tsv, .parquet or .xlsx file."
+        )
+    if _is_workbook(path):
+        import_writer()
+
+
+def _is_workbook(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() == ".xlsx"
 
 
 def _write_typed(frames: Iterable[pl.DataFrame], stream: BinaryIO, parquet: bool) -> None:

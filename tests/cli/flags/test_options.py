@@ -39,5 +39,5 @@ def test_every_output_has_the_short_flag_and_says_what_it_is():
 
 @pytest.mark.parametrize("command", ["predict", "explain", "arc-strength"])
 def test_an_unwritable_format_is_refused_before_the_work(cli, tmp_path, command):
-    outcome = cli(command, tmp_path / "absent.json", tmp_path / "absent.csv", "-o", tmp_path / "out.xlsx")
-    assert outcome.status == 2 and "out.xlsx" in outcome.err
+    outcome = cli(command, tmp_path / "absent.json", tmp_path / "absent.csv", "-o", tmp_path / "out.ods")
+    assert outcome.status == 2 and "out.ods" in outcome.err

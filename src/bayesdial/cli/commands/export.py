@@ -18,7 +18,9 @@ def command(
     ] = None,
     parameters: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write a row for each parameter: CSV or Parquet; - prints CSV."),
+        typer.Option(
+            metavar="FILE", help="Write a row for each parameter: CSV, Parquet or .xlsx; - prints CSV."
+        ),
     ] = None,
 ) -> None:
     """Write a saved model's graph or parameters for other tools."""

@@ -17,7 +17,9 @@ Seed = Annotated[int, typer.Option(min=0, help="Seed for everything random.")]
 Jobs = Annotated[int, typer.Option("--jobs", help="Cores to use; -1 is all of them.")]
 OutputTable = Annotated[
     Path | None,
-    typer.Option("--output", "-o", metavar="FILE", help="A CSV or Parquet file; by default CSV is printed."),
+    typer.Option(
+        "--output", "-o", metavar="FILE", help="A CSV, Parquet or .xlsx file; by default CSV is printed."
+    ),
 ]
 ReportFile = Annotated[
     Path | None, typer.Option("--report", metavar="FILE", help="Also write an HTML report here.")
