@@ -10,6 +10,7 @@ import polars as pl
 from sklearn.base import clone
 
 from bayesdial.errors import DataError
+from bayesdial.evaluation.binary_relevance import BinaryRelevance
 from bayesdial.evaluation.early import EarlyPoints
 from bayesdial.evaluation.label_scores import (
     LabelGuesses,
@@ -100,6 +101,7 @@ def evaluate(
     client: Any = None,
     early: str | None = None,
     at: Sequence[float] | None = None,
+    binary_relevance: bool = False,
     **settings: Any,
 ) -> Evaluation:
     """Fit each learner on the same training folds, and measure it on the rest.
@@ -113,13 +115,18 @@ def evaluate(
         groups: Related sequences stay on one side, here and in a learner's inner validation.
         early: "events" or "time": also judge sequences that are still running, by how much was seen.
         at: The numbers of events, or the times since the start, at which to judge them.
+        binary_relevance: Also fit each learner to every label separately, as a baseline that knows of no
+            dependence between labels. Its name is the learner's, followed by " (binary relevance)".
         settings: Passed to each `CTBNClassifier`, such as `angles` or `bins`.
     """
     X, y = with_labels(X, y)
     keys, seed = SequenceKeys.of(X), seed_of(random_state)
     labels = label_frame(y, keys)
     warn_of_wrong_roles(X, labels)
-    models = _models(learners, seed, settings)
+    joint = _models(learners, seed, settings)
+    models: dict[str, CTBNClassifier | BinaryRelevance] = dict(joint)
+    if binary_relevance:
+        models |= {f"{name} (binary relevance)": BinaryRelevance(model) for name, model in joint.items()}
     units = None if groups is None else group_numbers(groups, keys)
     splits = make_splits(len(X), in_order(folds, keys, "folds"), test_size, units, seed % 2**32)
     schema = Schema((), tuple(map(learn_states, labels)))

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError
+from bayesdial.evaluation.binary_relevance import BinaryRelevance
 from bayesdial.evaluation.label_scores import LabelGuesses, class_counts, guesses_by_frequency, guesses_in
 from bayesdial.sequences.data.container import SequenceData, Sequences, offsets_of, owners
 from bayesdial.sequences.estimators.classifier import CTBNClassifier
@@ -49,7 +50,7 @@ class EarlyPoints:
         return cls(scale, points.astype(int if scale == "events" else float).tolist())
 
     def guesses(
-        self, model: CTBNClassifier, X: SequenceData, schema: Schema, truth: np.ndarray
+        self, model: CTBNClassifier | BinaryRelevance, X: SequenceData, schema: Schema, truth: np.ndarray
     ) -> EarlyGuesses:
         """Predict the beginnings of `X`, whose true states are [sequence, label]."""
         for part in X.parts():

@@ -50,16 +50,18 @@ def node_index(names: Sequence[str], name: str, what: str) -> int:
     return names.index(name)
 
 
+def listed_parents(parents: Iterable[str] | None) -> list[str]:
+    """One node's parents as a user may give them: several names, one name or None."""
+    if parents is None:
+        return []
+    return [parents] if isinstance(parents, str) else list(parents)
+
+
 def from_names(parents: Mapping[str, Iterable[str]], names: Sequence[str]) -> Graph:
     """Number a graph given as child -> parents. A node that is not listed has no parents."""
     graph = [Parents()] * len(names)
     for child, listed in parents.items():
-        if listed is None:
-            members = []
-        elif isinstance(listed, str):
-            members = [listed]
-        else:
-            members = list(listed)
+        members = listed_parents(listed)
         if child in members:
             raise DataError(f"The graph makes {child!r} its own parent. Remove that arc.")
         numbered = Parents(node_index(names, name, "The graph") for name in members)

@@ -50,7 +50,7 @@ def write_workbook(frames: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
-            raise error.args[0] from None  # the OSError, such as a full disk
+            raise OSError(str(error)) from None
     stream.write(packed.getvalue())
 
 

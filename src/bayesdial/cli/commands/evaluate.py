@@ -1,6 +1,7 @@
 """`bayesdial evaluate`."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -32,6 +33,9 @@ def command(
         float | None, typer.Option(help="Hold out this share once, in place of folds.")
     ] = None,
     groups: Groups = None,
+    binary_relevance: Annotated[
+        bool, typer.Option("--binary-relevance", help="Also fit each learner to every label separately.")
+    ] = False,
     by_class: Annotated[
         bool, typer.Option("--by-class", help="Also show each class's recall, precision and ROC area.")
     ] = False,
@@ -43,6 +47,10 @@ def command(
         str | None, typer.Option(metavar="1,3,5", help="The numbers of events, or the times, for --early.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Also write the scores: CSV, Parquet or .xlsx."),
+    ] = None,
     report: ReportFile = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -50,14 +58,17 @@ def command(
     from bayesdial.evaluation.comparison import evaluate
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.learning.names import PAPER_LEARNERS, resolve_learner
+    from bayesdial.tables.write import is_printed, write_table
 
     names: list[str] = []
     for given in learner or ["auto"]:
         names += PAPER_LEARNERS if given == "paper" else [given]
     for name in names:
         resolve_learner(name)  # A misspelt name is refused before the data is read.
+    if as_json and output and is_printed(output):
+        raise DataError("--json and -o - would both be printed. Name a file, or leave one out.")
     points = _parse_points(at)
-    check_outputs(tables_read(data, reading), files=[report])
+    check_outputs(tables_read(data, reading), output, [report])
     with progress_bars(), connected(scheduler) as client:
         X, y, group_ids = open_sequences(data, with_covariates(reading, settings), groups, client)
         result = evaluate(
@@ -70,10 +81,13 @@ def command(
             client=client,
             early=early,
             at=points,
+            binary_relevance=binary_relevance,
             **settings,
         )
         # The report's graph is that of the first learner, on all the data.
         model = CTBNClassifier(names[0], **settings).fit(X, y, group_ids, client) if report else None
+    if output:
+        write_table(result.summary, output)
     if as_json:
         tables = {
             "summary": result.summary,
@@ -84,7 +98,7 @@ def command(
         if result.early is not None:
             tables["early"] = result.early
         show(json.dumps({"sequences": len(X), **{key: t.to_dicts() for key, t in tables.items()}}, indent=2))
-    else:
+    elif not (output and is_printed(output)):
         method = f"{folds} folds" if test_size is None else f"{result.truth.height:,} held out"
         if groups:
             method += f", grouped by {groups}"

@@ -81,7 +81,5 @@ def mentioned_names(structure: Structure, *arc_lists: Arcs | None) -> set[str]:
     names = {name for arcs in arc_lists for arc in listed_arcs(arcs) for name in arc}
     if isinstance(structure, Mapping):
         for child, parents in structure.items():
-            names.add(child)
-            if parents is not None:
-                names.update([parents] if isinstance(parents, str) else parents)
+            names.update([child, *dag.listed_parents(parents)])
     return names
