@@ -223,6 +223,8 @@ def test_one_column_of_labels_gives_a_list_of_one_array_from_either_end():
     model = classifier().fit(X, y)
     assert model.classes_[-1].tolist() == model.classes_[0].tolist() == ["fast", "slow"]
     assert model.predict_proba(X)[-1].shape == (COUNT, 2)
+    assert np.array(model.classes_).tolist() == [["fast", "slow"]]
+    assert np.array(model.predict_proba(X)).shape == (1, COUNT, 2)
 
 
 def test_a_panel_of_the_wrong_width_is_refused():

@@ -27,10 +27,12 @@ class ProbabilitiesOfOneLabel(list[np.ndarray]):
 
 
 class ClassesOfOneLabel(list[np.ndarray]):
-    """A list of one array [class], which NumPy takes as that array."""
+    """A list of one array [class], which scikit-learn takes as that array."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self[0], dtype=dtype)
+        # `np.array` asks for a copy, and gets [1, class] as from any list. scikit-learn calls `np.asarray`,
+        # which does not, and needs [class] to see that there is one label.
+        return np.array([self[0]] if copy else self[0], dtype=dtype)
 
     def __eq__(self, other: object) -> Any:
         if isinstance(other, list):
