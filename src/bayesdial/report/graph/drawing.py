@@ -14,6 +14,7 @@ KEY_FONT = 11.0
 _FAINT = 0.07  # the opacity of arcs that are too many to follow
 _CROWDED = 60  # more arcs than this are drawn thinner and paler
 _MARGIN, _LEAST_WIDTH, _KEY_LINE = 8.0, 330.0, 19.0
+_SAMPLE, _BEFORE_TITLE = 24.0, 29.0  # the width of a sample in the key, alone and with its gap
 
 
 class Style(NamedTuple):
@@ -111,7 +112,7 @@ class Drawing:
         kinds, colours = set(diagram.kinds.values()), {arrow.colour for arrow in self.arrows}
         styles = [node_style(kind) for kind in dict.fromkeys([*_NODE_STYLES, *kinds]) if kind in kinds]
         for style, (x, y) in zip(styles, self._key_row([style.title for style in styles]), strict=True):
-            self.nodes.append(Node(None, "", Box(x + 12, y, 24, 12), style))
+            self.nodes.append(Node(None, "", Box(x + _SAMPLE / 2, y, _SAMPLE, 12), style))
         named = {title: colour for title, colour in _ARC_STYLES.values() if title and colour in colours}
         # Each sample arrow has a place, a colour and a weight.
         places = self._key_row(list(named))
@@ -121,8 +122,18 @@ class Drawing:
             places = self._key_row([text.number(value, 2) for value in values], f"{diagram.measure.name}:")
             for place, value in zip(places, values, strict=True):
                 samples.append((place, "#777777", _weight(value, strongest, diagram)))
-        for (x, y), colour, weight in samples:
-            self.arrows.append(_arrow(None, np.linspace((x, y), (x + 24, y), 4), colour, weight, crowded))
+        for place, colour, weight in samples:
+            self.arrows.append(_arrow(None, _sample_curve(*place), colour, weight, crowded))
+
+    def add_key_entry(self, title: str) -> np.ndarray:
+        """Write a title on a new line of the key, and return the curve [4, 2] for its sample line."""
+        (place,) = self._key_row([title])
+        return _sample_curve(*place)
+
+    def add_note(self, words: str) -> None:
+        """Write a remark under the key, on as many lines as it needs."""
+        for line in text.wrapped(words, KEY_FONT, self.width - 2 * _MARGIN):
+            self._key_row([], lead=line)
 
     def _key_row(self, titles: list[str], lead: str = "") -> list[tuple[float, float]]:
         """Write the titles on new lines at the bottom, and return where each one's sample goes."""
@@ -133,11 +144,11 @@ class Drawing:
             self.captions.append(Caption(start, self.top + self.height - _KEY_LINE / 2, lead))
             x = start + text.width(lead, KEY_FONT) + 8
         for title in titles:
-            room = 29 + text.width(title, KEY_FONT)
+            room = _BEFORE_TITLE + text.width(title, KEY_FONT)
             if x + room > end:
                 x, self.height = start, self.height + _KEY_LINE
             places.append((x, self.top + self.height - _KEY_LINE / 2))
-            self.captions.append(Caption(x + 29, places[-1][1], title))
+            self.captions.append(Caption(x + _BEFORE_TITLE, places[-1][1], title))
             x += room + 11
         return places
 
@@ -145,6 +156,10 @@ class Drawing:
     def fonts(self) -> tuple[float, float]:
         """The sizes of the nodes' names and of the captions."""
         return FONT, KEY_FONT
+
+
+def _sample_curve(x: float, y: float) -> np.ndarray:
+    return np.linspace((x, y), (x + _SAMPLE, y), 4)
 
 
 def node_style(kind: str) -> Style:
