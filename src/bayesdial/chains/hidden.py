@@ -75,7 +75,7 @@ class Timeline:
             batches.append(TrackBatch(rows, lengths, gaps))
         return batches
 
-    def of_rows(self, kept: np.ndarray) -> Self:
+    def of_rows(self, kept: np.ndarray | slice) -> Self:
         """The rows where a mask [row] is true. Those left out become longer steps."""
         return type(self)(self.tracks[kept], self.times[kept])
 

@@ -44,6 +44,7 @@ class ColumnOptions(NamedTuple):
     kinds: KindSetting
     na: Any = None
     infer_kinds: bool = True  # of the numbers that `kinds` does not name; otherwise they are Gaussian
+    set_aside: tuple[str, ...] = ()  # columns with another job, which are clustered only if they are named
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +110,7 @@ def choose(table: Table, options: ColumnOptions) -> ChosenColumns:
     example = '{"rain": "positive", "humid": (0, 100)}, or "gaussian" for all numbers'
     kinds = _by_name(table, None if all_gaussian else options.kinds, "kinds", example)
     cleaned = without_codes(table, codes)
-    names = _names_to_cluster(cleaned, options.columns, periods, kinds)
+    names = _names_to_cluster(cleaned, options, periods, kinds)
     if options.columns is not None:
         kinds = {
             name: "category" for name in names if name not in periods and _is_category(cleaned, name)
@@ -214,14 +215,17 @@ def _by_name(table: Table, setting: object, what: str, example: str) -> dict[str
 
 
 def _names_to_cluster(
-    table: Table, columns: Sequence[ColumnKey] | None, angles: Iterable[str], kinds: Iterable[str]
+    table: Table, options: ColumnOptions, angles: Iterable[str], kinds: Iterable[str]
 ) -> list[str]:
     """The named columns and every angle; with none named, all that hold measurements or have a kind."""
+    columns = options.columns
     if columns is None:
-        names = [s.name for s in table.frame if s.name in angles or s.name in kinds or _holds_measurements(s)]
+        offered = [name for name in table.frame.columns if name not in options.set_aside]
+        chosen = {*angles, *kinds, *(name for name in offered if _holds_measurements(table.frame[name]))}
+        names = [name for name in table.frame.columns if name in chosen]
         if not names:
             raise DataError(f"{table.source} has no column of numbers to cluster. Check the file's layout.")
-        others = [name for name in table.frame.columns if name not in names]
+        others = [name for name in offered if name not in names]
         if others:
             warn(
                 f"Not clustered, as they hold no measurements: {listing(others, 20)}. "

@@ -70,7 +70,9 @@ def _checked_array(data: Any) -> np.ndarray:
     return array
 
 
-def check_width(data: Any, encoding: TableEncoding, input_columns: Sequence[str]) -> None:
+def check_width(
+    data: Any, encoding: TableEncoding, input_columns: Sequence[str], model: str = "DirectionalMixture"
+) -> None:
     """An array has no names to go by, so it must be as wide as the model, or as its training table."""
     if not is_array(data):
         return
@@ -79,7 +81,7 @@ def check_width(data: Any, encoding: TableEncoding, input_columns: Sequence[str]
     if width in (len(names), len(input_columns)) or (not input_columns and width > len(names)):
         return
     raise DataError(
-        f"X has {width} features, but DirectionalMixture is expecting {len(names)} features as input. "
+        f"X has {width} features, but {model} is expecting {len(names)} features as input. "
         f"Give these columns, in order: {', '.join(names)}."
     )
 

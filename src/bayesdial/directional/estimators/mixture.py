@@ -1,49 +1,39 @@
 """The estimator that clusters tables with angles."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 from sklearn import get_config
-from sklearn.base import DensityMixin
 from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
 from bayesdial.directional.data import inputs
-from bayesdial.directional.data.columns import ColumnKey, ColumnOptions, KindSetting
-from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.data.columns import ColumnKey, KindSetting
 from bayesdial.directional.data.groups import related_rows, values_for_rows
 from bayesdial.directional.data.row_weights import in_row_order
 from bayesdial.directional.estimators import settings
+from bayesdial.directional.estimators.base import TableModel, one_blas_thread
 from bayesdial.directional.estimators.filled_tables import as_chosen
-from bayesdial.directional.estimators.fitting import MixtureSearch
 from bayesdial.directional.learning import training_data
 from bayesdial.directional.learning.resampling import Resampling
-from bayesdial.directional.learning.source import RowsInMemory, RowSource, shrunk_if_few
-from bayesdial.directional.learning.structural_em import StructuralEM
-from bayesdial.directional.learning.structure_step import SearchSpace
-from bayesdial.directional.model.structure import FAMILIES
+from bayesdial.directional.learning.source import RowsInMemory
 from bayesdial.directional.results.comparison import compare_shares
 from bayesdial.directional.results.fitted import FittedMixture
 from bayesdial.directional.results.summary import MixtureSummary
-from bayesdial.em.settings import amount, cluster_counts, from_plain, to_plain, whole_number
+from bayesdial.em.settings import cluster_counts, from_plain, to_plain, whole_number
 from bayesdial.errors import DataError, warn
 from bayesdial.graphs.constraints import Arcs
-from bayesdial.notebook import DisplayedEstimator
 from bayesdial.output import chosen_output, table_output
 from bayesdial.runtime.seeds import RandomState, generator_of
-from bayesdial.storage.model_file import write_model
 from bayesdial.tables.columns.angles import AngleUnit
 from bayesdial.tables.on_disk.pieces import TableOnDisk, left_on_disk
 from bayesdial.tables.table import Table
 
 
-class DirectionalMixture(DensityMixin, DisplayedEstimator):
+class DirectionalMixture(TableModel):
     """Cluster rows of numbers and angles, and learn what depends on what within a cluster.
 
     Data is a pandas, polars or pyarrow frame, a path, or an array, whose columns are called x0, x1 and
@@ -164,12 +154,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         and fractions work too. With a Dask `client`, X is a path of Parquet parts, which its workers read
         and keep. `groups` has a value for each row, and stands in for the setting of that name.
         """
-        n_init = whole_number(self.n_init, "n_init", 1)
-        criterion = settings.criterion(self.criterion)
-        seed = int(generator_of(0 if self.random_state is None else self.random_state).integers(2**63))
-        options = ColumnOptions(
-            self.columns, self.angles, self.rounding, self.calm, self.kinds, self.na, self.family == "auto"
-        )
+        criterion, seed, options = settings.criterion(self.criterion), self._seed(), self._column_options()
         self._had_groups, self._had_weights = groups is not None, sample_weight is not None
         groups, units = self.groups if groups is None else groups, None
         if parts := left_on_disk(X, client):
@@ -190,20 +175,9 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
                 else np.unique(units[np.asarray(weights) > 0], return_inverse=True)[1]
             )
         sizes = cluster_counts(self.n_clusters, data.source.total_weight, settings.DEFAULT_SIZES)
-        learner = self._learner(data.encoding, data.source)
-        search = MixtureSearch(learner, sizes, criterion, self.family == "auto", n_init, seed, self.n_jobs)
-        with _one_blas_thread():
-            self._adopt(search.best_model(data, units))
+        self.adopt(self._best_model(data, sizes, units, seed))
         self._labels = data.clusters(self._fitted.network) if data.clusters else parts
-        if self.n_clusters_ not in sizes:
-            warn(
-                f"The model has {self.n_clusters_} clusters, fewer than were asked for, because the others "
-                "were left with too few rows to fit."
-            )
-        if remark := self._fitted.edge_remark:
-            warn(remark)
-        if not self.converged_:
-            warn(f"EM was still improving after {self.max_iter} iterations. Raise max_iter or tol.")
+        self._warn_of(self._fitted)
         return self
 
     def fit_predict(
@@ -343,7 +317,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         assert isinstance(learner.source, RowsInMemory)
         resampling = Resampling(learner, learner.source, units, self.n_init, self.n_jobs)
         seed = int(generator_of(random_state).integers(2**63))
-        with _one_blas_thread():
+        with one_blas_thread():
             overlaps = resampling.stability(self.predict(table), self.n_clusters_, n_refits, seed)
         return pl.DataFrame({"cluster": np.arange(self.n_clusters_), "jaccard": overlaps}, nan_to_null=True)
 
@@ -362,10 +336,6 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
         """Return a row for each parameter: cluster, column, kind, parameter, term and value."""
         return self.fitted_.parameters()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, for `bayesdial.load`."""
-        write_model(path, self.kind, self.to_dict())
-
     def to_dict(self) -> dict[str, Any]:
         """Return the fitted model and its settings as plain data."""
         given = self.get_params()
@@ -382,7 +352,7 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """Rebuild a model from `to_dict`."""
         model = cls(**from_plain(data["settings"]))
-        model._adopt(FittedMixture.from_dict(data))
+        model.adopt(FittedMixture.from_dict(data))
         return model
 
     def __sklearn_tags__(self) -> Tags:
@@ -415,56 +385,9 @@ class DirectionalMixture(DensityMixin, DisplayedEstimator):
             filled, X, names if filled.shape[1] == len(names) else self.fitted_.input_columns, choice
         )
 
-    def _learner(self, encoding: TableEncoding, source: RowSource) -> StructuralEM:
-        family = settings.widest_family(self.family)
-        shared, may_share = settings.shared_nodes(encoding, self.cluster_on)
-        constraints = settings.arc_constraints(
-            encoding,
-            family,
-            self.structure,
-            self.required_arcs,
-            self.forbidden_arcs,
-            self.max_parents,
-            shared,
-        )
-        may_widen = family == FAMILIES[-1]
-        space = SearchSpace(
-            constraints,
-            may_widen,
-            amount(self.rows_per_coefficient, "rows_per_coefficient"),
-            shared,
-            may_share,
-        )
-        tol, max_iter = amount(self.tol, "tol"), whole_number(self.max_iter, "max_iter", 1)
-        if self.family == "auto":
-            source = shrunk_if_few(source, encoding.layout.n_nodes - len(shared))
-        return StructuralEM(source, encoding.layout, space, tol, max_iter)
-
-    def _adopt(self, fitted: FittedMixture) -> None:
+    def adopt(self, fitted: FittedMixture) -> Self:
         """Hold a fitted model, and copy its main facts to attributes, as scikit-learn expects."""
-        network, columns, names = fitted.network, fitted.encoding.columns, fitted.encoding.names
         self._fitted = fitted
-        self.n_clusters_ = network.n_clusters
-        self.weights_ = network.weights.copy()
-        self.parents_ = fitted.parents
-        self.cluster_on_ = fitted.cluster_on
-        self.node_kinds_ = dict(zip(names, network.structure.labels, strict=True))
-        self.family_ = network.structure.family
-        self.bic_by_k_ = dict(fitted.bics)
-        self.periods_ = fitted.encoding.periods
-        self.rounding_ = {column.name: column.step for column in columns}
-        self.n_parameters_ = network.n_parameters
-        self.n_iter_ = fitted.training.n_iter
-        self.converged_ = fitted.training.converged
-        self.n_features_in_ = len(names)
-        self.feature_names_in_ = np.array(names, dtype=object)
-
-
-def _one_blas_thread() -> Any:
-    """Threads inside BLAS would fight the restarts for cores, and could change the last digits."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+        self.n_clusters_ = fitted.network.n_clusters
+        self._copy_facts(fitted)
+        return self

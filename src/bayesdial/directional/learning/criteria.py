@@ -6,7 +6,6 @@ from scipy.special import entr
 
 from bayesdial.directional.learning.em import EMResult
 from bayesdial.directional.learning.source import RowSource
-from bayesdial.directional.model.posterior import independent_posterior
 
 CRITERIA = ("bic", "icl", "held-out")
 
@@ -14,7 +13,7 @@ CRITERIA = ("bic", "icl", "held-out")
 def entropy_charge(source: RowSource, fit: EMResult) -> float:
     """What ICL adds to BIC: twice the entropy of the memberships, estimated from the sample of the rows."""
     sample, network = source.sample, fit.network
-    _, memberships = independent_posterior(network.weights, sample.log_densities(network))
+    _, memberships = sample.posterior(network, sample.log_densities(network))
     return (
         2 * float(entr(memberships).sum(axis=0) @ sample.weights) * source.total_weight / sample.total_weight
     )

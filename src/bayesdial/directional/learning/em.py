@@ -87,7 +87,7 @@ def maximise(network: MixtureNetwork, expectation: Expectation, step_share: floa
         by_kind = {name: tuple(map(_pooled, arrays)) for name, arrays in sums.by_kind.items()}
         whole = replace(expectation, sums=WeightedSums(_pooled(sums.moments), by_kind))
         _share(structure, maximise(network.select(_FIRST), whole, step_share).parameters, parameters)
-    return MixtureNetwork(structure, expectation.shares, parameters)
+    return MixtureNetwork(structure, expectation.shares, parameters, expectation.best_chain)
 
 
 def _pooled(sums: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ from bayesdial.directional.learning.shared_nodes import defining_nodes, defining
 from bayesdial.directional.learning.source import RowsInMemory
 from bayesdial.directional.learning.structural_em import StructuralEM
 from bayesdial.directional.model.network import MixtureNetwork
-from bayesdial.directional.model.posterior import independent_posterior
 from bayesdial.errors import DataError
 from bayesdial.runtime.threads import map_threads
 
@@ -78,7 +77,7 @@ class Resampling:
 
     def _posterior(self, network: MixtureNetwork, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = self.rows.of_rows(kept).of_nodes(defining_nodes(self.learner))
-        return independent_posterior(network.weights, rows.log_densities(network))
+        return rows.posterior(network, rows.log_densities(network))
 
 
 def best_jaccard(clusters: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:

@@ -58,5 +58,5 @@ def joined(learner: StructuralEM, rest: MixtureNetwork, fit: EMResult) -> EMResu
             parameters.coefficients[cluster][node.slots, node.design] = local.coefficients
             parameters.precisions[cluster, node.index] = local.precision
             parameters.extras[cluster, node.index, :n_extras] = local.extras[:n_extras]
-    whole = learner.em(MixtureNetwork(structure, mixture.weights, parameters))
+    whole = learner.em(MixtureNetwork(structure, mixture.weights, parameters, mixture.chain))
     return replace(whole, n_iter=fit.n_iter + whole.n_iter, converged=fit.converged and whole.converged)

@@ -11,6 +11,7 @@ from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
+from bayesdial.chains.hidden import ChainCounts, HiddenChain
 from bayesdial.directional.data.row_weights import weighted_sample
 from bayesdial.directional.model.fast_path import kernel_sums
 from bayesdial.directional.model.missing import FITTING, SEARCHING, Completion, IncompleteRows
@@ -42,6 +43,7 @@ class Expectation:
         0.0  # that each cluster's sums hold beside its own; see `RowsInMemory.borrowed_rows`
     )
     log_prior: float = 0.0  # the log-likelihood of those rows
+    chain_counts: ChainCounts | None = None  # if the rows form tracks
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -49,7 +51,13 @@ class Expectation:
             self.sums + other.sums,
             self.borrowed_rows + other.borrowed_rows,
             self.log_prior + other.log_prior,
+            self.chain_counts + other.chain_counts if self.chain_counts and other.chain_counts else None,
         )
+
+    @property
+    def best_chain(self) -> HiddenChain | None:
+        """The chain's part of the M-step."""
+        return HiddenChain.estimate(self.chain_counts) if self.chain_counts else None
 
     @property
     def objective(self) -> float:
@@ -155,9 +163,7 @@ class RowsInMemory:
 
     def of_rows(self, kept: np.ndarray) -> "RowsInMemory":
         """The rows where the (rows,) mask is true."""
-        return RowsInMemory(
-            self._rows()[kept], self.layout, self.weights[kept], borrowed_rows=self.borrowed_rows
-        )
+        return self._part(self._rows()[kept], self.layout, kept, self.borrowed_rows)
 
     def of_nodes(self, nodes: Sequence[int]) -> "RowsInMemory":
         """The same rows with only these columns."""
@@ -167,11 +173,10 @@ class RowsInMemory:
             tuple(whole.kinds[node] for node in nodes),
             tuple(whole.wider_kinds[node] for node in nodes),
         )
-        rows = self._rows()[:, whole.design(nodes)]
-        return RowsInMemory(rows, layout, self.weights, borrowed_rows=self.borrowed_rows)
+        return self._part(self._rows()[:, whole.design(nodes)], layout, slice(None), self.borrowed_rows)
 
     def borrowing(self, borrowed_rows: float) -> "RowsInMemory":
-        return RowsInMemory(self._rows(), self.layout, self.weights, borrowed_rows=borrowed_rows)
+        return self._part(self._rows(), self.layout, slice(None), borrowed_rows)
 
     def log_densities(self, network: MixtureNetwork) -> np.ndarray:
         """The first part of an E-step: return (clusters, rows), each row's log density in each cluster."""
@@ -179,6 +184,10 @@ class RowsInMemory:
         for positions, block in self._blocks(network):
             densities[:, positions] = block.log_densities
         return densities
+
+    def posterior(self, network: MixtureNetwork, log_densities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The second part: return (rows,) log-likelihoods and (clusters, rows) memberships."""
+        return independent_posterior(network.weights, log_densities)
 
     def weighted_sums(self, network: MixtureNetwork, memberships: np.ndarray) -> WeightedSums:
         """The third part of an E-step: sum over the rows, given any (clusters, rows) memberships."""
@@ -229,13 +238,20 @@ class RowsInMemory:
             completion = Completion(network, gaps, SEARCHING)
             densities.append(completion.log_densities)
             parts.append(completion.one_point_each())
-        _, memberships = independent_posterior(network.weights, np.hstack(densities))
-        memberships = memberships + self._borrowed_share(network)
+        stored = np.concatenate([self._complete_positions, *(gaps.positions for gaps in self._gaps)])
+        _, memberships = self.posterior(network, np.hstack(densities).take(np.argsort(stored), axis=1))
+        memberships = memberships.take(stored, axis=1) + self._borrowed_share(network)
         # A cluster that a sample all but misses still keeps its best row.
         kept = memberships >= np.minimum(_LEAST_SEARCH_MEMBERSHIP, memberships.max(axis=1, keepdims=True))
         points = [np.vstack([part[k] for part in parts])[keep] for k, keep in enumerate(kept)]
         weights = np.maximum(memberships, 1e-9) * self._stored_weights()
         return WeightedPoints(np.vstack(points), weights[kept], spans_of(kept.sum(axis=1)))
+
+    def _part(
+        self, rows: np.ndarray, layout: Layout, kept: np.ndarray | slice, borrowed_rows: float
+    ) -> "RowsInMemory":
+        """A source of the same sort for other (rows, width) `rows`, which stand for the `kept` ones."""
+        return RowsInMemory(rows, layout, self.weights[kept], borrowed_rows=borrowed_rows)
 
     def _borrowed_share(self, network: MixtureNetwork) -> float:
         """What is added to every membership."""

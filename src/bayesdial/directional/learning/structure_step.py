@@ -63,7 +63,7 @@ def structure_step(source: RowSource, fit: EMResult, space: SearchSpace) -> Mixt
         scores[node.index].scorer(kind).write_fit(node, pooled if node.index in shared else parameters)
         if node.index in shared:
             parameters.copy_node(node, pooled)
-    return MixtureNetwork(structure, fit.expectation.shares, parameters)
+    return MixtureNetwork(structure, fit.expectation.shares, parameters, fit.expectation.best_chain)
 
 
 @dataclass(frozen=True, eq=False)

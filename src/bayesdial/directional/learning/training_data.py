@@ -1,7 +1,7 @@
 """Prepare a table for a fit, so that the learner need not know whether it is in memory or on disk."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -41,13 +41,9 @@ def in_memory(
     checks.check_enough_rows(table.source, table.frame.height, given_weights)
     counted = np.ones(table.frame.height, bool) if given_weights is None else given_weights > 0
     table, weights = counted_rows(table, given_weights)
-    offered = table
-    if groups is not None and options.columns is None:
-        offered = replace(table, frame=table.frame.drop(table.column_name(groups)))
-    chosen = columns.choose(offered, options)
-    chosen = chosen.with_levels([chosen.levels_in(table)], table.source)
-    values = chosen.values(table)
-    encoding = columns.describe(table, chosen, values, weights)
+    if groups is not None:
+        options = options._replace(set_aside=(table.column_name(groups),))
+    encoding, values = encoding_and_values(table, options, weights)
     row_weights = None if given_weights is None else weights
     rows = RowsInMemory(encoding.encode(values), encoding.layout, row_weights, seed=seed)
 
@@ -58,6 +54,16 @@ def in_memory(
 
     score_totals = partial(ScoreTotals.of, encoding=encoding, values=values, weights=weights)
     return TrainingData(encoding, rows, score_totals, tuple(table.frame.columns), clusters)
+
+
+def encoding_and_values(
+    table: Table, options: columns.ColumnOptions, weights: np.ndarray
+) -> tuple[TableEncoding, np.ndarray]:
+    """Choose and describe the columns of a table with (rows,) weights. Its values are (rows, columns)."""
+    chosen = columns.choose(table, options)
+    chosen = chosen.with_levels([chosen.levels_in(table)], table.source)
+    values = chosen.values(table)
+    return columns.describe(table, chosen, values, weights), values
 
 
 def on_disk(

@@ -1,12 +1,13 @@
 """A mixture of Bayesian networks that share one graph, over encoded rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from bayesdial.chains.hidden import HiddenChain
 from bayesdial.directional.model import fast_path
 from bayesdial.directional.model.structure import Structure
 from bayesdial.directional.model.sums import WeightedSums
@@ -27,6 +28,7 @@ class MixtureNetwork:
     structure: Structure
     weights: np.ndarray  # (clusters,)
     parameters: NetworkParameters
+    chain: HiddenChain | None = None  # how the cluster moves from row to row, if rows are not independent
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "weights", read_only(self.weights))
@@ -34,7 +36,7 @@ class MixtureNetwork:
 
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         """A copy is built afresh, so that its arrays are read-only too."""
-        return type(self), (self.structure, self.weights, self.parameters)
+        return type(self), (self.structure, self.weights, self.parameters, self.chain)
 
     @property
     def layout(self) -> Layout:
@@ -54,7 +56,8 @@ class MixtureNetwork:
 
     @property
     def n_parameters(self) -> int:
-        return self.structure.n_parameters(self.n_clusters)
+        """A chain's initial probabilities are as many as the weights, and take their place."""
+        return self.structure.n_parameters(self.n_clusters) + (self.chain.n_rates if self.chain else 0)
 
     @cached_property
     def for_kernels(self) -> KernelNetwork:
@@ -79,12 +82,13 @@ class MixtureNetwork:
 
     def select(self, clusters: np.ndarray) -> Self:
         """Keep these clusters, in this order."""
-        weights = self.weights[clusters]
-        return type(self)(self.structure, weights / weights.sum(), self.parameters.of_clusters(clusters))
+        weights, parameters = self.weights[clusters], self.parameters.of_clusters(clusters)
+        chain = self.chain.select(clusters) if self.chain else None
+        return type(self)(self.structure, weights / weights.sum(), parameters, chain)
 
     def with_precisions(self, precisions: np.ndarray) -> Self:
         """The same network with other (clusters, nodes) precisions."""
-        return type(self)(self.structure, self.weights, self.parameters._replace(precisions=precisions))
+        return replace(self, parameters=self.parameters._replace(precisions=precisions))
 
     def without(self, cluster: int) -> Self:
         return self.select(np.delete(np.arange(self.n_clusters), cluster))

@@ -58,6 +58,7 @@ class FittedMixture:
         tuple[int, float, float], ...
     ] = ()  # unless that is BIC: each number, its score and its error
     notes: tuple[str, ...] = ()  # warnings that the other fields do not imply
+    noun: str = "cluster"  # what summaries and reports call one
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "means", read_only(self.means))
@@ -115,7 +116,7 @@ class FittedMixture:
         """The warnings that both the summary and the report give."""
         found = [self.edge_remark] if self.edge_remark else []
         if len(self.sizes_tried) == 1:
-            found.append("The number of clusters was given, not chosen from the data.")
+            found.append(f"The number of {self.noun}s was given, not chosen from the data.")
         if not self.training.converged:
             found.append("EM stopped at its limit of iterations, while the fit was still improving.")
         return (*found, *self.notes)
@@ -128,7 +129,7 @@ class FittedMixture:
             return None
         end, others = ("largest", "More") if size == tried[-1] else ("smallest", "Fewer")
         return (
-            f"The best number of clusters, {size}, is the {end} tried. "
+            f"The best number of {self.noun}s, {size}, is the {end} tried. "
             f"{others} may fit better: widen the range."
         )
 
@@ -175,17 +176,24 @@ class FittedMixture:
         self, n_rows: int, rng: np.random.Generator, cluster: int | None = None, *, rounded: bool = False
     ) -> pl.DataFrame:
         """Draw rows from the mixture, or from one cluster. A calm has no direction."""
-        network = self.drawing_network
-        most = MOST_FILLED_IN_CELLS // len(self.encoding.columns)
-        if n_rows > most:
-            raise DataError(f"Cannot sample {n_rows:,} rows at once. The limit for this model is {most:,}.")
+        network = self.network
+        self.check_sample_size(n_rows)
         if cluster is None:
             clusters = rng.choice(network.n_clusters, n_rows, p=network.weights)
         elif cluster in range(network.n_clusters):
             clusters = np.full(n_rows, cluster)
         else:
             raise DataError(f"There is no cluster {cluster!r}. Use 0 to {network.n_clusters - 1}.")
-        values = self.encoding.decode(sampling.draw(network, clusters, rng))
+        return self.drawn_from(clusters, rng, rounded)
+
+    def check_sample_size(self, n_rows: int) -> None:
+        most = MOST_FILLED_IN_CELLS // len(self.encoding.columns)
+        if n_rows > most:
+            raise DataError(f"Cannot sample {n_rows:,} rows at once. The limit for this model is {most:,}.")
+
+    def drawn_from(self, clusters: np.ndarray, rng: np.random.Generator, rounded: bool) -> pl.DataFrame:
+        """Draw a row from each of the (rows,) `clusters`."""
+        values = self.encoding.decode(sampling.draw(self.drawing_network, clusters, rng))
         if rounded:
             values = self.encoding.rounded(values)
         self.encoding.mark_calms(values)
@@ -228,6 +236,7 @@ class FittedMixture:
             scores=self.scores,
             columns=self.encoding.columns,
             masses=self.masses,
+            noun=self.noun,
         )
 
     def to_dict(self) -> dict[str, Any]:

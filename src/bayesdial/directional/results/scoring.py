@@ -40,7 +40,13 @@ class ScoreTotals:
         cls, network: MixtureNetwork, encoding: TableEncoding, values: np.ndarray, weights: np.ndarray
     ) -> Self:
         """Score (rows, columns) values that have (rows,) weights."""
-        log_densities, memberships = score_values(network, encoding, values)
+        return cls.of_scored(score_values(network, encoding, values), encoding, values, weights)
+
+    @classmethod
+    def of_scored(
+        cls, scored: ScoredRows, encoding: TableEncoding, values: np.ndarray, weights: np.ndarray
+    ) -> Self:
+        log_densities, memberships = scored
         return cls(
             float(weights.sum()),
             float(weights[np.isnan(values).any(axis=1)].sum()),

@@ -40,6 +40,7 @@ class MixtureSummary:
     scores: tuple[tuple[int, float, float], ...]  # unless that is BIC: each number, its score and its error
     columns: tuple[Column, ...] = ()
     masses: dict[str, dict[float, np.ndarray]] = field(default_factory=dict)  # (clusters,) probabilities
+    noun: str = "cluster"
 
     @property
     def verdict(self) -> str:
@@ -59,7 +60,7 @@ class MixtureSummary:
     def __repr__(self) -> str:
         size = len(self.weights)
         gaps = f", {round(self.n_incomplete, 2):,} of them with missing values" if self.n_incomplete else ""
-        clusters = "1 cluster" if size == 1 else f"{size} clusters"
+        clusters = f"1 {self.noun}" if size == 1 else f"{size} {self.noun}s"
         title = f"{clusters} in {round(self.n_rows, 2):,} rows{gaps} ({self.family} family)"
         parts = [
             [title, *self._scope()],
@@ -77,28 +78,32 @@ class MixtureSummary:
         sentences = []
         if len(self.cluster_on) < self.means.width:
             defining = ", ".join(self.cluster_on) or "no column"
-            sentences.append(f"The clusters are defined by {defining}. They share the other columns' model.")
+            sentences.append(
+                f"The {self.noun}s are defined by {defining}. They share the other columns' model."
+            )
         if len(self._shown) < self.means.width:
-            ranking = ", ranked by how much they differ between clusters" if len(self.weights) > 1 else ""
+            ranking = (
+                f", ranked by how much they differ between {self.noun}s" if len(self.weights) > 1 else ""
+            )
             sentences.append(f"Shown: {len(self._shown)} of {self.means.width} columns{ranking}.")
         return [textwrap.fill(sentence, _LINE) for sentence in sentences]
 
     def _clusters(self) -> list[str]:
         """A line for each cluster, with as many tables as it takes to hold the columns."""
         lead = [
-            ["cluster", *map(str, range(len(self.weights)))],
+            [self.noun, *map(str, range(len(self.weights)))],
             ["weight", *(f"{w:.1%}" for w in self.weights)],
         ]
         tables = [list(lead)]
         for column in (cells for name in self._shown for cells in self._cells(name)):
-            if len(tables[-1]) > len(lead) and cell_len(_aligned([*tables[-1], column])[0]) > _LINE:
+            if len(tables[-1]) > len(lead) and cell_len(aligned([*tables[-1], column])[0]) > _LINE:
                 tables.append(list(lead))
             tables[-1].append(column)
         circular = ", circular for angles" if self.periods else ""
         commonest = "; a category's commonest level" if any(column.levels for column in self.columns) else ""
         lines = [f"Mean ± standard deviation{circular}{commonest}:"]
         for table in tables:
-            lines += [*_aligned(table), ""]
+            lines += [*aligned(table), ""]
         return lines[:-1]
 
     def _cells(self, name: str) -> list[list[str]]:
@@ -135,7 +140,7 @@ class MixtureSummary:
         if not arcs and any(self.parents.values()):
             return ["The columns shown have no parents."]
         if not arcs:
-            return ["No arcs: within a cluster, the columns are independent."]
+            return [f"No arcs: within a {self.noun}, the columns are independent."]
         wrap = textwrap.TextWrapper(
             _LINE,
             initial_indent="  ",
@@ -143,7 +148,7 @@ class MixtureSummary:
             break_long_words=False,
             break_on_hyphens=False,
         )
-        return ["Within a cluster, each column depends on:", *map(wrap.fill, arcs)]
+        return [f"Within a {self.noun}, each column depends on:", *map(wrap.fill, arcs)]
 
     def _separation(self) -> list[str]:
         if len(self.weights) == 1:
@@ -165,7 +170,7 @@ class MixtureSummary:
         values = [f"{bic:,.1f}" for bic in self.bic_by_k.values()]
         return [
             "BIC (lower is better; * is this model):",
-            *_aligned([["clusters", *sizes], ["BIC", *values]]),
+            *aligned([[f"{self.noun}s", *sizes], ["BIC", *values]]),
         ]
 
     def _scores(self) -> list[str]:
@@ -180,7 +185,7 @@ class MixtureSummary:
                 "Held-out gain in log density a row. This model is the first within one error of the best:"
             )
             values = ["gain ± error", *(f"{score:z.3f} ± {error:.3f}" for _, score, error in self.scores)]
-        return [title, *_aligned([["clusters", *sizes], values])]
+        return [title, *aligned([[f"{self.noun}s", *sizes], values])]
 
 
 def _plus_minus(means: list[float], spreads: list[float]) -> list[str]:
@@ -192,7 +197,7 @@ def _plus_minus(means: list[float], spreads: list[float]) -> list[str]:
     return [f"{m:{form}} ± {format(s, form):>{width}}" for m, s in zip(means, spreads, strict=True)]
 
 
-def _aligned(columns: Sequence[Sequence[str]]) -> list[str]:
+def aligned(columns: Sequence[Sequence[str]]) -> list[str]:
     """Return the lines of a table whose cells are aligned on the right."""
     widths = [max(map(cell_len, column)) for column in columns]
     return [

@@ -16,8 +16,8 @@ from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.fitted import questions
 from bayesdial.sequences.forecasting.observed import observed_shares
-from bayesdial.sequences.forecasting.probabilities import checked_times
 from bayesdial.sequences.forecasting.start_forms import rows_alone
+from bayesdial.tables.timing.keywords import checked_times
 
 _STEPS, _STEPS_A_DOT = 48, 4
 _MOST_ROWS = 500_000

@@ -32,6 +32,7 @@ from bayesdial.sequences.model.uncertainty import (
     tails,
 )
 from bayesdial.sequences.results import intervals
+from bayesdial.tables.timing.keywords import checked_times
 
 _MOST_DESIGNS_AVERAGED = 1_000
 
@@ -70,7 +71,7 @@ def forecast(
         raise DataError("features is empty. Name at least one, or give None for all.")
     if level is not None:
         tails(level)
-    nodes, ahead = list(dict.fromkeys(map(fitted.feature_node, names))), probabilities.checked_times(times)
+    nodes, ahead = list(dict.fromkeys(map(fitted.feature_node, names))), checked_times(times)
     spread = partial(uncertainty, fitted)
     return _ask(fitted, start, lambda group: probabilities.forecast(group, nodes, ahead, level, spread, seed))
 
@@ -87,7 +88,7 @@ def mean_forecast(
 
 def time_until(fitted: FittedCTBN, start: Any, target: Any, within: float | None, seed: int) -> pl.DataFrame:
     if within is not None:
-        (within,) = probabilities.checked_times([within], "within")
+        (within,) = checked_times([within], "within")
     states = arrival.checked_target(fitted.schema, target)
     return _ask(fitted, start, lambda group: arrival.time_until(group, states, within, seed))
 

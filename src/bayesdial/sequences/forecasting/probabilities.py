@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from numbers import Real
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError, warn
+from bayesdial.errors import warn
 from bayesdial.sequences.forecasting import paths
 from bayesdial.sequences.forecasting.exact import (
     FEWEST_DRAWS,
@@ -18,19 +16,11 @@ from bayesdial.sequences.forecasting.exact import (
 )
 from bayesdial.sequences.forecasting.joint import ancestors, is_small
 from bayesdial.sequences.forecasting.starts import Starts
-from bayesdial.sequences.model.jumps import as_list
 from bayesdial.sequences.model.uncertainty import tails
 from bayesdial.sequences.states.schema import Schema
 
 # For each feature, one or more arrays [start, time, state] under the names of their columns.
 Columns = dict[int, dict[str, np.ndarray]]
-
-
-def checked_times(times: Any, what: str = "times") -> np.ndarray:
-    listed = as_list(times)
-    if not listed or not all(isinstance(time, Real) and 0 <= float(time) < np.inf for time in listed):
-        raise DataError(f"{what} is {times!r}. Give the time ahead as a number from 0, in the model's unit.")
-    return np.array(listed, float)
 
 
 def forecast(

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any, Protocol
+
+import numpy as np
 
 from bayesdial.errors import DataError
 from bayesdial.tables.columns.durations import SPELLINGS
@@ -28,6 +31,13 @@ class TimeKeywords(Protocol):
 def flag(keyword: str) -> str:
     """Name a keyword for users of the command line and of Python alike."""
     return f"--{keyword.replace('_', '-')} ({keyword}=)"
+
+
+def checked_times(times: Any, what: str = "times") -> np.ndarray:
+    listed = list(times) if isinstance(times, Iterable) and not isinstance(times, str) else [times]
+    if not listed or not all(isinstance(time, Real) and 0 <= float(time) < np.inf for time in listed):
+        raise DataError(f"{what} is {times!r}. Give the time ahead as a number from 0, in the model's unit.")
+    return np.array(listed, float)
 
 
 def choice(given: Any, choices: Iterable[str], keyword: str) -> str:

@@ -1,0 +1,1 @@
+"""Regimes: a mixture whose cluster is a hidden chain in continuous time."""
