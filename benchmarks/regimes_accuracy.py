@@ -27,14 +27,12 @@ def elk() -> None:
         total = model.fit(tracks).score_samples(tracks).sum()
         steps, rates = model.summary().means["step"].to_numpy(), model.rates()["rate"].to_numpy()
         switches = model.label(tracks).select((pl.col("regime").diff().over("ID") != 0).sum()).item()
-        print(
-            f"  seed {seed}: log L {total:.3f}, steps {steps.round(3)}, rates {rates.round(4)}, {switches} switches"
-        )
+        print(f"  log L {total:.3f}, steps {steps.round(3)}, rates {rates.round(4)}, {switches} switches")
 
 
 def jfk_hours() -> tuple[pl.DataFrame, pl.DataFrame]:
     """The training and the held-out hours. Every fifth week of 168 rows of the file is held out."""
-    hours = pl.read_csv(reference_folder() / "data/jfk_weather/jfk_weather.csv", try_parse_dates=True)
+    hours = pl.read_csv(reference_folder() / "data/jfk_weather/jfk_weather.csv", infer_schema_length=None)
     hours = hours.with_columns(week=pl.int_range(pl.len()) // 168).select("time_hour", "week", *JFK_COLUMNS)
     hours = hours.drop_nulls().filter(pl.col("wind_speed") > 0)
     held_out = pl.col("week") % 5 == 4
@@ -59,15 +57,12 @@ def jfk() -> None:
         GaussianHMM(6, "full", n_iter=300, tol=1e-4 * len(known), random_state=seed) for seed in range(5)
     ]
     best = max((peer.fit(known, lengths) for peer in peers), key=lambda peer: peer.score(known, lengths))
-    print(
-        f"  hmmlearn, best of 5 starts: {best.score(*for_hmmlearn(test, train)[:2]) / test.height - log_scale:.3f}"
-    )
+    score = best.score(*for_hmmlearn(test, train)[:2]) / test.height - log_scale
+    print(f"  hmmlearn, best of 5 starts: {score:.3f}")
     for name, settings in {"default": {}, 'kinds="gaussian"': {"kinds": "gaussian"}}.items():
         model = bd.RegimeModel({"wind_dir": "degrees"}, 6, id="week", time="time_hour", **settings).fit(train)
         stays = model.stays()["mean"].to_numpy()
-        print(
-            f"  RegimeModel, {name}: {model.score(test):.3f}; stays of {stays.min():.0f} to {stays.max():.0f} hours"
-        )
+        print(f"  RegimeModel, {name}: {model.score(test):.3f}; stays of {stays.round().tolist()} hours")
 
 
 def simulated_tracks(seed: int) -> tuple[pl.DataFrame, int, np.ndarray, np.ndarray]:

@@ -60,8 +60,9 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         default, scaling = milliseconds(theirs("log")), milliseconds(theirs("scaling"))
         print(f'hmmlearn: {default:.1f} ms; with implementation="scaling": {scaling:.1f} ms')
-        for name, settings in {"default": {}, 'family="cylindrical"': {"family": "cylindrical"}}.items():
+        for name, settings in {
+            "RegimeModel": {},
+            'With family="cylindrical"': {"family": "cylindrical"},
+        }.items():
             own = milliseconds(ours(settings))
-            print(
-                f"RegimeModel, {name}: {own:.1f} ms, {default / own:.1f} and {scaling / own:.1f} times as fast"
-            )
+            print(f"{name}: {own:.1f} ms, {default / own:.1f} and {scaling / own:.1f} times as fast")

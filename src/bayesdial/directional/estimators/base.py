@@ -30,7 +30,7 @@ from bayesdial.tables.columns.angles import AngleUnit
 
 
 class TableModel(DensityMixin, DisplayedEstimator):
-    """A network over a table's columns, with a hidden cluster. `DirectionalMixture` describes the settings."""
+    """A network over a table's columns, with a hidden cluster. `DirectionalMixture` has the settings."""
 
     kind: ClassVar[str]
 
@@ -108,8 +108,8 @@ class TableModel(DensityMixin, DisplayedEstimator):
     def _warn_of(self, fitted: FittedMixture) -> None:
         if fitted.network.n_clusters not in fitted.sizes_tried:
             warn(
-                f"The model has {fitted.network.n_clusters} {fitted.noun}s, fewer than were asked for, because "
-                "the others were left with too few rows to fit."
+                f"The model has {fitted.network.n_clusters} {fitted.noun}s, fewer than were asked for, "
+                "because the others were left with too few rows to fit."
             )
         if remark := fitted.edge_remark:
             warn(remark)

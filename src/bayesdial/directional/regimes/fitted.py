@@ -68,9 +68,9 @@ class FittedRegimes:
         if not len(brief):
             return None
         return (
-            f"The mean stay in regime {listing(brief.tolist())} is shorter than the typical step between rows "
-            f"({self.typical_step:.3g}), so the data cannot settle its rates. If no regime lasts, a mixture "
-            "(bayesdial cluster) says as much with fewer parameters."
+            f"The mean stay in regime {listing(brief.tolist())} is shorter than the typical step between "
+            f"rows ({self.typical_step:.3g}), so the data cannot settle its rates. If no regime lasts, a "
+            "mixture (bayesdial cluster) says as much with fewer parameters."
         )
 
     @property

@@ -104,8 +104,8 @@ def _check_coordinates(tracks: Tracks, names: list[str], positions: np.ndarray, 
     for name, own, limit, role in zip(names, positions.T, (360, 90), ("longitude", "latitude"), strict=True):
         if (row := first_true(np.abs(own) > limit)) is not None:
             raise DataError(
-                f"{tracks.table.place(row)}: {name!r} is {own[row]:g}, which is no {role}. Check the order of "
-                "the two columns, or name them as x and y if they are on a flat map."
+                f"{tracks.table.place(row)}: {name!r} is {own[row]:g}, which is no {role}. Check the order "
+                "of the two columns, or name them as x and y if they are on a flat map."
             )
 
 
