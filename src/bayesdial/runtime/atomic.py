@@ -29,7 +29,7 @@ def check_writable(path: str | os.PathLike[str], inputs: Iterable[str | os.PathL
             raise DataError(
                 f"Cannot write {target}: the folder {target.parent} does not exist. Create it first."
             )
-        if not _is_stream(target) and not os.access(target.resolve().parent, os.W_OK):
+        if not is_stream(target) and not os.access(target.resolve().parent, os.W_OK):
             raise PermissionError("its folder does not allow writing")
 
 
@@ -38,9 +38,9 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
     check_writable(path)
     given = Path(path)
-    is_stream = _is_stream(given)
-    target = given if is_stream else given.resolve()
-    folder = Path(tempfile.gettempdir()) if is_stream else target.parent
+    streamed = is_stream(given)
+    target = given if streamed else given.resolve()
+    folder = Path(tempfile.gettempdir()) if streamed else target.parent
     scratch = folder / f".{secrets.token_hex(6)}.part{given.suffix[:_LONGEST_SUFFIX]}"
 
     def remove_scratch() -> None:
@@ -54,7 +54,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     with on_termination(end_process), _failure_named(given):
         try:
             yield scratch
-            if is_stream:
+            if streamed:
                 with scratch.open("rb") as source, target.open("wb") as stream:
                     shutil.copyfileobj(source, stream)
                 return
@@ -65,7 +65,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
             remove_scratch()
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A pipe or a device such as /dev/null is written to, never replaced."""
     return path.exists() and not path.is_file()
 

@@ -13,7 +13,7 @@ from bayesdial.errors import DataError
 from bayesdial.runtime import progress
 from bayesdial.tables.columns.formulas import unescaped
 from bayesdial.tables.formats import parquet
-from bayesdial.tables.formats.file_format import FileOptions, checked_header, checked_separator
+from bayesdial.tables.formats.file_format import FileOptions, checked_header, checked_separator, given_layout
 from bayesdial.tables.formats.registry import format_of
 from bayesdial.tables.frames import IN_MEMORY, to_frame
 from bayesdial.tables.limits import check_columns
@@ -76,7 +76,7 @@ def read_table(
     check_names(table.frame.columns, table.source)
     if table.frame.is_empty():
         raise DataError(f"{table.source} is empty: it has no data rows. Give a table with at least one row.")
-    return table
+    return replace(table, reading=given_layout(separator, header))
 
 
 def _is_path(source: Any) -> bool:

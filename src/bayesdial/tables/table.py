@@ -32,6 +32,7 @@ class Table:
         channels: For a file that holds a panel, the columns of its channels.
         labels: The columns that the file itself declares to be labels.
         categorical: The columns that a pandas frame declares to be categories, even if they hold numbers.
+        reading: The header and the separator, if they were given and not detected. Models remember them.
     """
 
     frame: pl.DataFrame
@@ -47,6 +48,7 @@ class Table:
     channels: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     categorical: frozenset[str] = frozenset()
+    reading: Mapping[str, str | int] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
         """Name a row of `frame` as the user would find it."""

@@ -22,13 +22,13 @@ def command(
     output: options.OutputTable = None,
 ) -> None:
     """Test whether the clusters' shares differ between groups, such as seasons or treatments."""
+    from bayesdial.directional.data.remembered import new_table
     from bayesdial.directional.estimators.mixture import DirectionalMixture
-    from bayesdial.tables.read import read_table
     from bayesdial.tables.write import write_table
 
     check_outputs([model, data], output)
     mixture = open_model(model, [DirectionalMixture])
-    table = read_table(data, **opening)
+    table = new_table(mixture.fitted_.encoding, data, **opening)
     write_table(mixture.compare(table, by, groups=groups, level=level), output)
     if groups is None and mixture.groups is None:
         note("Rows are taken as independent. If some are related, as a dendrite's spines are, add --groups.")

@@ -58,7 +58,8 @@ def command(
     estimator.set_params(n_jobs=jobs)
     if isinstance(estimator, DirectionalMixture):
         keywords = file_keywords(reading)
-        write_clusters(estimator, data, keywords, open_table(data, keywords, na=reading.get("na")), output)
+        rows = open_table(data, keywords, na=reading.get("na"), model=estimator)
+        write_clusters(estimator, data, keywords, rows, output)
         return
     with progress_bars():
         X, given = _sequences_and_known_labels(estimator.fitted_, data, reading, known or [])

@@ -50,13 +50,13 @@ def command(
     title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,
 ) -> None:
     """Write a model's findings, figures and settings as one HTML file."""
+    from bayesdial.directional.data.remembered import new_table
     from bayesdial.directional.estimators.mixture import DirectionalMixture
     from bayesdial.evaluation.comparison import evaluate, name_of
     from bayesdial.report.sequences.chapter import read_labelled
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
     from bayesdial.tables.missing_codes import declared_codes, without_codes
-    from bayesdial.tables.read import read_table
 
     check_outputs([model, *tables_read(data, reading)], files=[output])
     needs_labels = bool(held_out or folds or bootstrap)
@@ -80,8 +80,9 @@ def command(
         kinds.append(DirectionalMixture)
     estimator = open_model(model, [DirectionalMixture] if for_mixtures else kinds)
     if data is None or isinstance(estimator, DirectionalMixture):
-        table = None if data is None else read_table(data, **file_keywords(reading))
-        if table is not None:
+        table = None
+        if data is not None and isinstance(estimator, DirectionalMixture):
+            table = new_table(estimator.fitted_.encoding, data, **file_keywords(reading))
             table = without_codes(table, declared_codes(reading.get("na")))
         checks = {}
         if isinstance(estimator, DirectionalMixture) and compare:

@@ -23,13 +23,13 @@ def command(
     output: options.OutputTable = None,
 ) -> None:
     """Refit a mixture to subsamples, and say how well each of its clusters comes back."""
+    from bayesdial.directional.data.remembered import new_table
     from bayesdial.directional.estimators.mixture import DirectionalMixture
-    from bayesdial.tables.read import read_table
     from bayesdial.tables.write import write_table
 
     check_outputs([model, data], output)
     mixture = open_model(model, [DirectionalMixture])
-    table = read_table(data, **opening)
+    table = new_table(mixture.fitted_.encoding, data, **opening)
     mixture.set_params(n_jobs=jobs)
     with progress_bars():
         overlaps = mixture.stability(table, groups=groups, n_refits=refits, random_state=seed)

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from bayesdial.cli.io.terminal import progress_bars
+from bayesdial.directional.data.remembered import new_table
 from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.errors import DataError, warn
 from bayesdial.runtime.workers import map_parts
@@ -21,12 +22,16 @@ from bayesdial.tables.write import is_printed, keeps_types, write_pieces
 
 
 def open_table(
-    source: str, opening: dict[str, Any], client: Any = None, na: Any = None
+    source: str,
+    opening: dict[str, Any],
+    client: Any = None,
+    na: Any = None,
+    model: DirectionalMixture | None = None,
 ) -> Table | TableOnDisk:
     """Read the table to be clustered, unless it is large Parquet parts, which stay on disk.
 
     `opening` holds the keywords of `read_table` that say how to open the file. `na` declares codes for a
-    missing value beside those that a model remembers.
+    missing value beside those that a `model` remembers, with its header and separator.
     """
     codes = declared_codes(na)
     parts = left_on_disk(source, client)
@@ -34,7 +39,11 @@ def open_table(
         raise DataError(f"{source} stays on disk, where only the model's own codes apply. Fit it with --na.")
     if parts:
         return parts
-    table = read_table(source, **opening)
+    table = (
+        read_table(source, **opening)
+        if model is None
+        else new_table(model.fitted_.encoding, source, **opening)
+    )
     check_code_columns(codes, table)
     return without_codes(table, codes)
 
@@ -54,7 +63,7 @@ def write_clusters(
     def cells_of(piece: Table) -> pl.DataFrame:
         if keeps_types(output) or piece.text_of is None:
             return piece.frame
-        text = read_table(source, as_text=True, **opening).frame
+        text = read_table(source, as_text=True, **{**opening, **piece.reading}).frame
         if not piece.decimal_comma:
             return text
         # The output has decimal points, and must not mix them with decimal commas.

@@ -1,8 +1,8 @@
 """Between the user's units and the encoded rows that the network sees."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,7 @@ class TableEncoding:
     """Turns (rows, columns) values in the user's units, with NaN for a gap, into (rows, width) rows."""
 
     columns: tuple[Column, ...]
+    reading: Mapping[str, str | int] = field(default_factory=dict)  # as in the training `Table`
 
     @cached_property
     def names(self) -> tuple[str, ...]:

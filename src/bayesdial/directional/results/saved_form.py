@@ -12,6 +12,7 @@ from bayesdial.directional.nodes.layout import Column
 from bayesdial.directional.nodes.parameters import saved_array
 from bayesdial.directional.nodes.registry import KINDS, kind_of
 from bayesdial.graphs.dag import check_acyclic, from_names, to_names
+from bayesdial.tables.formats.file_format import given_layout
 
 _FORMAT_1_ENTRIES = ("name", "centre", "scale", "step", "period", "signed", "calm")
 
@@ -29,7 +30,8 @@ def network_to_dict(network: MixtureNetwork) -> dict[str, Any]:
 
 
 def read_encoding(data: Mapping[str, Any]) -> TableEncoding:
-    encoding = TableEncoding(tuple(_column_from_dict(entry) for entry in data["columns"]))
+    columns = tuple(_column_from_dict(entry) for entry in data["columns"])
+    encoding = TableEncoding(columns, given_layout(**data.get("reading", {})))
     names = encoding.names
     if not names or len(set(names)) < len(names):
         raise ValueError("its column names are missing or repeated")

@@ -13,6 +13,7 @@ from matplotlib.projections.polar import PolarAxes
 
 from bayesdial.directional.data import inputs
 from bayesdial.directional.data.encoding import Column
+from bayesdial.directional.data.remembered import new_table
 from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.directional.results.marginals import angle_densities
 from bayesdial.errors import DataError
@@ -122,7 +123,8 @@ def plot_pair(
 
 def model_values(mixture: DirectionalMixture, data: Any) -> np.ndarray:
     """The model's columns of any table, as (rows, columns) with NaN for a gap."""
-    return inputs.read_values(mixture.fitted_.encoding, inputs.as_table(data))
+    encoding = mixture.fitted_.encoding
+    return inputs.read_values(encoding, new_table(encoding, data))
 
 
 def model_column(mixture: DirectionalMixture, name: str) -> tuple[int, Column]:

@@ -55,6 +55,12 @@ def checked_header(given: object) -> str | int:
     return int(spelled[:18])
 
 
+def given_layout(separator: object = None, header: object = "auto") -> dict[str, str | int]:
+    """Those of the two keywords that overrule a guess."""
+    checked = {"separator": checked_separator(separator), "header": checked_header(header)}
+    return {keyword: value for keyword, value in checked.items() if value is not None and value != "auto"}
+
+
 @dataclass(frozen=True)
 class FileFormat:
     """A kind of file that holds a table.
