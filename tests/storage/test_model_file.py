@@ -1,3 +1,4 @@
+import io
 import json
 import os
 from pathlib import Path
@@ -92,3 +93,10 @@ def test_large_tables_are_packed_and_come_back_exactly(tmp_path):
 def test_format_1_packed_arrays_open():
     rates = bd.load(SAVED / "packed-format-1.json").rates("step")
     assert rates.filter(pl.col("rate") > 0).rows() == [(n, n + 1, 0.5) for n in range(129)]
+
+
+def test_a_format_2_network_remembers_its_codes_for_a_missing_value():
+    model = bd.load(SAVED / "reading-network-format-2.json")
+    sequences, _ = model.read(io.StringIO("id,t,door\n1,0,open\n1,1,ERR\n1,2,shut\n"))
+    assert model.reading_["na"] == {"door": ["ERR"]}
+    assert "ERR" not in sequences.frame["door"].cast(pl.String).to_list()

@@ -160,7 +160,7 @@ def describe(table: Table, chosen: ChosenColumns, values: np.ndarray, weights: n
         for column, own in zip(chosen.columns, values.T, strict=True)
     ]
     checks.question_calms(described, values)
-    return TableEncoding(tuple(described))
+    return TableEncoding(tuple(described), table.reading)
 
 
 def _described(

@@ -3,7 +3,7 @@
 import io
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.data.inputs import as_table
@@ -13,35 +13,44 @@ from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
 
 
+class _LayoutAttempt(NamedTuple):
+    """A file as one set of keywords reads it."""
+
+    table: Table | None
+    columns_found: int  # of the model's
+    warnings: dict[str, str]
+
+
 def new_table(encoding: TableEncoding, data: Any, **opening: Any) -> Table:
     """`as_table` for a fitted model. `opening` has keywords of `read_table`, which overrule the model's.
 
     A file that is not laid out like the training file, such as one that bayesdial wrote, is read as any
     other. An open file and standard input can be read only once, so they must be like the training file.
     """
-    if not (encoding.reading or opening) or not _is_file(data):
-        return as_table(data)
     remembered = {**encoding.reading, **opening}
-    if remembered != opening and _can_be_read_twice(data):
-        for keywords in (remembered, opening):
-            if table := _read_if_fitting(encoding, data, keywords):
-                return table
-    # If neither way fits, the messages should be about the remembered one.
-    return read_table(data, **remembered)
+    if not remembered or not _is_file(data):
+        return as_table(data)
+    if remembered == opening or not _can_be_read_twice(data):
+        return read_table(data, **remembered)
+    best = _attempt(encoding, data, remembered)
+    if best.columns_found < len(encoding.names):
+        best = max(best, _attempt(encoding, data, opening), key=lambda attempt: attempt.columns_found)
+    if best.table is None:
+        return read_table(data, **remembered)  # to raise its error
+    for topic, message in best.warnings.items():
+        warn(message, topic)
+    return best.table
 
 
-def _read_if_fitting(encoding: TableEncoding, data: Any, keywords: dict[str, Any]) -> Table | None:
-    """Only a reading that fits gives its warnings."""
+def _attempt(encoding: TableEncoding, data: Any, keywords: dict[str, Any]) -> _LayoutAttempt:
     try:
-        with warnings_held() as doubts:
+        with warnings_held() as held:
             table = read_table(data, **keywords)
     except DataError:
-        return None
-    if not _has_own_header(encoding, table):
-        return None
-    for topic, message in doubts.items():
-        warn(message, topic)
-    return table
+        return _LayoutAttempt(None, 0, {})
+    names = [name for name in map(table.find_column, encoding.names) if name is not None]
+    # A first cell that repeats its column's name is a header that was taken for data.
+    return _LayoutAttempt(table, sum(table.frame[name][0] != name for name in names), held)
 
 
 def _is_file(data: Any) -> bool:
@@ -52,10 +61,4 @@ def _is_file(data: Any) -> bool:
 def _can_be_read_twice(data: Any) -> bool:
     if not isinstance(data, str | os.PathLike):
         return not isinstance(data, io.IOBase)
-    return os.fspath(data) != "-" and not is_stream(Path(data))
-
-
-def _has_own_header(encoding: TableEncoding, table: Table) -> bool:
-    """Does it have some of the model's columns, and were their names not taken for a row of data?"""
-    found = [name for name in map(table.find_column, encoding.names) if name is not None]
-    return bool(found) and all(table.frame[name][0] != name for name in found)
+    return os.fspath(data) != "-" and (Path(data).is_dir() or not is_stream(Path(data)))

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayesdial.directional.data import inputs
 from bayesdial.directional.data.columns import ColumnKey, KindSetting
 from bayesdial.directional.data.groups import related_rows, values_for_rows
+from bayesdial.directional.data.remembered import new_table
 from bayesdial.directional.data.row_weights import in_row_order
 from bayesdial.directional.estimators import settings
 from bayesdial.directional.estimators.base import TableModel, one_blas_thread
@@ -295,7 +296,7 @@ class DirectionalMixture(TableModel):
         for the number of tests. `by` and `groups` are a column's name, or a value for each row. Give `groups`
         if rows are related, or the intervals and p-values will be too small.
         """
-        table = inputs.as_table(X)
+        table = new_table(self.fitted_.encoding, X)
         units = self._units(table, in_row_order(groups, X, "groups"), "compare")
         by = values_for_rows(table, in_row_order(by, X, "by"), "by")
         return compare_shares(self.predict_proba(table), by, units, level)
@@ -309,7 +310,8 @@ class DirectionalMixture(TableModel):
         The result has the columns cluster and jaccard: the mean overlap with the most similar cluster of a
         refit, from 0 to 1. From 0.75 a cluster is stable; under 0.6 it should not be trusted.
         """
-        table, encoding = inputs.as_table(X), self.fitted_.encoding
+        encoding = self.fitted_.encoding
+        table = new_table(encoding, X)
         n_refits = whole_number(n_refits, "n_refits", 1)
         units = self._units(table, in_row_order(groups, X, "groups"), "stability")
         rows = RowsInMemory(encoding.encode(inputs.read_values(encoding, table)), encoding.layout)

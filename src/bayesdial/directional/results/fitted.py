@@ -11,6 +11,7 @@ import polars as pl
 
 from bayesdial.directional.data import inputs, levels
 from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.data.remembered import new_table
 from bayesdial.directional.model import missing, sampling
 from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.nodes.layout import Column, read_only
@@ -160,7 +161,7 @@ class FittedMixture:
     def impute(self, data: Any) -> pl.DataFrame | np.ndarray:
         """Return the data with each gap in the model's columns filled. An array gives an array."""
         inputs.check_width(data, self.encoding, self.input_columns)
-        encoding, table = self.encoding, inputs.as_table(data)
+        encoding, table = self.encoding, new_table(self.encoding, data)
         values = inputs.read_new_values(encoding, table)
         expected = encoding.decode(missing.imputed(self.network, encoding.encode(values)))
         filled = np.where(np.isnan(values), expected, values)
@@ -248,6 +249,7 @@ class FittedMixture:
                 if self.scores
                 else {}
             ),
+            **({"reading": dict(self.encoding.reading)} if self.encoding.reading else {}),
             **({"notes": list(self.notes)} if self.notes else {}),
             "training": asdict(self.training),
             "sizes_tried": list(self.sizes_tried),

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesdial.directional.data import inputs
 from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.data.remembered import new_table
 from bayesdial.directional.model.missing import observed_log_densities
 from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.model.posterior import CLEAR_MEMBERSHIP, independent_posterior
@@ -77,7 +78,7 @@ def score_table(network: MixtureNetwork, encoding: TableEncoding, data: Any) -> 
     if table := left_on_disk(data):
         blocks = map_parts(partial(_values, encoding, set()), table.pieces, None, "Scoring parts")
     else:
-        blocks = iter([inputs.read_new_values(encoding, inputs.as_table(data))])
+        blocks = iter([inputs.read_new_values(encoding, new_table(encoding, data))])
     return (score_values(network, encoding, values) for values in blocks)
 
 
