@@ -9,6 +9,7 @@ from .loading import load as load
 from .sequences.data.container import Sequences as Sequences
 from .sequences.estimators.classifier import CTBNClassifier as CTBNClassifier
 from .sequences.estimators.ctbn import CTBN as CTBN
+from .sequences.estimators.mixture import CTBNMixture as CTBNMixture
 from .sequences.estimators.random_models import random_model as random_model
 from .sequences.learning.auto import Auto as Auto
 from .sequences.learning.constraint_based import CTPC as CTPC

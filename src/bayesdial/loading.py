@@ -12,23 +12,25 @@ if TYPE_CHECKING:
     from bayesdial.directional.estimators.mixture import DirectionalMixture
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.sequences.estimators.mixture import CTBNMixture
 
 # A file chooses among these classes and nothing else, so loading never runs its code.
 _MODULE_OF_KIND = {
     "CTBN": "bayesdial.sequences.estimators.ctbn",
     "CTBNClassifier": "bayesdial.sequences.estimators.classifier",
+    "CTBNMixture": "bayesdial.sequences.estimators.mixture",
     "DirectionalMixture": "bayesdial.directional.estimators.mixture",
 }
 
 
-def load(path: str | os.PathLike[str]) -> "CTBNClassifier | CTBN | DirectionalMixture":
-    """Return the fitted `CTBNClassifier`, `CTBN` or `DirectionalMixture` that `save` wrote."""
+def load(path: str | os.PathLike[str]) -> "CTBNClassifier | CTBN | CTBNMixture | DirectionalMixture":
+    """Return the fitted model, of any kind, that `save` wrote."""
     kind, data = read_model(path)
     with damage_reported(path):
         if kind not in _MODULE_OF_KIND:
             raise ValueError(f"it holds a model of the unknown kind {kind!r}")
         estimator = getattr(import_module(_MODULE_OF_KIND[kind]), kind)
-        model: CTBNClassifier | CTBN | DirectionalMixture = estimator.from_dict(data)
+        model: CTBNClassifier | CTBN | CTBNMixture | DirectionalMixture = estimator.from_dict(data)
         _check_numbers(estimator, model.get_params(deep=False))
     return model
 

@@ -58,8 +58,8 @@ def climb(step: Callable[[Fit], Fit], fit: Fit, tol: float, max_iter: int) -> Fi
     return replace(fit, n_iter=max_iter, converged=False)
 
 
-class AlternatingEM(ABC, Generic[Model, Fit]):
-    """The loop that every model with hidden clusters shares. A subclass supplies the steps.
+class GraphEM(ABC, Generic[Model, Fit]):
+    """The loop that every model with hidden states shares. A subclass supplies the steps.
 
     A `Model` is a graph with parameters, and a `Fit` is a model with its E-step. Any step may drop a cluster.
     """
@@ -73,10 +73,6 @@ class AlternatingEM(ABC, Generic[Model, Fit]):
         """EM for a fixed graph."""
 
     @abstractmethod
-    def start(self, n_clusters: int, rng: np.random.Generator) -> Model:
-        """A random starting point."""
-
-    @abstractmethod
     def expect(self, model: Model) -> Fit:
         """The E-step."""
 
@@ -87,25 +83,9 @@ class AlternatingEM(ABC, Generic[Model, Fit]):
     @abstractmethod
     def has_same_graph(self, model: Model, fit: Fit) -> bool: ...
 
-    @abstractmethod
-    def split(self, fit: Fit, cluster: int) -> Model:
-        """The model with one cluster cut in two."""
-
-    @abstractmethod
-    def without(self, fit: Fit, cluster: int) -> Model:
-        """The model with one cluster removed."""
-
     def em(self, model: Model) -> Fit:
         """EM up to its first small rise, which is enough to compare runs."""
         return climb(self.steps.step, self.expect(model), self.tol, self.max_iter)
-
-    def run(self, n_clusters: int, arcs_first: bool, seed: Sequence[int]) -> Fit:
-        """Fit from a random start. With `arcs_first`, a structure step comes before the first EM."""
-        model = self.start(n_clusters, np.random.default_rng(seed))
-        if arcs_first:
-            # Then no cluster is spent on imitating a dependence.
-            model = self.restructured(self.expect(model))
-        return self.improve(self.em(model))
 
     def improve(self, fit: Fit) -> Fit:
         """Alternate structure steps and EM, from a fit that EM has finished with."""
@@ -133,3 +113,27 @@ class AlternatingEM(ABC, Generic[Model, Fit]):
             if fit is limit:
                 break
         return fit
+
+
+class AlternatingEM(GraphEM[Model, Fit]):
+    """The loop for clusters, which need a random start, and whose number may change."""
+
+    @abstractmethod
+    def start(self, n_clusters: int, rng: np.random.Generator) -> Model:
+        """A random starting point."""
+
+    @abstractmethod
+    def split(self, fit: Fit, cluster: int) -> Model:
+        """The model with one cluster cut in two."""
+
+    @abstractmethod
+    def without(self, fit: Fit, cluster: int) -> Model:
+        """The model with one cluster removed."""
+
+    def run(self, n_clusters: int, arcs_first: bool, seed: Sequence[int]) -> Fit:
+        """Fit from a random start. With `arcs_first`, a structure step comes before the first EM."""
+        model = self.start(n_clusters, np.random.default_rng(seed))
+        if arcs_first:
+            # Then no cluster is spent on imitating a dependence.
+            model = self.restructured(self.expect(model))
+        return self.improve(self.em(model))

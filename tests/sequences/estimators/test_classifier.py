@@ -210,7 +210,7 @@ def test_partial_fit_skips_unseen_states_and_refuses_unseen_labels():
 
 @pytest.mark.parametrize(
     ("y", "message"),
-    [(None, "no labels"), (["a", "b"], "3 sequences but 2"), (["a", None, "b"], "missing for sequence")],
+    [(None, "no labels"), (["a", "b"], "3 sequences but 2"), (["a", None, "a"], "one class")],
 )
 def test_bad_labels(y, message):
     with pytest.raises(bd.DataError, match=message):

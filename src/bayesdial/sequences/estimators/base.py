@@ -1,4 +1,4 @@
-"""What `CTBN` and `CTBNClassifier` share: their settings, and the fitted model that they hold."""
+"""What the estimators of sequences share: their settings, and the fitted model that they hold."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -41,7 +41,7 @@ Result = TypeVar("Result")
 
 
 class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
-    """The base of the two estimators. See them for the settings."""
+    """The base of `CTBN`, `CTBNClassifier` and `CTBNMixture`. See them for the settings."""
 
     kind: ClassVar[str]
     _fitted_type: type[Fitted]
@@ -230,7 +230,9 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
         write_model(path, self.kind, self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
-        settings = self.get_params(deep=False) | {"learner": learner_to_plain(self.learner)}
+        settings = self.get_params(deep=False)
+        if "learner" in settings:
+            settings["learner"] = learner_to_plain(self.learner)
         if not isinstance(self.random_state, Integral):
             settings["random_state"] = None
         if isinstance(self.structure, Mapping):
@@ -238,7 +240,7 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
         for arcs in ("required_arcs", "forbidden_arcs"):
             if settings[arcs] is not None:
                 settings[arcs] = sorted(listed_arcs(settings[arcs]))
-        for states in ("jumps", "absorbing", "exact", "covariates"):
+        for states in settings.keys() & {"jumps", "absorbing", "exact", "covariates"}:
             settings[states] = plain_states(settings[states])
         return {"settings": settings, **self.fitted_.to_dict()}
 

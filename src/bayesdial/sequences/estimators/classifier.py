@@ -24,6 +24,7 @@ from bayesdial.sequences.estimators.fitting import (
 )
 from bayesdial.sequences.estimators.observation import Covariates, Exact
 from bayesdial.sequences.estimators.one_column import ClassesOfOneLabel, ProbabilitiesOfOneLabel
+from bayesdial.sequences.estimators.unlabelled import fit_partly_labelled, has_unknown_labels
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.inference.explanation import Explanation
 from bayesdial.sequences.learning.base import Learner
@@ -124,6 +125,8 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         `groups` marks related sequences, which inner validation keeps together. `sample_weight` says how
         many times each sequence counts. Labels, groups and weights that have ids, as an index or a column,
         are paired by id, and others by position. With a Dask `client`, its workers do the counting.
+
+        A label that is None or NaN is unknown. Such sequences are learned from by EM, if that helps.
         """
         return self._fit(X, y, groups, client, sample_weight, classes=None)
 
@@ -151,7 +154,7 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         X, y = label_forms.with_labels(X, y)
         data = self._checked_sequences(X)
         keys = SequenceKeys.of(data)
-        labels = label_forms.label_frame(y, keys)
+        labels = label_forms.label_frame(y, keys, nulls=True)
         one_label = label_forms.is_one_dimensional(y) or is_keyed_by_id(y, keys)
         if one_label and not getattr(y, "name", None) and "y" in data.features:
             labels = labels.rename({"y": "label"})
@@ -159,7 +162,8 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         if classes is not None:
             given = replace(given, classes=label_forms.declared_classes(classes, labels))
         warn_of_wrong_roles(data, labels)
-        self._fitted = replace(fit_classifier(settings, given, self._seed, client), one_label=one_label)
+        fit = fit_partly_labelled if has_unknown_labels(given.labels) else fit_classifier
+        self._fitted = replace(fit(settings, given, self._seed, client), one_label=one_label)
         return self
 
     @property
@@ -279,6 +283,11 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         return saved
 
     def _weighted(self, given: TrainingSet, complete: bool) -> TrainingSet:
+        if self.class_weight is not None and has_unknown_labels(given.labels):
+            raise DataError(
+                "class_weight needs every sequence's class, and some labels are missing. "
+                "Leave out class_weight, or those sequences."
+            )
         return replace(
             given, weights=weighted_by_class(self.class_weight, given.labels, given.weights, complete)
         )

@@ -95,11 +95,11 @@ class Predictor:
         sizes = self.network.schema.label_sizes
         factors = self.factors(cases, n_jobs if len(cases.data.times) > ROWS_WORTH_THREADS else 1)
         if known is not None:
-            factors += [_known_factor(label, sizes[label], states) for label, states in enumerate(known.T)]
+            factors += [known_factor(label, sizes[label], states) for label, states in enumerate(known.T)]
         return Product(factors, sizes, len(cases))
 
 
-def _known_factor(label: int, size: int, states: np.ndarray) -> Factor:
+def known_factor(label: int, size: int, states: np.ndarray) -> Factor:
     """Rule out all but the given `states` [case] of a label, in the cases where it is known."""
     possible = (states == UNKNOWN) | (np.arange(size)[:, None] == states)
     return Factor((label,), np.where(possible, 0.0, IMPOSSIBLE))

@@ -47,11 +47,18 @@ def _names_columns(y: Any, names: list[str] | None) -> bool:
 
 
 def label_frame(
-    y: Any, keys: SequenceKeys, names: list[str] | None = None, complete: bool = True, what: str = "labels"
+    y: Any,
+    keys: SequenceKeys,
+    names: list[str] | None = None,
+    complete: bool = True,
+    what: str = "labels",
+    *,
+    nulls: bool = False,
 ) -> pl.DataFrame:
     """Return a frame with a row for each sequence, paired by id if `y` has ids and else by position.
 
-    Columns with no name take `names`, or y0, y1… If `complete`, a missing label is refused.
+    Columns with no name take `names`, or y0, y1… If `complete`, a missing label is refused, or with
+    `nulls` only a sequence whose id has no row.
     """
     if y is None:
         raise DataError("There are no labels. Name them with labels= or --labels; without any, use CTBN.")
@@ -76,7 +83,7 @@ def label_frame(
         raise DataError(
             f"There are {count} sequences but {frame.height} rows of {what}. Give one row for each."
         )
-    if complete:
+    if complete and not nulls:
         for column in frame:
             _check_complete(column)
     # scikit-learn's scorers assume sorted classes, whatever the order of a label's categories.

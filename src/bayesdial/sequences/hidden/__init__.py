@@ -1,0 +1,1 @@
+"""Learn with labels that are not known: by structural EM, on expected counts."""
