@@ -11,6 +11,8 @@ from .mixtures.meshes import plot_typical_spines as plot_typical_spines
 from .mixtures.selection import plot_bic as plot_bic
 from .mixtures.selection import plot_divergences as plot_divergences
 from .mixtures.wind_rose import plot_wind_rose as plot_wind_rose
+from .regimes.jumps import plot_regime_jumps as plot_regime_jumps
+from .regimes.signals import plot_regimes as plot_regimes
 from .sequences.accuracy import plot_calibration as plot_calibration
 from .sequences.accuracy import plot_confusion as plot_confusion
 from .sequences.accuracy import plot_learners as plot_learners

@@ -6,8 +6,9 @@ import typer
 
 from bayesdial.cli.flags.options import ModelFile, OutputTable, split_names
 from bayesdial.cli.flags.questions import From, Level, Running
-from bayesdial.cli.flags.reading import reading_flags
-from bayesdial.cli.io.question_input import open_start
+from bayesdial.cli.flags.reading import only_for_sequences, reading_flags
+from bayesdial.cli.io.outputs import check_outputs
+from bayesdial.cli.io.question_input import open_with_rates, start_for
 from bayesdial.cli.io.terminal import note
 from bayesdial.errors import DataError
 
@@ -27,14 +28,24 @@ def command(
     level: Level = None,
     output: OutputTable = None,
 ) -> None:
-    """Give the probability of each state at later times, from given states or from running sequences."""
+    """Give the probability of each state or regime at later times, from given states or from running data."""
+    from bayesdial.cli.io.regime_output import open_tracks
+    from bayesdial.directional.estimators.regime_model import RegimeModel
     from bayesdial.tables.write import write_table
 
     try:
         ahead = [float(time) for time in split_names(times) or []]
     except ValueError:
         raise DataError(f"Cannot read --times {times!r}. Give numbers, as in --times 1,5,10.") from None
-    estimator, start = open_start(model, data, given, reading, output)
+    estimator = open_with_rates(model)
+    if isinstance(estimator, RegimeModel):
+        if data is None or given or feature or level or only_for_sequences(reading):
+            raise DataError("Regimes go on from the ends of tracks. Give DATA, and no flags for sequences.")
+        check_outputs([model, data], output)
+        write_table(estimator.forecast(open_tracks(estimator, data, reading), ahead), output)
+        note(f"Times are in {estimator.fitted_.time_unit_in_words()}.")
+        return
+    start = start_for(estimator, model, data, given, reading, output)
     write_table(estimator.forecast(start, ahead, features=feature or None, level=level), output)
     if estimator.time_unit_:
         note(f"Times are in {estimator.time_unit_}.")

@@ -39,9 +39,11 @@ def command(
     ] = False,
     jobs: Jobs = -1,
 ) -> None:
-    """Predict the labels of sequences, or the clusters of a table's rows, with a saved model."""
+    """Predict the labels of sequences, or the clusters or regimes of a table's rows, with a saved model."""
     from bayesdial.cli.io.mixture_output import open_table, write_clusters
+    from bayesdial.cli.io.regime_output import open_tracks, write_regimes
     from bayesdial.directional.estimators.mixture import DirectionalMixture
+    from bayesdial.directional.estimators.regime_model import RegimeModel
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
     from bayesdial.tables.write import write_table
@@ -49,13 +51,16 @@ def command(
     check_outputs([model, *tables_read(data, reading)], output)
     if over_time and likelihood:
         raise DataError("--likelihood is for whole sequences. Run it without --over-time.")
-    kinds: list[type[CTBNClassifier | CTBN | DirectionalMixture]] = [CTBNClassifier]
+    kinds: list[type[CTBNClassifier | CTBN | DirectionalMixture | RegimeModel]] = [CTBNClassifier]
     if not (known or over_time or not finished):
         kinds.append(CTBN)
         if not (likelihood or only_for_sequences(reading)):
-            kinds.append(DirectionalMixture)
+            kinds += [DirectionalMixture, RegimeModel]
     estimator = open_model(model, kinds)
     estimator.set_params(n_jobs=jobs)
+    if isinstance(estimator, RegimeModel):
+        write_regimes(estimator, data, file_keywords(reading), open_tracks(estimator, data, reading), output)
+        return
     if isinstance(estimator, DirectionalMixture):
         keywords = file_keywords(reading)
         rows = open_table(data, keywords, na=reading.get("na"), model=estimator)

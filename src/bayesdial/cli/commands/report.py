@@ -50,8 +50,10 @@ def command(
     title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,
 ) -> None:
     """Write a model's findings, figures and settings as one HTML file."""
+    from bayesdial.cli.io.regime_output import open_tracks
     from bayesdial.directional.data.remembered import new_table
     from bayesdial.directional.estimators.mixture import DirectionalMixture
+    from bayesdial.directional.estimators.regime_model import RegimeModel
     from bayesdial.evaluation.comparison import evaluate, name_of
     from bayesdial.report.sequences.chapter import read_labelled
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
@@ -73,12 +75,16 @@ def command(
             "--groups applies to --folds and --bootstrap, or to --compare and --stability. "
             "Add one of them, or leave it out."
         )
-    kinds: list[type[CTBNClassifier | CTBN | DirectionalMixture]] = [CTBNClassifier]
+    kinds: list[type[CTBNClassifier | CTBN | DirectionalMixture | RegimeModel]] = [CTBNClassifier]
     if not (folds or held_out):
         kinds.append(CTBN)
     if not for_sequences:
-        kinds.append(DirectionalMixture)
+        kinds += [DirectionalMixture, RegimeModel]
     estimator = open_model(model, [DirectionalMixture] if for_mixtures else kinds)
+    if isinstance(estimator, RegimeModel):
+        tracks = None if data is None else open_tracks(estimator, data, reading)
+        save_report(output, estimator, data, tracks, title=title)
+        return
     if data is None or isinstance(estimator, DirectionalMixture):
         table = None
         if data is not None and isinstance(estimator, DirectionalMixture):

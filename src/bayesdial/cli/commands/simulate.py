@@ -41,7 +41,8 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Sample from this saved model, not a random one.")
     ] = None,
     count: Annotated[
-        int, typer.Option("--sequences", "--rows", "-n", min=1, help="Sequences, or rows of a mixture.")
+        int,
+        typer.Option("--sequences", "--rows", "-n", min=1, help="Sequences, or rows of a table."),
     ] = 1000,
     duration: Annotated[
         float | None, typer.Option(help="Each sequence's length; by default 20, or a fitted model's mean.")
@@ -59,11 +60,13 @@ def command(
     rounded: Annotated[
         bool, typer.Option("--rounded", help="Round a mixture's rows as its data was.")
     ] = False,
+    tracks: Annotated[int, typer.Option(min=1, help="Tracks to draw from a model of regimes.")] = 1,
     seed: Seed = 0,
 ) -> None:
     """Sample data from a random sequence model, or from any saved model."""
     import numpy as np
 
+    from bayesdial.directional.estimators.regime_model import RegimeModel
     from bayesdial.loading import load
     from bayesdial.sequences.estimators.base import SequenceModel
     from bayesdial.sequences.estimators.random_models import random_model
@@ -77,6 +80,8 @@ def command(
         raise DataError("A saved model has its own shape. Give either --model or a random model's flags.")
     rng = np.random.default_rng(seed)
     source = load(model) if model else random_model(**shape, random_state=rng)
+    if tracks > 1 and not isinstance(source, RegimeModel):
+        raise DataError("--tracks is for a model of regimes. Leave it out.")
     if isinstance(source, SequenceModel):
         if rounded:
             raise DataError("--rounded is for a mixture. Leave it out.")
@@ -84,6 +89,10 @@ def command(
     elif given or noise or time_noise:
         flag = "--from" if given else "Noise"
         raise DataError(f"{flag} is for models of sequences, and {model} holds another kind.")
+    elif isinstance(source, RegimeModel):
+        if duration is not None:
+            raise DataError("--duration is for models of sequences. Give a track's number of rows with -n.")
+        table = source.sample(count, random_state=seed, n_tracks=tracks, rounded=rounded)
     else:
         table = source.sample(count, random_state=seed, rounded=rounded)
     write_table(table, output)

@@ -2,15 +2,11 @@
 
 from bayesdial.cli.flags.options import ModelFile, OutputTable
 from bayesdial.cli.flags.questions import Feature, IntervalLevel
-from bayesdial.cli.io.question_input import note_meaning, open_feature
+from bayesdial.cli.io.question_input import write_answer
 
 
 def command(
     model: ModelFile, feature: Feature = None, level: IntervalLevel = 0.95, output: OutputTable = None
 ) -> None:
-    """Give the mean stay in each state of a feature, with its interval."""
-    from bayesdial.tables.write import write_table
-
-    estimator, name = open_feature(model, feature, output)
-    write_table(estimator.stays(name, level=level), output)
-    note_meaning(estimator)
+    """Give the mean stay in each state of a feature, with its interval; or in each regime."""
+    write_answer("stays", model, feature, level, output)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -55,23 +56,22 @@ def write_clusters(
     table: Table | TableOnDisk,
     output: Path | None,
 ) -> None:
-    """Write the user's rows and columns, with each row's cluster and its probability.
-
-    If the `output` is text, cells stay exactly as they were written.
-    """
-
-    def cells_of(piece: Table) -> pl.DataFrame:
-        if keeps_types(output) or piece.text_of is None:
-            return piece.frame
-        text = read_table(source, as_text=True, **{**opening, **piece.reading}).frame
-        if not piece.decimal_comma:
-            return text
-        # The output has decimal points, and must not mix them with decimal commas.
-        return text.with_columns(column for column in piece.frame if column.dtype.is_float())
-
+    """Write the user's rows and columns, with each row's cluster and its probability."""
+    cells_of = partial(cells_as_written, source=source, opening=opening, output=output)
     # Bars would overwrite rows that go to the same terminal.
     with nullcontext() if is_printed(output) and sys.stdout.isatty() else progress_bars():
         write_pieces(_clustered(model, table, cells_of), output)
+
+
+def cells_as_written(table: Table, source: str, opening: dict[str, Any], output: Path | None) -> pl.DataFrame:
+    """The user's table, to be written again. If the `output` is text, cells stay exactly as they were."""
+    if keeps_types(output) or table.text_of is None:
+        return table.frame
+    text = read_table(source, as_text=True, **{**opening, **table.reading}).frame
+    if not table.decimal_comma:
+        return text
+    # The output has decimal points, and must not mix them with decimal commas.
+    return text.with_columns(column for column in table.frame if column.dtype.is_float())
 
 
 def nearest_in_words(spines: pl.DataFrame) -> str:

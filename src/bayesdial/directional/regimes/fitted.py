@@ -11,11 +11,12 @@ import polars as pl
 from bayesdial.chains.hidden import HiddenChain, Timeline
 from bayesdial.directional.data import inputs
 from bayesdial.directional.data.encoding import TableEncoding
+from bayesdial.directional.data.remembered import new_table
 from bayesdial.directional.model.missing import observed_log_densities
 from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.nodes.parameters import saved_array
 from bayesdial.directional.regimes.summary import RegimeSummary
-from bayesdial.directional.regimes.tracks import TrackKeywords, Tracks, read_tracks
+from bayesdial.directional.regimes.tracks import TrackKeywords, Tracks, read_tracks, with_index_as_columns
 from bayesdial.directional.results.fitted import FittedMixture
 from bayesdial.errors import warn
 from bayesdial.runtime.threads import map_threads
@@ -62,9 +63,13 @@ class FittedRegimes:
             return np.asarray(1 / self.chain.rates.sum(axis=1))
 
     @property
+    def is_brief(self) -> np.ndarray:
+        """(regimes,) true where the mean stay does not outlast a step."""
+        return np.asarray(self.mean_stays < self.typical_step)
+
+    @property
     def brief_remark(self) -> str | None:
-        """Say so if a regime does not outlast a step."""
-        brief = np.flatnonzero(self.mean_stays < self.typical_step)
+        brief = np.flatnonzero(self.is_brief)
         if not len(brief):
             return None
         return (
@@ -96,7 +101,7 @@ class FittedRegimes:
             return data
         encoding = self.mixture.encoding
         inputs.check_width(data, encoding, self.mixture.input_columns, "RegimeModel")
-        tracks = read_tracks(data, self.keywords)
+        tracks = read_tracks(new_table(encoding, with_index_as_columns(data, self.keywords)), self.keywords)
         values = tracks.groups.arranged(inputs.read_new_values(encoding, tracks.table))
         return ReadTracks(
             tracks, values, encoded_log_densities(self.mixture.network, encoding, values, n_jobs)
@@ -174,20 +179,23 @@ class FittedRegimes:
         own = replace(self.mixture.summary(), remarks=self.remarks)
         shared = {field.name: getattr(own, field.name) for field in fields(own)}
         return RegimeSummary(
-            **shared, rates=self.chain.rates, n_tracks=self.n_tracks, time_unit=self.time_unit_in_words
+            **shared, rates=self.chain.rates, n_tracks=self.n_tracks, time_unit=self.time_unit_in_words()
         )
 
-    @property
-    def time_unit_in_words(self) -> str:
-        """What stays are counted in, as a plural."""
-        if self.keywords.time is None:
-            return self.keywords.unit or "rows"
-        return self.keywords.unit or f"units of {self.keywords.time}"
+    def time_unit_in_words(self, plural: bool = True) -> str:
+        """What stays and rates are counted in."""
+        ending = "s" if plural else ""
+        if self.keywords.unit:
+            return self.keywords.unit.removesuffix("s") + ending
+        return f"row{ending}" if self.keywords.time is None else f"unit{ending} of {self.keywords.time}"
 
     def to_dict(self) -> dict[str, Any]:
         chain = {"initial": self.chain.initial.tolist(), "rates": self.chain.rates.tolist()}
         tracks = {"count": self.n_tracks, "duration": self.duration, "typical_step": self.typical_step}
-        return self.mixture.to_dict() | {"chain": chain, "tracks": tracks, "reading": asdict(self.keywords)}
+        return self.mixture.to_dict() | {
+            "chain": chain,
+            "tracks": tracks | {"reading": asdict(self.keywords)},
+        }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -201,7 +209,7 @@ class FittedRegimes:
         if (rates < 0).any() or rates.diagonal().any():
             raise ValueError("its rates are impossible")
         facts = saved_array([tracks["count"], tracks["duration"], tracks["typical_step"]], (3,), "the tracks")
-        keywords = TrackKeywords(**data["reading"])
+        keywords = TrackKeywords(**tracks["reading"])
         texts = keywords.id, keywords.time, keywords.time_zone, unit_name(keywords.time_unit)
         if (facts <= 0).any() or not all(isinstance(text, str | None) for text in texts):
             raise ValueError("the description of its tracks is impossible")

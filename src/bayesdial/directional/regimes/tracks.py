@@ -51,6 +51,7 @@ class Tracks:
     timeline: Timeline
     keywords: TrackKeywords  # that read later tables in the same way
     own_columns: tuple[str, ...]  # of the id and the time
+    written_times: pl.Series | None = None  # as the table has them
 
     def in_table_order(self, arranged: Rowwise) -> Rowwise:
         return arranged if self.groups.order is None else arranged[np.argsort(self.groups.order)]
@@ -58,7 +59,7 @@ class Tracks:
 
 def read_tracks(data: Any, keywords: TrackKeywords) -> Tracks:
     """With no id there is one track, and with no time a track's rows are one unit apart."""
-    table = inputs.as_table(_with_index_as_columns(data, keywords))
+    table = inputs.as_table(with_index_as_columns(data, keywords))
     n_rows, own_columns = table.frame.height, []
     if not n_rows:
         raise DataError(f"{table.source} has no rows. Give a table with a row for each time.")
@@ -78,7 +79,7 @@ def read_tracks(data: Any, keywords: TrackKeywords) -> Tracks:
     times, groups = _in_time_order(arranged_times(written, table, groups, clock), written, table, groups)
     timeline = Timeline(groups.owner, clock.in_unit(times, groups.offsets))
     keywords = replace(keywords, time=",".join(names), **clock.resolved)
-    return Tracks(table, groups, timeline, keywords, (*own_columns, *names))
+    return Tracks(table, groups, timeline, keywords, (*own_columns, *names), written)
 
 
 def question_unnamed_columns(tracks: Tracks, data: Any) -> None:
@@ -102,7 +103,7 @@ def question_unnamed_columns(tracks: Tracks, data: Any) -> None:
             warn(f"All rows count as one track. If {ids[0]!r} tells tracks apart, name it with {flag('id')}.")
 
 
-def _with_index_as_columns(data: Any, keywords: TrackKeywords) -> Any:
+def with_index_as_columns(data: Any, keywords: TrackKeywords) -> Any:
     """A pandas index is no column, unless it is named as the id or the time."""
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(data, pandas.DataFrame):

@@ -134,7 +134,7 @@ def model_column(mixture: DirectionalMixture, name: str) -> tuple[int, Column]:
 
 
 def _cluster_name(mixture: DirectionalMixture, k: int) -> str:
-    return f"cluster {k}: {mixture.weights_[k]:.0%}"
+    return f"{mixture.fitted_.noun} {k}: {mixture.weights_[k]:.0%}"
 
 
 def _mark_means(ax: Axes, means: np.ndarray) -> None:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from bayesdial.directional.estimators.mixture import DirectionalMixture
+from bayesdial.directional.estimators.regime_model import RegimeModel
 from bayesdial.report.checks import require_kind
 from bayesdial.report.style import canvas, palette, text
 from bayesdial.report.style.heat_map import heat_map, log_scale
@@ -16,8 +17,9 @@ from bayesdial.report.style.heat_map import heat_map, log_scale
 _DRAWS, _MOST_TICKS = 5000, 12
 
 
-def plot_bic(mixture: DirectionalMixture, *, ax: Axes | None = None) -> Figure:
-    """Draw the best BIC for each number of clusters that was tried, and ring the chosen one."""
+def plot_bic(mixture: DirectionalMixture | RegimeModel, *, ax: Axes | None = None) -> Figure:
+    """Draw the best BIC for each number of clusters or regimes that was tried, and ring the chosen one."""
+    mixture = mixture.mixture_ if isinstance(mixture, RegimeModel) else mixture
     require_kind(mixture, DirectionalMixture, "DirectionalMixture")
     sizes, bics = zip(*sorted(mixture.bic_by_k_.items()), strict=True)
     ax = canvas.axes(ax, (4.0, 3.0))
@@ -28,8 +30,9 @@ def plot_bic(mixture: DirectionalMixture, *, ax: Axes | None = None) -> Figure:
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     ax.margins(0.08)
     ax.grid(axis="y", color=canvas.FAINT, linewidth=0.6)
-    title = f"The model has {text.counted(chosen, 'cluster')}"
-    return canvas.finished(ax, title, "number of clusters", "BIC (lower is better)")
+    noun = mixture.fitted_.noun
+    title = f"The model has {text.counted(chosen, noun)}"
+    return canvas.finished(ax, title, f"number of {noun}s", "BIC (lower is better)")
 
 
 def plot_divergences(mixture: DirectionalMixture, kind: str = "kl", *, ax: Axes | None = None) -> Figure:

@@ -6,23 +6,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import FancyArrowPatch, Patch
-from matplotlib.text import Text
 
 from bayesdial.errors import DataError
 from bayesdial.report.checks import require_kind
 from bayesdial.report.sequences.rates import commonest, time_unit
-from bayesdial.report.style import canvas, palette, text
+from bayesdial.report.style import canvas, text
+from bayesdial.report.style.state_diagram import MOST_STATES, draw_states
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.fitted import questions
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.model.jumps import states_named
-
-MOST_STATES = 8
-_OPEN, _ABSORBING = "#DCEBF5", "#444444"
-# How far an arrow bends, and where along it the rate is written: off the middle, where arrows cross.
-_BEND, _ALONG = 0.13, 0.36
 
 
 def plot_states(
@@ -40,35 +33,15 @@ def plot_states(
     seen = fitted.counts.moves[node].jumps.sum(axis=0) if fitted.counts else rates
     shown = commonest(seen.sum(axis=0) + seen.sum(axis=1) + 1, MOST_STATES)
     shown = shown[~fitted.network.placeholders(node)[shown]]
-    side = 2.6 + 0.4 * len(shown)
-    ax = canvas.axes(ax, (side + 0.6, side))
-    ax.set(xlim=(-1.45, 1.45), ylim=(-1.2, 1.2), aspect="equal")
-    ax.set_axis_off()
-    # Clockwise from the upper left, so that a chain of stages reads in its order.
-    angles = np.pi / 2 + np.pi / len(shown) - 2 * np.pi * np.arange(len(shown)) / len(shown)
-    places = np.column_stack([np.cos(angles), np.sin(angles)])
-    names, absorbing = fitted.schema.features[node].states, fitted.network.absorbing_states(node)
-    boxes = {
-        state: _box(ax, place, names[state], absorbing[state])
-        for state, place in zip(shown, places, strict=True)
-    }
-    fastest = rates[~prior_only].max(initial=0.0) or 1.0
-    arrows = [(a, b) for a in shown.tolist() for b in shown.tolist() if fitted.network.allowed[node][a, b]]
-    for jump in arrows:
-        _arrow(
-            ax,
-            boxes[jump[0]],
-            boxes[jump[1]],
-            rates[jump],
-            None if prior_only[jump] else rates[jump] / fastest,
-        )
-    key: dict[str, Any] = {}
-    if absorbing[shown].any():
-        key["no way out"] = Patch(color=_ABSORBING)
-    if any(prior_only[jump] for jump in arrows):
-        key["not settled by the data"] = Line2D([], [], color=palette.GREY, linestyle="--", linewidth=0.8)
-    if key:
-        canvas.legend(ax, list(key.values()), list(key))
+    names, pairs = fitted.schema.features[node].states, np.ix_(shown, shown)
+    ax = draw_states(
+        ax,
+        [names[state] for state in shown],
+        rates[pairs],
+        allowed=fitted.network.allowed[node][pairs],
+        unsettled=prior_only[pairs],
+        absorbing=fitted.network.absorbing_states(node)[shown],
+    )
     return canvas.finished(ax, _title(fitted, node, given or {}, len(shown)))
 
 
@@ -90,45 +63,6 @@ def _averaged(fitted: FittedCTBN, node: int, given: Mapping[str, Any]) -> tuple[
     weights = np.where(time.any(axis=0), time, 1.0)[..., None]
     prior_only = questions.uncertainty(fitted, node).prior_only[cases.ravel()].all(axis=0)
     return (weights * rates).sum(axis=0) / weights.sum(axis=0), np.asarray(prior_only)
-
-
-def _box(ax: Axes, place: np.ndarray, name: str, is_absorbing: bool) -> Text:
-    box = {
-        "boxstyle": "round,pad=0.55",
-        "facecolor": _ABSORBING if is_absorbing else _OPEN,
-        "edgecolor": "none",
-    }
-    ink = "white" if is_absorbing else canvas.INK
-    lines = "\n".join(text.wrapped(text.short(name), canvas.LABEL, 65))
-    return ax.text(
-        place[0], place[1], lines, ha="center", va="center", size=canvas.LABEL, color=ink, bbox=box, zorder=1
-    )
-
-
-def _arrow(ax: Axes, source: Text, target: Text, rate: float, strength: float | None) -> None:
-    """`strength` is from 0 to 1, or None for a rate that the data does not settle."""
-    start, end = np.array(source.get_position()), np.array(target.get_position())
-    ax.add_patch(
-        FancyArrowPatch(
-            source.get_position(),
-            target.get_position(),
-            patchA=source.get_bbox_patch(),
-            patchB=target.get_bbox_patch(),
-            connectionstyle=f"arc3,rad={_BEND}",
-            arrowstyle="-|>",
-            mutation_scale=11,
-            color=palette.GREY if strength is None else palette.BLUE,
-            linestyle="--" if strength is None else "-",
-            linewidth=0.7 + 1.8 * (strength or 0.0),
-            zorder=2,
-        )
-    )
-    across, up = end - start
-    x, y = start + _ALONG * (end - start) + 2 * _ALONG * (1 - _ALONG) * _BEND * np.array([up, -across])
-    written = f"({text.number(rate, 2)})" if strength is None else text.number(rate, 2)
-    ink = canvas.MUTED if strength is None else canvas.INK
-    behind = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none"}
-    ax.text(x, y, written, ha="center", va="center", size=canvas.SMALL, color=ink, bbox=behind, zorder=3)
 
 
 def _title(fitted: FittedCTBN, node: int, given: Mapping[str, Any], n_shown: int) -> str:
