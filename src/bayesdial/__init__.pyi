@@ -2,6 +2,8 @@ from . import datasets as datasets
 from . import morphology as morphology
 from . import report as report
 from .directional.estimators.mixture import DirectionalMixture as DirectionalMixture
+from .directional.estimators.regime_model import RegimeModel as RegimeModel
+from .directional.regimes.movement import steps_and_turns as steps_and_turns
 from .errors import DataError as DataError
 from .errors import DataWarning as DataWarning
 from .evaluation.comparison import evaluate as evaluate

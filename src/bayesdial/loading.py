@@ -10,6 +10,7 @@ from bayesdial.storage.model_file import damage_reported, read_model
 
 if TYPE_CHECKING:
     from bayesdial.directional.estimators.mixture import DirectionalMixture
+    from bayesdial.directional.estimators.regime_model import RegimeModel
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
     from bayesdial.sequences.estimators.mixture import CTBNMixture
@@ -20,17 +21,22 @@ _MODULE_OF_KIND = {
     "CTBNClassifier": "bayesdial.sequences.estimators.classifier",
     "CTBNMixture": "bayesdial.sequences.estimators.mixture",
     "DirectionalMixture": "bayesdial.directional.estimators.mixture",
+    "RegimeModel": "bayesdial.directional.estimators.regime_model",
 }
 
 
-def load(path: str | os.PathLike[str]) -> "CTBNClassifier | CTBN | CTBNMixture | DirectionalMixture":
+def load(
+    path: str | os.PathLike[str],
+) -> "CTBNClassifier | CTBN | CTBNMixture | DirectionalMixture | RegimeModel":
     """Return the fitted model, of any kind, that `save` wrote."""
     kind, data = read_model(path)
     with damage_reported(path):
         if kind not in _MODULE_OF_KIND:
             raise ValueError(f"it holds a model of the unknown kind {kind!r}")
         estimator = getattr(import_module(_MODULE_OF_KIND[kind]), kind)
-        model: CTBNClassifier | CTBN | CTBNMixture | DirectionalMixture = estimator.from_dict(data)
+        model: CTBNClassifier | CTBN | CTBNMixture | DirectionalMixture | RegimeModel = estimator.from_dict(
+            data
+        )
         _check_numbers(estimator, model.get_params(deep=False))
     return model
 
