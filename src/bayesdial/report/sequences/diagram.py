@@ -39,7 +39,6 @@ def likelihood_gains(fitted: FittedCTBN) -> Strengths:
     if fitted.counts is None:
         return {}
     schema, gains = fitted.schema, {}
-    total_weight = fitted.training.total_weight or 1
     for child, members in enumerate(fitted.network.graph):
         parents, size = sorted(members), schema.sizes[child]
         gain = dict.fromkeys(parents, 0.0)
@@ -54,6 +53,8 @@ def likelihood_gains(fitted: FittedCTBN) -> Strengths:
             cases = fitted.counts.firsts[child].reshape(*schema.shape(labels), size)
             for axis, label in enumerate(labels):
                 gain[label] += _gain(cases, cases.sum(-1, keepdims=True), axis)
+        # After `adapt`, nodes need not have counted the same sequences.
+        total_weight = fitted.counts.firsts[child].sum() or 1
         for parent, value in gain.items():
             gains[schema.names[parent], schema.names[child]] = max(value, 0.0) / total_weight
     return gains

@@ -9,7 +9,7 @@ import polars as pl
 from bayesdial.graphs.constraints import Arcs
 from bayesdial.runtime.seeds import RandomState
 from bayesdial.sequences.data.container import Sequences
-from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.estimators.adapting.estimator import AdaptiveModel
 from bayesdial.sequences.estimators.fitting import add_sequences, fit_network
 from bayesdial.sequences.estimators.observation import Covariates, Exact
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
@@ -22,7 +22,7 @@ from bayesdial.sequences.states.training_columns import Bins
 from bayesdial.tables.columns.angles import AngleUnit
 
 
-class CTBN(SequenceModel[FittedCTBN]):
+class CTBN(AdaptiveModel[FittedCTBN]):
     """How each feature's rates of change depend on the other features' states.
 
     The settings and fitted attributes are those of `CTBNClassifier`, less the ones about labels.

@@ -17,6 +17,9 @@ from bayesdial.sequences.anomalies.timing import TrainingTiming
 from bayesdial.sequences.counting.contradictions import refuse_contradictions
 from bayesdial.sequences.counting.training import TrainingSample, statistics_source
 from bayesdial.sequences.data.container import SequenceData, weights_at
+from bayesdial.sequences.drift import detection
+from bayesdial.sequences.drift.detection import Batch
+from bayesdial.sequences.drift.levels import TrainingLevels
 from bayesdial.sequences.estimators.observation import ObservationSettings, hint_at_visits
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
@@ -38,8 +41,12 @@ from bayesdial.sequences.refinement.fitting import FEWEST_SEQUENCES, InnerValida
 from bayesdial.sequences.states.schema import Schema
 from bayesdial.sequences.states.training_columns import Bins, TrainingColumns
 from bayesdial.tables.columns.angles import AngleUnit
+from bayesdial.tables.table import listing
 
 Fitted = TypeVar("Fitted", bound=FittedCTBN)
+
+# `partial_fit` is called in long loops, so it warns only of clear drift.
+_WARNING_LEVEL = 1e-3
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,11 @@ class SequenceSettings:
         if self.maximum_likelihood:
             return MAXIMUM_LIKELIHOOD
         return None if self.learner.shrinks else self.prior
+
+    @property
+    def refines(self) -> bool:
+        """Only the default learner does. It weighs counted jumps, which visits and covariates do not give."""
+        return isinstance(self.learner, Auto) and not (self.maximum_likelihood or self.observation.by_gaps)
 
     def jump_rules(self, schema: Schema) -> JumpRules:
         return JumpRules.of(schema, self.jumps, self.absorbing)
@@ -130,7 +142,8 @@ def fit_network(settings: SequenceSettings, given: TrainingSet, seed: int, clien
     schema = settings.observation.schema(variables, settings.bins)
     no_labels = np.zeros((len(given.data), 0), np.intp)
     network, counts, training = learn_network(settings, sample, schema, no_labels, client)
-    fitted = FittedCTBN(network, counts, settings.initial_state, training)
+    levels = TrainingLevels.of(schema, given.data, no_labels, given.groups)
+    fitted = FittedCTBN(network, counts, settings.initial_state, training, levels=levels)
     return with_norms(fitted, variables, given, seed, settings.n_jobs)
 
 
@@ -143,10 +156,10 @@ def fit_classifier(
     schema = (
         settings.observation.schema(variables, settings.bins) if validation is None else validation.schema
     )
-    network, counts, training = learn_network(
-        settings, sample, schema, schema.encode_labels(given.labels), client
-    )
-    fitted = FittedClassifier(network, counts, settings.initial_state, training)
+    labels = schema.encode_labels(given.labels)
+    network, counts, training = learn_network(settings, sample, schema, labels, client)
+    levels = TrainingLevels.of(schema, given.data, labels, given.groups)
+    fitted = FittedClassifier(network, counts, settings.initial_state, training, levels=levels)
     return with_norms(
         refined(fitted, validation, given.data, settings.n_jobs), variables, given, seed, settings.n_jobs
     )
@@ -178,14 +191,10 @@ def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet
     unseen.report(by_parts.unseen_states(schema, data, settings.n_jobs), "Time in them is not counted")
     rules = settings.jump_rules(schema)
     refuse_contradictions(schema, rules.stated, data)
-    sizes = unseen.sizes_with_unseen(schema)
-    source = statistics_source(data, schema, labels, settings.n_jobs, client, sizes, given.weights)
-    counts = fitted.counts + unseen.cropped(Counts.of(source, schema, graph), schema, graph)
+    _warn_of_drift(fitted, Batch.sampled(data, labels, given.weights, given.groups))
+    counts = fitted.counts + counts_of(schema, graph, data, labels, given.weights, settings.n_jobs, client)
     training = replace(
-        fitted.training,
-        n_sequences=fitted.training.n_sequences + len(data),
-        total_weight=fitted.training.total_weight + given.total_weight,
-        prior_jumps=settings.prior_jumps,
+        fitted.training.with_more(len(data), given.total_weight), prior_jumps=settings.prior_jumps
     )
     counts = counts.only(rules.allowed(counts.moves))
     network = estimate_network(settings, schema, graph, counts)
@@ -194,11 +203,38 @@ def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet
         # The trend states still know only the old ranges, so prediction must go on warning outside them.
         warn(
             "This model predicts from trend states, which partial_fit does not update, so its predictions "
-            "may hardly change. To learn from the new sequences, call fit with the old and the new together."
+            "may hardly change. To learn from the new sequences, call adapt, or fit with the old and the new."
         )
     else:
         ranges = ranges.widened(schema, data)
     return replace(fitted, network=network, counts=counts, training=training, ranges=ranges)
+
+
+def counts_of(
+    schema: Schema,
+    graph: Graph,
+    data: SequenceData,
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    n_jobs: int | None,
+    client: Any = None,
+) -> Counts:
+    """The counts of sequences that may have states which the schema lacks. Time in those is left out."""
+    source = statistics_source(
+        data, schema, labels, n_jobs, client, unseen.sizes_with_unseen(schema), weights
+    )
+    return unseen.cropped(Counts.of(source, schema, graph), schema, graph)
+
+
+def _warn_of_drift(fitted: FittedCTBN, batch: Batch) -> None:
+    if len(batch.sequences) < detection.FEWEST_SEQUENCES:
+        return
+    nodes = detection.drifted(fitted.yardstick.findings(batch, _WARNING_LEVEL), _WARNING_LEVEL)
+    if names := [fitted.schema.names[node] for node in nodes]:
+        warn(
+            f"The new sequences show drift in {listing(names)}. partial_fit mixes them with the earlier "
+            "ones, so the model may fit neither. To follow the change, use adapt."
+        )
 
 
 def bootstrap_arcs(
@@ -215,7 +251,7 @@ def bootstrap_arcs(
 
     def learn(chosen: np.ndarray) -> Graph:
         sample = TrainingSample(data[chosen], seed)
-        task = _task(settings, sample, schema, labels[chosen], None)
+        task = learning_problem(settings, sample, schema, labels[chosen], None)
         if settings.observation.by_gaps:
             fitter = settings.observation.fitter(settings.jump_rules(schema), sample.data.load(), task)
             task = fitter.scoring(task, settings.n_jobs)
@@ -249,11 +285,8 @@ def training_columns(
 def inner_validation(
     settings: SequenceSettings, variables: TrainingColumns, sample: TrainingSample, groups: np.ndarray
 ) -> InnerValidation | None:
-    """Only the default learner tunes itself, and only when there are sequences enough to hold some out."""
-    tunes_itself = isinstance(settings.learner, Auto) and not settings.maximum_likelihood
-    # The refinement weighs counted jumps and stays, which visits and covariates do not give.
-    tunes_itself &= not settings.observation.by_gaps
-    if not tunes_itself or sample.total_weight < FEWEST_SEQUENCES or len(sample.data) == 1:
+    """None unless the learner refines, and there are sequences enough to hold some out."""
+    if not settings.refines or sample.total_weight < FEWEST_SEQUENCES or len(sample.data) == 1:
         return None
     if np.ptp(groups[sample.positions]) == 0:
         warn("All sequences are in one group, so inner validation ignores the groups.")
@@ -268,7 +301,7 @@ def learn_network(
     if not observation.visits:
         refuse_contradictions(schema, rules.stated, sample.data)
         hint_at_visits(schema, sample.data)
-    task = _task(settings, sample, schema, labels, client)
+    task = learning_problem(settings, sample, schema, labels, client)
     if observation.by_gaps:
         fitter = observation.fitter(rules, sample.data.load(), task, announce=True)
         task = fitter.scoring(task, settings.n_jobs)
@@ -279,6 +312,7 @@ def learn_network(
         network, counts = _counted_network(settings, rules, task)
     training = TrainingRecord(
         reading=dict(sample.data.reading),
+        features_named=sample.data.features_named,
         time_unit=sample.data.time_unit,
         n_sequences=len(sample.data),
         total_weight=float(sample.total_weight),
@@ -309,7 +343,7 @@ def _counted_network(
     return network, counts
 
 
-def _task(
+def learning_problem(
     settings: SequenceSettings, sample: TrainingSample, schema: Schema, labels: np.ndarray, client: Any
 ) -> LearningProblem:
     encoded = cache(lambda: sample.encoded(schema, labels, settings.n_jobs))

@@ -3,18 +3,23 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from numbers import Real
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, warnings_held
 from bayesdial.graphs import dag
 from bayesdial.sequences.anomalies.norms import FEWEST_SEQUENCES, Norms
 from bayesdial.sequences.anomalies.ranges import TrainingRanges
 from bayesdial.sequences.data.container import SequenceData, Sequences
 from bayesdial.sequences.data.time_units import in_unit
 from bayesdial.sequences.data.visits import as_visits
+from bayesdial.sequences.drift import detection
+from bayesdial.sequences.drift.detection import Batch, Yardstick
+from bayesdial.sequences.drift.levels import TrainingLevels
+from bayesdial.sequences.drift.recent import StreamMemory
 from bayesdial.sequences.fitted.training_record import TrainingRecord
 from bayesdial.sequences.inference import by_parts
 from bayesdial.sequences.model import sampling
@@ -27,6 +32,7 @@ from bayesdial.sequences.results.parameters import parameter_table
 from bayesdial.sequences.states.labels import with_labels
 from bayesdial.sequences.states.schema import Schema
 from bayesdial.tables.missing_codes import merged_codes
+from bayesdial.tables.table import match_name
 
 Result = TypeVar("Result")
 
@@ -43,6 +49,8 @@ class FittedCTBN:
         initial_state: A sequence's first states are part of its likelihood.
         ranges: The lowest and highest training value of each numeric feature.
         norms: What `anomalies` compares sequences with; None if the model has nothing to compare with.
+        levels: What `drift` compares numbers with; None if there are none, or too few sequences.
+        stream: What `adapt` keeps; None until it is called.
     """
 
     network: SequenceNetwork
@@ -51,6 +59,8 @@ class FittedCTBN:
     training: TrainingRecord = field(default_factory=TrainingRecord)
     ranges: TrainingRanges = field(default_factory=TrainingRanges, kw_only=True)
     norms: Norms | None = field(default=None, kw_only=True)
+    levels: TrainingLevels | None = field(default=None, kw_only=True)
+    stream: StreamMemory | None = field(default=None, kw_only=True)
 
     @property
     def schema(self) -> Schema:
@@ -108,6 +118,21 @@ class FittedCTBN:
                 errors.append(error)
         raise errors[0]
 
+    def read_changing(self, reader: Callable[..., Result], **keywords: Any) -> Result:
+        """`read_with`, for data that may lack some features and have new ones.
+
+        If the user chose the features for training, other columns are read only when named in `keywords`.
+        """
+        if keywords.get("features") is not None:
+            return self.read_with(reader, **keywords)
+        with warnings_held():
+            everything: Any = self.read_with(reader, **keywords | {"features": None})
+        columns = everything[0].features
+        present = [name for name in self.features if match_name(columns, name, "the data")]
+        others = [name for name in columns if not match_name(self.schema.names, name, "the model")]
+        features = present if self.training.features_named else present + others
+        return self.read_with(reader, **keywords | {"features": features if present else self.features})
+
     def prepare(self, X: Any) -> SequenceData:
         """Sequences in the model's unit of time. A file or a frame is read as the training data was."""
         data = X if isinstance(X, SequenceData) else self.read(X)[0]
@@ -149,11 +174,43 @@ class FittedCTBN:
         return self.norms.anomalies(self.network, self.counts, self.prepare(X), reasons, n_jobs)
 
     @property
+    def yardstick(self) -> Yardstick:
+        """What new sequences are tested against for drift."""
+        if self.counts is None:
+            raise DataError("This model was not fitted to data, so there is nothing to drift from. Use fit.")
+        if self.network.by_gaps:
+            raise DataError(
+                'drift compares counted jumps, so it cannot work with observed="visits" or with covariates. '
+                "Fit a model to the new sequences, and compare the intervals of the two models' rates."
+            )
+        return Yardstick(self.network, self.counts, self.ranges, self.levels)
+
+    def drift(self, batch: Batch, level: float = detection.LEVEL, reasons: bool = False) -> pl.DataFrame:
+        if not (isinstance(level, Real) and 0 < level < 1):
+            raise DataError(f"level is {level!r}. Give the chance of a false alarm, between 0 and 1.")
+        if len(batch.sequences) < detection.FEWEST_SEQUENCES:
+            raise DataError(
+                f"A test of drift takes {detection.FEWEST_SEQUENCES} sequences, and there are "
+                f"{len(batch.sequences)}. Give more, or cut a long one into windows."
+            )
+        findings = self.yardstick.findings(batch, level)
+        marked = detection.drifted(findings, level)
+        table = pl.DataFrame(
+            [
+                (self.schema.names[node], p_value, node in marked, reason if node in marked else None)
+                for node, (p_value, reason) in findings.items()
+            ],
+            {"node": pl.String, "p_value": pl.Float64, "drifted": pl.Boolean, "reason": pl.String},
+            orient="row",
+        )
+        return table if reasons else table.drop("reason")
+
+    @property
     def usual_duration(self) -> float:
         """The mean length in time of the training sequences."""
         if self.counts is None:
             return _PAPER_DURATION
-        return float(self.counts.moves[0].time.sum() / self.training.total_weight)
+        return float(self.counts.moves[0].time.sum() / self.counts.firsts[0].sum())
 
     def sample(
         self, count: int, duration: float | None, rng: np.random.Generator, noise: Noise = NO_NOISE
@@ -171,6 +228,8 @@ class FittedCTBN:
             **self.training.to_dict(),
             "ranges": self.ranges.to_dict(),
             "norms": None if self.norms is None else self.norms.to_dict(),
+            "levels": None if self.levels is None else self.levels.to_dict(),
+            "stream": None if self.stream is None else self.stream.to_dict(),
         }
 
     @classmethod
@@ -180,5 +239,13 @@ class FittedCTBN:
         counts = None if data["counts"] is None else Counts.from_dict(data["counts"], network)
         ranges = TrainingRanges.from_dict(data.get("ranges", {}), network.schema)
         norms = None if data.get("norms") is None else Norms.from_dict(data["norms"], network.schema)
+        levels = (
+            None if data.get("levels") is None else TrainingLevels.from_dict(data["levels"], network.schema)
+        )
+        stream = (
+            None if data.get("stream") is None else StreamMemory.from_dict(data["stream"], network.schema)
+        )
         initial_state, training = data["settings"]["initial_state"], TrainingRecord.from_dict(data)
-        return cls(network, counts, initial_state, training, ranges=ranges, norms=norms)
+        return cls(
+            network, counts, initial_state, training, ranges=ranges, norms=norms, levels=levels, stream=stream
+        )

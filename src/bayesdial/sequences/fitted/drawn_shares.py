@@ -15,9 +15,8 @@ def drawn_shares(fitted: FittedCTBN, predictor: Predictor) -> np.ndarray:
     """Shares [feature, label], measured on seeded sequences that are drawn from the network itself."""
     network, schema, duration = fitted.network, fitted.schema, fitted.usual_duration
     if fitted.counts is not None:
-        jumps = (
-            sum(own.jumps.sum() for own in fitted.counts.moves) * _SEQUENCES / fitted.training.total_weight
-        )
+        by_feature = zip(fitted.counts.moves, fitted.counts.firsts, strict=False)
+        jumps = _SEQUENCES * sum(moves.jumps.sum() / firsts.sum() for moves, firsts in by_feature)
         duration *= _MOST_JUMPS / max(_MOST_JUMPS, jumps)
     # Sequences that take no time have only their first states, as one that is very short has.
     sequences, labels = fitted.sample(_SEQUENCES, duration or 1e-300, np.random.default_rng(0))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 _SHRINKAGE = "shrinkage"
@@ -19,6 +19,7 @@ class TrainingRecord:
         n_tests: The independence tests that learning took.
         n_families: The different parent sets of features that it counted.
         prior_jumps: The setting `alpha` behind the rates: 0 for maximum likelihood, and None for shrinkage.
+        features_named: The user chose the features, so other columns of a file are no features.
     """
 
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -28,6 +29,12 @@ class TrainingRecord:
     n_tests: int = 0
     n_families: int = 0
     prior_jumps: float | None = None
+    features_named: bool = False
+
+    def with_more(self, n_sequences: int, weight: float) -> Self:
+        return replace(
+            self, n_sequences=self.n_sequences + n_sequences, total_weight=self.total_weight + weight
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -38,6 +45,7 @@ class TrainingRecord:
             "tests": self.n_tests,
             "families": self.n_families,
             "prior_jumps": _SHRINKAGE if self.prior_jumps is None else self.prior_jumps,
+            "features_named": self.features_named,
         }
 
     @classmethod
@@ -51,6 +59,8 @@ class TrainingRecord:
             n_tests=int(data["tests"]),
             n_families=int(data["families"]),
             prior_jumps=_prior_jumps(data.get("prior_jumps")),
+            # An older file does not say, and a column that was left out on purpose must stay out.
+            features_named=bool(data.get("features_named", True)),
         )
 
 

@@ -1,9 +1,10 @@
 """Choose the bins and fit the refinement, both by inner validation on the training sequences."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from bayesdial.graphs.elimination import Factor, Product
@@ -23,7 +24,6 @@ from bayesdial.sequences.refinement.running import Beginnings
 from bayesdial.sequences.refinement.stages import Refinement, Stage
 from bayesdial.sequences.refinement.weighing import STATES, TRENDS, Weighing
 from bayesdial.sequences.states.schema import Schema
-from bayesdial.sequences.states.training_columns import TrainingColumns
 from bayesdial.sequences.trends.learning import learn_trend_states
 from bayesdial.sequences.trends.states import TrendStates
 
@@ -39,6 +39,16 @@ _MOST_COLUMNS = {STATES: 1024, TRENDS: 2**15}
 # There are several stages for running sequences, so each is smaller.
 _RUNNING_TREND_COLUMNS = 2048
 _RUNNING_CASES = {STATES: 2000, TRENDS: 600}
+
+
+class SchemaChoices(Protocol):
+    """The labels [sequence, label], and a schema for each number of bins of the `tunable` columns."""
+
+    @property
+    def labels(self) -> pl.DataFrame: ...
+    @property
+    def tunable(self) -> list[str]: ...
+    def schema(self, bins: int | None = None) -> Schema: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +70,7 @@ class InnerValidation:
 
     @classmethod
     def choose(
-        cls, variables: TrainingColumns, sample: TrainingSample, groups: np.ndarray, n_jobs: int | None
+        cls, variables: SchemaChoices, sample: TrainingSample, groups: np.ndarray, n_jobs: int | None
     ) -> Self:
         """Unless trend states lead, make the bins finer for as long as that lowers the held-out log-loss.
 

@@ -1,0 +1,251 @@
+"""Test every node of a network on a batch of sequences."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse, special
+
+from bayesdial.graphs.dag import Parents
+from bayesdial.sequences.anomalies.ranges import TrainingRanges
+from bayesdial.sequences.counting.cases import Cases
+from bayesdial.sequences.data.container import SequenceData, Sequences, owners
+from bayesdial.sequences.drift.families import summed_over
+from bayesdial.sequences.drift.levels import TrainingLevels, evenly_spaced, levels_of
+from bayesdial.sequences.drift.tables import Residuals, in_order_of_arrival, units_of
+from bayesdial.sequences.model.network import Counts, SequenceNetwork, label_parents
+from bayesdial.sequences.states.schema import find_column
+
+# The chance that a batch with no drift raises any alarm.
+LEVEL = 0.01
+FEWEST_SEQUENCES = 5
+_LARGEST_SAMPLE, _MOST_CELLS = 5000, 2**24
+# A sequence has left a range when this share of its values has, and a batch when this share of sequences has.
+_SHARE_OUTSIDE = 0.1
+
+
+class DriftFinding(NamedTuple):
+    """A p-value, and what a small one would mean."""
+
+    p_value: float
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Sequences in the order of their arrival.
+
+    Attributes:
+        labels: Their states [sequence, label], or None if they are not known.
+        weights: How many times each counts [sequence].
+        groups: Related sequences have the same number [sequence].
+    """
+
+    sequences: Sequences
+    labels: np.ndarray | None
+    weights: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def sampled(
+        cls, data: SequenceData, labels: np.ndarray | None, weights: np.ndarray | None, groups: np.ndarray
+    ) -> Self:
+        """All the data or, of a very large batch, evenly spaced sequences."""
+        return cls.of(data, labels, weights, groups, evenly_spaced(data, _LARGEST_SAMPLE, _MOST_CELLS))
+
+    @classmethod
+    def of(
+        cls,
+        data: SequenceData,
+        labels: np.ndarray | None,
+        weights: np.ndarray | None,
+        groups: np.ndarray,
+        chosen: np.ndarray,
+    ) -> Self:
+        """The sequences at the rising positions `chosen`."""
+        return cls(
+            (data if len(chosen) == len(data) else data[chosen]).load(),
+            None if labels is None else labels[chosen],
+            np.ones(len(chosen)) if weights is None else weights[chosen],
+            groups[chosen],
+        )
+
+    def only(self, chosen: np.ndarray) -> Self:
+        return self.of(self.sequences, self.labels, self.weights, self.groups, chosen)
+
+
+@dataclass(frozen=True, eq=False)
+class Yardstick:
+    """What a model knows of the data that it learned from.
+
+    Attributes:
+        includes_batch: The batch to be tested has been added to the counts already.
+    """
+
+    network: SequenceNetwork
+    counts: Counts
+    ranges: TrainingRanges
+    levels: TrainingLevels | None
+    includes_batch: bool = False
+
+    def findings(self, batch: Batch, level: float) -> dict[int, DriftFinding]:
+        """A finding for each feature and, if the batch has labels, for each label."""
+        schema, tables = self.network.schema, _TableTests(self, batch)
+        of_values = self._shifts(batch, level / len(schema.names))
+        for node in schema.feature_nodes:
+            of_values[node] += self._novelties(node, batch.sequences, tables.cases)
+        # The states of such a feature no longer mean the same, which must not be blamed on its children.
+        moved = {
+            node
+            for node, own in of_values.items()
+            if any(finding.p_value < level / len(schema.names) for finding in own)
+        }
+        found = {}
+        for node in schema.feature_nodes if batch.labels is None else range(len(schema.names)):
+            parents = self.network.graph[node]
+            if batch.labels is None:
+                parents -= label_parents(schema, parents)
+            of_tables = tables.findings(node, parents)
+            if parents & moved:
+                of_tables = list(map(max, of_tables, tables.findings(node, parents - moved)))
+            found[node] = _strongest([*of_values.get(node, []), *of_tables])
+        return found
+
+    def _shifts(self, batch: Batch, level: float) -> dict[int, list[DriftFinding]]:
+        schema = self.network.schema
+        found: dict[int, list[DriftFinding]] = {node: [] for node in schema.feature_nodes}
+        if self.levels is None:
+            return found
+        nodes = [schema.names.index(name) for name in self.levels.names]
+        values = levels_of([schema.features[node] for node in nodes], batch.sequences)
+        shifts = self.levels.shifts(values, batch.labels, in_order_of_arrival(batch.groups), level)
+        for node, own in zip(nodes, shifts.values(), strict=True):
+            found[node] = [
+                DriftFinding(shift.p_value, "reads higher" if shift.errors > 0 else "reads lower")
+                for shift in own
+            ]
+        return found
+
+    def _novelties(self, node: int, sequences: Sequences, cases: Cases) -> list[DriftFinding]:
+        """Whether many sequences have states that training never saw, or numbers outside its range."""
+        feature, starts = self.network.schema.features[node], sequences.offsets[:-1]
+        is_novel = {"has new states": np.maximum.reduceat(cases.data.columns[node], starts) == feature.size}
+        if feature.name in self.ranges.ends:
+            numbers = feature.numbers(find_column(sequences.frame, feature.name, "feature"))
+            low, high = self.ranges.ends[feature.name]
+            outside, present = (
+                np.add.reduceat(rows.astype(int), starts)
+                for rows in ((numbers < low) | (numbers > high), ~np.isnan(numbers))
+            )
+            is_novel["has left its range"] = outside > _SHARE_OUTSIDE * present
+        n_new = len(sequences)
+        n_old = max(1.0, self.counts.firsts[node].sum() - n_new * self.includes_batch)
+        return [
+            DriftFinding(_chance_that_all_are_new(int(novel.sum()), n_new, n_old), reason)
+            for reason, novel in is_novel.items()
+            if novel.mean() >= _SHARE_OUTSIDE
+        ]
+
+
+def drifted(findings: dict[int, DriftFinding], level: float) -> list[int]:
+    """The nodes that Holm's rule rejects, so that any false alarm has a chance of at most `level`."""
+    found: list[int] = []
+    for node in sorted(findings, key=findings.__getitem__):
+        if findings[node].p_value * (len(findings) - len(found)) >= level:
+            break
+        found.append(node)
+    return sorted(found)
+
+
+class _TableTests:
+    """Compares a batch's jumps and first states with the counts of a `Yardstick`."""
+
+    def __init__(self, yardstick: Yardstick, batch: Batch) -> None:
+        self._yardstick, self._batch, self._schema = yardstick, batch, yardstick.network.schema
+        self._units = units_of(batch.groups, batch.weights)
+
+    @cached_property
+    def cases(self) -> Cases:
+        """The batch, with each label as one more column that never changes."""
+        encoded = self._schema.encode(self._batch.sequences, n_jobs=1)
+        columns, owner = dict(encoded.columns), owners(encoded.offsets)
+        if self._batch.labels is not None:
+            for node, states in zip(self._schema.label_nodes, self._batch.labels.T, strict=True):
+                columns[node] = states.astype(np.min_scalar_type(self._schema.sizes[node]))[owner]
+        return Cases(replace(encoded, columns=columns), self._schema.sizes)
+
+    @cached_property
+    def _relatedness(self) -> float:
+        levels = self._yardstick.levels
+        return 0.0 if levels is None else levels.relatedness(self._batch.labels is not None)
+
+    def findings(self, node: int, parents: Parents) -> list[DriftFinding]:
+        """Test a node given some of its parents. A change that all parent states share shows best in sums."""
+        size, firsts = (
+            self._schema.sizes[node],
+            self._first_states(node, label_parents(self._schema, parents)),
+        )
+        if node in self._schema.label_nodes:
+            tests = [(firsts, "has other frequencies")]
+        else:
+            moves = self._moves(node, parents)
+            pace = moves.pooled(1)
+            tests = [
+                (pace, "jumps more often" if pace.totals.sum() > 0 else "jumps less often"),
+                (moves.pooled(size**2), "jumps differently"),
+                (moves, "jumps differently"),
+                (firsts, "starts in other states"),
+            ]
+        return [DriftFinding(residuals.p_value(self._relatedness), reason) for residuals, reason in tests]
+
+    def _moves(self, node: int, parents: Parents) -> Residuals:
+        counted, all_parents = self._yardstick.counts.moves[node], self._yardstick.network.graph[node]
+        jumps, time = (
+            summed_over(self._schema, own, all_parents, parents) for own in (counted.jumps, counted.time)
+        )
+        own = self.cases.statistics(node, sorted(parents))
+        return self._residuals(own.jumps, own.time, jumps.reshape(time.size, -1), time.ravel())
+
+    def _first_states(self, node: int, parents: Parents) -> Residuals:
+        schema, data = self._schema, self.cases.data
+        all_parents = label_parents(schema, self._yardstick.network.graph[node])
+        counted = summed_over(schema, self._yardstick.counts.firsts[node], all_parents, parents)
+        states, cells = data.first_states(node), np.zeros(len(data), np.intp)
+        for parent in sorted(parents):
+            cells = cells * schema.sizes[parent] + data.first_states(parent)
+        seen, (n_cells, size) = np.flatnonzero(states < schema.sizes[node]), counted.shape
+
+        def indicators(columns: np.ndarray, width: int) -> sparse.csr_array:
+            return sparse.csr_array((np.ones(len(seen)), (seen, columns[seen])), shape=(len(data), width))
+
+        events, exposure = indicators(cells * size + states, counted.size), indicators(cells, n_cells)
+        residuals = self._residuals(events, exposure, counted, counted.sum(axis=1))
+        # A sequence starts in one state only, so these counts vary less than counts of jumps.
+        shares = counted / counted.sum(axis=1, keepdims=True).clip(1e-300)
+        return replace(residuals, variances=residuals.variances * (1 - shares.ravel()[residuals.events]))
+
+    def _residuals(
+        self, events: sparse.csr_array, exposure: sparse.csr_array, counted: np.ndarray, exposed: np.ndarray
+    ) -> Residuals:
+        if not self._yardstick.includes_batch:
+            weights = self._batch.weights
+            counted, exposed = (
+                counted + (weights @ events).reshape(counted.shape),
+                exposed + weights @ exposure,
+            )
+        return Residuals.of(events, exposure, counted, exposed, self._units)
+
+
+def _chance_that_all_are_new(count: int, n_new: int, n_old: float) -> float:
+    """That `count` sequences, drawn from old and new ones alike, all fall among the new; at either end."""
+    ways = special.gammaln([n_new + 1, n_new - count + 1, n_new + n_old + 1, n_new + n_old - count + 1])
+    return min(1.0, 2 * math.exp(ways[0] - ways[1] - ways[2] + ways[3]))
+
+
+def _strongest(findings: Sequence[DriftFinding]) -> DriftFinding:
+    """The finding with the least p-value, charged for being the least of so many (Šidák's rule)."""
+    p_value, reason = min(findings, key=lambda finding: finding.p_value)
+    return DriftFinding(float(-special.expm1(special.xlog1py(len(findings), -p_value))), reason)

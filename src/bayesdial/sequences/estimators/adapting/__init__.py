@@ -1,0 +1,1 @@
+"""`adapt`: follow a stream of batches, and learn again what has changed in it."""
