@@ -16,6 +16,7 @@ nav:
       - Reading your data: your-data.md
       - Choosing a learner: learners.md
       - Strange sequences: anomalies.md
+      - Live data: live-data.md
       - Visits and covariates: visits.md
       - Plots and reports: plots-and-reports.md
       - Large data: large-data.md

@@ -1,9 +1,11 @@
 """Run the examples of each page in order, in an empty folder.
 
-A `python` block is executed. In a `sh` block each `bayesdial` line is run and must succeed. A block
-with `title="name"` is saved as that file. A path that starts with `data/` is the reference folder's.
+A `python` block is executed. In a `sh` block each `bayesdial` line is run and must succeed; it may
+end in `< file`. A block with `title="name"` is saved as that file.
+A path that starts with `data/` is the reference folder's.
 """
 
+import io
 import re
 import shlex
 from pathlib import Path
@@ -37,6 +39,9 @@ def test_examples_run(page, tmp_path, monkeypatch, cli, request):
             exec(compile(text, page.name, "exec"), namespace)
         elif language == "sh":
             for words in commands(text):
+                if "<" in words:
+                    *words, _, piped = words
+                    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path(piped).read_bytes())))
                 outcome = cli(
                     *(request.getfixturevalue("shared") / w if w[:5] == "data/" else w for w in words)
                 )

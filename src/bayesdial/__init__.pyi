@@ -20,6 +20,7 @@ from .sequences.learning.constraint_based import Hybrid as Hybrid
 from .sequences.learning.markov_blanket import MBCTPC as MBCTPC
 from .sequences.learning.score_based import HillClimbing as HillClimbing
 from .sequences.learning.score_based import TabuSearch as TabuSearch
+from .sequences.live.monitor import Monitor as Monitor
 from .sequences.reading import read_sequences as read_sequences
 from .sequences.reading.on_disk import scan_sequences as scan_sequences
 from .tables.public import read_table as read_table

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, get_args
 
+from bayesdial.errors import DataError
 from bayesdial.storage.model_file import damage_reported, read_model
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ def load(
 ) -> "CTBNClassifier | CTBN | CTBNMixture | DirectionalMixture | RegimeModel":
     """Return the fitted model, of any kind, that `save` wrote."""
     kind, data = read_model(path)
+    if kind == "Monitor":
+        raise DataError(f"{path} is a monitor's state. Give it as --state (state=), beside its model.")
     with damage_reported(path):
         if kind not in _MODULE_OF_KIND:
             raise ValueError(f"it holds a model of the unknown kind {kind!r}")

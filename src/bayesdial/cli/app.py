@@ -18,6 +18,7 @@ _COMMANDS: list[str] = [
     "inspect",
     "fit",
     "predict",
+    "watch",
     "evaluate",
     "explain",
     "anomalies",

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,10 @@ from bayesdial.evaluation.label_scores import (
     guesses_in,
     over_labels,
 )
-from bayesdial.evaluation.splits import Split, make_splits
+from bayesdial.evaluation.splits import Split, make_splits, without_overlap
 from bayesdial.runtime import progress
 from bayesdial.runtime.seeds import RandomState, seed_of
+from bayesdial.sequences.data.overlap import Overlaps
 from bayesdial.sequences.estimators.classifier import CTBNClassifier
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.names import resolve_learner
@@ -128,7 +130,11 @@ def evaluate(
     if binary_relevance:
         models |= {f"{name} (binary relevance)": BinaryRelevance(model) for name, model in joint.items()}
     units = None if groups is None else group_numbers(groups, keys)
-    splits = make_splits(len(X), in_order(folds, keys, "folds"), test_size, units, seed % 2**32)
+    folds, overlaps = in_order(folds, keys, "folds"), Overlaps.of(X)
+    splits = make_splits(len(X), folds, test_size, units, seed % 2**32)
+    if overlaps is not None:
+        is_shuffled = groups is None and (test_size is not None or isinstance(folds, Integral))
+        splits = without_overlap(splits, overlaps, is_shuffled)
     schema = Schema((), tuple(map(learn_states, labels)))
     truth = schema.encode_labels(labels)
     if early is None and at is not None:

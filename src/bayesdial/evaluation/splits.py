@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit, KFold, LeaveOneGroupOut
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, warn
+from bayesdial.sequences.data.overlap import Overlaps
 from bayesdial.sequences.states.labels import group_numbers
 from bayesdial.sequences.states.pairing import SequenceKeys
 
@@ -51,6 +52,33 @@ def make_splits(
         )
     splitter = (KFold if groups is None else GroupKFold)(folds, shuffle=True, random_state=seed)
     return list(splitter.split(positions, groups=groups))
+
+
+def without_overlap(splits: list[Split], overlaps: Overlaps, is_shuffled: bool) -> list[Split]:
+    """Keep out of training each window that shares rows with a held-out one, and say so.
+
+    Shuffled splits would leave little, so each gives way to a run of neighbours of the same size.
+    """
+    if is_shuffled:
+        in_time = np.argsort(overlaps.places, kind="stable")
+        sizes = np.array([len(test) for _, test in splits])
+        # A single split holds out the latest windows.
+        runs = np.split(in_time[-sizes.sum() :], np.cumsum(sizes)[:-1])
+        splits = [(np.setdiff1d(in_time, run), np.sort(run)) for run in runs]
+    kept = [(overlaps.apart(train, test), test) for train, test in splits]
+    if not all(len(train) for train, _ in kept):
+        raise DataError(
+            "Every training window of a fold overlaps a held-out one. Give the number of folds, folds that "
+            "are runs of neighbouring windows, or a longer stride."
+        )
+    share = 1 - sum(len(train) for train, _ in kept) / sum(len(train) for train, _ in splits)
+    if is_shuffled or share > 0:
+        runs_held_out = "runs of neighbouring windows are held out, and " if is_shuffled else ""
+        warn(
+            f"The windows overlap, so {runs_held_out}training leaves out the {share:.1%} of its windows that "
+            "share rows with held-out ones."
+        )
+    return kept
 
 
 def _kept_together(splits: list[Split], groups: np.ndarray) -> list[Split]:

@@ -6,8 +6,9 @@ and a last axis of cases. That axis has length 1 if the factor is the same for a
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -28,7 +29,10 @@ class Factor:
 
     def at(self, values: np.ndarray) -> np.ndarray:
         """Return the factor's entry for each case, given `values` (cases, variables)."""
-        cases = np.arange(len(values)) if self.table.shape[-1] > 1 else np.zeros(len(values), int)
+        if self.table.shape[-1] > 1:
+            cases: np.ndarray | int = np.arange(len(values))
+        else:
+            cases = 0 if self.scope else np.zeros(len(values), int)
         states = [values[:, variable] for variable in self.scope]
         entries: np.ndarray = self.table[(*states, cases)]
         return entries
@@ -43,7 +47,12 @@ class Factor:
 
     def spread(self, scope: Scope) -> np.ndarray:
         """The table, ready to broadcast over a larger scope."""
-        return np.expand_dims(self.table, [axis for axis, v in enumerate(scope) if v not in self.scope])
+        return self.table[_new_axes(self.scope, scope)]
+
+
+@lru_cache(4096)
+def _new_axes(own: Scope, larger: Scope) -> tuple[slice | None, ...]:
+    return tuple(slice(None) if variable in own else None for variable in larger)
 
 
 @dataclass(frozen=True)
@@ -55,14 +64,15 @@ class _Bucket:
 
     variable: int
     scope: Scope
+    shape: tuple[int, ...]
     factors: list[int]
     messages: list[int]
 
-    @property
+    @cached_property
     def axis(self) -> int:
         return self.scope.index(self.variable)
 
-    @property
+    @cached_property
     def rest(self) -> Scope:
         return tuple(v for v in self.scope if v != self.variable)
 
@@ -75,7 +85,8 @@ class Product:
 
     def __init__(self, factors: Sequence[Factor], sizes: Sequence[int], cases: int) -> None:
         self.factors, self.sizes, self.cases = list(factors), list(sizes), cases
-        self._buckets = _plan([factor.scope for factor in factors], self.sizes)
+        self._buckets = _plan(tuple(factor.scope for factor in factors), tuple(sizes))
+        self._last_sum: tuple[slice, np.ndarray, list[np.ndarray]] | None = None
 
     def times(self, *more: Factor) -> "Product":
         return Product([*self.factors, *more], self.sizes, self.cases)
@@ -86,12 +97,12 @@ class Product:
 
     def log_total(self) -> np.ndarray:
         """The logarithm of the sum over all combinations."""
-        return np.concatenate([self._eliminate(chunk, maximise=False)[0] for chunk in self._chunks()])
+        return np.concatenate([self._summed_out(chunk)[0] for chunk in self._chunks])
 
     def log_probability(self, values: np.ndarray) -> np.ndarray:
         """The log-probability (cases,) of `values` (cases, variables)."""
         log_probability: np.ndarray = self.log_weight(values) - self.log_total()
-        return log_probability.clip(max=0.0)
+        return np.asarray(np.minimum(log_probability, 0.0))
 
     def sum_of_squares(self) -> np.ndarray:
         """The sum of squared probabilities over all combinations."""
@@ -102,7 +113,7 @@ class Product:
     def best(self) -> np.ndarray:
         """The most probable values, (cases, variables)."""
         values = np.zeros((self.cases, len(self.sizes)), np.intp)
-        for chunk in self._chunks():
+        for chunk in self._chunks:
             _, choices = self._eliminate(chunk, maximise=True)
             for bucket, choice in zip(self._buckets[::-1], choices[::-1], strict=True):
                 values[chunk, bucket.variable] = Factor(bucket.rest, choice).at(values[chunk])
@@ -130,50 +141,59 @@ class Product:
 
         A scope must be one variable, or lie within the scope of one factor.
         """
-        homes = [next(i for i, b in enumerate(self._buckets) if set(s) <= set(b.scope)) for s in scopes]
+        homes = _homes(tuple(scopes), tuple(bucket.scope for bucket in self._buckets))
         tables = [np.empty((*(self.sizes[v] for v in scope), self.cases)) for scope in scopes]
-        for chunk in self._chunks():
-            _, beliefs = self._eliminate(chunk, maximise=False)
+        for chunk in self._chunks:
+            beliefs = list(self._summed_out(chunk)[1])
             # Each step left P(variable | rest); a later step holds P(rest).
-            for bucket, belief in zip(self._buckets[::-1], beliefs[::-1], strict=True):
+            for step, bucket in reversed(list(enumerate(self._buckets))):
                 for source in bucket.messages:
                     earlier = self._buckets[source]
-                    beliefs[source] *= np.expand_dims(
-                        _summed(belief, bucket.scope, earlier.rest), earlier.axis
-                    )
+                    of_rest = _summed(beliefs[step], bucket.scope, earlier.rest)
+                    beliefs[source] = beliefs[source] * of_rest[_new_axes(earlier.rest, earlier.scope)]
             for table, scope, home in zip(tables, scopes, homes, strict=True):
                 table[..., chunk] = _summed(beliefs[home], self._buckets[home].scope, scope)
         return tables
 
-    def _chunks(self) -> Iterator[slice]:
+    @cached_property
+    def _chunks(self) -> list[slice]:
         """Split the cases so that the tables of one chunk fit in memory."""
-        cells = sum(math.prod(self.sizes[v] for v in bucket.scope) for bucket in self._buckets)
+        cells = sum(math.prod(bucket.shape) for bucket in self._buckets)
         step = max(1, _CELLS_AT_ONCE // max(1, cells))
-        return (slice(start, min(start + step, self.cases)) for start in range(0, max(1, self.cases), step))
+        return [slice(start, min(start + step, self.cases)) for start in range(0, max(1, self.cases), step)]
+
+    def _summed_out(self, chunk: slice) -> tuple[np.ndarray, list[np.ndarray]]:
+        """`_eliminate` by sums. The total and the marginals both need it, so the last is kept."""
+        last = self._last_sum
+        if last is None or last[0] != chunk:
+            last = self._last_sum = chunk, *self._eliminate(chunk, maximise=False)
+        return last[1:]
 
     def _eliminate(self, chunk: slice, maximise: bool) -> tuple[np.ndarray, list[np.ndarray]]:
         """Return the log total or maximum, and each step's conditional table or best choices."""
 
         def sliced(factor: Factor) -> Factor:
-            return factor if factor.table.shape[-1] == 1 else Factor(factor.scope, factor.table[..., chunk])
+            is_whole = factor.table.shape[-1] in (1, cases)
+            return factor if is_whole else Factor(factor.scope, factor.table[..., chunk])
 
         cases = chunk.stop - chunk.start
         messages: list[Factor] = []
         records = []
         for bucket in self._buckets:
-            joint = np.zeros((*(self.sizes[v] for v in bucket.scope), cases))
+            joint = np.zeros((*bucket.shape, cases))
             inputs = [sliced(self.factors[i]) for i in bucket.factors] + [
                 messages[i] for i in bucket.messages
             ]
             for factor in inputs:
                 joint += factor.spread(bucket.scope)
-            message = joint.max(bucket.axis, keepdims=True)
+            message = np.maximum.reduce(joint, bucket.axis, keepdims=True)
             if maximise:
                 records.append(joint.argmax(bucket.axis))
             else:
-                weights = np.exp(joint - message)
-                total = weights.sum(bucket.axis, keepdims=True)
-                records.append(weights / total)
+                joint -= message
+                weights = np.exp(joint, out=joint)
+                total = np.add.reduce(weights, bucket.axis, keepdims=True)
+                records.append(np.divide(weights, total, out=weights))
                 message += np.log(total)
             messages.append(Factor(bucket.rest, message.squeeze(bucket.axis)))
         # What depends on no variable any more makes up the result.
@@ -184,11 +204,18 @@ class Product:
 
 def _summed(table: np.ndarray, scope: Scope, kept: Scope) -> np.ndarray:
     """Sum a table (states of each variable of `scope`..., cases) over the variables that are not kept."""
-    summed: np.ndarray = table.sum(tuple(axis for axis, variable in enumerate(scope) if variable not in kept))
-    return summed
+    axes = tuple(axis for axis, variable in enumerate(scope) if variable not in kept)
+    return np.add.reduce(table, axes) if axes else table
 
 
-def _plan(scopes: Sequence[Scope], sizes: Sequence[int]) -> list[_Bucket]:
+@lru_cache(256)
+def _homes(scopes: tuple[Scope, ...], of_buckets: tuple[Scope, ...]) -> list[int]:
+    """For each scope, the first bucket that holds it."""
+    return [next(i for i, own in enumerate(of_buckets) if set(scope) <= set(own)) for scope in scopes]
+
+
+@lru_cache(256)
+def _plan(scopes: tuple[Scope, ...], sizes: tuple[int, ...]) -> list[_Bucket]:
     """Order the steps greedily: next is the variable whose table is smallest."""
     linked = {v: {v}.union(*(scope for scope in scopes if v in scope)) for v in range(len(sizes))}
     factors = dict(enumerate(scopes))
@@ -204,8 +231,10 @@ def _plan(scopes: Sequence[Scope], sizes: Sequence[int]) -> list[_Bucket]:
             )
         for other in scope - {variable}:
             linked[other] = (linked[other] | scope) - {variable}
+        ordered = tuple(sorted(scope))
+        shape = tuple(sizes[member] for member in ordered)
         bucket = _Bucket(
-            variable, tuple(sorted(scope)), _pop_with(factors, variable), _pop_with(messages, variable)
+            variable, ordered, shape, _pop_with(factors, variable), _pop_with(messages, variable)
         )
         messages[len(buckets)] = bucket.rest
         buckets.append(bucket)

@@ -29,3 +29,19 @@ def on_termination(handle: Callable[[int], None]) -> Iterator[None]:
     finally:
         for number in taken:
             signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def signals_deferred() -> Iterator[None]:
+    """Let the block run to its end before Ctrl-C or a signal to end has its effect."""
+    is_main = threading.current_thread() is threading.main_thread()
+    caught: list[int] = []
+    numbers = [signal.SIGINT, *_ENDINGS] if is_main else []
+    handlers = {number: signal.signal(number, lambda own, _: caught.append(own)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    for number in caught[:1]:
+        signal.raise_signal(number)

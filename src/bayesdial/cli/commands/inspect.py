@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from bayesdial.sequences.data.container import Sequences
     from bayesdial.tables.table import Table
 
-_ROLES = ("id", "time", "start", "end", "variable", "value", "state", "window")
+_ROLES = ("id", "time", "start", "end", "variable", "value", "state", "window", "stride")
 _OPPOSITES = {"day_first": "--month-first", "serial_dates": "--no-serial-dates"}
 _MOST_LINES = 60
 _MOST_SUGGESTED_LABELS = 5

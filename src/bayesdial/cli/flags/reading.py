@@ -61,6 +61,9 @@ def _keywords(
     window: Annotated[
         Text, _flag(_LAYOUTS, "LENGTH", "Stream: a window's length, such as 60 or 15min.")
     ] = None,
+    stride: Annotated[
+        Text, _flag(_LAYOUTS, "LENGTH", "Stream: the step between windows, which may overlap.")
+    ] = None,
     channels: Annotated[Text, _flag(_LAYOUTS, "A,B", "Panel (.npy, .ts): the names of the channels.")] = None,
     time_unit: Annotated[Text, _flag(_TIME, "UNIT", "The unit of the rates: seconds, hours, days...")] = None,
     time_zone: Annotated[

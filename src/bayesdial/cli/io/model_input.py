@@ -1,9 +1,12 @@
 """Open the saved model that a command works on."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from bayesdial.errors import DataError
+
+if TYPE_CHECKING:
+    from bayesdial.sequences.fitted.classifier import FittedClassifier
 
 Model = TypeVar("Model")
 
@@ -18,3 +21,15 @@ def open_model(path: str, kinds: Sequence[type[Model]]) -> Model:
             return model
     wanted = " or a ".join(kind.__name__ for kind in kinds)
     raise DataError(f"{path} holds a {type(model).__name__}. This needs a {wanted}.")
+
+
+def open_fitted_classifier(path: str) -> "FittedClassifier":
+    """Load a classifier without its estimator, and so without scikit-learn."""
+    from bayesdial.sequences.fitted.classifier import FittedClassifier
+    from bayesdial.storage.model_file import damage_reported, read_model
+
+    kind, data = read_model(path)
+    if kind != "CTBNClassifier":
+        raise DataError(f"{path} holds a {kind}. This needs a CTBNClassifier.")
+    with damage_reported(path):
+        return FittedClassifier.from_dict(data)

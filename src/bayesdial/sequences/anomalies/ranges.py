@@ -39,22 +39,31 @@ class TrainingRanges:
             ends[feature.name] = _finite_ends(np.append(numbers, ends[feature.name])) or ends[feature.name]
         return type(self)(ends)
 
+    def bounds(self, name: str) -> tuple[float, float]:
+        """Beyond these a feature's value is well outside its range. They are infinite if it has none."""
+        low, high = self.ends.get(name, (-np.inf, np.inf))
+        margin = _MARGIN * ((high - low) or abs(high))
+        return low - margin, high + margin
+
     def shares_outside(self, schema: Schema, data: SequenceData) -> dict[str, float]:
         """For each of these features that the data has, the share of its values well outside the range."""
         outside, present = Counter[str](), Counter[str]()
         for feature, numbers in self._numbers(schema, data):
-            low, high = self.ends[feature.name]
-            margin = _MARGIN * ((high - low) or abs(high))
-            outside[feature.name] += int(np.sum((numbers < low - margin) | (numbers > high + margin)))
+            low, high = self.bounds(feature.name)
+            outside[feature.name] += int(np.sum((numbers < low) | (numbers > high)))
             present[feature.name] += int(np.sum(~np.isnan(numbers)))
         return {name: outside[name] / count for name, count in present.items() if count}
 
     def warn_if_outside(self, schema: Schema, data: SequenceData) -> None:
-        shares = self.shares_outside(schema, data)
+        self.warn_of(self.shares_outside(schema, data))
+
+    def warn_of(self, shares: Mapping[str, float]) -> list[str]:
+        """Warn of the features whose `shares_outside` are large, and return their names."""
+        names = [name for name, share in shares.items() if share >= _SHARE_WORTH_A_WARNING]
         found = [
-            f"{share:.0%} of {name!r} (trained on {self.ends[name][0]:.4g} to {self.ends[name][1]:.4g})"
-            for name, share in sorted(shares.items(), key=lambda item: -item[1])
-            if share >= _SHARE_WORTH_A_WARNING
+            f"{shares[name]:.0%} of {name!r} "
+            f"(trained on {self.ends[name][0]:.4g} to {self.ends[name][1]:.4g})"
+            for name in sorted(names, key=lambda name: -shares[name])
         ]
         if len(found) > _FEATURES_SHOWN:
             found[_FEATURES_SHOWN:] = [f"and {len(found) - _FEATURES_SHOWN} more"]
@@ -63,6 +72,7 @@ class TrainingRanges:
                 f"Much of the data lies outside the training range: {'; '.join(found)}. Predictions may be "
                 "wrong. Check the units and the sensors; `anomalies` finds the sequences."
             )
+        return names
 
     def to_dict(self) -> dict[str, Any]:
         return {name: list(ends) for name, ends in self.ends.items()}

@@ -34,9 +34,15 @@ class TrainingTiming:
         durations, mean_steps, longest_steps, _ = _timing(data)
         return cls(*map(float, (durations.min(), durations.max(), mean_steps.min(), longest_steps.max())))
 
-    def warn_if_unlike(self, data: SequenceData, finished: bool) -> None:
-        durations, mean_steps, longest_steps, n_steps = _timing(data)
-        faults = {
+    def faults(
+        self,
+        durations: np.ndarray,
+        longest_steps: np.ndarray,
+        n_steps: np.ndarray,
+        finished: np.ndarray | bool,
+    ) -> dict[str, np.ndarray]:
+        """Ways to be unlike training, in words, and which sequences are so. All arrays are [sequence]."""
+        return {
             f"last longer than any in training (at most {self.longest:.4g})": (
                 durations > self.longest * _DURATION_MARGIN
             ),
@@ -46,12 +52,15 @@ class TrainingTiming:
                 longest_steps > self.longest_step * _STEP_MARGIN
             ),
             f"have rows closer together than any in training (a mean step of {self.least_mean_step:.4g})": (
-                (n_steps >= _FEWEST_STEPS) & (mean_steps < self.least_mean_step / _STEP_MARGIN)
+                (n_steps >= _FEWEST_STEPS) & (durations < n_steps * (self.least_mean_step / _STEP_MARGIN))
             ),
         }
+
+    def warn_if_unlike(self, data: SequenceData, finished: bool) -> None:
+        durations, _, longest_steps, n_steps = _timing(data)
         found = [
             f"{unlike.mean():.0%} of the sequences {words}."
-            for words, unlike in faults.items()
+            for words, unlike in self.faults(durations, longest_steps, n_steps, finished).items()
             if unlike.mean() >= _SHARE_WORTH_A_WARNING
         ]
         if found:

@@ -117,6 +117,7 @@ class Sequences:
         selected: For a selection of sequences, their `positions`.
         filled: Like `frame`, but true where nothing was observed: in a closing row, or in a cell that the
             reader had to carry a value into. None if every cell was observed.
+        overlap: For windows of a stream, how many later ones overlap each.
     """
 
     frame: pl.DataFrame
@@ -129,6 +130,7 @@ class Sequences:
     selected: np.ndarray | None = None
     filled: pl.DataFrame | None = None
     origin: Origin = field(default_factory=Origin)
+    overlap: int = field(default=0, kw_only=True)
 
     @property
     def features(self) -> list[str]:

@@ -17,6 +17,7 @@ from bayesdial.notebook import DisplayedEstimator
 from bayesdial.output import table_output
 from bayesdial.runtime.seeds import RandomState, seed_of
 from bayesdial.sequences.data.container import SequenceData, Sequences
+from bayesdial.sequences.data.overlap import Overlaps
 from bayesdial.sequences.estimators.fitting import Fitted, SequenceSettings, TrainingSet, bootstrap_arcs
 from bayesdial.sequences.estimators.forecasts import ForecastMethods
 from bayesdial.sequences.estimators.observation import Covariates, Exact, ObservationSettings
@@ -309,6 +310,8 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
     ) -> TrainingSet:
         keys = SequenceKeys.of(data)
         weights = sequence_weights(sample_weight, keys)
+        if groups is None and (overlaps := Overlaps.of(data)) is not None:
+            groups = overlaps.blocks()
         return TrainingSet(data, labels, group_numbers(groups, keys), weights).without_weightless()
 
     def _sample(

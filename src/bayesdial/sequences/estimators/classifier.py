@@ -1,5 +1,6 @@
 """The multidimensional continuous-time Bayesian network classifier."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
@@ -12,7 +13,7 @@ from sklearn.utils import Tags
 
 from bayesdial.errors import DataError
 from bayesdial.graphs.constraints import Arcs
-from bayesdial.output import table_output
+from bayesdial.output import chosen_output, table_output
 from bayesdial.runtime.seeds import RandomState
 from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.estimators.base import SequenceModel
@@ -30,6 +31,7 @@ from bayesdial.sequences.inference.explanation import Explanation
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.decomposition import label_components
 from bayesdial.sequences.learning.restrictions import Structure
+from bayesdial.sequences.live.monitor import Monitor
 from bayesdial.sequences.model.jumps import Absorbing, Jumps
 from bayesdial.sequences.model.noise import Noise
 from bayesdial.sequences.results.metrics import Assessment
@@ -228,6 +230,26 @@ class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
         Every row counts as a running sequence, but for the last row of a `finished` one.
         """
         return self.fitted_.predict_proba_over_time(X, known, self.n_jobs, finished=finished)
+
+    def monitor(
+        self,
+        *,
+        id: str | None = None,
+        time: str | None = None,
+        window: Any = None,
+        stride: Any = None,
+        state: str | os.PathLike[str] | None = None,
+    ) -> Monitor:
+        """Follow sequences while their rows arrive, with the model as it is now.
+
+        Args:
+            id: The id column, if it is not that of training; likewise `time`.
+            window: Cut each sequence into windows of this length, one every `stride`, as `read_sequences`
+                does. By default as in training; False for none.
+            state: A file from `Monitor.save`, to go on from.
+        """
+        monitor = Monitor(self.fitted_, id=id, time=time, window=window, stride=stride, state=state)
+        return monitor.set_output(transform=chosen_output(self))
 
     def explain(
         self,

@@ -24,8 +24,8 @@ _CELLS_AT_ONCE = 2**23
 
 def label_factors(logits: np.ndarray, sizes: Sequence[int]) -> list[Factor]:
     """One factor a label, from logits [case, label state]."""
-    bounds = pairwise(accumulate(sizes, initial=0))
-    return [Factor((label,), logits.T[start:stop]) for label, (start, stop) in enumerate(bounds)]
+    tables, bounds = np.ascontiguousarray(logits.T), pairwise(accumulate(sizes, initial=0))
+    return [Factor((label,), tables[start:stop]) for label, (start, stop) in enumerate(bounds)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -145,6 +145,14 @@ class FittedClassifier(FittedCTBN):
         right: np.ndarray = self._true_states(y, data) == self._best_states(data, None, True, n_jobs)
         return np.asarray(right.all(axis=1))
 
+    def warn_if_only_for_finished(self) -> None:
+        """For whoever is about to ask about running sequences."""
+        if self.refinement is not None and self.refinement.running is None:
+            warn(
+                "This model is from an older release and learned only from finished sequences, so it can be "
+                "far too sure about running ones. Fit it again."
+            )
+
     def to_dict(self) -> dict[str, Any]:
         refinement = None if self.refinement is None else self.refinement.to_dict()
         return super().to_dict() | {
@@ -206,8 +214,5 @@ class FittedClassifier(FittedCTBN):
             raise DataError(
                 f"finished is {finished!r}. Give True, or False if the sequences are still running."
             )
-        if (every_row or not finished) and self.refinement is not None and self.refinement.running is None:
-            warn(
-                "This model is from an older release and learned only from finished sequences, so it can be "
-                "far too sure about running ones. Fit it again."
-            )
+        if every_row or not finished:
+            self.warn_if_only_for_finished()

@@ -16,7 +16,7 @@ from bayesdial.sequences.reading.layouts.long import read_long
 from bayesdial.sequences.reading.layouts.panel import read_panel
 from bayesdial.sequences.reading.layouts.records import RecordedValues, warn_of_lookalikes
 from bayesdial.sequences.reading.layouts.spells import read_spells
-from bayesdial.sequences.reading.layouts.stream import WINDOW, cut_windows
+from bayesdial.sequences.reading.layouts.stream import WINDOW, WindowSpacing, cut_windows
 from bayesdial.sequences.reading.layouts.wide import group_rows, read_wide
 from bayesdial.sequences.reading.options import ReadOptions
 from bayesdial.sequences.reading.roles import Roles
@@ -42,6 +42,7 @@ class Assembly:
         self._label_table: LabelTable | None = None
         self._variables: RecordedValues | None = None
         self._groups: Groups
+        self._overlap = 0
 
     def from_table(self) -> Reading:
         try:
@@ -187,11 +188,16 @@ class Assembly:
 
         `lengths` (n_recordings,) leaves out the rows added as end times.
         """
-        table, window = self._table, self._options.window
+        table, window, stride = self._table, self._options.window, self._options.stride
         if window is None:
             raise DataError(f"The layout 'stream' needs a length of time. Give {flag('window')}, such as 1h.")
-        length = self._clock.length(window, "window")
+        length = step = self._clock.length(window, "window")
         self._roles.resolved["window"] = self._clock.spelled(window)
+        if stride is not None:
+            step = self._clock.length(stride, "stride")
+            self._roles.resolved["stride"] = self._clock.spelled(stride)
+        spacing = WindowSpacing(length, step)
+        self._overlap = spacing.overlap
         closed = np.diff(recordings.offsets) > lengths
         ends = np.cumsum(lengths)[closed]
         # The row that closes a recording takes the labels of the row before it.
@@ -208,7 +214,7 @@ class Assembly:
             else:
                 labels.append(label.gather(owners(recordings.offsets)))
         named = "id" in self._roles.resolved
-        windows, labels = cut_windows(recordings, labels, length, named, closed, table.source)
+        windows, labels = cut_windows(recordings, labels, spacing, named, closed, table.source)
         if by_window:
             labels.insert(names.index(WINDOW), windows.ids)
         return windows, labels
@@ -249,6 +255,7 @@ class Assembly:
             named,
             origin=self._origin(frame, reading),
             filled=histories.filled_under(frame.columns),
+            overlap=self._overlap,
         )
         return X, pl.DataFrame(labels) if labels else None
 

@@ -61,7 +61,8 @@ def missing_shares(source: Any, X: Sequences, keywords: Mapping[str, Any]) -> di
         as_it_stands |= {role: X.reading.get(role) for role in ("id", "time")}
         as_it_stands |= {"labels": None, "label_table": None, "layout": X.reading["layout"]}
         if X.reading["layout"] == "stream":
-            as_it_stands |= {"layout": "long" if "id" in X.reading else "folder", "window": None}
+            as_it_stands |= {"layout": "long" if "id" in X.reading else "folder"}
+            as_it_stands |= {"window": None, "stride": None}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DataWarning)
             frame = read_sequences(source, **as_it_stands)[0].frame

@@ -15,7 +15,7 @@ LAYOUT_KEYWORDS = {
     "events": ("time", "end", "variable", "value"),
     "spells": ("start", "end", "state", "variable", "gap"),
     "wide": ("steps", "end", "state"),
-    "stream": ("time", "end", "window"),
+    "stream": ("time", "end", "window", "stride"),
     "panel": ("channels", "end"),
 }
 MISSING_POLICIES = ("carry", "state", "error")
@@ -38,6 +38,7 @@ class ReadOptions:
     gap: Any
     steps: Any
     window: Any
+    stride: Any
     channels: list[str] | None
     missing: str
     time_unit: str | None

@@ -40,6 +40,7 @@ def read_sequences(
     gap: Any = None,
     steps: ColumnNames | Mapping[str, ColumnNames] | None = None,
     window: float | str | dt.timedelta | None = None,
+    stride: float | str | dt.timedelta | None = None,
     channels: ColumnNames | None = None,
     label_table: Any = None,
     missing: str = "carry",
@@ -75,6 +76,8 @@ def read_sequences(
         gap: In spells, the state outside them; a dict gives one for each variable.
         steps: In a wide table, the columns in time order or "FIRST:LAST"; a dict gives several features.
         window: In a stream, the length of a window, such as 60 or "15min".
+        stride: In a stream, the time from one window's start to the next; by default their length. With a
+            shorter one they overlap.
         channels: In a panel, the names of the channels.
         label_table: A second table with the labels, joined by id.
         missing: An empty feature cell repeats the last value ("carry"), is a state of its own ("state")
@@ -120,6 +123,7 @@ def read_sequences(
         gap=gap,
         steps=steps,
         window=window,
+        stride=stride,
         channels=name_list(channels, "channels"),
         missing=choice(missing, MISSING_POLICIES, "missing"),
         time_unit=unit_name(time_unit),

@@ -214,7 +214,7 @@ class Roles:
         options = self.options
         signs = {
             "wide": options.steps,
-            "stream": options.window,
+            "stream": options.stride if options.window is None else options.window,
             "events": options.value,
             "spells": options.start or (options.state if options.steps is None else None),
         }

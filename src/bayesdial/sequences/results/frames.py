@@ -19,11 +19,11 @@ def distinct_columns(
     taken = {column.name for column in columns}
 
     def renamed(column: pl.Series) -> pl.Series:
-        name = column.name
+        name = own = column.name
         while name in taken:
             name += "_"
         taken.add(name)
-        return column.alias(name)
+        return column if name == own else column.alias(name)
 
     return pl.DataFrame([*map(renamed, before), *columns, *map(renamed, after)])
 
@@ -69,6 +69,29 @@ def marginal_name(label: str, state: str) -> str:
     return f"P({label}={state})"
 
 
+class PredictionColumns:
+    """Makes tables of predictions. Keep one to make many small tables quickly."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._values = [label.named(np.arange(label.size)) for label in schema.labels]
+        marginals = [marginal_name(label.name, state) for label in schema.labels for state in label.states]
+        self._chances = ["probability", *marginals]
+
+    def frame(
+        self, keys: list[pl.Series], best: np.ndarray, probability: np.ndarray, marginals: list[np.ndarray]
+    ) -> pl.DataFrame:
+        """The `keys`, the `best` states [case, label], their `probability`, and `marginals` [case, state]."""
+        count = len(best)
+        # A slice of a series is far quicker to make than a series.
+        states = pl.Series(best.T.astype(np.uint32).ravel())
+        numbers = pl.Series(np.concatenate([probability[None], *(own.T for own in marginals)]).ravel())
+        labels = [values[states.slice(place * count, count)] for place, values in enumerate(self._values)]
+        chances = [
+            numbers.slice(place * count, count).alias(name) for place, name in enumerate(self._chances)
+        ]
+        return distinct_columns(labels, keys, chances)
+
+
 def predictions_frame(
     schema: Schema,
     keys: list[pl.Series],
@@ -76,15 +99,8 @@ def predictions_frame(
     probability: np.ndarray,
     marginals: list[np.ndarray],
 ) -> pl.DataFrame:
-    """The `keys`, the `best` states [case, label], their `probability`, and `marginals` [case, state]."""
-    chances = [
-        pl.Series(marginal_name(label.name, state), column)
-        for label, table in zip(schema.labels, marginals, strict=True)
-        for state, column in zip(label.states, table.T, strict=True)
-    ]
-    return distinct_columns(
-        label_columns(schema, best), keys, [pl.Series("probability", probability), *chances]
-    )
+    """`PredictionColumns.frame`, for one table."""
+    return PredictionColumns(schema).frame(keys, best, probability, marginals)
 
 
 def strength_frame(network: SequenceNetwork, shares: np.ndarray) -> pl.DataFrame:

@@ -30,6 +30,8 @@ Place = Callable[[int], str]
 # Gives each row's sequence, shape (n_rows,). It is called only if a clock change makes that matter.
 OwnerOfRows = Callable[[], np.ndarray]
 AUTOMATIC_UNITS = ("days", "hours", "minutes", "seconds", "milliseconds", "microseconds")
+# The ways to write times. Those of two kinds cannot be compared.
+TIME_KINDS = ("numbers", "long whole numbers", "durations", "dates", "dates with a zone")
 _SAMPLE = 200
 # Squares of times and of rates must not overflow.
 _LONGEST_SEQUENCE = 1e150
@@ -67,6 +69,13 @@ class Clock:
     @property
     def unit(self) -> str | None:
         return None if self._unit == PLAIN else self._unit
+
+    @property
+    def kind(self) -> str:
+        """Which of the `TIME_KINDS` it has read."""
+        if self._kind == "dates" and (self._zoned or self._options.time_zone):
+            return "dates with a zone"
+        return "long whole numbers" if self._exact_numbers else self._kind or "numbers"
 
     @property
     def _ticks_per_second(self) -> int:

@@ -1,4 +1,7 @@
-"""The layout `stream`: long recordings, cut into windows of one length."""
+"""The layout `stream`: long recordings, cut into windows of one length, which may overlap."""
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -6,25 +9,68 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import offsets_of, owners
 from bayesdial.sequences.reading.layouts.histories import Histories, carried, check_size
+from bayesdial.tables.columns.ticks import LARGEST_EXACT_FLOAT
 from bayesdial.tables.table import listing
 from bayesdial.tables.timing.grouping import changes
 from bayesdial.tables.timing.keywords import flag
 
 WINDOW = "window"
 MOST_WINDOWS = 2_000_000
-# In windows: 0.3 is on a border of windows of 0.1, whatever floating point says.
+MOST_OVERLAPPING = 10_000
+# In strides: 0.3 is on a border of windows of 0.1, whatever floating point says.
 _ON_BORDER = 1e-9
+
+
+@dataclass(frozen=True)
+class WindowSpacing:
+    """Windows of a `length`, of which one begins every `stride`. Times here are counted in strides."""
+
+    length: float
+    stride: float
+
+    def __post_init__(self) -> None:
+        if not 1 / MOST_OVERLAPPING <= self.length / self.stride <= MOST_OVERLAPPING:
+            raise DataError(
+                f"The window is {self.length / self.stride:,.4g} times the stride, and they may differ "
+                f"{MOST_OVERLAPPING:,}-fold at most. Check {flag('window')} and {flag('stride')}."
+            )
+
+    @property
+    def overlap(self) -> int:
+        """How many later windows overlap each one."""
+        return math.ceil(self.length / self.stride - _ON_BORDER) - 1
+
+    def windows_of(
+        self, elapsed: np.ndarray, is_end: np.ndarray | bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of the oldest and the newest window that hold each time since the start [row].
+
+        A row that `is_end` only marks the end: it belongs to a window that it closes, and opens no new one.
+        """
+        nudged = elapsed.clip(max=LARGEST_EXACT_FLOAT) + np.where(is_end, -_ON_BORDER, _ON_BORDER)
+        oldest, newest = np.floor(nudged - self.length / self.stride) + 1, np.floor(nudged)
+        return oldest.clip(min=0).astype(np.int64), newest.clip(min=0).astype(np.int64)
+
+    @staticmethod
+    def needs_opening_row(
+        elapsed: np.ndarray, number: np.ndarray, first: np.ndarray, stop: np.ndarray
+    ) -> np.ndarray:
+        """Whether none of a window's rows, from `first` up to `stop`, lies on its border [window]."""
+        starts_late = elapsed[np.minimum(first, len(elapsed) - 1)] - number > _ON_BORDER
+        return np.asarray((first == stop) | starts_late)
 
 
 def cut_windows(
     recordings: Histories,
     labels: list[pl.Series],
-    length: float,
+    spacing: WindowSpacing,
     named: bool,
     closed: np.ndarray,
     source: str,
 ) -> tuple[Histories, list[pl.Series]]:
     """Return the windows and their labels. Each opens in the states before it, and lasts to its end.
+
+    A recording's last window is the first that holds its last row.
 
     Args:
         labels: Each label on each row of the recordings.
@@ -33,45 +79,40 @@ def cut_windows(
     """
     times, offsets = recordings.times, recordings.offsets
     owner, origin, last = owners(offsets), times[offsets[:-1]], offsets[1:] - 1
+    remedy = f"Give a longer {flag('window' if spacing.stride == spacing.length else 'stride')}"
     with np.errstate(over="ignore"):
-        elapsed = (times - origin[owner]) / length
+        elapsed = (times - origin[owner]) / spacing.stride
     if not (elapsed[last] + 1).sum() <= MOST_WINDOWS:
         raise DataError(
             f"{source} would be cut into more than the limit of {MOST_WINDOWS:,} windows. "
-            f"Give a longer {flag('window')}, or look for a mistyped time."
+            f"{remedy}, or look for a mistyped time."
         )
-    # Each row's window, counted within its recording.
-    number = np.floor(elapsed + _ON_BORDER).astype(np.int64)
-    on_border = elapsed - number <= _ON_BORDER
-    # A row that only marks the end belongs to the window that it closes, and opens no new one.
-    number[last[closed & on_border[last] & (number[last] > 0)]] -= 1
-    counts = number[last] + 1
+    is_end = np.zeros(len(times), bool)
+    is_end[last] = closed
+    oldest, newest = spacing.windows_of(elapsed, is_end)
+    counts = np.minimum(oldest, newest)[last] + 1
     first_window = offsets_of(counts)
     # Each window's recording, and its number there.
     recording = owners(first_window)
     index = np.arange(first_window[-1]) - first_window[recording]
-    check_size(
-        len(times) + 2 * len(index), recordings.frame.width, source, f"Give a longer {flag('window')}."
-    )
 
-    # Each window has the rows from `first` to `stop`. It gets an opening row unless one lies on its
-    # border, and a closing row unless it is its recording's last.
-    row_offsets = np.searchsorted(first_window[owner] + number, np.arange(len(index) + 1))
-    first, stop = row_offsets[:-1], row_offsets[1:]
-    starts_late = elapsed[np.minimum(first, len(times) - 1)] - index > _ON_BORDER
-    opens = (first == stop) | starts_late
-    closes = index < counts[recording] - 1
-    rows, window_offsets = _rows_of_windows(first, stop, opens, closes)
+    # Each window has the rows from `first` to `stop`. It gets a closing row if a row follows it.
+    every_window, before = np.arange(len(index)), first_window[owner]
+    first = np.searchsorted(before + np.minimum(newest, counts[owner] - 1), every_window)
+    stop = np.searchsorted(before + oldest, every_window, "right")
+    opens, closes = spacing.needs_opening_row(elapsed, index, first, stop), stop <= last[recording]
+    check_size(int((stop - first + 2).sum()), recordings.frame.width, source, f"{remedy}.")
+    rows, window_offsets = rows_of_windows(first, stop, opens, closes)
 
-    def border(step: np.ndarray) -> np.ndarray:
-        passed = step * length
+    def border(strides: np.ndarray) -> np.ndarray:
+        passed = strides * spacing.stride
         if times.dtype.kind == "i":
             passed = np.rint(passed).astype(np.int64)
         return np.asarray(origin[recording] + passed)
 
     new_times = times[rows]
     new_times[window_offsets[:-1][opens]] = border(index)[opens]
-    new_times[window_offsets[1:][closes] - 1] = border(index + 1)[closes]
+    new_times[window_offsets[1:][closes] - 1] = border(index + spacing.length / spacing.stride)[closes]
     ids = pl.Series(WINDOW, index)
     if named:
         ids = (recordings.ids.cast(pl.String).gather(recording) + ":" + ids.cast(pl.String)).alias(WINDOW)
@@ -79,7 +120,7 @@ def cut_windows(
     return _with_steady_labels(windows, labels, offsets, rows, source)
 
 
-def _rows_of_windows(
+def rows_of_windows(
     first: np.ndarray, stop: np.ndarray, opens: np.ndarray, closes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the recordings' row that each row of the windows copies, and the windows' offsets.

@@ -1,0 +1,1 @@
+"""Follow sequences while their rows arrive: intake, then feed, perhaps windows, and then beliefs."""
