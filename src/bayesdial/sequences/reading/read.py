@@ -15,7 +15,7 @@ from bayesdial.sequences.reading.assembly import Assembly
 from bayesdial.sequences.reading.declared import with_file_roles, without_declared_codes
 from bayesdial.sequences.reading.layouts.panel import as_panel
 from bayesdial.sequences.reading.options import LAYOUT_KEYWORDS, MISSING_POLICIES, ReadOptions, name_list
-from bayesdial.tables.formats.file_format import checked_header, checked_separator
+from bayesdial.tables.formats.file_format import given_layout
 from bayesdial.tables.missing_codes import declared_codes
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
@@ -150,9 +150,7 @@ def read_sequences(
         # A model that was fitted on a panel reads a table like any other.
         options = replace(options, layout="auto", channels=None)
     X, y = Assembly(without_declared_codes(table, options), options, labels_read).from_table()
-    file_layout = {"separator": checked_separator(separator), "header": checked_header(header)}
-    given = {keyword: value for keyword, value in file_layout.items() if value not in (None, "auto")}
-    return replace(X, reading={**X.reading, **given}), y
+    return replace(X, reading={**X.reading, **given_layout(separator, header)}), y
 
 
 def _refuse_nested_frame(source: Any) -> None:
