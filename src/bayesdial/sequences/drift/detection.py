@@ -135,7 +135,9 @@ class Yardstick:
         is_novel = {"has new states": np.maximum.reduceat(cases.data.columns[node], starts) == feature.size}
         if feature.name in self.ranges.ends:
             numbers = feature.numbers(find_column(sequences.frame, feature.name, "feature"))
-            low, high = self.ranges.ends[feature.name]
+            # A range holds only finite values, so an infinite one would stay outside whatever is learned.
+            numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+            low, high = self.ranges.bounds(feature.name)
             outside, present = (
                 np.add.reduceat(rows.astype(int), starts)
                 for rows in ((numbers < low) | (numbers > high), ~np.isnan(numbers))

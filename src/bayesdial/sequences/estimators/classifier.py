@@ -16,7 +16,7 @@ from bayesdial.graphs.constraints import Arcs
 from bayesdial.output import chosen_output, table_output
 from bayesdial.runtime.seeds import RandomState
 from bayesdial.sequences.data.container import Sequences
-from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.estimators.adapting.estimator import AdaptiveModel
 from bayesdial.sequences.estimators.fitting import (
     SequenceSettings,
     TrainingSet,
@@ -43,7 +43,7 @@ from bayesdial.sequences.states.training_columns import Bins
 from bayesdial.tables.columns.angles import AngleUnit
 
 
-class CTBNClassifier(ClassifierMixin, SequenceModel[FittedClassifier]):
+class CTBNClassifier(ClassifierMixin, AdaptiveModel[FittedClassifier]):
     """Predicts one or more labels of each event sequence, and shows what depends on what.
 
     Args:

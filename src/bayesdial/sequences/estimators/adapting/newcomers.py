@@ -55,7 +55,11 @@ def newcomers(settings: SequenceSettings, fitted: FittedCTBN, seed: int) -> Newc
         told = {node for node in schema.feature_nodes if schema.label_scope(graph[node]) or not schema.labels}
         for node, feature in enumerate(tried, len(fitted.features)):
             children = [schema.names[child] for child in told if node in graph[child]]
-            if node in told or children or _states_tell_a_label(feature, schema, batch):
+            if (
+                node in told
+                or children
+                or (settings.refines and _states_tell_a_label(feature, schema, batch))
+            ):
                 found.features[feature.name] = feature
                 found.since.update(dict.fromkeys([feature.name, *children], start))
     return found
@@ -79,7 +83,7 @@ def _encodings(
 
 
 def _states_tell_a_label(feature: StateEncoding, schema: Schema, batch: Batch) -> bool:
-    """Do its first, middle or last states depend on a label? Rates miss a column that seldom jumps."""
+    """Do its first, middle or last states depend on a label? Rates miss that, but the refinement reads it."""
     assert batch.labels is not None
     states, offsets = feature.encode(batch.sequences.frame[feature.name]), batch.sequences.offsets
     for rows in (offsets[:-1], (offsets[:-1] + offsets[1:]) // 2, offsets[1:] - 1):

@@ -1,0 +1,118 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from drifting import PARENTS, jumping, sensors
+from scipy import sparse, stats
+
+import bayesdial as bd
+from bayesdial.sequences.drift.detection import DriftFinding, drifted
+from bayesdial.sequences.drift.tables import Residuals, units_of
+
+
+@pytest.fixture(scope="module")
+def model():
+    return bd.CTBNClassifier(structure=PARENTS, learner="hc-bic").fit(*jumping(200, 0))
+
+
+@pytest.fixture(scope="module")
+def rig():
+    return bd.CTBNClassifier("hc-bic").fit(sensors(200, 0), "worn")
+
+
+def marked(table):
+    return dict(table.filter("drifted")["node", "reason"].rows())
+
+
+def test_only_the_changed_node_is_named_with_labels_and_without(model):
+    X, y = jumping(100, 1, X1=["C1"])
+    assert model.drift(X, y).columns == ["node", "p_value", "drifted"]
+    assert model.drift(X, y)["node", "drifted"].rows() == [
+        ("X1", True),
+        ("X2", False),
+        ("X3", False),
+        ("C1", False),
+    ]
+    assert model.drift(X)["node", "drifted"].rows() == [("X1", True), ("X2", False), ("X3", False)]
+
+
+def test_another_mix_of_classes_is_the_drift_of_the_label_alone(model):
+    X, y = jumping(200, 2)
+    kept = (y["C1"] == 1).to_numpy() | (np.arange(200) % 8 == 0)
+    assert marked(model.drift(X[kept], y.filter(kept), reasons=True)) == {"C1": "has other frequencies"}
+
+
+def p_of_counts(old, new, groups=None):
+    """The test of one rate, from each sequence's jumps in one unit of time."""
+    units = units_of(np.arange(len(new)) if groups is None else groups, np.ones(len(new)))
+    events, exposure = sparse.csr_array(new[:, None].astype(float)), sparse.csr_array(np.ones((len(new), 1)))
+    totals = np.array([[old.sum() + new.sum()]], float), np.array([len(old) + len(new)], float)
+    return Residuals.of(events, exposure, *totals, units).p_value(0.0)
+
+
+def test_regular_counts_get_the_p_value_of_the_poisson_score_test():
+    # 460 of 1,260 jumps fall in a third of the time: 40 too many, with a variance of 280.
+    new = np.tile([5, 4, 5, 4, 5], 20)
+    assert p_of_counts(np.full(200, 4), new) == pytest.approx(stats.f.sf(40**2 / 280, 1, 99))
+
+
+def test_counts_that_vary_more_than_markov_ones_raise_no_more_alarms():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.gamma(2, 10, (200, 200)))
+    alarms = np.mean([p_of_counts(own[:140], own[140:]) < 0.1 for own in counts])
+    assert 0.04 < alarms < 0.17
+
+
+def test_copies_of_a_sequence_count_once_if_they_are_grouped_or_neighbours():
+    rng = np.random.default_rng(0)
+    old, new = rng.poisson(rng.gamma(2, 10, 2000)), np.repeat([12, 50, 8, 41, 19, 33, 15, 46, 22, 29], 10)
+    order = rng.permutation(100)
+    assert p_of_counts(old, new[order]) < 1e-4
+    assert p_of_counts(old, new[order], order // 10) > 0.05
+    assert p_of_counts(old, new) > 0.05
+
+
+def test_holm_s_rule():
+    findings = {node: DriftFinding(p, "") for node, p in enumerate([0.04, 0.012, 0.016, 0.03])}
+    assert drifted(findings, 0.05) == [1, 2]
+
+
+def test_a_small_offset_shows_beside_the_other_sensors(rig):
+    # The offset is a seventh of the sensor's own spread.
+    batch = sensors(60, 1).with_columns(pl.col("power") - 0.3)
+    assert marked(rig.drift(batch, "worn", reasons=True)) == {"power": "reads lower"}
+    assert marked(rig.drift(batch, reasons=True)) == {"power": "reads lower"}
+    assert marked(rig.drift(sensors(60, 1), "worn", reasons=True)) == {}
+
+
+def test_spikes_outside_the_range_and_new_states_are_noticed(rig, model):
+    spiked = sensors(60, 1).with_columns(heat=pl.when(pl.col("t") == 7).then(1e3).otherwise("heat"))
+    assert marked(rig.drift(spiked, "worn", reasons=True))["heat"] == "has left its range"
+    X, y = jumping(50, 1)
+    renamed = replace(X, frame=X.frame.with_columns(pl.col("X3").replace(2, 7)))
+    assert marked(model.drift(renamed, y, reasons=True)) == {"X3": "has new states"}
+
+
+def test_a_saved_model_finds_the_same(rig, tmp_path):
+    rig.save(tmp_path / "model.json")
+    batch = sensors(30, 1, offset=0.05)
+    assert bd.load(tmp_path / "model.json").drift(batch, "worn").equals(rig.drift(batch, "worn"))
+
+
+def test_partial_fit_warns_of_drift_only(recwarn):
+    model = bd.CTBNClassifier(structure=PARENTS, learner="hc-bic").fit(*jumping(100, 0))
+    model.partial_fit(*jumping(100, 1))
+    assert not recwarn.list
+    with pytest.warns(bd.DataWarning, match="drift in 'X3'.*use adapt"):
+        model.partial_fit(*jumping(100, 2, X3=[]))
+
+
+def test_what_cannot_be_tested_is_refused(model):
+    X, _ = jumping(10, 0)
+    with pytest.raises(bd.DataError, match="takes 5 sequences"):
+        model.drift(X[:4])
+    with pytest.raises(bd.DataError, match="level is 5"):
+        model.drift(X, level=5)
+    with pytest.raises(bd.DataError, match="not fitted to data"):
+        bd.random_model(3, 3, 1).drift(X)
