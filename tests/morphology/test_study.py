@@ -26,6 +26,12 @@ def test_a_few_measures_find_the_kinds(features, mixture):
     assert adjusted_rand_score(features["kind"], mixture.labels_) == 1
 
 
+def test_no_sampled_size_or_polar_angle_is_impossible(mixture):
+    drawn = mixture.sample(5000, 0).drop(mixture.periods_)
+    assert drawn.to_numpy().min() >= 0
+    assert drawn.select(pl.selectors.contains("polar")).to_numpy().max() <= np.pi
+
+
 def test_an_older_table_is_clustered_on_all_columns_with_a_note(features):
     older = features.drop("head_width", "neck_width", "neck_length", "head_volume")
     with pytest.warns(bd.DataWarning, match="no usable head_width or neck_width"):

@@ -35,11 +35,17 @@ def spine_settings(features: Any, *, all_columns: bool = False) -> dict[str, Any
     if lacking or all_columns:
         return {"columns": columns, "angles": angles, "kinds": "gaussian", "cluster_on": None}
     columns += measures
-    sizes = [name for name in columns if name not in angles and "polar" not in name]
-    kinds = {
-        name: "positive" for name in sizes if frame[name].dtype.is_numeric() and not (frame[name] < 0).any()
-    }
+    kinds = {name: kind for name in columns if name not in angles and (kind := _kind(frame[name]))}
     return {"columns": columns, "angles": angles, "kinds": kinds, "cluster_on": list(DEFINING_MEASURES)}
+
+
+def _kind(feature: pl.Series) -> str | tuple[float, float] | None:
+    """A size is positive, and a polar angle lies from 0 to π. Values that say otherwise get no kind."""
+    if not feature.dtype.is_numeric() or (feature < 0).any():
+        return None
+    if "polar" not in feature.name:
+        return "positive"
+    return None if (feature > np.pi).any() else (0.0, np.pi)
 
 
 def check_angle_to_z(mixture: DirectionalMixture, features: Any) -> float:
