@@ -96,7 +96,9 @@ class MixtureSearch:
             n_iter=best.n_iter,
             converged=best.converged,
         )
-        bics = {own: fits[own].bic + 2 * totals.log_jacobian for own in sorted(fits)}
+        # The search scored encoded rows, with coarser sums over gaps. One shift keeps its order of the sizes.
+        shift = 2 * (best.expectation.log_likelihood - totals.log_likelihood)
+        bics = {own: fits[own].bic + shift for own in sorted(fits)}
         # ICL is stated whole, and a held-out score as what it gains over the fewest clusters.
         offsets = (
             bics

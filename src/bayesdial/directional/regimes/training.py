@@ -34,7 +34,7 @@ def training_tracks(tracks: Tracks, options: ColumnOptions, seed: int, n_jobs: i
             network, encoded_log_densities(network, encoding, values, n_jobs)
         )
         scored = ScoredRows(logs - encoding.log_jacobians(values), memberships.T)
-        return ScoreTotals.of_scored(scored, encoding, values, weights)
+        return ScoreTotals.of_scored(scored, values, weights)
 
     return TrainingData(encoding, source, score_totals, tuple(table.frame.columns))
 

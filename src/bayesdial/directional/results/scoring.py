@@ -34,26 +34,22 @@ class ScoreTotals:
     n_incomplete: float = 0.0
     n_clear: float = 0.0
     log_likelihood: float = 0.0
-    log_jacobian: float = 0.0  # what was taken from the log-likelihood of the encoded rows
 
     @classmethod
     def of(
         cls, network: MixtureNetwork, encoding: TableEncoding, values: np.ndarray, weights: np.ndarray
     ) -> Self:
         """Score (rows, columns) values that have (rows,) weights."""
-        return cls.of_scored(score_values(network, encoding, values), encoding, values, weights)
+        return cls.of_scored(score_values(network, encoding, values), values, weights)
 
     @classmethod
-    def of_scored(
-        cls, scored: ScoredRows, encoding: TableEncoding, values: np.ndarray, weights: np.ndarray
-    ) -> Self:
+    def of_scored(cls, scored: ScoredRows, values: np.ndarray, weights: np.ndarray) -> Self:
         log_densities, memberships = scored
         return cls(
             float(weights.sum()),
             float(weights[np.isnan(values).any(axis=1)].sum()),
             float(weights[memberships.max(axis=1) >= CLEAR_MEMBERSHIP].sum()),
             float((weights * log_densities).sum()),
-            float((weights * encoding.log_jacobians(values)).sum()),
         )
 
     def __add__(self, other: Self) -> Self:
