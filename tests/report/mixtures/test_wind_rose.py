@@ -42,3 +42,12 @@ def test_bad_arguments_are_refused(mixture, given):
 
 def test_twelve_clusters_have_distinct_colours():
     assert len({palette.category_colour(cluster) for cluster in range(12)}) == 12
+
+
+def test_a_report_draws_the_data_and_the_model_with_one_key_and_gives_the_calms(mixture, tmp_path):
+    gales = pl.DataFrame({"dir": [90.0, 270.0], "speed": [150.0, 290.0], "site": ["a", "b"]})
+    page = tmp_path / "wind.html"
+    bd.report.write_report(mixture, page, data=gales, comparison=mixture.compare(gales, by="site"))
+    html = page.read_text()
+    assert html.count(">250 or more<") == 2 and html.count(">40%<") >= 2
+    assert "speed = 0" in html and ">10.0%<" in html and "Shares by group, with intervals" in html

@@ -18,7 +18,7 @@ from bayesdial.report.mixtures.dials import Dial
 from bayesdial.report.mixtures.findings import MOST_CLUSTERS, cautions, findings, summary
 from bayesdial.report.mixtures.selection import plot_bic, plot_divergences
 from bayesdial.report.mixtures.trust import comparison_section, stability_section
-from bayesdial.report.mixtures.wind_rose import plot_wind_rose
+from bayesdial.report.mixtures.wind_rose import WindRose, count_winds, draw_wind_rose
 from bayesdial.report.page.blocks import (
     Chapter,
     Details,
@@ -69,12 +69,12 @@ def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapte
     distances, telling = mixture.fitted_.departures, mixture.fitted_.ranked_columns
     parameters = mixture.fitted_.parameters().filter(pl.col("cluster") < MOST_CLUSTERS)
     sections = [
+        _spines(mixture),
+        _real_spines(mixture, inputs.data),
         _profiles(mixture, distances, telling),
         _roses(mixture, rows, telling),
         _wind_roses(mixture, rows),
         _pairs(mixture, rows, telling),
-        _spines(mixture),
-        _real_spines(mixture, inputs.data),
         _choice(mixture),
         stability_section(inputs.stability, mixture.n_clusters_),
         comparison_section(inputs.comparison, mixture.n_clusters_),
@@ -131,7 +131,21 @@ def _profiles(mixture: DirectionalMixture, distances: np.ndarray, telling: list[
     introduction = "The columns that differ most between clusters come first. "
     introduction += "A darker cell is further from the overall mean."
     table = _profile_table(mixture, telling[:_MOST_COLUMNS], distances)
-    return Section("The clusters", introduction if mixture.n_clusters_ > 1 else "", tables=[table])
+    tables = [own for own in (table, _mass_table(mixture)) if own.rows]
+    return Section("The clusters", introduction if mixture.n_clusters_ > 1 else "", tables=tables)
+
+
+def _mass_table(mixture: DirectionalMixture) -> HtmlTable:
+    """How often each cluster has calms, dry hours and the like, which a mean hides."""
+    rows = [
+        [f"{text.short(name)} = {mass:g}", *(f"{share:.1%}" for share in shares[:MOST_CLUSTERS])]
+        for name, masses in mixture.fitted_.masses.items()
+        if name in mixture.cluster_on_  # any other column has one mass for all clusters
+        for mass, shares in masses.items()
+    ]
+    header = ["value", *(f"cluster {k}" for k in range(min(mixture.n_clusters_, MOST_CLUSTERS)))]
+    note = f"Shown: {_MOST_COLUMNS} of {len(rows):,} values." if len(rows) > _MOST_COLUMNS else ""
+    return HtmlTable("The share of rows at exactly these values", header, rows[:_MOST_COLUMNS], note=note)
 
 
 def _roses(mixture: DirectionalMixture, rows: pl.DataFrame | None, telling: list[str]) -> Section:
@@ -150,26 +164,25 @@ def _wind_roses(mixture: DirectionalMixture, rows: pl.DataFrame | None) -> Secti
     """For each direction that `calm` pairs with a speed, the data's rose beside the model's."""
     pictures = []
     for column in mixture.fitted_.encoding.columns:
+        if column.calm is None:
+            continue
+        roses: list[WindRose] = []
         for data in (rows, None) if rows is not None else (None,):
-            if column.calm is not None:
-                with suppress(DataError):  # These rows have no wind to draw.
-                    pictures.append(
-                        picture(
-                            f"Wind rose of {column.name}",
-                            plot_wind_rose,
-                            mixture,
-                            column.name,
-                            column.calm,
-                            data,
-                        )
-                    )
+            with suppress(DataError):  # These rows have no wind to draw.
+                bands = roses[0].limits if roses else None
+                roses.append(count_winds(mixture, column.name, column.calm, data, bands))
+        longest = max((rose.petals.max() for rose in roses), default=0)
+        pictures += [picture(f"Wind rose of {rose.title}", draw_wind_rose, rose, longest) for rose in roses]
     return Section("Wind roses", "The share of rows from each direction, by speed.", pictures)
 
 
 def _pairs(mixture: DirectionalMixture, rows: pl.DataFrame | None, telling: list[str]) -> Section:
+    if len(mixture.cluster_on_) > 1:
+        telling = [name for name in telling if name in mixture.cluster_on_]
     angles = [name for name in telling if name in mixture.periods_]
     numbers = [name for name in telling if name not in mixture.periods_]
     candidates = [angles[:1] + numbers[:1], angles[:2], numbers[:2], angles[:1] + numbers[1:2]]
+    candidates += [numbers[:1] + numbers[2:3], numbers[1:3]]
     pairs = [
         pair for pair in candidates if len(pair) == 2 and (rows is None or rows[pair].drop_nulls().height)
     ]

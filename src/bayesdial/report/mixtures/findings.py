@@ -39,7 +39,8 @@ def findings(mixture: DirectionalMixture, diagram: Diagram) -> list[Finding]:
     if mixture.n_clusters_ == 1:
         found = [Finding("One cluster", "holds all the rows.")]
     else:
-        distances = mixture.fitted_.departures
+        # Other columns differ between clusters only because the defining ones do.
+        distances = mixture.fitted_.departures * np.isin(list(mixture.parents_), mixture.cluster_on_)
         found = [_of_cluster(mixture, k, own) for k, own in enumerate(distances[:MOST_CLUSTERS])]
         found.append(Finding("Separation.", _separation(mixture)))
     if len(mixture.cluster_on_) < mixture.n_features_in_ and mixture.cluster_on_:

@@ -2,15 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from bayesdial.errors import DataError
-from bayesdial.report.page.blocks import HtmlTable, Section
-from bayesdial.report.style import text
+from bayesdial.report.page.blocks import HtmlTable, Section, picture
+from bayesdial.report.style import canvas, palette, text
 from bayesdial.tables.read import read_table
 
 _STABLE, _DOUBTFUL = 0.75, 0.6
-_MOST_ROWS = 200
+_MOST_ROWS, _MOST_BARS = 200, 80
 
 
 def stability_section(stability: Any, n_clusters: int) -> Section:
@@ -59,7 +62,25 @@ def comparison_section(comparison: Any, n_clusters: int) -> Section:
         "A p-value compares a group with all other rows, and is not adjusted for the number of tests. "
         "If rows are related, the intervals and p-values hold only where groups said which."
     )
-    return Section(title, introduction, tables=[table])
+    is_legible = frame.height <= _MOST_BARS and frame["group"].n_unique() <= len(palette.CATEGORIES)
+    pictures = [picture("Each cluster's share in each group", _plot_shares, frame)] if is_legible else []
+    return Section(title, introduction, pictures, [table])
+
+
+def _plot_shares(comparison: pl.DataFrame) -> Figure:
+    """Bars with their intervals. A cluster's groups stand side by side, since those are compared."""
+    groups, n_clusters = comparison.partition_by("group"), comparison["cluster"].n_unique()
+    ax = canvas.axes(None, (float(np.clip(1 + 0.18 * comparison.height, 3.68, 7.5)), 3))
+    width, handles = 0.8 / len(groups), []
+    for number, group in enumerate(groups):
+        places = group["cluster"].to_numpy() - 0.4 + (number + 0.5) * width
+        handles.append(ax.bar(places, group["share"], width, color=palette.category_colour(number))[0])
+        lower, upper = group.select("lower", "upper").cast(pl.Float64).to_numpy().T
+        ax.vlines(places, lower, upper, color=canvas.INK, linewidth=0.8)
+    ax.set_xticks(range(n_clusters))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    canvas.legend(ax, handles, [text.short(str(group["group"][0])) for group in groups])
+    return canvas.finished(ax, "Shares by group, with intervals", "cluster", "share of the group's rows")
 
 
 def _in_words(jaccard: float | None) -> str:

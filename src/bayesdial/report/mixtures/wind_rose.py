@@ -1,6 +1,7 @@
 """The wind rose: how often the wind comes from each direction, and how fast."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, cast
@@ -23,6 +24,20 @@ _DRAWS, _MOST_SECTORS, _MOST_BANDS = 50_000, 72, 12
 _HUB = 0.2  # the radius of the disc for calms, as a share of the scale
 
 
+@dataclass(frozen=True, eq=False)
+class WindRose:
+    percents: np.ndarray  # (bands, sectors) of all rows, the calms included
+    limits: list[float]  # the speeds between the bands
+    calm_share: float
+    dial: Dial
+    title: str
+
+    @property
+    def petals(self) -> np.ndarray:
+        """(sectors,) percentages of all rows."""
+        return np.asarray(self.percents.sum(axis=0))
+
+
 def plot_wind_rose(
     mixture: DirectionalMixture,
     direction: str,
@@ -39,6 +54,19 @@ def plot_wind_rose(
     It shows the `data`, or else rows drawn from the model; with `cluster`, only that cluster's. `bands` are
     the speeds at which one band ends and the next begins. A calm is a speed of 0.
     """
+    return draw_wind_rose(count_winds(mixture, direction, speed, data, bands, sectors, cluster), ax=ax)
+
+
+def count_winds(
+    mixture: DirectionalMixture,
+    direction: str,
+    speed: str,
+    data: Any = None,
+    bands: Sequence[float] | None = None,
+    sectors: int = 16,
+    cluster: int | None = None,
+) -> WindRose:
+    """The arguments are those of `plot_wind_rose`."""
     (angle_node, angle), (speed_node, number) = model_column(mixture, direction), model_column(mixture, speed)
     if angle.period is None or number.period is not None or number.levels:
         raise DataError(f"A wind rose needs an angle and then a number, not {direction!r} and {speed!r}.")
@@ -55,26 +83,31 @@ def plot_wind_rose(
     counts = sector_counts(
         directions[blowing], np.digitize(speeds[blowing], limits), angle, sectors, len(limits) + 1
     )
-    percents = 100 * counts / total
-
-    polar = cast(PolarAxes, canvas.axes(ax, (3.68, 4.0), polar=True))
-    middles, colours = (
-        np.arange(sectors) * 2 * np.pi / sectors,
-        colormaps["viridis_r"](np.linspace(0.05, 0.95, len(percents))),
-    )
-    handles = [
-        polar.bar(middles, own, 1.8 * np.pi / sectors, top - own, fc=colour, ec="white", lw=0.3)[0]
-        for own, top, colour in zip(percents, percents.cumsum(axis=0), colours, strict=True)
-    ]
-    _draw_dial(polar, Dial.of(angle, "compass"), percents.sum(axis=0), calm.sum() / total)
-    names = [f"{low:g} to {high:g}" for low, high in pairwise([0, *limits])]
-    canvas.legend(polar, handles, [*names, f"{max(limits, default=0):g} or more"])
     shown = "the model" if data is None else f"{total:,} rows"
     if cluster is not None:
         shown += f", cluster {cluster}"
     if total < len(speeds):
         shown += f"; {len(speeds) - total:,} with gaps left out"
-    return canvas.finished(polar, f"{text.short(speed)} by {text.short(direction)}: {shown}")
+    title = f"{text.short(speed)} by {text.short(direction)}: {shown}"
+    return WindRose(
+        100 * counts / total, limits.tolist(), calm.sum() / total, Dial.of(angle, "compass"), title
+    )
+
+
+def draw_wind_rose(rose: WindRose, longest: float | None = None, ax: Axes | None = None) -> Figure:
+    """Roses that are to be compared share `longest`, the percentage that the scale must hold."""
+    polar = cast(PolarAxes, canvas.axes(ax, (3.68, 4.5), polar=True))
+    n_bands, sectors = rose.percents.shape
+    middles = np.arange(sectors) * 2 * np.pi / sectors
+    colours = colormaps["viridis_r"](np.linspace(0.05, 0.95, n_bands))
+    handles = [
+        polar.bar(middles, own, 1.8 * np.pi / sectors, top - own, fc=colour, ec="white", lw=0.3)[0]
+        for own, top, colour in zip(rose.percents, rose.percents.cumsum(axis=0), colours, strict=True)
+    ]
+    _draw_dial(polar, rose, 1.05 * (longest or rose.petals.max()))
+    names = [f"{low:g} to {high:g}" for low, high in pairwise([0, *rose.limits])]
+    canvas.legend(polar, handles, [*names, f"{max(rose.limits, default=0):g} or more"])
+    return canvas.finished(polar, rose.title)
 
 
 def sector_counts(
@@ -119,21 +152,23 @@ def _band_limits(bands: Sequence[float] | None, speeds: np.ndarray) -> np.ndarra
     return np.asarray(limits[limits > 0])
 
 
-def _draw_dial(polar: PolarAxes, dial: Dial, percents: np.ndarray, calm_share: float) -> None:
-    """Add the compass, the calms, and a radial scale where the (sectors,) petals are shortest."""
+def _draw_dial(polar: PolarAxes, rose: WindRose, reach: float) -> None:
+    """Add the compass, the calms, and a radial scale up to `reach` where the petals are shortest."""
+    dial, petals = rose.dial, rose.petals
     polar.set_theta_zero_location("N")
     polar.set_theta_direction(-1)
     polar.set_xticks(2 * np.pi * dial.ticks / dial.period, [dial.tick(value) for value in dial.ticks])
-    reach = 1.05 * percents.max()
-    rings = [ring for ring in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, reach) if 0 < ring < reach]
-    polar.set_yticks(rings, [f"{ring:g}%" for ring in rings], size=canvas.SMALL)
+    rings = [ring for ring in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, reach) if 0 < ring < reach]
+    # A label on every ring would run into the next.
+    labels = [f"{ring:g}%" if number % 2 or len(rings) < 4 else "" for number, ring in enumerate(rings)]
+    polar.set_yticks(rings, labels, size=canvas.SMALL)
     polar.set_ylim(0, reach)
     polar.set_rorigin(-_HUB * reach)
-    polar.set_rlabel_position(360 * ((percents + np.roll(percents, -1)).argmin() + 0.5) / len(percents))
+    polar.set_rlabel_position(360 * ((petals + np.roll(petals, -1)).argmin() + 0.5) / len(petals))
     polar.text(
         0.5,
         0.5,
-        f"calm\n{calm_share:.1%}",
+        f"calm\n{rose.calm_share:.1%}",
         transform=polar.transAxes,
         ha="center",
         va="center",
