@@ -36,6 +36,8 @@ def test_each_combination_of_given_values_gets_a_row(tmp_path):
     for given in (["--given", "wind=90,300", "--given", "sky=grey"], ["--data", tmp_path / "cases.csv"]):
         assert run("conditional", SAVED, "speed", *given, "--quantiles", "0.9", "-o", output) == 0
         assert pl.read_csv(output).equals(expected)
+    assert run("conditional", SAVED, "speed", "--unrounded", "-o", output) == 0
+    assert (expected["q0.9"] % 1 == 0).all() and pl.read_csv(output)["q0.5"][0] % 1 != 0
     assert run("conditional", SAVED, "speed", "--given", "gust=3") == 2
 
 

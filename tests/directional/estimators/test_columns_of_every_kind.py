@@ -95,6 +95,28 @@ def test_a_conditional_has_a_row_for_each_given_row_and_a_direction_means_no_cal
             model.conditional(*arguments)
 
 
+def test_the_quantiles_of_rounded_readings_are_readings_and_hold_what_they_claim():
+    readings = np.round(stats.norm.ppf((np.arange(2000) + 0.5) / 2000, 10, 1.1))
+    model = bd.DirectionalMixture(n_clusters=1, kinds="gaussian").fit(pl.DataFrame({"x": readings}))
+    assert model.conditional("x").row(0)[1:] == tuple(np.quantile(readings, [0.05, 0.5, 0.95])) == (8, 10, 12)
+    # The unrounded interval shuts out every 8 and 12, and so holds only 83% of the readings.
+    unrounded = stats.norm.ppf([0.05, 0.5, 0.95], 10, readings.std())
+    assert model.conditional("x", rounded=False).row(0)[1:] == pytest.approx(unrounded, abs=0.01)
+
+
+def test_the_arc_of_a_coarse_compass_does_not_close_on_itself():
+    points = pl.DataFrame({"wind": np.repeat([0, 90, 180, 270], [130, 100, 80, 101])})
+    model = bd.DirectionalMixture({"wind": "degrees"}, 1).fit(points)
+    _, first, last = model.conditional("wind", quantiles=[0.05, 0.95]).row(0)
+    assert (last - first) % 360 == 270
+
+
+def test_the_bic_of_the_search_is_that_of_the_table_in_spite_of_gaps():
+    holed = FRAME.with_columns(pl.when(pl.int_range(pl.len()) % 3 > 0).then(pl.col("speed", "humid")))
+    model = mixture(calm=None).fit(holed)
+    assert model.bic_by_k_[2] == pytest.approx(model.bic(holed), abs=1e-6)
+
+
 def test_a_weight_is_a_repeated_row():
     frame, times = FRAME.filter(pl.col("speed") > 0), 1 + np.arange(len(FRAME)) % 2
     times = times[: len(frame)]

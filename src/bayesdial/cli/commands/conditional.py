@@ -27,6 +27,9 @@ def command(
         str | None, typer.Option(metavar="FILE", help="A table of given values, in place of --given.")
     ] = None,
     quantiles: Annotated[str, typer.Option(metavar="A,B", help="Between 0 and 1.")] = "0.05,0.5,0.95",
+    unrounded: Annotated[
+        bool, typer.Option("--unrounded", help="Do not round the quantiles as the column's data was.")
+    ] = False,
     output: OutputTable = None,
 ) -> None:
     """Give the mean and quantiles of one of a mixture's columns, given any others."""
@@ -53,8 +56,10 @@ def command(
         cases = (
             pl.DataFrame(list(product(*choices.values())), list(choices), orient="row") if choices else None
         )
-        answers = mixture.conditional(column, None if cases is None else cases.to_dict(), shares)
+        answers = mixture.conditional(
+            column, None if cases is None else cases.to_dict(), shares, rounded=not unrounded
+        )
     else:
         table = read_table(data, **opening)
-        cases, answers = table.frame, mixture.conditional(column, table, shares)
+        cases, answers = table.frame, mixture.conditional(column, table, shares, rounded=not unrounded)
     write_table(answers if cases is None else distinct_columns(cases, after=answers.get_columns()), output)

@@ -260,15 +260,21 @@ class DirectionalMixture(TableModel):
 
     @table_output
     def conditional(
-        self, column: str, given: Any = None, quantiles: Iterable[float] = (0.05, 0.5, 0.95)
+        self,
+        column: str,
+        given: Any = None,
+        quantiles: Iterable[float] = (0.05, 0.5, 0.95),
+        *,
+        rounded: bool = True,
     ) -> pl.DataFrame:
         """Describe one column given any others, with a row for each row of `given`.
 
         `given` maps columns to a value or to a list of values, or is a table. The result has the columns
         `mean`, `q0.05` and so on. An angle has its mean direction, and quantiles counted from the opposite
         side, so that two of them bound an arc. A category has a column of probabilities for each level.
+        The quantiles of a rounded column lie on its grid, as those of its data do, unless `rounded` is false.
         """
-        return self.fitted_.conditional(column, given, quantiles)
+        return self.fitted_.conditional(column, given, quantiles, rounded)
 
     def divergences(
         self,

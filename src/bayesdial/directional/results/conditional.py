@@ -29,6 +29,7 @@ class ConditionalQuery:
     network: MixtureNetwork
     drawing_network: MixtureNetwork  # the same with no rounding floors
     target: int
+    rounded: bool  # whether the quantiles are those of values as they are recorded
 
     def table(self, given: Any, quantiles: Iterable[float] | float) -> pl.DataFrame:
         """Return a row for each row of `given`: a mean and quantiles, or each level's probability."""
@@ -109,14 +110,16 @@ class ConditionalQuery:
         values = kind.decode(column, slots)
         if column.levels:
             return [weights[values == level].sum() for level in column.level_values]
+        # A limit of 3.05 would shut out every reading of 3, though nearly half of them stand for more.
+        recorded = kind.rounded(column, values) if self.rounded else values
         if column.period is None:
-            mean, order = weights @ values, np.argsort(values)
+            mean, order = weights @ values, np.argsort(recorded)
         else:
             # An angle's quantiles are counted from the side opposite its mean direction.
             mean = kind.decode(column, (weights @ slots)[None])[0]
-            order = np.argsort((values - mean + column.period / 2) % column.period)
+            order = np.argsort((recorded - mean + column.period / 2) % column.period)
         ranks = np.searchsorted(np.cumsum(weights[order])[:-1], shares)
-        return [mean, *values[order[ranks]]]
+        return [mean, *recorded[order[ranks]]]
 
 
 def _checked_quantiles(quantiles: Iterable[float] | float) -> list[float]:

@@ -200,12 +200,13 @@ class FittedMixture:
         self.encoding.mark_calms(values)
         return self.encoding.frame(values)
 
-    def conditional(self, column: str, given: Any, quantiles: Iterable[float]) -> pl.DataFrame:
+    def conditional(
+        self, column: str, given: Any, quantiles: Iterable[float], rounded: bool = True
+    ) -> pl.DataFrame:
         """Describe one column for each row of given values. See `DirectionalMixture.conditional`."""
         target = node_index(self.encoding.names, column, "conditional")
-        return ConditionalQuery(self.encoding, self.network, self.drawing_network, target).table(
-            given, quantiles
-        )
+        query = ConditionalQuery(self.encoding, self.network, self.drawing_network, target, rounded)
+        return query.table(given, quantiles)
 
     def divergences(self, kind: str, n_draws: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return (clusters, clusters) divergences, "kl" or "bhattacharyya", and their standard errors."""
