@@ -112,7 +112,8 @@ def test_the_arc_of_a_coarse_compass_does_not_close_on_itself():
 
 
 def test_the_bic_of_the_search_is_that_of_the_table_in_spite_of_gaps():
-    holed = FRAME.with_columns(pl.when(pl.int_range(pl.len()) % 3 > 0).then(pl.col("speed", "humid")))
+    blowing = FRAME.filter(pl.col("speed") > 0).select("wind", "speed", "humid", "sky").head(150)
+    holed = blowing.with_columns(pl.when(pl.int_range(pl.len()) % 3 > 0).then(pl.col("speed", "humid")))
     model = mixture(calm=None).fit(holed)
     assert model.bic_by_k_[2] == pytest.approx(model.bic(holed), abs=1e-6)
 

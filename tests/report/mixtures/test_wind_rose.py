@@ -45,7 +45,7 @@ def test_twelve_clusters_have_distinct_colours():
 
 
 def test_a_report_draws_the_data_and_the_model_with_one_key_and_gives_the_calms(mixture, tmp_path):
-    gales = pl.DataFrame({"dir": [90.0, 270.0], "speed": [150.0, 290.0], "site": ["a", "b"]})
+    gales = pl.DataFrame({"dir": [90.0, 270.0] * 2, "speed": [150.0, 290.0] * 2, "site": list("aabb")})
     page = tmp_path / "wind.html"
     bd.report.write_report(mixture, page, data=gales, comparison=mixture.compare(gales, by="site"))
     html = page.read_text()
