@@ -35,7 +35,7 @@ def three_types(seed):
 
 
 def types():
-    for count, duration in [(600, 10), (1000, 3)]:
+    for count, duration in [(1000, 3), (600, 10)]:
         right_number = close = right_features = 0
         gaps, bests = [], []
         for seed in range(10):
@@ -69,10 +69,10 @@ def one_type():
 def mvad():
     path = reference_folder() / "data" / "mvad" / "mvad.csv"
     X, y = bd.read_sequences(path, id="id", steps="Jul.93:Jun.99", state="activity", labels="gcse5eq")
-    models = [bd.CTBNMixture(random_state=seed).fit(X) for seed in range(10)]
+    models = [bd.CTBNMixture(random_state=seed).fit(X) for seed in range(5)]
     found = [model.predict(X) for model in models]
     agreement = [adjusted_rand_score(a, b) for a, b in combinations(found, 2)]
-    print(f"mvad: numbers of types over ten seeds {[model.n_clusters_ for model in models]}")
+    print(f"mvad: numbers of types over five seeds {[model.n_clusters_ for model in models]}")
     print(f"adjusted Rand index between seeds: mean {np.mean(agreement):.3f}, lowest {min(agreement):.3f}")
     print("BIC", {size: round(bic) for size, bic in models[0].bic_by_k_.items()})
     passed = (y["gcse5eq"] == "yes").to_numpy()

@@ -8,29 +8,23 @@ import polars as pl
 
 from bayesdial.errors import DataError, warn, warnings_held
 from bayesdial.graphs import dag
-from bayesdial.graphs.constraints import Constraints
-from bayesdial.graphs.dag import Graph
-from bayesdial.graphs.elimination import Product
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.counting.training import TrainingSample
 from bayesdial.sequences.estimators import fitting
 from bayesdial.sequences.estimators.fitting import SequenceSettings, TrainingSet
 from bayesdial.sequences.estimators.hidden_fitting import DEFAULT_MAX_ITER, DEFAULT_TOL, HiddenTraining
 from bayesdial.sequences.fitted.classifier import FittedClassifier
+from bayesdial.sequences.hidden.known_labels import KnownLabels
 from bayesdial.sequences.hidden.label_em import LabelEM
-from bayesdial.sequences.inference.posterior import label_marginals
 from bayesdial.sequences.learning.auto import Auto
 from bayesdial.sequences.learning.base import Learner
 from bayesdial.sequences.learning.scores import CRITERIA
-from bayesdial.sequences.model.network import Counts, SequenceNetwork
-from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
-from bayesdial.sequences.refinement.folds import FOLDS, Folds, HeldOutTerm
-from bayesdial.sequences.states.labels import partly_known
-from bayesdial.sequences.states.schema import UNKNOWN, Schema
+from bayesdial.sequences.refinement.folds import Folds
+from bayesdial.sequences.states.labels import fully_labelled, partly_known
 from bayesdial.tables.columns.numbers import nan_as_null
 
-# In standard errors.
-_MARGIN = 1.0
+# With more combinations of the labels, a few sequences are too few to start a feature under each.
+_MOST_COMBINATIONS = 32
 
 
 def has_unknown_labels(labels: pl.DataFrame) -> bool:
@@ -43,12 +37,12 @@ def fit_partly_labelled(
     """Learn by EM, unless that predicts the known labels worse than leaving the other sequences out."""
     labels = pl.DataFrame([nan_as_null(label) for label in given.labels])
     _check_possible(settings, labels)
-    is_complete = labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    rows = fully_labelled(labels)
     # The gaps are filled only to list every class, also one that no complete row has.
     classes = labels.fill_null(strategy="forward").fill_null(strategy="backward")
     if given.classes is not None:
         classes = pl.concat([classes, given.classes])
-    complete = replace(given, labels=labels, classes=classes).only(np.flatnonzero(is_complete))
+    complete = replace(given, labels=labels, classes=classes).only(rows)
 
     sample = TrainingSample(given.data, seed, given.weights)
     labelled = TrainingSample(complete.data, seed, complete.weights)
@@ -56,29 +50,42 @@ def fit_partly_labelled(
     validation = fitting.inner_validation(settings, variables, labelled, complete.groups)
     schema = variables.schema() if validation is None else validation.schema
     known = partly_known(schema, labels)
-    chosen = np.union1d(sample.positions, np.flatnonzero(is_complete)[labelled.positions])
+    chosen = np.union1d(sample.positions, rows[labelled.positions])
     with warnings_held():
         # Its warnings would be about a few of the sequences.
-        alone, alone_counts, _ = fitting.learn_network(settings, labelled, schema, known[is_complete], client)
+        alone, alone_counts, _ = fitting.learn_network(settings, labelled, schema, known[rows], client)
     training = HiddenTraining.of(settings, given, schema, known, chosen)
     if not _takes_expected_counts(settings.learner):
         settings = replace(settings, structure=dag.to_names(alone.graph, schema.names))
     constraints = training.constraints(schema)
-    found = _by_em(training, schema, constraints, alone.graph)
-    network, counts, record = training.final_network(found, settings, constraints, seed)
+    cases = Cases(labelled.encoded(schema, known[rows], settings.n_jobs), schema.sizes)
+    folds = Folds.deal(complete.groups[labelled.positions], seed, cases.data.weights)
 
-    if len(complete.data) >= FOLDS:
-        cases = Cases(labelled.encoded(schema, known[is_complete], settings.n_jobs), schema.sizes)
-        folds = Folds.deal(complete.groups[labelled.positions], seed, cases.data.weights)
-        with_all = _held_out_errors(network, counts, settings.initial_state, cases, folds)
-        without = _held_out_errors(alone, alone_counts, settings.initial_state, cases, folds)
-        if _is_harm(with_all - without, cases.data.weights_or_ones):
-            warn(
-                f"The {len(given.data) - len(complete.data):,} sequences with unknown labels are left out: "
-                "with them the known labels were predicted worse, so the classes are not the main way in "
-                "which these sequences differ. Label more of them."
-            )
-            return fitting.fit_classifier(settings, complete, seed, client)
+    check = KnownLabels(cases, folds, settings.initial_state)
+    rivals = check.rivals(alone, alone_counts, validation)
+
+    def left_out() -> FittedClassifier:
+        warn(
+            f"The {len(given.data) - len(complete.data):,} sequences with unknown labels are left out, "
+            "because learning from them predicted the known labels worse. They help only where the classes' "
+            "rates are the main way in which sequences differ. To do better, label more of them."
+        )
+        return fitting.fit_classifier(settings, complete, seed, client)
+
+    em = LabelEM(training.part, training.prior, constraints, DEFAULT_TOL, DEFAULT_MAX_ITER)
+    start = training.part.known_labels_alone(schema)
+    fits = [em.em(em.estimated(start, alone.graph))]
+    # EM that strays with the labels' own graph is not worth the searches, which cost far more.
+    if check.is_beaten(rivals, fits[0].network, fits[0].expectation.counts.only(training.prior.allowed)):
+        return left_out()
+    # A few labels may not show all their arcs, and EM cannot find a label that has none.
+    wider = em.with_all_labels(schema, alone.graph)
+    if wider != alone.graph and schema.configurations(schema.label_nodes) <= _MOST_COMBINATIONS:
+        fits.append(em.em(em.estimated(start, wider)))
+    best = em.finished(min(map(em.improve, fits), key=lambda fit: fit.bic))
+    network, counts, record = training.final_network(best.network, settings, constraints, seed)
+    if check.is_beaten(rivals, network, counts):
+        return left_out()
     fitted = FittedClassifier(network, counts, settings.initial_state, record)
     fitted = fitting.refined(fitted, validation, complete.data, settings.n_jobs)
     return fitting.with_norms(fitted, variables, given, seed, settings.n_jobs)
@@ -112,43 +119,3 @@ def _check_possible(settings: SequenceSettings, labels: pl.DataFrame) -> None:
 def _takes_expected_counts(learner: Learner) -> bool:
     """Tests of independence and conditional scores need labels that were seen."""
     return isinstance(learner, Auto) or learner.get_params().get("criterion") in CRITERIA
-
-
-def _by_em(
-    training: HiddenTraining, schema: Schema, constraints: Constraints, graph: Graph
-) -> SequenceNetwork:
-    """Start from the known labels: once with their own `graph`, and once with arcs from every label."""
-    part = training.part
-    assert part.known is not None
-    em = LabelEM(part, training.prior, constraints, DEFAULT_TOL, DEFAULT_MAX_ITER)
-    has_label = (part.known != UNKNOWN).any(axis=1)
-    known_only = replace(part.without_evidence(schema), weights=part.weights * has_label)
-    graphs = dict.fromkeys([graph, em.with_all_labels(schema, graph)])
-    fits = [em.improve(em.em(em.estimated(known_only, start))) for start in graphs]
-    return em.finished(min(fits, key=lambda fit: fit.bic)).network
-
-
-def _held_out_errors(
-    network: SequenceNetwork, counts: Counts, initial_state: bool, cases: Cases, folds: Folds
-) -> np.ndarray:
-    """The labels' Brier scores [case] in labelled `cases`, each predicted without the counts of its fold."""
-    factors = [
-        HeldOutTerm.estimate(network, counts, term, cases, folds, shrunk_rates, shrunk_table).factor(cases)
-        for term in network.terms(initial_state)
-    ]
-    marginals = label_marginals(Product(factors, network.schema.label_sizes, len(cases)))
-    errors = [
-        ((chances - np.eye(chances.shape[1])[truth]) ** 2).sum(axis=1)
-        for chances, truth in zip(marginals, cases.data.labels.T, strict=True)
-    ]
-    return np.asarray(np.sum(errors, axis=0))
-
-
-def _is_harm(rises: np.ndarray, weights: np.ndarray) -> bool:
-    """Do the errors rise [case] by more than chance?
-
-    The margin also allows for the graph of the labelled sequences, which was chosen on these same cases.
-    """
-    mean = np.average(rises, weights=weights)
-    standard_error = np.sqrt(np.average((rises - mean) ** 2, weights=weights) / len(rises))
-    return bool(mean > _MARGIN * standard_error)

@@ -14,9 +14,6 @@ from bayesdial.sequences.hidden.parts import Beliefs, HiddenPart, LabelExpectati
 from bayesdial.sequences.model.network import SequenceNetwork, label_parents
 from bayesdial.sequences.states.schema import Schema
 
-# A start gives a feature label parents only up to so many joint states of them.
-_MOST_LABEL_STATES = 256
-
 
 @dataclass(frozen=True, eq=False)
 class LabelFit:
@@ -107,8 +104,7 @@ class LabelEM(GraphEM[SequenceNetwork, LabelFit]):
         for node in schema.feature_nodes:
             for label in sorted(label_parents(schema, self.constraints.allowed[node])):
                 parents = wider[node] | {label}
-                has_room = schema.configurations(label_parents(schema, parents)) <= _MOST_LABEL_STATES
-                if has_room and self.constraints.within_caps(parents) and fits_limit(schema, node, parents):
+                if self.constraints.within_caps(parents) and fits_limit(schema, node, parents):
                     wider[node] = parents
         return tuple(wider)
 

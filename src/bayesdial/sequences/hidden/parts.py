@@ -19,7 +19,7 @@ from bayesdial.sequences.counting.source import StatisticsSource
 from bayesdial.sequences.data.container import Sequences, offsets_of
 from bayesdial.sequences.inference.posterior import Predictor, known_factor
 from bayesdial.sequences.model.network import Counts, SequenceNetwork, label_parents
-from bayesdial.sequences.states.schema import EncodedSequences, Schema
+from bayesdial.sequences.states.schema import UNKNOWN, EncodedSequences, Schema
 
 # The families of each feature whose statistics by sequence are kept from one E-step to the next.
 _KEPT_FAMILIES = 4
@@ -78,12 +78,13 @@ class HiddenPart:
         posterior = Predictor(network, initial_state, None).posterior(self.cases, self.known)
         return Beliefs(self, network.schema, posterior, self.weights)
 
-    def without_evidence(self, schema: Schema) -> "Beliefs":
-        """Each label is what it is known to be, or else equally likely to be anything."""
+    def known_labels_alone(self, schema: Schema) -> "Beliefs":
+        """Beliefs to start from. An unknown label may be anything, and a sequence needs one to count."""
         assert self.known is not None
         pairs = enumerate(zip(schema.label_sizes, self.known.T, strict=True))
         factors = [known_factor(label, size, states) for label, (size, states) in pairs]
-        return Beliefs(self, schema, Product(factors, schema.label_sizes, len(self.known)), self.weights)
+        weights = self.weights * (self.known != UNKNOWN).any(axis=1)
+        return Beliefs(self, schema, Product(factors, schema.label_sizes, len(weights)), weights)
 
     def expect(
         self, network: SequenceNetwork, initial_state: bool, graph: Graph | None = None

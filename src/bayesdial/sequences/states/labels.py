@@ -90,6 +90,11 @@ def label_frame(
     return frame.cast({name: pl.String for name, dtype in frame.schema.items() if dtype == pl.Enum})
 
 
+def fully_labelled(labels: pl.DataFrame) -> np.ndarray:
+    """The positions of the rows that have every label."""
+    return np.flatnonzero(np.all([nan_as_null(label).is_not_null().to_numpy() for label in labels], axis=0))
+
+
 def declared_classes(classes: Any, labels: pl.DataFrame) -> pl.DataFrame:
     """A column for each label with the `classes` that the user declares: one list, or a list for each label.
 
