@@ -14,7 +14,9 @@ from bayesdial.report.mixtures.diagram import mixture_diagram
 from bayesdial.report.page.blocks import Chapter, Overview, ReportInputs
 from bayesdial.report.sequences.chapter import sequence_chapter, sequence_overview
 from bayesdial.report.sequences.diagram import sequence_diagram
+from bayesdial.report.types.chapter import types_chapter, types_overview
 from bayesdial.sequences.estimators.base import SequenceModel
+from bayesdial.sequences.estimators.mixture import CTBNMixture
 
 Model: TypeAlias = SequenceModel | DirectionalMixture
 Kind = TypeVar("Kind")
@@ -31,6 +33,7 @@ class Presenter(Generic[Kind]):
 
 _PRESENTERS: dict[type, Presenter[Any]] = {
     SequenceModel: Presenter(sequence_diagram, sequence_overview, sequence_chapter),
+    CTBNMixture: Presenter(sequence_diagram, types_overview, types_chapter),
     DirectionalMixture: Presenter(mixture_diagram, mixture_overview, mixture_chapter),
 }
 

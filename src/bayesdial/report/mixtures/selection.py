@@ -13,14 +13,16 @@ from bayesdial.directional.estimators.regime_model import RegimeModel
 from bayesdial.report.checks import require_kind
 from bayesdial.report.style import canvas, palette, text
 from bayesdial.report.style.heat_map import heat_map, log_scale
+from bayesdial.sequences.estimators.mixture import CTBNMixture
 
 _DRAWS, _MOST_TICKS = 5000, 12
 
 
-def plot_bic(mixture: DirectionalMixture | RegimeModel, *, ax: Axes | None = None) -> Figure:
-    """Draw the best BIC for each number of clusters or regimes that was tried, and ring the chosen one."""
+def plot_bic(mixture: DirectionalMixture | RegimeModel | CTBNMixture, *, ax: Axes | None = None) -> Figure:
+    """Draw the best BIC for each number of clusters, regimes or types, and ring the chosen one."""
     mixture = mixture.mixture_ if isinstance(mixture, RegimeModel) else mixture
-    require_kind(mixture, DirectionalMixture, "DirectionalMixture")
+    if not isinstance(mixture, CTBNMixture):
+        require_kind(mixture, DirectionalMixture, "DirectionalMixture, a RegimeModel or a CTBNMixture")
     sizes, bics = zip(*sorted(mixture.bic_by_k_.items()), strict=True)
     ax = canvas.axes(ax, (4.0, 3.0))
     ax.plot(sizes, bics, "o-", color=palette.BLUE, markersize=4, linewidth=1.3)
@@ -30,7 +32,7 @@ def plot_bic(mixture: DirectionalMixture | RegimeModel, *, ax: Axes | None = Non
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     ax.margins(0.08)
     ax.grid(axis="y", color=canvas.FAINT, linewidth=0.6)
-    noun = mixture.fitted_.noun
+    noun = "type" if isinstance(mixture, CTBNMixture) else mixture.fitted_.noun
     title = f"The model has {text.counted(chosen, noun)}"
     return canvas.finished(ax, title, f"number of {noun}s", "BIC (lower is better)")
 

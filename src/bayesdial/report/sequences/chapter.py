@@ -37,7 +37,7 @@ from bayesdial.sequences.data.container import SequenceData
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.estimators.classifier import CTBNClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
-from bayesdial.sequences.states.labels import label_frame
+from bayesdial.sequences.states.labels import fully_labelled, label_frame
 from bayesdial.sequences.states.pairing import SequenceKeys
 
 Result = TypeVar("Result")
@@ -76,7 +76,7 @@ def sequence_chapter(model: SequenceModel, inputs: ReportInputs) -> Chapter:
         caveats,
         graph_view(diagram, partial(node_details, fitted)),
         [section for section in sections if section.pictures or section.tables],
-        _facts(model, X, inputs.source),
+        sequence_facts(model, X, inputs.source),
     )
 
 
@@ -102,7 +102,12 @@ def _sequences_and_labels(
     X, y = fitted.labelled(data, y)
     if y is None or not fitted.labels:
         return X, None
-    return X, label_frame(y, SequenceKeys.of(X), fitted.labels)
+    labels = label_frame(y, SequenceKeys.of(X), fitted.labels, nulls=True)
+    rows = fully_labelled(labels)
+    if len(rows) == len(X):
+        return X, labels
+    warn(f"The report measures and shows only the {len(rows):,} sequences whose labels are all known.")
+    return (X[rows], labels[rows]) if len(rows) else (X, None)
 
 
 def _check_labels(evaluation: Evaluation, labels: list[str]) -> None:
@@ -217,7 +222,7 @@ def _signals(model: CTBNClassifier, X: SequenceData, index: int) -> list[Picture
     ]
 
 
-def _facts(model: SequenceModel, X: SequenceData | None, source: str | None) -> list[HtmlTable]:
+def sequence_facts(model: SequenceModel, X: SequenceData | None, source: str | None) -> list[HtmlTable]:
     settings = model.get_params(deep=False) | {"n_jobs": None}
     if not isinstance(settings["structure"], str | None):
         settings["structure"] = "given"

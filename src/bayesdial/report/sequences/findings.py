@@ -37,7 +37,7 @@ def findings(fitted: FittedCTBN, diagram: Diagram) -> list[Finding]:
         found.append(
             Finding(f"{len(diagram.labels) - _MOST_LABELS:,} more labels", "are not described here.")
         )
-    return [*found, Finding("Among the features,", _among_features(diagram, most=3 if found else 6))]
+    return [*found, Finding("Among the features,", among_features(diagram, most=3 if found else 6))]
 
 
 def cautions(model: SequenceModel, diagram: Diagram) -> list[str]:
@@ -53,7 +53,7 @@ def cautions(model: SequenceModel, diagram: Diagram) -> list[str]:
     return [*notes, "An arc is a dependence in the model, which does not prove a cause."]
 
 
-def _among_features(diagram: Diagram, most: int) -> str:
+def among_features(diagram: Diagram, most: int) -> str:
     arcs = [arc for arc in diagram.arcs if arc.subgraph == "feature"]
     if not arcs:
         return "the graph has no arcs."

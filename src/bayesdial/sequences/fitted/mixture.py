@@ -84,6 +84,10 @@ class FittedTypes(FittedClassifier):
         assert self.counts is not None
         return types.time_shares_frame(self.network, self.counts)
 
+    def marks(self) -> list[list[str]]:
+        """For each type, a few sentences on what sets it apart."""
+        return types.marks(self.time_shares(), self.contrasts(), self.n_clusters)
+
     def typical(self, X: Any, count: int, n_jobs: int | None = 1) -> pl.DataFrame:
         data = self.prepare(X)
         return types.typical_frame(self.network, data, self.memberships(data, n_jobs), count)

@@ -12,6 +12,7 @@ from bayesdial.sequences.results.frames import distinct_columns
 
 # A feature with more states than this is compared without its jumps, which would be too many columns.
 _MOST_STATES_WITH_JUMPS = 16
+_MOST_MARKS, _NOTABLE_EXCESS = 2, 0.05
 _CONTRAST_COLUMNS = {
     "feature": pl.String,
     "from": pl.String,
@@ -65,6 +66,26 @@ def contrasts_frame(network: SequenceNetwork, counts: Counts) -> pl.DataFrame:
             rows.append((cluster, *names, own, usual, own / held[cluster, source, 0], own / usual))
     rows.sort(key=lambda row: (row[0], -kl_div(row[4], row[5])))
     return pl.DataFrame(rows, {schema.names[-1]: pl.Int64, **_CONTRAST_COLUMNS}, orient="row")
+
+
+def marks(time_shares: pl.DataFrame, contrasts: pl.DataFrame, n_types: int) -> list[list[str]]:
+    """For each type, sentences on the states that it favours most and on its most telling jumps."""
+    sentences: list[list[str]] = [[] for _ in range(n_types)]
+    label, excess = pl.col(time_shares.columns[0]), pl.col("share") - pl.col("overall")
+    is_leading = pl.int_range(pl.len()).over(label) < _MOST_MARKS
+    favoured = time_shares.filter(excess >= _NOTABLE_EXCESS).sort(
+        excess, descending=True, maintain_order=True
+    )
+    for cluster, feature, state, share, overall in favoured.filter(is_leading).iter_rows():
+        sentences[cluster].append(
+            f"{feature} is “{state}” {share:.0%} of the time, against {overall:.0%} in all."
+        )
+    for cluster, feature, source, target, jumps, expected, *_ in contrasts.filter(is_leading).iter_rows():
+        sentences[cluster].append(
+            f"{feature} goes from “{source}” to “{target}” {jumps:,.0f} times, where the common rates would "
+            f"give {expected:,.0f}."
+        )
+    return sentences
 
 
 def typical_frame(

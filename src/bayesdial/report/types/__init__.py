@@ -1,0 +1,1 @@
+"""Pictures and the report of a mixture of types of sequence."""
