@@ -32,6 +32,9 @@ def _keywords(
     features: Annotated[Text, _flag(_DATA, "A,B", "Features; by default all other columns.")] = None,
     end: Annotated[Text, _flag(_DATA, "COLUMN", "When each sequence ends or, in spells, each spell.")] = None,
     label_table: Annotated[Text, _flag(_DATA, "FILE", "A second table with the labels, by id.")] = None,
+    unlabelled: Annotated[
+        Text, _flag(_DATA, "HOW", "For a sequence that lacks a label: error (the default) or keep.")
+    ] = None,
     missing: Annotated[
         Text, _flag(_DATA, "HOW", "For empty cells: carry (the default), state or error.")
     ] = None,

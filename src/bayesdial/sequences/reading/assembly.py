@@ -9,7 +9,7 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.sequences.data.container import Sequences, owners
 from bayesdial.sequences.reading.declared import check_code_names
-from bayesdial.sequences.reading.labels import LabelTable, check_complete, label_column, per_sequence
+from bayesdial.sequences.reading.labels import LabelTable, check_label, label_column, per_sequence
 from bayesdial.sequences.reading.layouts.events import read_events
 from bayesdial.sequences.reading.layouts.histories import Histories
 from bayesdial.sequences.reading.layouts.long import read_long
@@ -121,7 +121,9 @@ class Assembly:
     def _set_groups(self, groups: Groups, numbered: bool) -> None:
         self._groups = groups
         if self._given_labels is not None:
-            self._label_table = LabelTable(self._given_labels, groups.ids, numbered)
+            self._label_table = LabelTable(
+                self._given_labels, groups.ids, numbered, self._options.keep_unlabelled
+            )
             self._roles.labels |= set(filter(None, map(self._table.find_column, self._label_names())))
 
     def _label_names(self) -> list[str]:
@@ -138,7 +140,7 @@ class Assembly:
         if label_table is None or (own is not None and label_table.table.find_column(name) is None):
             return None
         label = label_table.values(label_column(label_table.table, label_table.table.column_name(name)))
-        check_complete(label, ids, label_table.table.source)
+        check_label(label, ids, label_table.table.source, self._options.keep_unlabelled)
         return label
 
     def _label(self, name: str) -> pl.Series:
@@ -153,7 +155,7 @@ class Assembly:
         else:
             column = label_column(table, table.column_name(name))
         label = per_sequence(column, table, self._groups)
-        check_complete(label, self._groups.ids, table.source)
+        check_label(label, self._groups.ids, table.source, self._options.keep_unlabelled)
         return label
 
     def _closed(self, histories: Histories) -> Histories:
@@ -214,7 +216,9 @@ class Assembly:
             else:
                 labels.append(label.gather(owners(recordings.offsets)))
         named = "id" in self._roles.resolved
-        windows, labels = cut_windows(recordings, labels, spacing, named, closed, table.source)
+        windows, labels = cut_windows(
+            recordings, labels, spacing, named, closed, table.source, self._options.keep_unlabelled
+        )
         if by_window:
             labels.insert(names.index(WINDOW), windows.ids)
         return windows, labels

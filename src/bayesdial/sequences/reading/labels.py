@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError
+from bayesdial.errors import DataError, warn
 from bayesdial.tables.columns.cells import NOT_AVAILABLE, exact_integers
 from bayesdial.tables.columns.numbers import nan_as_null
 from bayesdial.tables.sources import bare_name
@@ -65,20 +65,29 @@ def per_sequence(column: pl.Series, table: Table, groups: Groups, what: str = "l
     return present.gather(pl.Series(first_value).set(pl.Series(has_no_value), None))
 
 
-def check_complete(label: pl.Series, ids: pl.Series, source: str) -> None:
-    if label.null_count():
+def check_label(label: pl.Series, ids: pl.Series, source: str, keep_unlabelled: bool) -> None:
+    """Refuse a label with gaps or, if gaps are expected, question text that may stand for one."""
+    if keep_unlabelled and label.dtype == pl.String:
+        marks = label.filter(label.str.to_lowercase().is_in(NOT_AVAILABLE))
+        if len(marks):
+            warn(
+                f"{source}: in the label {label.name!r}, {shown(marks[0])} is read as a class. If it means "
+                f"unknown, name it in {flag('na')}."
+            )
+    if label.null_count() and not keep_unlabelled:
         lacking = ids.filter(label.is_null()).to_list()
         noun, those = ("sequences", "those") if len(lacking) > 1 else ("sequence", "that")
         raise DataError(
             f"{source}: the label {label.name!r} is missing for the whole of the {noun} "
-            f"{listing(lacking, 5)}. Fill it in, or remove {those} {noun}."
+            f"{listing(lacking, 5)}. Fill it in, or remove {those} {noun}. To learn from unlabelled "
+            f"sequences too, set {flag('unlabelled')} to keep."
         )
 
 
 class LabelTable:
     """A second table with a row for each sequence, matched by id, or in order if there are none."""
 
-    def __init__(self, table: Table, ids: pl.Series, numbered: bool) -> None:
+    def __init__(self, table: Table, ids: pl.Series, numbered: bool, keep_unlabelled: bool) -> None:
         self.table, self._ids = table, ids
         names = (ids.name,) if numbered else (ids.name, *_ID_NAMES)
         self.id_name = next(filter(None, map(table.find_column, names)), None)
@@ -94,7 +103,8 @@ class LabelTable:
         self.id_name = self.id_name or self._column_of_ids()
         self._groups = group_by_id(table, self.id_name)
         self._rows = self._match(self._groups.ids)
-        if self._rows.null_count():
+        # With no id in common, the ids are written differently.
+        if self._rows.null_count() and not (keep_unlabelled and self._rows.count()):
             lacking = ids.filter(self._rows.is_null()).to_list()
             raise DataError(
                 f"{table.source} has no row for {len(lacking):,} of the sequences: {listing(lacking, 5)}. "

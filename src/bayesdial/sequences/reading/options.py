@@ -41,6 +41,7 @@ class ReadOptions:
     stride: Any
     channels: list[str] | None
     missing: str
+    keep_unlabelled: bool
     time_unit: str | None
     time_zone: str | None
     day_first: bool | None

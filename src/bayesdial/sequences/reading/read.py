@@ -43,6 +43,7 @@ def read_sequences(
     stride: float | str | dt.timedelta | None = None,
     channels: ColumnNames | None = None,
     label_table: Any = None,
+    unlabelled: str = "error",
     missing: str = "carry",
     time_unit: str | None = None,
     time_zone: str | None = None,
@@ -80,6 +81,7 @@ def read_sequences(
             shorter one they overlap.
         channels: In a panel, the names of the channels.
         label_table: A second table with the labels, joined by id.
+        unlabelled: A sequence that lacks a label is refused ("error"), or gets a null for it ("keep").
         missing: An empty feature cell repeats the last value ("carry"), is a state of its own ("state")
             or is refused ("error").
         time_unit: The unit that dates and durations are turned into, or that numbers are in. By default
@@ -126,6 +128,7 @@ def read_sequences(
         stride=stride,
         channels=name_list(channels, "channels"),
         missing=choice(missing, MISSING_POLICIES, "missing"),
+        keep_unlabelled=choice(unlabelled, ["error", "keep"], "unlabelled") == "keep",
         time_unit=unit_name(time_unit),
         time_zone=time_zone,
         day_first=day_first,

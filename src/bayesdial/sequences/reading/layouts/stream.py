@@ -67,6 +67,7 @@ def cut_windows(
     named: bool,
     closed: np.ndarray,
     source: str,
+    keep_unlabelled: bool = False,
 ) -> tuple[Histories, list[pl.Series]]:
     """Return the windows and their labels. Each opens in the states before it, and lasts to its end.
 
@@ -117,7 +118,7 @@ def cut_windows(
     if named:
         ids = (recordings.ids.cast(pl.String).gather(recording) + ":" + ids.cast(pl.String)).alias(WINDOW)
     windows = Histories(recordings.frame[rows], new_times, window_offsets, ids)
-    return _with_steady_labels(windows, labels, offsets, rows, source)
+    return _with_steady_labels(windows, labels, offsets, rows, source, keep_unlabelled)
 
 
 def rows_of_windows(
@@ -137,7 +138,12 @@ def rows_of_windows(
 
 
 def _with_steady_labels(
-    windows: Histories, labels: list[pl.Series], offsets: np.ndarray, rows: np.ndarray, source: str
+    windows: Histories,
+    labels: list[pl.Series],
+    offsets: np.ndarray,
+    rows: np.ndarray,
+    source: str,
+    keep_unlabelled: bool,
 ) -> tuple[Histories, list[pl.Series]]:
     """Leave out windows in which a label changes or has yet to appear. A label holds until the next.
 
@@ -151,7 +157,8 @@ def _with_steady_labels(
         window = np.searchsorted(window_offsets, at, "right") - 1
         inside = window[(window_offsets[window] != at) & label.gather(at - 1).is_not_null().to_numpy()]
         changing[inside] = True
-        unknown |= label.gather(window_offsets[1:] - 1).is_null().to_numpy()
+        if not keep_unlabelled:
+            unknown |= label.gather(window_offsets[1:] - 1).is_null().to_numpy()
         if len(inside):
             culprits.append(label.name)
     keep = ~(changing | unknown)
