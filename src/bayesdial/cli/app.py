@@ -30,6 +30,7 @@ _COMMANDS: list[str] = [
     "time_until",
     "next_jump",
     "simulate",
+    "cluster_sequences",
     "cluster",
     "conditional",
     "stability",

@@ -29,10 +29,11 @@ def command(
     """Score how strange each sequence is beside the training data, and name its strangest feature."""
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.sequences.estimators.mixture import CTBNMixture
     from bayesdial.tables.write import write_table
 
     check_outputs([model, *tables_read(data, reading)], output)
-    kinds: list[type[CTBNClassifier | CTBN]] = [CTBNClassifier, CTBN]
+    kinds: list[type[CTBNClassifier | CTBN | CTBNMixture]] = [CTBNClassifier, CTBN, CTBNMixture]
     fitted = open_model(model, kinds).fitted_
     with progress_bars():
         table = fitted.anomalies(open_for_model(fitted, data, reading).X, reasons, jobs)

@@ -36,10 +36,12 @@ def command(
 ) -> None:
     """Show what each feature did, and when, that drove one prediction."""
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
+    from bayesdial.sequences.estimators.mixture import CTBNMixture
     from bayesdial.tables.write import write_table
 
     check_outputs([model, *tables_read(data, reading)], output)
-    fitted = open_model(model, [CTBNClassifier]).fitted_
+    kinds: list[type[CTBNClassifier | CTBNMixture]] = [CTBNClassifier, CTBNMixture]
+    fitted = open_model(model, kinds).fitted_
     X = open_for_model(fitted, data, reading).X
     ids = [str(id) for id in X.id_column]
     if sequence is None and len(ids) > 1:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from bayesdial.sequences.data.container import SequenceData
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.sequences.estimators.mixture import CTBNMixture
     from bayesdial.sequences.fitted.ctbn import FittedCTBN
 
 
@@ -46,17 +47,20 @@ def command(
     from bayesdial.directional.estimators.regime_model import RegimeModel
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.sequences.estimators.mixture import CTBNMixture
     from bayesdial.tables.write import write_table
 
     check_outputs([model, *tables_read(data, reading)], output)
     if over_time and likelihood:
         raise DataError("--likelihood is for whole sequences. Run it without --over-time.")
-    kinds: list[type[CTBNClassifier | CTBN | DirectionalMixture | RegimeModel]] = [CTBNClassifier]
+    kinds: list[type[CTBNClassifier | CTBNMixture | CTBN | DirectionalMixture | RegimeModel]] = [
+        CTBNClassifier
+    ]
     if not (known or over_time or not finished):
         kinds.append(CTBN)
         if not (likelihood or only_for_sequences(reading)):
             kinds += [DirectionalMixture, RegimeModel]
-    estimator = open_model(model, kinds)
+    estimator = open_model(model, kinds if known else [*kinds, CTBNMixture])
     estimator.set_params(n_jobs=jobs)
     if isinstance(estimator, RegimeModel):
         write_regimes(estimator, data, file_keywords(reading), open_tracks(estimator, data, reading), output)
@@ -71,9 +75,9 @@ def command(
         if isinstance(estimator, CTBN):
             table = _with_likelihood(X.id_column.to_frame(), estimator, X)
         elif over_time:
-            table = estimator.predict_proba_over_time(X, given, finished=finished)
+            table = estimator.fitted_.predict_proba_over_time(X, given, jobs, finished=finished)
         else:
-            table = estimator.predict_table(X, given, finished=finished)
+            table = estimator.fitted_.predict_table(X, given, jobs, finished=finished)
             if likelihood:
                 table = _with_likelihood(table, estimator, X)
     write_table(table, output)
@@ -93,7 +97,7 @@ def _sequences_and_known_labels(
 
 
 def _with_likelihood(
-    table: "pl.DataFrame", model: "CTBN | CTBNClassifier", X: "SequenceData"
+    table: "pl.DataFrame", model: "CTBN | CTBNClassifier | CTBNMixture", X: "SequenceData"
 ) -> "pl.DataFrame":
     import polars as pl
 

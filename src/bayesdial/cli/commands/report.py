@@ -58,6 +58,7 @@ def command(
     from bayesdial.report.sequences.chapter import read_labelled
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.sequences.estimators.mixture import CTBNMixture
     from bayesdial.tables.missing_codes import declared_codes, without_codes
 
     check_outputs([model, *tables_read(data, reading)], files=[output])
@@ -75,9 +76,13 @@ def command(
             "--groups applies to --folds and --bootstrap, or to --compare and --stability. "
             "Add one of them, or leave it out."
         )
-    kinds: list[type[CTBNClassifier | CTBN | DirectionalMixture | RegimeModel]] = [CTBNClassifier]
+    kinds: list[type[CTBNClassifier | CTBNMixture | CTBN | DirectionalMixture | RegimeModel]] = [
+        CTBNClassifier
+    ]
     if not (folds or held_out):
         kinds.append(CTBN)
+    if not needs_labels:
+        kinds.append(CTBNMixture)
     if not for_sequences:
         kinds += [DirectionalMixture, RegimeModel]
     estimator = open_model(model, [DirectionalMixture] if for_mixtures else kinds)
@@ -103,6 +108,9 @@ def command(
         return
 
     fitted = estimator.fitted_
+    if isinstance(estimator, CTBNMixture):
+        save_report(output, estimator, data, open_for_model(fitted, data, reading).X, title=title)
+        return
 
     def read(labels: list[str] | None) -> OpenedSequences:
         return open_for_model(fitted, data, {"labels": labels} | reading, groups)

@@ -1,5 +1,6 @@
 """The flags that set up a sequence model."""
 
+import inspect
 from typing import Annotated, Any
 
 import typer
@@ -176,4 +177,28 @@ def parse_label_values(texts: list[str] | None, flag: str) -> dict[str, str] | N
     return dict(parse_pairs(pairs, "=", flag, "LABEL=VALUE")) or None
 
 
+def _types_settings(**flags: Any) -> dict[str, Any]:
+    """Return the keywords of `CTBNMixture`."""
+    return {name: value for name, value in _settings(**flags).items() if name in _OF_TYPES.values()}
+
+
+# The classifier's flags that a mixture has too, with their keywords.
+_OF_TYPES = {
+    "angle": "angles",
+    "bins": "bins",
+    "naive": "structure",
+    "require": "required_arcs",
+    "forbid": "forbidden_arcs",
+    "max_parents": "max_parents",
+    "initial_state": "initial_state",
+    "jumps": "jumps",
+    "absorbing": "absorbing",
+    "seed": "random_state",
+    "jobs": "n_jobs",
+}
+_types_settings.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [inspect.signature(_settings).parameters[flag] for flag in _OF_TYPES]
+)
+
 model_flags = flag_group("settings", _settings)
+types_flags = flag_group("settings", _types_settings)

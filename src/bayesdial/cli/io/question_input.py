@@ -15,18 +15,19 @@ if TYPE_CHECKING:
     from bayesdial.directional.estimators.regime_model import RegimeModel
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.sequences.estimators.mixture import CTBNMixture
 
 
 def open_start(
     model: str, data: str | None, given: list[str] | None, reading: dict[str, Any], output: Path | None
-) -> tuple["CTBN | CTBNClassifier", Any]:
+) -> tuple["CTBN | CTBNClassifier | CTBNMixture", Any]:
     """The model, and its `start`. With neither data nor values, that is a new sequence."""
     estimator = _open(model)
     return estimator, start_for(estimator, model, data, given, reading, output)
 
 
 def start_for(
-    estimator: "CTBN | CTBNClassifier",
+    estimator: "CTBN | CTBNClassifier | CTBNMixture",
     model: str,
     data: str | None,
     given: list[str] | None,
@@ -40,7 +41,9 @@ def start_for(
     return open_for_model(estimator.fitted_, start, reading).X if isinstance(start, str) else start
 
 
-def open_feature(model: str, feature: str | None, output: Path | None) -> tuple["CTBN | CTBNClassifier", str]:
+def open_feature(
+    model: str, feature: str | None, output: Path | None
+) -> tuple["CTBN | CTBNClassifier | CTBNMixture", str]:
     """The model, and the feature that is named or else its only one."""
     check_outputs([model], output)
     estimator = _open(model)
@@ -66,22 +69,28 @@ def write_answer(
     note(f"Time is in {estimator.fitted_.time_unit_in_words()}. Regimes have no intervals.")
 
 
-def open_with_rates(model: str) -> "CTBN | CTBNClassifier | RegimeModel":
+def open_with_rates(model: str) -> "CTBN | CTBNClassifier | CTBNMixture | RegimeModel":
     from bayesdial.directional.estimators.regime_model import RegimeModel
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.sequences.estimators.mixture import CTBNMixture
 
-    kinds: list[type[CTBN | CTBNClassifier | RegimeModel]] = [CTBN, CTBNClassifier, RegimeModel]
+    kinds: list[type[CTBN | CTBNClassifier | CTBNMixture | RegimeModel]] = [
+        CTBN,
+        CTBNClassifier,
+        CTBNMixture,
+        RegimeModel,
+    ]
     return open_model(model, kinds)
 
 
-def _feature_of(estimator: "CTBN | CTBNClassifier", feature: str | None) -> str:
+def _feature_of(estimator: "CTBN | CTBNClassifier | CTBNMixture", feature: str | None) -> str:
     if feature is None and len(estimator.features_) > 1:
         raise DataError(f"Name a feature after the model. It has: {', '.join(estimator.features_)}.")
     return feature or estimator.features_[0]
 
 
-def note_meaning(estimator: "CTBN | CTBNClassifier") -> None:
+def note_meaning(estimator: "CTBN | CTBNClassifier | CTBNMixture") -> None:
     """Say what a table of rates or stays does not: its unit of time, and the covariates' values."""
     from bayesdial.sequences.results.ratios import observation_notes
 
@@ -92,9 +101,10 @@ def note_meaning(estimator: "CTBN | CTBNClassifier") -> None:
         note(line)
 
 
-def _open(model: str) -> "CTBN | CTBNClassifier":
+def _open(model: str) -> "CTBN | CTBNClassifier | CTBNMixture":
     from bayesdial.sequences.estimators.classifier import CTBNClassifier
     from bayesdial.sequences.estimators.ctbn import CTBN
+    from bayesdial.sequences.estimators.mixture import CTBNMixture
 
-    kinds: list[type[CTBN | CTBNClassifier]] = [CTBN, CTBNClassifier]
+    kinds: list[type[CTBN | CTBNClassifier | CTBNMixture]] = [CTBN, CTBNClassifier, CTBNMixture]
     return open_model(model, kinds)
