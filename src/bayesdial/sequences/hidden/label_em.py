@@ -10,7 +10,7 @@ from bayesdial.graphs.constraints import Constraints
 from bayesdial.graphs.dag import Graph
 from bayesdial.graphs.search import search_parents
 from bayesdial.sequences.hidden.objective import ExpectedBIC, PooledPrior, fits_limit
-from bayesdial.sequences.hidden.parts import Beliefs, HiddenPart, LabelExpectation
+from bayesdial.sequences.hidden.parts import HiddenPart, LabelBeliefs, LabelExpectation
 from bayesdial.sequences.model.network import SequenceNetwork, label_parents
 from bayesdial.sequences.states.schema import Schema
 
@@ -77,10 +77,10 @@ class LabelEM(GraphEM[SequenceNetwork, LabelFit]):
         landed = self.expect(self.estimated(found, network.graph))
         return landed if landed.n_clusters == like.n_clusters else None
 
-    def beliefs(self, fit: LabelFit) -> Beliefs:
+    def beliefs(self, fit: LabelFit) -> LabelBeliefs:
         return self.part.beliefs(fit.network, self.prior.initial_state)
 
-    def estimated(self, beliefs: Beliefs, graph: Graph) -> SequenceNetwork:
+    def estimated(self, beliefs: LabelBeliefs, graph: Graph) -> SequenceNetwork:
         return self.prior.estimate(beliefs.schema, graph, beliefs.counts(graph))
 
     def restructured(self, fit: LabelFit) -> SequenceNetwork:

@@ -72,19 +72,19 @@ class HiddenPart:
         pairs = zip(self._blocks, np.split(weights, self._borders), strict=True)
         return [block.weighted(own) for block, own in pairs]
 
-    def beliefs(self, network: SequenceNetwork, initial_state: bool) -> "Beliefs":
+    def beliefs(self, network: SequenceNetwork, initial_state: bool) -> "LabelBeliefs":
         """The classifier's posterior, given the labels that are known."""
         checkpoint()
         posterior = Predictor(network, initial_state, None).posterior(self.cases, self.known)
-        return Beliefs(self, network.schema, posterior, self.weights)
+        return LabelBeliefs(self, network.schema, posterior, self.weights)
 
-    def known_labels_alone(self, schema: Schema) -> "Beliefs":
+    def known_labels_alone(self, schema: Schema) -> "LabelBeliefs":
         """Beliefs to start from. An unknown label may be anything, and a sequence needs one to count."""
         assert self.known is not None
         pairs = enumerate(zip(schema.label_sizes, self.known.T, strict=True))
         factors = [known_factor(label, size, states) for label, (size, states) in pairs]
         weights = self.weights * (self.known != UNKNOWN).any(axis=1)
-        return Beliefs(self, schema, Product(factors, schema.label_sizes, len(weights)), weights)
+        return LabelBeliefs(self, schema, Product(factors, schema.label_sizes, len(weights)), weights)
 
     def expect(
         self, network: SequenceNetwork, initial_state: bool, graph: Graph | None = None
@@ -111,7 +111,7 @@ class LabelExpectation:
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
+class LabelBeliefs:
     """A distribution over each sequence's labels, and the statistics to expect under it.
 
     A sequence counts once under each joint state of the labels, with that state's probability as its weight.
@@ -167,7 +167,7 @@ class _ExpectedCounter:
 
     in_rounds = False
 
-    def __init__(self, beliefs: Beliefs) -> None:
+    def __init__(self, beliefs: LabelBeliefs) -> None:
         self._beliefs = beliefs
         self._lists_under = lru_cache(_KEPT_SCOPES)(self._weighted_lists)
 

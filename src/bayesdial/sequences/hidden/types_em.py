@@ -11,7 +11,7 @@ from bayesdial.graphs.elimination import Factor, Product
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.hidden.label_em import LabelEM, LabelFit
 from bayesdial.sequences.hidden.objective import ExpectedBIC, PooledPrior
-from bayesdial.sequences.hidden.parts import Beliefs
+from bayesdial.sequences.hidden.parts import LabelBeliefs
 from bayesdial.sequences.model.network import SequenceNetwork, safe_log
 from bayesdial.sequences.states.encoding import StateEncoding
 from bayesdial.sequences.states.schema import Schema
@@ -75,7 +75,7 @@ class TypesEM(LabelEM, AlternatingEM[SequenceNetwork, LabelFit]):
         posterior = Product([Factor((0,), safe_log(memberships))], schema.label_sizes, memberships.shape[1])
         if len(memberships) > 1:
             graph = self.with_all_labels(schema, graph)
-        return self.estimated(Beliefs(self.part, schema, posterior, self.part.weights), graph)
+        return self.estimated(LabelBeliefs(self.part, schema, posterior, self.part.weights), graph)
 
 
 def types_schema(schema: Schema, label: str, n_types: int) -> Schema:
