@@ -42,6 +42,17 @@ def test_labels_are_written_beside_the_types_and_the_model_predicts_the_same(cli
     assert pl.read_csv(io.StringIO(cli("predict", model, data).out)).equals(found.drop("odd"))
 
 
+def test_a_label_with_gaps_is_summed_up_for_each_type(cli, tmp_path):
+    passed = {0: "yes", 1: "yes", 2: "yes", 3: "no", 8: "no", 9: "no"}
+    LONG.with_columns(passed=pl.col("id").replace_strict(passed, default=None)).write_csv(
+        tmp_path / "data.csv"
+    )
+    outcome = cli("cluster-sequences", tmp_path / "data.csv", "--labels", "passed", "-k", "2")
+    slow, fast = outcome.err.split("Type 1")
+    assert "likeliest for 8" in slow and "passed is “yes” for 75% (50% in all)." in slow
+    assert "likeliest for 5" in fast and "passed is “yes” for 0% (50% in all)." in fast
+
+
 def test_other_commands_take_the_model(cli, tmp_path):
     LONG.write_csv(tmp_path / "data.csv")
     assert cli("simulate", "--model", SAVED, "-n", "2").out.startswith("id,t,switch,cluster\n")

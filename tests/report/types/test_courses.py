@@ -45,4 +45,5 @@ def test_the_report_describes_each_type_and_keeps_text_as_text(fitted, tmp_path)
     bd.report.write_report(model, tmp_path / "types.html", X)
     page = words(tmp_path / "types.html")
     assert "Type 0 has 67% of the sequences." in page and f"from “{BUSY}” to “idle” 30 times" in page
+    assert f"0 work {BUSY} idle 0 22.9 0 0" in page
     assert "Typical sequences" in page and BUSY not in (tmp_path / "types.html").read_text("utf-8")

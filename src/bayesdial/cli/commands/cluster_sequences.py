@@ -16,8 +16,10 @@ from bayesdial.cli.io.sequence_input import open_sequences
 from bayesdial.cli.io.terminal import note, progress_bars, show
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from bayesdial.sequences.data.container import SequenceData
-    from bayesdial.sequences.fitted.mixture import FittedTypes
+    from bayesdial.sequences.estimators.mixture import CTBNMixture
 
 
 @reading_flags
@@ -49,28 +51,34 @@ def command(
     if clusters is not None:
         mixture.set_params(n_clusters=parse_sizes(clusters))
     with progress_bars():
-        X, y, _ = open_sequences(data, reading)
+        X, y, _ = open_sequences(data, {"unlabelled": "keep"} | reading)
         table = mixture.fit(X).predict_table(X)
     if model is not None:
         mixture.save(model)
     # Without a file for the table, standard output holds the table alone.
     print_summary = note if is_printed(output) else show
-    print_summary("\n".join(_summary(mixture.fitted_, X)))
+    print_summary("\n".join(_summary(mixture, X, y)))
     write_table(table if y is None else distinct_columns(table, after=y.get_columns()), output)
     if report:
         save_report(report, mixture, data, X)
 
 
-def _summary(fitted: "FittedTypes", X: "SequenceData") -> Iterator[str]:
-    count = fitted.n_clusters
+def _summary(mixture: "CTBNMixture", X: "SequenceData", y: "pl.DataFrame | None") -> Iterator[str]:
+    from bayesdial.sequences.results.types import label_marks
+
+    fitted, clusters, count = mixture.fitted_, mixture.labels_, mixture.n_clusters_
     yield f"{len(X):,} sequences of {'one type' if count == 1 else f'{count} types'}."
     yield "BIC (lower is better): " + "; ".join(f"{size}: {bic:,.0f}" for size, bic in fitted.bics.items())
     if count == 1:
         return
     yield f"The types differ in: {', '.join(fitted.driven)}."
     typical = fitted.typical(X, 3).rows()
+    of_labels = [] if y is None else [label_marks(label, clusters, count) for label in y]
     for cluster, marks in enumerate(fitted.marks()):
-        yield f"\nType {cluster}: {fitted.weights[cluster]:.0%} of the sequences"
+        share, members = fitted.training_shares[cluster], (clusters == cluster).sum()
+        yield f"\nType {cluster}: {share:.0%} by probability, and the likeliest for {members:,}"
         yield from (f"  {mark}" for mark in marks)
+        yield from (f"  {sentences[cluster]}" for sentences in of_labels if sentences)
         names = [str(name) for own, name, *_ in typical if own == cluster]
-        yield f"  Typical: {', '.join(names)}." if names else "  It is no sequence's most probable type."
+        if names:
+            yield f"  Typical sequences: {', '.join(names)}."

@@ -31,6 +31,7 @@ from bayesdial.sequences.estimators.mixture import CTBNMixture
 from bayesdial.sequences.fitted.mixture import FittedTypes
 
 _MOST_FEATURES, _MOST_JUMPS, _MOST_TIMELINES = 3, 4, 6
+_TRACE = 0.01
 _CAUTION = (
     "A type is a set of constant rates. Sequences that differ by degrees, or whose rates change with time, "
     "also come out as several types. Fit with other seeds to see how firm they are."
@@ -74,7 +75,7 @@ def _findings(fitted: FittedTypes, diagram: Diagram) -> list[Finding]:
             Finding("The types differ", f"in {text.listed([text.short(name) for name in fitted.driven])}.")
         ]
         for cluster, marks in enumerate(fitted.marks()[:MOST_TYPES]):
-            share = f"has {fitted.weights[cluster]:.0%} of the sequences."
+            share = f"has {fitted.training_shares[cluster]:.0%} of the sequences."
             found.append(Finding(f"Type {cluster}", " ".join([share, *map(text.spelled, marks)])))
     if len(fitted.features) > 1:
         found.append(Finding("Among the features,", among_features(diagram, most=3)))
@@ -100,6 +101,8 @@ def _differences(model: CTBNMixture) -> Section:
     contrasts = fitted.contrasts().filter(
         pl.int_range(pl.len()).over(label) < _MOST_JUMPS, label < MOST_TYPES
     )
+    # Stray probability gives a type a trace of jumps that none of its members makes.
+    contrasts = contrasts.with_columns(pl.col("jumps", "rate", "ratio") * (pl.col("jumps") >= _TRACE))
     rows = [
         [str(cluster), *map(text.short, (feature, source, target)), *(text.number(n) for n in numbers)]
         for cluster, feature, source, target, *numbers in contrasts.iter_rows()

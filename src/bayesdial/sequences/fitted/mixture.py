@@ -39,8 +39,15 @@ class FittedTypes(FittedClassifier):
 
     @property
     def weights(self) -> np.ndarray:
-        """Each type's share of the sequences [type]."""
+        """Each type's probability [type]."""
         return np.asarray(self.network.tables[-1][0])
+
+    @property
+    def training_shares(self) -> np.ndarray:
+        """Each type's share of the training sequences [type]: `weights` without their prior."""
+        assert self.counts is not None
+        members = self.counts.firsts[-1][0]
+        return np.asarray(members / members.sum())
 
     @property
     def driven(self) -> list[str]:

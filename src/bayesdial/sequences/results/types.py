@@ -13,6 +13,7 @@ from bayesdial.sequences.results.frames import distinct_columns
 # A feature with more states than this is compared without its jumps, which would be too many columns.
 _MOST_STATES_WITH_JUMPS = 16
 _MOST_MARKS, _NOTABLE_EXCESS = 2, 0.05
+_MOST_LABEL_VALUES = 6
 _CONTRAST_COLUMNS = {
     "feature": pl.String,
     "from": pl.String,
@@ -86,6 +87,29 @@ def marks(time_shares: pl.DataFrame, contrasts: pl.DataFrame, n_types: int) -> l
             f"give {expected:,.0f}."
         )
     return sentences
+
+
+def label_marks(label: pl.Series, clusters: np.ndarray, n_types: int) -> list[str]:
+    """For each type, a sentence on its members' values of a label. A label with many values gets none."""
+    values = label.drop_nulls().unique().sort()
+    if not 2 <= len(values) <= _MOST_LABEL_VALUES:
+        return []
+    # Of two values, one says it all.
+    shown, sentences = values[1:] if len(values) == 2 else values, []
+    for cluster in range(n_types):
+        own = label.filter(clusters == cluster).drop_nulls()
+        if own.is_empty():
+            sentences.append(f"{label.name} is known for none of them.")
+            continue
+        shares = (
+            f"“{value}” for {_share(own, value):.0%} ({_share(label, value):.0%} in all)" for value in shown
+        )
+        sentences.append(f"{label.name} is {', '.join(shares)}.")
+    return sentences
+
+
+def _share(label: pl.Series, value: object) -> float:
+    return float((label == value).sum() / label.count())
 
 
 def typical_frame(
