@@ -1,0 +1,57 @@
+"""Steps and turns, on figures whose answers are known."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import bayesdial as bd
+
+pytestmark = pytest.mark.filterwarnings("error::bayesdial.DataWarning")
+NAN, DEGREE = np.nan, 6371.0088 * np.pi / 180
+
+
+def check(table, steps, turns):
+    assert table["step"].to_numpy() == pytest.approx(steps, nan_ok=True)
+    assert table["angle"].to_numpy() == pytest.approx(turns, nan_ok=True, abs=1e-9)
+
+
+def test_on_a_map_with_a_halt_and_a_gap():
+    walk = pl.DataFrame({"x": [0, 3, 3, 5, 5, 5, None, 9, 8], "y": [0, 0, 4, 4, 4, 5, 1, 9, 9]})
+    steps, turns = [3, 4, 2, 0, 1, NAN, NAN, 1, NAN], [NAN, np.pi / 2, -np.pi / 2, *[NAN] * 6]
+    check(bd.steps_and_turns(walk, "x", "y"), steps, turns)
+
+
+def test_tracks_may_be_interleaved():
+    walks = pl.DataFrame({"id": [*"ababab"], "t": [0, 0, 2, 4, 4, 5], "x": [0, 9, 1, 7, 0, 4], "y": 0})
+    found = bd.steps_and_turns(walks, "x", "y", id="id", time="t", speed=True)
+    check(found, [1, 2, 1, 3, NAN, NAN], [NAN, NAN, np.pi, 0, NAN, NAN])
+    assert found["speed"].to_list() == [0.5, 0.5, 0.5, 3, None, None]
+    with pytest.warns(bd.DataWarning, match="Ask for the speed"):
+        bd.steps_and_turns(walks, "x", "y", id="id", time="t")
+
+
+def test_on_the_globe_across_the_date_line():
+    walk = pl.DataFrame({"lon": [179, -179, -179, -179], "lat": [0, 0, 1, 1 + 1e-7]})
+    steps = DEGREE * np.array([2, 1, 1e-7, NAN])
+    check(bd.steps_and_turns(walk, longitude="lon", latitude="lat"), steps, [NAN, np.pi / 2, 0, NAN])
+
+
+def test_a_great_circle_does_not_turn():
+    along, tilt = np.radians([10, 50, 120]), np.radians(60)
+    longitude = np.arctan2(np.sin(along) * np.cos(tilt), np.cos(along))
+    walk = pl.DataFrame(
+        {"a": np.degrees(longitude), "b": np.degrees(np.arcsin(np.sin(along) * np.sin(tilt)))}
+    )
+    check(
+        bd.steps_and_turns(walk, longitude="a", latitude="b"), [40 * DEGREE, 70 * DEGREE, NAN], [NAN, 0, NAN]
+    )
+
+
+def test_mistaken_coordinates_are_noticed():
+    walk = pl.DataFrame({"lon": [100, 101], "lat": [5, 6]})
+    with pytest.raises(bd.DataError, match="row 1: 'lon' is 100, which is no latitude"):
+        bd.steps_and_turns(walk, longitude="lat", latitude="lon")
+    with pytest.raises(bd.DataError, match="either x and y, or"):
+        bd.steps_and_turns(walk, x="lon", latitude="lat")
+    with pytest.warns(bd.DataWarning, match="flat map"):
+        bd.steps_and_turns(walk, "lon", "lat")
