@@ -31,7 +31,7 @@ def test_tracks_may_be_interleaved():
 
 
 def test_on_the_globe_across_the_date_line():
-    walk = pl.DataFrame({"lon": [179, -179, -179, -179], "lat": [0, 0, 1, 1 + 1e-7]})
+    walk = pl.DataFrame({"lon": [179, -179, -179, -179], "lat": [0.0, 0, 1, 1 + 1e-7]})
     steps = DEGREE * np.array([2, 1, 1e-7, NAN])
     check(bd.steps_and_turns(walk, longitude="lon", latitude="lat"), steps, [NAN, np.pi / 2, 0, NAN])
 

@@ -202,7 +202,8 @@ def test_what_may_mislead_is_questioned(model, tracks):
 
 
 def test_one_track_does_not_settle_how_others_start(tracks):
-    assert two_regimes().fit(tracks.head(150)).initial_.min() > 0.1
+    model = two_regimes().fit(tracks.head(150))
+    assert (model.initial_ >= model.weights_ / 2).all()
 
 
 def test_samples_follow_the_model(model):
