@@ -75,13 +75,14 @@ def log_likelihoods(gaps: Gaps, rates: np.ndarray) -> np.ndarray:
 @kernel
 def gap_transitions(rates: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """exp(QΔ) [gap, from, to] for gaps of these `lengths` [gap], under `rates` [from, to]."""
-    size = len(rates)
     pace, powers, squares = _expansion(rates, lengths.max() if len(lengths) else 0.0)
-    transitions = np.empty((len(lengths), size, size))
-    poisson, stages = np.empty(len(powers)), np.empty((len(squares) + 1, size, size))
-    for gap in range(len(lengths)):
-        _, n_squares = _stages(pace * lengths[gap], powers, squares, poisson, stages)
-        _copy(stages[n_squares], transitions[gap])
+    steps, poisson = _steps_and_weights(pace * lengths, len(powers))
+    transitions, moved = _after_fractions(poisson, powers), np.empty(rates.shape)
+    for gap in np.flatnonzero(steps):
+        for level in range(len(squares)):
+            if steps[gap] >> level & 1:
+                _multiply(transitions[gap], squares[level], moved)
+                _copy(moved, transitions[gap])
     return transitions
 
 
@@ -91,59 +92,57 @@ def expected_in_gaps(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Expected jumps [from, to] and time [state] in gaps whose ends are hidden.
 
-    `slopes` [gap, from, to] are the derivatives of the log-likelihood by `gap_transitions`: for each pair
-    of ends, its posterior weight over its probability. This gives what `expectations` gives for a list of
-    every pair, but takes all the pairs of a gap at once.
+    `slopes` [gap, from, to], which this uses up, are the derivatives of the log-likelihood by
+    `gap_transitions`: for each pair of ends, its posterior weight over its probability. The result is what
+    `expectations` gives for a list of every pair, but all the pairs of a gap are taken at once.
     """
     size = len(rates)
     pace, powers, squares = _expansion(rates, lengths.max() if len(lengths) else 0.0)
-    by_power, by_square = np.zeros_like(powers), np.zeros_like(squares)
-    poisson, stages = np.empty(len(powers)), np.empty((len(squares) + 1, size, size))
-    slope, earlier = np.empty((size, size)), np.empty((size, size))
-    for gap in range(len(lengths)):
-        scaled = min(pace * lengths[gap], _MOST_STEPS)
-        terms, stage = _stages(scaled, powers, squares, poisson, stages)
-        _copy(slopes[gap], slope)
-        for level in range(len(squares) - 1, -1, -1):
-            if int(scaled) >> level & 1:
-                stage -= 1
-                _add_product(stages[stage].T, slope, by_square[level])
-                earlier.fill(0.0)
-                _add_product(slope, squares[level].T, earlier)
-                slope, earlier = earlier, slope
-        for power in range(terms):
-            _add_multiple(poisson[power], slope, by_power[power])
+    steps, poisson = _steps_and_weights(pace * lengths, len(powers))
+    by_square, long_gaps = np.zeros_like(squares), np.flatnonzero(steps)
+    fractions = _after_fractions(poisson[long_gaps], powers)
+    # ahead[level] holds the probabilities before that level's steps are taken.
+    ahead, moved = np.empty((len(squares) + 1, size, size)), np.empty((size, size))
+    for number, gap in enumerate(long_gaps):
+        _copy(fractions[number], ahead[0])
+        levels = math.frexp(float(steps[gap]))[1]
+        for level in range(levels - 1):
+            if steps[gap] >> level & 1:
+                _multiply(ahead[level], squares[level], ahead[level + 1])
+            else:
+                _copy(ahead[level], ahead[level + 1])
+        for level in range(levels - 1, -1, -1):
+            if steps[gap] >> level & 1:
+                _add_product(ahead[level].T, slopes[gap], by_square[level])
+                _multiply(slopes[gap], squares[level].T, moved)
+                _copy(moved, slopes[gap])
+    by_power = (poisson.T @ slopes.reshape(len(slopes), size * size)).reshape(powers.shape)
     jumps, time = np.zeros((size, size)), np.zeros(size)
     _add_expected(rates, pace, powers, squares, by_power, by_square, jumps, time)
     return jumps, time
 
 
 @kernel
-def _stages(
-    scaled: float, powers: np.ndarray, squares: np.ndarray, poisson: np.ndarray, stages: np.ndarray
-) -> tuple[int, int]:
-    """Fill `stages` [stage, from, to]: the probabilities after the fraction of λΔ, then after each square.
+def _steps_and_weights(scaled: np.ndarray, n_powers: int) -> tuple[np.ndarray, np.ndarray]:
+    """Split each λΔ [gap] into whole steps [gap], and the Poisson weights [gap, power] of its fraction."""
+    steps, poisson = np.empty(len(scaled), np.int64), np.zeros((len(scaled), n_powers))
+    for gap in range(len(scaled)):
+        steps[gap] = int(min(scaled[gap], _MOST_STEPS))
+        fraction = min(scaled[gap], _MOST_STEPS) - steps[gap]
+        weight = math.exp(-fraction)
+        for power in range(n_powers):
+            poisson[gap, power] = weight
+            if weight <= _PRECISION * fraction:
+                break
+            weight *= fraction / (power + 1)
+    return steps, poisson
 
-    Returns how many `poisson` weights were filled, and how many squares were used.
-    """
-    steps = int(min(scaled, _MOST_STEPS))
-    fraction = min(scaled, _MOST_STEPS) - steps
-    stages[0].fill(0.0)
-    terms, weight = 0, math.exp(-fraction)
-    while terms < len(powers):
-        poisson[terms] = weight
-        _add_multiple(weight, powers[terms], stages[0])
-        terms += 1
-        if weight <= _PRECISION * fraction:
-            break
-        weight *= fraction / terms
-    stage = 0
-    for level in range(len(squares)):
-        if steps >> level & 1:
-            stage += 1
-            stages[stage].fill(0.0)
-            _add_product(stages[stage - 1], squares[level], stages[stage])
-    return terms, stage
+
+@kernel
+def _after_fractions(poisson: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """Mix the `powers` [power, from, to] by each gap's `poisson` weights, to [gap, from, to]."""
+    size = powers.shape[1]
+    return np.asarray(poisson @ powers.reshape(len(powers), size * size)).reshape(len(poisson), size, size)
 
 
 @kernel
@@ -197,15 +196,15 @@ def _add_expected(
 @kernel
 def _copy(matrix: np.ndarray, out: np.ndarray) -> None:
     """out[:] = matrix, which numba takes seconds to compile."""
-    out.fill(0.0)
-    _add_multiple(1.0, matrix, out)
+    for row in range(len(matrix)):
+        for column in range(len(matrix)):
+            out[row, column] = matrix[row, column]
 
 
 @kernel
-def _add_multiple(factor: float, matrix: np.ndarray, total: np.ndarray) -> None:
-    for row in range(len(matrix)):
-        for column in range(len(matrix)):
-            total[row, column] += factor * matrix[row, column]
+def _multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    out.fill(0.0)
+    _add_product(left, right, out)
 
 
 @kernel
