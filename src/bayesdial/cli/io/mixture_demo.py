@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from bayesdial.directional.estimators.regime_model import RegimeModel
 from bayesdial.cli.io.terminal import progress_bars, show, show_table
 from bayesdial.datasets import airport_weather
 from bayesdial.directional.estimators.mixture import DirectionalMixture
@@ -11,26 +12,33 @@ _COLUMNS = ["wind_dir", "wind_speed", "temp", "humid", "pressure"]
 _REGIMES, _STARTS = 6, 2
 
 
-def show_weather_regimes() -> tuple[DirectionalMixture, pl.DataFrame]:
+def show_weather_regimes() -> tuple[RegimeModel, pl.DataFrame]:
     """Print the regimes and a held-out comparison. Return the model and the rows it was fitted to."""
     hours = airport_weather().filter(airport="JFK")
-    complete = hours.drop_nulls(_COLUMNS)
+    complete = hours.drop_nulls(_COLUMNS).with_columns(time=pl.col("date").dt.combine(pl.time("hour")))
     # Hours of one day are much alike, so whole days are held out.
     held_out = pl.col("date").dt.ordinal_day() % 5 == 0
-    train, test = complete.filter(~held_out).select(_COLUMNS), complete.filter(held_out).select(_COLUMNS)
-    show(f"Which kinds of weather does JFK have? {_REGIMES} regimes, with wind direction as an angle.")
+    train, test = (complete.filter(rows).select("time", *_COLUMNS) for rows in (~held_out, held_out))
+    show(
+        f"Which kinds of weather does JFK have, and for how long? {_REGIMES} regimes, with wind as an angle."
+    )
     show(
         f"Every fifth day is held out. {hours.height - complete.height:,} calm or incomplete hours are left "
         "out, as a Gaussian mixture cannot take them.\n"
     )
+    angles, train_alone, test_alone = {"wind_dir": "degrees"}, train.drop("time"), test.drop("time")
     with progress_bars():
-        model = DirectionalMixture({"wind_dir": "degrees"}, _REGIMES, n_init=_STARTS, random_state=0).fit(
-            train
-        )
+        model = RegimeModel(angles, _REGIMES, time="time", n_init=_STARTS).fit(train)
+        mixture = DirectionalMixture(angles, _REGIMES, n_init=_STARTS).fit(train_alone)
     show(f"{model.summary()}\n")
-    scores = {"DirectionalMixture": model.score(test)}
+    scores = {
+        "RegimeModel, given the earlier hours": model.score(test),
+        "DirectionalMixture, each hour alone": mixture.score(test_alone),
+    }
     for name, recut in (("Gaussian mixture", False), ("Gaussian mixture, cut at the rarest wind", True)):
-        scores[name], _ = gaussian_mixture_score(train, test, model.periods_, [_REGIMES], _STARTS, recut)
+        scores[name], _ = gaussian_mixture_score(
+            train_alone, test_alone, model.periods_, [_REGIMES], _STARTS, recut
+        )
     show(f"Log-likelihood an hour, on {test.height:,} held-out hours (higher is better):")
     show_table(["model", "log-likelihood"], [[name, f"{score:.3f}"] for name, score in scores.items()])
     return model, train
