@@ -1,8 +1,9 @@
-"""Draw docs/images/sequences.png and docs/images/angles.png from the demo's data."""
+"""Draw sequences.png, angles.png and regimes.png in docs/images from the demo's data."""
 
 import io
 from pathlib import Path
 
+import polars as pl
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -43,6 +44,19 @@ def angles() -> Figure:
     return figure
 
 
+def regimes() -> Figure:
+    spring = bd.datasets.airport_weather().filter(pl.col("airport") != "LGA", pl.col("season") == "spring")
+    time = pl.col("date").dt.combine(pl.time("hour")).alias("time")
+    weather = spring.select("airport", time, "wind_dir", "humid", "pressure").drop_nulls()
+    model = bd.RegimeModel(ANGLES, 3, id="airport", time="time", family="cylindrical").fit(weather)
+    figure = Figure(figsize=(11.5, 4), layout="constrained")
+    left, right = figure.subplots(1, 2, width_ratios=[2.2, 1])
+    report.plot_regimes(model, weather, "JFK", ax=left)
+    left.get_legend().remove()
+    report.plot_regime_jumps(model, ax=right)
+    return figure
+
+
 def save(figure: Figure, name: str) -> None:
     """Save with a palette, which makes the file much smaller."""
     buffer = io.BytesIO()
@@ -55,3 +69,4 @@ def save(figure: Figure, name: str) -> None:
 if __name__ == "__main__":
     save(sequences(), "sequences.png")
     save(angles(), "angles.png")
+    save(regimes(), "regimes.png")

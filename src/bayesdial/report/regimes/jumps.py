@@ -10,20 +10,20 @@ from bayesdial.report.checks import require_kind
 from bayesdial.report.style import canvas, palette
 from bayesdial.report.style.state_diagram import MOST_STATES, draw_states
 
-_RARE = 0.05  # of a regime's exits
+_RARE = 0.1  # of a regime's exits
 _TINT = 0.42
 
 
 def plot_regime_jumps(model: RegimeModel, *, ax: Axes | None = None) -> Figure:
     """Draw the regimes with their shares of the rows, and an arrow with its rate for each jump.
 
-    Jumps that make up under 5% of a regime's exits are left out. Of more than eight regimes, the largest
-    are shown.
+    Jumps that make up under a tenth of a regime's exits are left out, but for its commonest.
+    Of more than eight regimes, the largest are shown.
     """
     require_kind(model, RegimeModel, "RegimeModel")
     fitted, size = model.fitted_, min(model.n_regimes_, MOST_STATES)
     rates, exits = model.rates_[:size, :size], model.rates_.sum(axis=1)[:size, None]
-    is_drawn = rates > _RARE * exits
+    is_drawn = (rates > 0) & (rates >= np.minimum(_RARE * exits, rates.max(axis=1, keepdims=True)))
     ax = draw_states(
         ax,
         [f"{regime}: {model.weights_[regime]:.0%}" for regime in range(size)],
