@@ -11,6 +11,7 @@ nav:
       - Tables with angles: angles.md
       - Clusters to trust: clusters.md
       - Kinds of column: kinds.md
+      - Regimes in time: regimes.md
       - Spine meshes: meshes.md
   - Guides:
       - Reading your data: your-data.md

@@ -73,7 +73,8 @@ def test_every_entry_of_a_model_file_is_described(path, tmp_path):
 
 def test_each_kind_has_a_saved_file_of_each_format_version():
     documents = [json.loads(path.read_text(encoding="utf-8")) for path in SAVED]
-    first_versions = {"CTBN": 1, "CTBNClassifier": 1, "DirectionalMixture": 1, "CTBNMixture": 2}
+    first_versions = {"CTBN": 1, "CTBNClassifier": 1, "DirectionalMixture": 1}
+    first_versions |= {"CTBNMixture": 2, "RegimeModel": 2}
     assert {(document["kind"], document["format_version"]) for document in documents} == {
         (kind, version)
         for kind, first in first_versions.items()

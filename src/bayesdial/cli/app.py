@@ -35,6 +35,8 @@ _COMMANDS: list[str] = [
     "conditional",
     "stability",
     "compare",
+    "regimes",
+    "steps_and_turns",
     "report",
     "export",
     "morphology",

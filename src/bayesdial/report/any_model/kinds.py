@@ -7,18 +7,20 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import polars as pl
 
 from bayesdial.directional.estimators.mixture import DirectionalMixture
+from bayesdial.directional.estimators.regime_model import RegimeModel
 from bayesdial.report.checks import require_fitted
 from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.mixtures.chapter import mixture_chapter, mixture_overview
 from bayesdial.report.mixtures.diagram import mixture_diagram
 from bayesdial.report.page.blocks import Chapter, Overview, ReportInputs
+from bayesdial.report.regimes.chapter import regime_chapter, regime_diagram, regime_overview
 from bayesdial.report.sequences.chapter import sequence_chapter, sequence_overview
 from bayesdial.report.sequences.diagram import sequence_diagram
 from bayesdial.report.types.chapter import types_chapter, types_overview
 from bayesdial.sequences.estimators.base import SequenceModel
 from bayesdial.sequences.estimators.mixture import CTBNMixture
 
-Model: TypeAlias = SequenceModel | DirectionalMixture
+Model: TypeAlias = SequenceModel | DirectionalMixture | RegimeModel
 Kind = TypeVar("Kind")
 
 
@@ -35,6 +37,7 @@ _PRESENTERS: dict[type, Presenter[Any]] = {
     SequenceModel: Presenter(sequence_diagram, sequence_overview, sequence_chapter),
     CTBNMixture: Presenter(sequence_diagram, types_overview, types_chapter),
     DirectionalMixture: Presenter(mixture_diagram, mixture_overview, mixture_chapter),
+    RegimeModel: Presenter(regime_diagram, regime_overview, regime_chapter),
 }
 
 
