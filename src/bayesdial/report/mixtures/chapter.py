@@ -1,4 +1,4 @@
-"""The report of a mixture."""
+"""The report of a mixture. The public sections also serve a model of regimes, in its own word."""
 
 from contextlib import suppress
 from functools import partial
@@ -35,23 +35,27 @@ from bayesdial.report.style import text
 
 _MOST_ROWS, _MOST_ROSES, _MOST_COLUMNS, _NOTEBOOK_COLUMNS = 50_000, 6, 60, 12
 _KINDS = {
-    "gaussian": "A number. In each cluster it is Gaussian, with a mean that is linear in its parents.",
-    "mardia-sutton": "A number. In each cluster it is Gaussian, with a mean that is linear in its parents, "
+    "gaussian": "A number. In each {noun} it is Gaussian, with a mean that is linear in its parents.",
+    "mardia-sutton": "A number. In each {noun} it is Gaussian, with a mean that is linear in its parents, "
     "which angles enter through their cosine and sine.",
-    "positive": "A number that is never negative. In each cluster it is gamma, and the logarithm of its mean "
+    "positive": "A number that is never negative. In each {noun} it is gamma, and the logarithm of its mean "
     "is linear in its parents. A mass is the probability of exactly 0.",
-    "bounded": "A number between two bounds. In each cluster its logit is Gaussian, with a mean that is "
+    "bounded": "A number between two bounds. In each {noun} its logit is Gaussian, with a mean that is "
     "linear in its parents. A mass is the probability of being exactly at a bound.",
-    "category": "A category. In each cluster its levels have probabilities, given the levels of its parents.",
-    "von-mises": "An angle. In each cluster it is von Mises, with a mean direction and a concentration.",
-    "projected-normal": "An angle. In each cluster it is the direction of a normal point in the plane, "
+    "category": "A category. In each {noun} its levels have probabilities, given the levels of its parents.",
+    "von-mises": "An angle. In each {noun} it is von Mises, with a mean direction and a concentration.",
+    "projected-normal": "An angle. In each {noun} it is the direction of a normal point in the plane, "
     "whose mean (mean_cos, mean_sin) is linear in its parents.",
 }
 
 
 def mixture_overview(mixture: DirectionalMixture, diagram: Diagram) -> Overview:
-    table = _profile_table(mixture, list(diagram.kinds)[:_NOTEBOOK_COLUMNS])
+    table = notebook_table(mixture, diagram)
     return Overview(summary(mixture, diagram), findings(mixture, diagram), cautions(mixture), table)
+
+
+def notebook_table(mixture: DirectionalMixture, diagram: Diagram) -> HtmlTable:
+    return _profile_table(mixture, list(diagram.kinds)[:_NOTEBOOK_COLUMNS])
 
 
 def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapter:
@@ -66,15 +70,14 @@ def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapte
             rows = rows.sample(_MOST_ROWS, seed=0)
             about["plotted"] = f"a sample of {_MOST_ROWS:,}"
         facts.append(facts_table("Data in this report", about))
-    distances, telling = mixture.fitted_.departures, mixture.fitted_.ranked_columns
     parameters = mixture.fitted_.parameters().filter(pl.col("cluster") < MOST_CLUSTERS)
     sections = [
         _spines(mixture),
         _real_spines(mixture, inputs.data),
-        _profiles(mixture, distances, telling),
-        _roses(mixture, rows, telling),
-        _wind_roses(mixture, rows),
-        _pairs(mixture, rows, telling),
+        profile_section(mixture),
+        rose_section(mixture, rows),
+        wind_rose_section(mixture, rows),
+        _pairs(mixture, rows, mixture.fitted_.ranked_columns),
         _choice(mixture),
         stability_section(inputs.stability, mixture.n_clusters_),
         comparison_section(inputs.comparison, mixture.n_clusters_),
@@ -85,7 +88,7 @@ def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapte
         summary(mixture, diagram),
         findings(mixture, diagram),
         cautions(mixture),
-        graph_view(diagram, partial(_details, mixture, parameters)),
+        graph_view(diagram, partial(node_details, mixture, parameters)),
         [section for section in sections if section.pictures or section.tables],
         facts,
     )
@@ -120,19 +123,20 @@ def _profile_table(
     n_columns = len(fitted.encoding.names)
     return HtmlTable(
         caption,
-        ["column", *(f"cluster {k} ({mixture.weights_[k]:.0%})" for k in clusters)],
+        ["column", *(f"{fitted.noun} {k} ({mixture.weights_[k]:.0%})" for k in clusters)],
         rows,
         shades=None if distances is None else shades(distances.T[nodes], Normalize(0, 1.5)),
         note=f"Shown: {len(names)} of {n_columns:,} columns." if len(names) < n_columns else "",
     )
 
 
-def _profiles(mixture: DirectionalMixture, distances: np.ndarray, telling: list[str]) -> Section:
-    introduction = "The columns that differ most between clusters come first. "
+def profile_section(mixture: DirectionalMixture) -> Section:
+    fitted = mixture.fitted_
+    introduction = f"The columns that differ most between {fitted.noun}s come first. "
     introduction += "A darker cell is further from the overall mean."
-    table = _profile_table(mixture, telling[:_MOST_COLUMNS], distances)
+    table = _profile_table(mixture, fitted.ranked_columns[:_MOST_COLUMNS], fitted.departures)
     tables = [own for own in (table, _mass_table(mixture)) if own.rows]
-    return Section("The clusters", introduction if mixture.n_clusters_ > 1 else "", tables=tables)
+    return Section(f"The {fitted.noun}s", introduction if mixture.n_clusters_ > 1 else "", tables=tables)
 
 
 def _mass_table(mixture: DirectionalMixture) -> HtmlTable:
@@ -143,24 +147,28 @@ def _mass_table(mixture: DirectionalMixture) -> HtmlTable:
         if name in mixture.cluster_on_  # any other column has one mass for all clusters
         for mass, shares in masses.items()
     ]
-    header = ["value", *(f"cluster {k}" for k in range(min(mixture.n_clusters_, MOST_CLUSTERS)))]
+    header = [
+        "value",
+        *(f"{mixture.fitted_.noun} {k}" for k in range(min(mixture.n_clusters_, MOST_CLUSTERS))),
+    ]
     note = f"Shown: {_MOST_COLUMNS} of {len(rows):,} values." if len(rows) > _MOST_COLUMNS else ""
     return HtmlTable("The share of rows at exactly these values", header, rows[:_MOST_COLUMNS], note=note)
 
 
-def _roses(mixture: DirectionalMixture, rows: pl.DataFrame | None, telling: list[str]) -> Section:
-    angles = [name for name in telling if name in mixture.periods_]
-    introduction = "The fitted density and each cluster's part of it"
+def rose_section(mixture: DirectionalMixture, rows: pl.DataFrame | None) -> Section:
+    noun = mixture.fitted_.noun
+    angles = [name for name in mixture.fitted_.ranked_columns if name in mixture.periods_]
+    introduction = f"The fitted density and each {noun}'s part of it"
     if rows is not None:
         introduction += ", over the data"
     introduction += ". Area is probability."
     if len(angles) > _MOST_ROSES:
-        introduction += f" These {_MOST_ROSES} of {len(angles)} angles differ most between clusters."
+        introduction += f" These {_MOST_ROSES} of {len(angles)} angles differ most between {noun}s."
     roses = [picture(f"Rose of {name}", plot_rose, mixture, name, rows) for name in angles[:_MOST_ROSES]]
     return Section("Angles", introduction, roses)
 
 
-def _wind_roses(mixture: DirectionalMixture, rows: pl.DataFrame | None) -> Section:
+def wind_rose_section(mixture: DirectionalMixture, rows: pl.DataFrame | None) -> Section:
     """For each direction that `calm` pairs with a speed, the data's rose beside the model's."""
     pictures = []
     for column in mixture.fitted_.encoding.columns:
@@ -243,8 +251,8 @@ def _choice(mixture: DirectionalMixture) -> Section:
     return Section("Number and separation of the clusters", introduction, pictures)
 
 
-def _details(mixture: DirectionalMixture, parameters: pl.DataFrame, name: str, cells: int) -> Details:
-    by_cluster = parameters.filter(column=name).partition_by("cluster")
+def node_details(mixture: DirectionalMixture, parameters: pl.DataFrame, name: str, cells: int) -> Details:
+    noun, by_cluster = mixture.fitted_.noun, parameters.filter(column=name).partition_by("cluster")
     values = np.column_stack([own["value"] for own in by_cluster])
     most_rows = max(cells // (len(by_cluster) + 2), 2)
     keys = by_cluster[0]["parameter", "term"].fill_null("").rows()[:most_rows]
@@ -252,8 +260,8 @@ def _details(mixture: DirectionalMixture, parameters: pl.DataFrame, name: str, c
     if len(keys) < len(values):
         note = f"Shown: {len(keys)} of {len(values)} rows. bayesdial export gives them all."
     table = HtmlTable(
-        "Parameters in each cluster",
-        ["parameter", "term", *(f"cluster {k}" for k in range(len(by_cluster)))],
+        f"Parameters in each {noun}",
+        ["parameter", "term", *(f"{noun} {k}" for k in range(len(by_cluster)))],
         [[*map(text.short, key), *map(text.number, row)] for key, row in zip(keys, values, strict=False)],
         keys=2,
         note=note,
@@ -265,15 +273,21 @@ def _details(mixture: DirectionalMixture, parameters: pl.DataFrame, name: str, c
     )
     if column.bounds:
         extent = f" It is {column.range_in_words}."
-    return Details(_KINDS.get(kind, f"A node of the kind {kind}.") + extent, [table])
+    about = _KINDS[kind].format(noun=noun) if kind in _KINDS else f"A node of the kind {kind}."
+    return Details(about + extent, [table])
 
 
 def _facts(mixture: DirectionalMixture) -> list[HtmlTable]:
-    training, settings = mixture.fitted_.training, mixture.get_params(deep=False) | {"n_jobs": None}
+    settings = mixture.get_params(deep=False) | {"n_jobs": None}
     settings["n_clusters"] = mixture.fitted_.sizes_tried
     if mixture.structure:
         settings["structure"] = "given"
-    facts = {
+    return [facts_table("Settings", settings), facts_table("Training", training_facts(mixture))]
+
+
+def training_facts(mixture: DirectionalMixture) -> dict[str, object]:
+    training = mixture.fitted_.training
+    return {
         "rows": f"{training.n_rows:,}",
         "rows with a gap": f"{training.n_incomplete:,}",
         "family": mixture.family_,
@@ -282,4 +296,3 @@ def _facts(mixture: DirectionalMixture) -> list[HtmlTable]:
         "BIC": f"{mixture.bic_by_k_[mixture.n_clusters_]:,.1f}",
         "EM iterations": training.n_iter,
     }
-    return [facts_table("Settings", settings), facts_table("Training", facts)]

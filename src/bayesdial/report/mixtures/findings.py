@@ -36,19 +36,28 @@ def summary(mixture: DirectionalMixture, diagram: Diagram) -> str:
 
 
 def findings(mixture: DirectionalMixture, diagram: Diagram) -> list[Finding]:
+    separation = [Finding("Separation.", _separation(mixture))] if mixture.n_clusters_ > 1 else []
+    return [*cluster_findings(mixture), *separation, *network_findings(mixture, diagram)]
+
+
+def cluster_findings(mixture: DirectionalMixture) -> list[Finding]:
+    """What marks each cluster."""
     if mixture.n_clusters_ == 1:
-        found = [Finding("One cluster", "holds all the rows.")]
-    else:
-        # Other columns differ between clusters only because the defining ones do.
-        distances = mixture.fitted_.departures * np.isin(list(mixture.parents_), mixture.cluster_on_)
-        found = [_of_cluster(mixture, k, own) for k, own in enumerate(distances[:MOST_CLUSTERS])]
-        found.append(Finding("Separation.", _separation(mixture)))
+        return [Finding(f"One {mixture.fitted_.noun}", "holds all the rows.")]
+    # Other columns differ between clusters only because the defining ones do.
+    distances = mixture.fitted_.departures * np.isin(list(mixture.parents_), mixture.cluster_on_)
+    return [_of_cluster(mixture, k, own) for k, own in enumerate(distances[:MOST_CLUSTERS])]
+
+
+def network_findings(mixture: DirectionalMixture, diagram: Diagram) -> list[Finding]:
+    """Which columns define the clusters, and what depends on what within one."""
+    noun, found = mixture.fitted_.noun, []
     if len(mixture.cluster_on_) < mixture.n_features_in_ and mixture.cluster_on_:
         defining = text.listed(mixture.cluster_on_)
         found.append(
-            Finding("The clusters are defined by", f"{defining}. They share the other columns' model.")
+            Finding(f"The {noun}s are defined by", f"{defining}. They share the other columns' model.")
         )
-    return [*found, Finding("Within a cluster,", _dependences(diagram))]
+    return [*found, Finding(f"Within a {noun},", _dependences(diagram))]
 
 
 def cautions(mixture: DirectionalMixture) -> list[str]:
@@ -106,7 +115,7 @@ def _of_cluster(mixture: DirectionalMixture, k: int, distances: np.ndarray) -> F
         else:
             marks.append(f"a widely spread {column.name}")
     mark = f"is marked by {text.listed(marks)}" if marks else "is near the overall mean in every column"
-    return Finding(f"Cluster {k}", f"({mixture.weights_[k]:.1%} of the rows) {mark}.")
+    return Finding(f"{fitted.noun.capitalize()} {k}", f"({mixture.weights_[k]:.1%} of the rows) {mark}.")
 
 
 def _digits_to_tell_apart(value: float, other: float) -> int:

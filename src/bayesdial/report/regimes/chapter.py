@@ -13,7 +13,7 @@ from bayesdial.errors import DataError
 from bayesdial.report.graph.diagram import Diagram
 from bayesdial.report.mixtures import chapter as mixtures
 from bayesdial.report.mixtures.diagram import mixture_diagram
-from bayesdial.report.mixtures.findings import dependences, finding_of_cluster
+from bayesdial.report.mixtures.findings import cluster_findings, network_findings
 from bayesdial.report.mixtures.selection import plot_bic
 from bayesdial.report.page.blocks import (
     Chapter,
@@ -91,19 +91,18 @@ def _summary(model: RegimeModel, diagram: Diagram) -> str:
 
 def _findings(model: RegimeModel, diagram: Diagram) -> list[Finding]:
     fitted, mixture = model.fitted_, model.mixture_
-    within = Finding("Within a regime,", dependences(diagram))
+    marked, within = cluster_findings(mixture), network_findings(mixture, diagram)
     if model.n_regimes_ == 1:
-        return [Finding("One regime", "holds all the rows."), within]
-    found = []
-    for regime, distances in enumerate(fitted.mixture.departures):
-        lead, marks = finding_of_cluster(mixture, regime, distances)
-        stay = f"{text.number(fitted.mean_stays[regime])} {fitted.time_unit_in_words()}"
-        found.append(Finding(lead, f"{marks} It lasts {stay} on average."))
+        return [*marked, *within]
+    found = [
+        Finding(lead, f"{marks} It lasts {text.number(stay)} {fitted.time_unit_in_words()} on average.")
+        for (lead, marks), stay in zip(marked, fitted.mean_stays, strict=False)
+    ]
     clear = (
         f"{fitted.mixture.training.clear_share:.0%} of the training rows are in one regime with probability "
         f"{CLEAR_MEMBERSHIP} or more, given their whole track."
     )
-    return [*found, Finding("Separation.", clear), within]
+    return [*found, Finding("Separation.", clear), *within]
 
 
 def _cautions(model: RegimeModel) -> list[str]:
