@@ -55,3 +55,10 @@ def test_mistaken_coordinates_are_noticed():
         bd.steps_and_turns(walk, x="lon", latitude="lat")
     with pytest.warns(bd.DataWarning, match="flat map"):
         bd.steps_and_turns(walk, "lon", "lat")
+
+
+@pytest.mark.parametrize("name", ["ID", "individual-local-identifier"])
+def test_a_step_from_one_animal_to_the_next_is_questioned(name):
+    walks = pl.DataFrame({name: [*"aaabbb"], "x": [0, 1, 2, 90, 91, 92], "y": 0})
+    with pytest.warns(bd.DataWarning, match=f"If '{name}' tells tracks apart"):
+        bd.steps_and_turns(walks, "x", "y")

@@ -28,9 +28,9 @@ def command(report: ReportFile = None) -> None:
     show()
     regimes, hours = show_weather_regimes()
     if report:
-        from bayesdial.report.regimes.chapter import regime_chapter
         from bayesdial.report.page.blocks import ReportInputs
         from bayesdial.report.page.render import write_page
+        from bayesdial.report.regimes.chapter import regime_chapter
         from bayesdial.report.sequences.chapter import sequence_chapter
 
         days = ReportInputs(

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from bayesdial.directional.estimators.regime_model import RegimeModel
 from bayesdial.cli.io.terminal import progress_bars, show, show_table
 from bayesdial.datasets import airport_weather
 from bayesdial.directional.estimators.mixture import DirectionalMixture
+from bayesdial.directional.estimators.regime_model import RegimeModel
 from bayesdial.evaluation.gaussian_baseline import gaussian_mixture_score
 
 _COLUMNS = ["wind_dir", "wind_speed", "temp", "humid", "pressure"]

@@ -9,7 +9,7 @@ from bayesdial.directional.data import inputs
 from bayesdial.directional.data.columns import ColumnKey, column_name
 from bayesdial.directional.nodes.layout import Column
 from bayesdial.directional.regimes.fitted import with_new_columns
-from bayesdial.directional.regimes.tracks import TrackKeywords, Tracks, read_tracks
+from bayesdial.directional.regimes.tracks import TrackKeywords, Tracks, question_unnamed_columns, read_tracks
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.table import first_true
 
@@ -60,6 +60,7 @@ def steps_and_turns(
         tracks.table, [Column(name, 0.0, 1.0, 0.0, None) for name in names], names
     )
     _check_coordinates(tracks, names, positions, keys is on_globe)
+    question_unnamed_columns(tracks, data)
 
     here = tracks.groups.arranged(positions)
     is_last = np.roll(tracks.timeline.is_first, -1)

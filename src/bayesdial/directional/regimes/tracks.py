@@ -22,7 +22,7 @@ from bayesdial.tables.timing.keywords import PLAIN, flag
 Rowwise = TypeVar("Rowwise", pl.Series, np.ndarray)
 
 _TIME_NAME = re.compile(r"t|time|time_?stamp|date_?time|date|time_hour", re.IGNORECASE)
-_ID_NAME = re.compile(r"(.*[ _.])?id|track|animal|individual|station", re.IGNORECASE)
+_ID_NAME = re.compile(r"(.*[ _.-])?id(entifier)?|track|animal|individual|station", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
