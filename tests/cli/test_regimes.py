@@ -53,3 +53,26 @@ def test_steps_and_turns_keep_the_cells(cli, tmp_path):
     (tmp_path / "walk.csv").write_text("tag,e,n\n007,0,0\n007,1.50,0\n007,1.50,2\n")
     outcome = cli("steps-and-turns", tmp_path / "walk.csv", "--x", "e", "--y", "n", "--id", "tag")
     assert outcome.out.splitlines()[1:] == ["007,0,0,1.5,", f"007,1.50,0,2.0,{np.pi / 2}", "007,1.50,2,,"]
+
+
+def test_flags_say_where_a_new_table_has_its_tracks_and_dates(cli, tmp_path):
+    model, other = bd.load(SAVED), tmp_path / "other.csv"
+    tracks = model.sample(random_state=0, n_tracks=2, times=[0, 1, 3, 4, 9, 10, 12])
+    day = pl.date(2024, 3, 1) + pl.duration(days=pl.col("at").cast(int))
+    tracks.with_columns(at=day).rename({"who": "tag", "at": "day"}).write_csv(other)
+    flags = ["--id", "tag", "--time", "day", "--time-unit", "days"]
+    assert printed(cli("predict", SAVED, other, *flags))["regime"].to_list() == model.predict(tracks).tolist()
+    ahead = printed(cli("forecast", SAVED, other, "--times", 2, *flags))
+    assert ahead["probability"].to_list() == pytest.approx(model.forecast(tracks, 2)["probability"].to_list())
+    with pytest.raises(bd.DataError, match="rates are in days"):
+        model.for_tracks(time_unit="days").for_tracks(time_unit="hours")
+    assert model.time_unit_ is None
+
+
+def test_conditional_takes_each_row_alone(cli):
+    mixture = bd.load(SAVED).mixture_
+    number = next(name for name in mixture.parents_ if name != "turn")
+    answer = printed(cli("conditional", SAVED, number, "--given", "turn=1"))
+    assert answer["mean"].to_list() == pytest.approx(
+        mixture.conditional(number, {"turn": [1]})["mean"].to_list()
+    )

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 from matplotlib.colors import to_hex
 
@@ -38,3 +40,10 @@ def test_the_diagram_has_each_rate():
         written = [own.get_text() for own in bd.report.plot_regime_jumps(model).axes[0].texts]
     assert written[2:] == [text.number(rate, 2) for rate in model.rates()["rate"]]
     assert "hidden chain of 2 regimes" in model._repr_html_()
+
+
+def test_a_large_regime_is_marked_by_what_sets_it_apart_from_the_rest():
+    rng, travels = np.random.default_rng(0), np.arange(600) % 100 >= 85
+    steps = pl.DataFrame({"step": rng.gamma(2, np.where(travels, 2, 0.2))})
+    page = bd.RegimeModel(n_regimes=2, n_init=1).fit(steps)._repr_html_()
+    assert "low step" in page and "high step" in page

@@ -36,6 +36,7 @@ def command(
     import polars as pl
 
     from bayesdial.directional.estimators.mixture import DirectionalMixture
+    from bayesdial.directional.estimators.regime_model import RegimeModel
     from bayesdial.sequences.results.frames import distinct_columns
     from bayesdial.tables.read import read_table
     from bayesdial.tables.write import write_table
@@ -51,7 +52,9 @@ def command(
         shares = [float(share) for share in split_names(quantiles) or []]
     except ValueError:
         raise DataError(f"Cannot read --quantiles {quantiles!r}. Write it as 0.05,0.95.") from None
-    mixture = open_model(model, [DirectionalMixture])
+    kinds: list[type[DirectionalMixture | RegimeModel]] = [DirectionalMixture, RegimeModel]
+    estimator = open_model(model, kinds)
+    mixture = estimator.mixture_ if isinstance(estimator, RegimeModel) else estimator
     if data is None:
         cases = (
             pl.DataFrame(list(product(*choices.values())), list(choices), orient="row") if choices else None

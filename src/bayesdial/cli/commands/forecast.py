@@ -6,7 +6,7 @@ import typer
 
 from bayesdial.cli.flags.options import ModelFile, OutputTable, split_names
 from bayesdial.cli.flags.questions import From, Level, Running
-from bayesdial.cli.flags.reading import only_for_sequences, reading_flags
+from bayesdial.cli.flags.reading import reading_flags, suits_tracks
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.question_input import open_with_rates, start_for
 from bayesdial.cli.io.terminal import note
@@ -39,11 +39,12 @@ def command(
         raise DataError(f"Cannot read --times {times!r}. Give numbers, as in --times 1,5,10.") from None
     estimator = open_with_rates(model)
     if isinstance(estimator, RegimeModel):
-        if data is None or given or feature or level or only_for_sequences(reading):
+        if data is None or given or feature or level or not suits_tracks(reading):
             raise DataError("Regimes go on from the ends of tracks. Give DATA, and no flags for sequences.")
         check_outputs([model, data], output)
-        write_table(estimator.forecast(open_tracks(estimator, data, reading), ahead), output)
-        note(f"Times are in {estimator.fitted_.time_unit_in_words()}.")
+        regimes, tracks = open_tracks(estimator, data, reading)
+        write_table(regimes.forecast(tracks, ahead), output)
+        note(f"Times are in {regimes.fitted_.time_unit_in_words()}.")
         return
     start = start_for(estimator, model, data, given, reading, output)
     write_table(estimator.forecast(start, ahead, features=feature or None, level=level), output)

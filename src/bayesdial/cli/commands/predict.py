@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bayesdial.cli.flags.options import Jobs, ModelFile, OutputTable, split_names
-from bayesdial.cli.flags.reading import file_keywords, only_for_sequences, reading_flags, tables_read
+from bayesdial.cli.flags.reading import (
+    file_keywords,
+    only_for_sequences,
+    reading_flags,
+    suits_tracks,
+    tables_read,
+)
 from bayesdial.cli.flags.sequence_model import Data, Finished, parse_label_values
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
@@ -59,11 +65,14 @@ def command(
     if not (known or over_time or not finished):
         kinds.append(CTBN)
         if not (likelihood or only_for_sequences(reading)):
-            kinds += [DirectionalMixture, RegimeModel]
+            kinds.append(DirectionalMixture)
+        if not likelihood and suits_tracks(reading):
+            kinds.append(RegimeModel)
     estimator = open_model(model, kinds if known else [*kinds, CTBNMixture])
     estimator.set_params(n_jobs=jobs)
     if isinstance(estimator, RegimeModel):
-        write_regimes(estimator, data, file_keywords(reading), open_tracks(estimator, data, reading), output)
+        regimes, tracks = open_tracks(estimator, data, reading)
+        write_regimes(regimes, data, file_keywords(reading), tracks, output)
         return
     if isinstance(estimator, DirectionalMixture):
         keywords = file_keywords(reading)

@@ -7,7 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from bayesdial.cli.flags.options import Jobs, ModelFile, Seed
-from bayesdial.cli.flags.reading import file_keywords, only_for_sequences, reading_flags, tables_read
+from bayesdial.cli.flags.reading import (
+    file_keywords,
+    only_for_sequences,
+    reading_flags,
+    suits_tracks,
+    tables_read,
+)
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
@@ -84,11 +90,13 @@ def command(
     if not needs_labels:
         kinds.append(CTBNMixture)
     if not for_sequences:
-        kinds += [DirectionalMixture, RegimeModel]
+        kinds.append(DirectionalMixture)
+    if not needs_labels and suits_tracks(reading):
+        kinds.append(RegimeModel)
     estimator = open_model(model, [DirectionalMixture] if for_mixtures else kinds)
     if isinstance(estimator, RegimeModel):
-        tracks = None if data is None else open_tracks(estimator, data, reading)
-        save_report(output, estimator, data, tracks, title=title)
+        regimes, tracks = (estimator, None) if data is None else open_tracks(estimator, data, reading)
+        save_report(output, regimes, data, tracks, title=title)
         return
     if data is None or isinstance(estimator, DirectionalMixture):
         table = None

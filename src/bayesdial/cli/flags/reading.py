@@ -12,6 +12,7 @@ NA_HELP = "A code for a missing value, such as M, or COLUMN=CODE for one column.
 SEPARATOR_HELP = "What stands between cells: a character, tab or space; by default detected."
 HEADER_HELP = "The line of the column names, from 1, or none; by default detected."
 # The flags that say how to open a file, whatever it holds.
+_TRACK_FLAGS = ("id", "time", "time_unit", "time_zone", "day_first", "serial_dates")
 _FILE_FLAGS = ("sheet", "encoding", "separator", "header")
 _DATA, _LAYOUTS, _TIME = "Reading the data", "Other layouts than a long table", "Reading time"
 
@@ -122,6 +123,16 @@ def file_keywords(reading: dict[str, Any]) -> dict[str, Any]:
 def only_for_sequences(reading: dict[str, Any]) -> bool:
     """Was a flag given that a mixture's table has no use for?"""
     return bool(reading.keys() - {*_FILE_FLAGS, "na"})
+
+
+def track_keywords(reading: dict[str, Any]) -> dict[str, Any]:
+    """The keywords that say how to find tracks, for a model of regimes."""
+    return {keyword: reading[keyword] for keyword in _TRACK_FLAGS if keyword in reading}
+
+
+def suits_tracks(reading: dict[str, Any]) -> bool:
+    """Has a model of regimes a use for every flag that was given?"""
+    return reading.keys() <= {*_FILE_FLAGS, *_TRACK_FLAGS, "na"}
 
 
 def _opening(

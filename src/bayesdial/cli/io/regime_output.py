@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bayesdial.cli.flags.reading import file_keywords
+from bayesdial.cli.flags.reading import file_keywords, track_keywords
 from bayesdial.cli.io.mixture_output import cells_as_written
 from bayesdial.directional.data.remembered import new_table
 from bayesdial.directional.estimators.regime_model import RegimeModel
@@ -16,12 +16,12 @@ from bayesdial.tables.table import Table
 from bayesdial.tables.write import write_table
 
 
-def open_tracks(model: RegimeModel, source: str, reading: dict[str, Any]) -> Table:
-    """Read a table for a fitted model, with the flags that say how to open a file and --na."""
+def open_tracks(model: RegimeModel, source: str, reading: dict[str, Any]) -> tuple[RegimeModel, Table]:
+    """Read a table for a fitted model. Return too the model that finds its tracks as the flags say."""
     table = new_table(model.fitted_.mixture.encoding, source, **file_keywords(reading))
     codes = declared_codes(reading.get("na"))
     check_code_columns(codes, table)
-    return without_codes(table, codes)
+    return model.for_tracks(**track_keywords(reading)), without_codes(table, codes)
 
 
 def write_regimes(

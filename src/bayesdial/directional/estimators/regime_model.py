@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -228,6 +229,15 @@ class RegimeModel(TableModel):
         at = np.arange(n_rows) * fitted.typical_step if at is None else at
         rng = generator_of(self.random_state if random_state is None else random_state)
         return fitted.sample(n_tracks, at, rng, rounded, labelled)
+
+    def for_tracks(self, **keywords: Any) -> Self:
+        """Return a copy for tables that are laid out otherwise than the training table.
+
+        It takes `id`, `time`, `time_zone`, `day_first` and `serial_dates`. If the training times were plain
+        numbers, `time_unit` says their unit, so that the copy can read dates.
+        """
+        fitted = self.fitted_
+        return copy(self).adopt(replace(fitted, keywords=fitted.keywords.overruled(**keywords)))
 
     def summary(self) -> RegimeSummary:
         """Describe the regimes, the arcs and the stays."""

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from bayesdial.tables.table import Table, first_true, shown
 from bayesdial.tables.timing.clock import Clock
 from bayesdial.tables.timing.column import arranged_times, joined_time
 from bayesdial.tables.timing.grouping import Groups, group_by_id
-from bayesdial.tables.timing.keywords import PLAIN, flag
+from bayesdial.tables.timing.keywords import PLAIN, flag, unit_name
 
 Rowwise = TypeVar("Rowwise", pl.Series, np.ndarray)
 
@@ -40,6 +40,17 @@ class TrackKeywords:
     def unit(self) -> str | None:
         """The unit of time, if it is known."""
         return None if self.time_unit == PLAIN else self.time_unit
+
+    def overruled(self, time_unit: str | None = None, **others: Any) -> Self:
+        """A fitted model's keywords for another table. What its rates mean cannot change."""
+        unit = unit_name(time_unit)
+        if self.time is None and not self.unit and (unit or others.get("time") is not None):
+            raise DataError(
+                f"The model was fitted with no times, so its rates are per row. Fit it with {flag('time')}."
+            )
+        if unit and self.unit not in (None, unit):
+            raise DataError(f"The model's rates are in {self.unit}. For {unit}, fit it again.")
+        return replace(self, time_unit=unit or self.time_unit, **others)
 
 
 @dataclass(frozen=True, eq=False)

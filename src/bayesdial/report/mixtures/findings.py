@@ -97,7 +97,8 @@ def _of_cluster(mixture: DirectionalMixture, k: int, distances: np.ndarray) -> F
     means, _ = as_points(fitted.encoding, fitted.means, fitted.spreads)
     for node in np.argsort(-distances, kind="stable")[:_MARKS]:
         column, own = fitted.encoding.columns[node], fitted.means[k, node]
-        if distances[node] < _NOTABLE:
+        # A large cluster drags the overall mean along, so its first mark is judged against the other rows.
+        if distances[node] <= _NOTABLE * (1 if marks else 1 - mixture.weights_[k]):
             break
         if column.levels:
             shares = level_shares(fitted.network, node)
