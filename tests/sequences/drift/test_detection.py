@@ -73,6 +73,27 @@ def test_copies_of_a_sequence_count_once_if_they_are_grouped_or_neighbours():
     assert p_of_counts(old, new) > 0.05
 
 
+def with_long_pauses(count, seed, **changed):
+    """One gap in a hundred is a thousand times as long."""
+    (X, y), rng = jumping(count, seed, **changed), np.random.default_rng(seed)
+    gaps = np.diff(X.times, prepend=0).clip(0) * rng.choice([1, 1000], len(X.times), p=[0.99, 0.01])
+    return replace(X, times=gaps.cumsum()), y
+
+
+def test_rare_long_pauses_are_no_drift_and_hide_none():
+    model = bd.CTBNClassifier(structure=PARENTS, learner="hc-bic").fit(*with_long_pauses(100, 0))
+    steady = model.drift(*with_long_pauses(400, 1), batch_size=50)
+    assert steady.filter("drifted")["batch"].n_unique() <= 1
+    assert marked(model.drift(*with_long_pauses(100, 2, X3=[]), reasons=True)).keys() == {"X3"}
+
+
+def test_each_batch_is_tested_alone_and_a_small_rest_joins_the_last(model):
+    X, y = jumping(63, 1)
+    table = model.drift(X, y, batch_size=30)
+    assert table["batch"].to_list() == [1] * 4 + [2] * 4
+    assert table.filter(batch=2).drop("batch").equals(model.drift(X[30:], y[30:]))
+
+
 def test_holm_s_rule():
     findings = {node: DriftFinding(p, "") for node, p in enumerate([0.04, 0.012, 0.016, 0.03])}
     assert drifted(findings, 0.05) == [1, 2]
@@ -114,5 +135,7 @@ def test_what_cannot_be_tested_is_refused(model):
         model.drift(X[:4])
     with pytest.raises(bd.DataError, match="level is 5"):
         model.drift(X, level=5)
+    with pytest.raises(bd.DataError, match="batch size is 2"):
+        model.drift(X, batch_size=2)
     with pytest.raises(bd.DataError, match="not fitted to data"):
         bd.random_model(3, 3, 1).drift(X)

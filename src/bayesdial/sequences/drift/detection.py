@@ -4,18 +4,22 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
+from numbers import Integral
 from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 from scipy import sparse, special
 
+from bayesdial.errors import DataError
 from bayesdial.graphs.dag import Parents
 from bayesdial.sequences.anomalies.ranges import TrainingRanges
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.data.container import SequenceData, Sequences, owners
 from bayesdial.sequences.drift.families import summed_over
 from bayesdial.sequences.drift.levels import TrainingLevels, evenly_spaced, levels_of
-from bayesdial.sequences.drift.tables import Residuals, in_order_of_arrival, units_of
+from bayesdial.sequences.drift.tables import EventCounts, Residuals, in_order_of_arrival, units_of
 from bayesdial.sequences.model.network import Counts, SequenceNetwork, label_parents
 from bayesdial.sequences.states.schema import find_column
 
@@ -25,6 +29,9 @@ FEWEST_SEQUENCES = 5
 _LARGEST_SAMPLE, _MOST_CELLS = 5000, 2**24
 # A sequence has left a range when this share of its values has, and a batch when this share of sequences has.
 _SHARE_OUTSIDE = 0.1
+# Gaps between rows are erratic when their mean square is this many times their squared mean.
+# It is 1 for regular rows, and 2 for events at a constant rate.
+_ERRATIC = 5.0
 
 
 class DriftFinding(NamedTuple):
@@ -51,10 +58,16 @@ class Batch:
 
     @classmethod
     def sampled(
-        cls, data: SequenceData, labels: np.ndarray | None, weights: np.ndarray | None, groups: np.ndarray
+        cls,
+        data: SequenceData,
+        labels: np.ndarray | None,
+        weights: np.ndarray | None,
+        groups: np.ndarray,
+        part: slice = slice(0, None),
     ) -> Self:
-        """All the data or, of a very large batch, evenly spaced sequences."""
-        return cls.of(data, labels, weights, groups, evenly_spaced(data, _LARGEST_SAMPLE, _MOST_CELLS))
+        """All of this `part` of the data or, if it is very large, evenly spaced sequences."""
+        chosen = part.start + evenly_spaced(data[part], _LARGEST_SAMPLE, _MOST_CELLS)
+        return cls.of(data, labels, weights, groups, chosen)
 
     @classmethod
     def of(
@@ -75,6 +88,16 @@ class Batch:
 
     def only(self, chosen: np.ndarray) -> Self:
         return self.of(self.sequences, self.labels, self.weights, self.groups, chosen)
+
+
+def batch_slices(count: int, size: int | None) -> list[slice]:
+    """Cut `count` sequences into batches of this size, if any. A rest too small to test joins the last."""
+    if size is None:
+        return [slice(0, count)]
+    if not (isinstance(size, Integral) and size >= FEWEST_SEQUENCES):
+        raise DataError(f"The batch size is {size!r}. Give a number of sequences from {FEWEST_SEQUENCES}.")
+    starts = range(0, max(1, count - FEWEST_SEQUENCES + 1), size)
+    return [slice(start, stop) for start, stop in pairwise([*starts, count])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +185,14 @@ def drifted(findings: dict[int, DriftFinding], level: float) -> list[int]:
     return sorted(found)
 
 
+def numbered(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The results of several batches in one table, with a first column "batch" that counts from 1."""
+    return pl.concat(
+        table.select(pl.lit(number, pl.Int64).alias("batch"), pl.all())
+        for number, table in enumerate(tables, 1)
+    )
+
+
 class _TableTests:
     """Compares a batch's jumps and first states with the counts of a `Yardstick`."""
 
@@ -184,32 +215,47 @@ class _TableTests:
         levels = self._yardstick.levels
         return 0.0 if levels is None else levels.relatedness(self._batch.labels is not None)
 
+    @cached_property
+    def _has_erratic_gaps(self) -> bool:
+        sequences = self._batch.sequences
+        gaps = np.delete(np.diff(sequences.times), sequences.offsets[1:-1] - 1)
+        return bool(gaps.any() and np.mean((gaps / gaps.mean()) ** 2) > _ERRATIC)
+
     def findings(self, node: int, parents: Parents) -> list[DriftFinding]:
-        """Test a node given some of its parents. A change that all parent states share shows best in sums."""
-        size, firsts = (
-            self._schema.sizes[node],
-            self._first_states(node, label_parents(self._schema, parents)),
-        )
+        """Test a node given some of its parents."""
+        firsts = self._first_states(node, label_parents(self._schema, parents))
         if node in self._schema.label_nodes:
             tests = [(firsts, "has other frequencies")]
         else:
-            moves = self._moves(node, parents)
-            pace = moves.pooled(1)
+            pace, by_cell = self._jump_tests(node, parents)
             tests = [
                 (pace, "jumps more often" if pace.totals.sum() > 0 else "jumps less often"),
-                (moves.pooled(size**2), "jumps differently"),
-                (moves, "jumps differently"),
+                # A change that all parent states share shows best in sums.
+                (by_cell.pooled(self._schema.sizes[node] ** 2), "jumps differently"),
+                (by_cell, "jumps differently"),
                 (firsts, "starts in other states"),
             ]
         return [DriftFinding(residuals.p_value(self._relatedness), reason) for residuals, reason in tests]
 
-    def _moves(self, node: int, parents: Parents) -> Residuals:
+    def _jump_tests(self, node: int, parents: Parents) -> tuple[Residuals, Residuals]:
+        """All the jumps together, and each jump under each state of the parents."""
+        moves = self._moves(node, parents)
+        if not self._has_erratic_gaps:
+            by_cell = self._residuals(moves)
+            return by_cell.pooled(1), by_cell
+        # One long pause in training can make up most of a cell's time, and the batch cannot show that.
+        # So time is trusted only as a sum, and the cells are asked only where their jumps lead.
+        by_labels = self._moves(node, label_parents(self._schema, parents))
+        pace = self._residuals(by_labels.merged(self._schema.sizes[node])).pooled(1)
+        return pace, self._residuals(moves.given_an_event())
+
+    def _moves(self, node: int, parents: Parents) -> EventCounts:
         counted, all_parents = self._yardstick.counts.moves[node], self._yardstick.network.graph[node]
         jumps, time = (
             summed_over(self._schema, own, all_parents, parents) for own in (counted.jumps, counted.time)
         )
         own = self.cases.statistics(node, sorted(parents))
-        return self._residuals(own.jumps, own.time, jumps.reshape(time.size, -1), time.ravel())
+        return EventCounts(own.jumps, own.time, jumps.reshape(time.size, -1), time.ravel())
 
     def _first_states(self, node: int, parents: Parents) -> Residuals:
         schema, data = self._schema, self.cases.data
@@ -224,14 +270,13 @@ class _TableTests:
             return sparse.csr_array((np.ones(len(seen)), (seen, columns[seen])), shape=(len(data), width))
 
         events, exposure = indicators(cells * size + states, counted.size), indicators(cells, n_cells)
-        residuals = self._residuals(events, exposure, counted, counted.sum(axis=1))
+        residuals = self._residuals(EventCounts(events, exposure, counted, counted.sum(axis=1)))
         # A sequence starts in one state only, so these counts vary less than counts of jumps.
         shares = counted / counted.sum(axis=1, keepdims=True).clip(1e-300)
         return replace(residuals, variances=residuals.variances * (1 - shares.ravel()[residuals.events]))
 
-    def _residuals(
-        self, events: sparse.csr_array, exposure: sparse.csr_array, counted: np.ndarray, exposed: np.ndarray
-    ) -> Residuals:
+    def _residuals(self, counts: EventCounts) -> Residuals:
+        events, exposure, counted, exposed = counts
         if not self._yardstick.includes_batch:
             weights = self._batch.weights
             counted, exposed = (

@@ -5,7 +5,7 @@ may stray is measured on the batch's own sequences, and the Markov variance is o
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse, special
@@ -16,6 +16,41 @@ _MOST_UNITS = 100
 _MOST_EVENTS = 2**14
 # Neighbours count as alike when their correlation is this many standard errors above zero.
 _CLEARLY_ALIKE = 3.0
+
+
+class EventCounts(NamedTuple):
+    """A batch's events [sequence, (cell, outcome)] and exposure [sequence, cell], beside a model's.
+
+    Exposure is what gives an event its chance: time for a jump, and a sequence for a first state.
+    """
+
+    events: sparse.csr_array
+    exposure: sparse.csr_array
+    model_events: np.ndarray
+    model_exposure: np.ndarray
+
+    def merged(self, size: int) -> Self:
+        """With each run of `size` cells as one cell, and all outcomes as one."""
+        n_events = size * self.model_events.shape[1]
+        return type(self)(
+            _summed_in_runs(self.events, n_events),
+            _summed_in_runs(self.exposure, size),
+            self.model_events.reshape(-1, n_events).sum(axis=1, keepdims=True),
+            self.model_exposure.reshape(-1, size).sum(axis=1),
+        )
+
+    def given_an_event(self) -> Self:
+        """With a cell's own events as its exposure, so that only their outcomes are compared."""
+        return self._replace(
+            exposure=_summed_in_runs(self.events, self.model_events.shape[1]),
+            model_exposure=self.model_events.sum(axis=1),
+        )
+
+
+def _summed_in_runs(table: sparse.csr_array, size: int) -> sparse.csr_array:
+    """Add up each `size` neighbouring columns."""
+    cells, (n_rows, n_columns) = table.tocoo(), table.shape
+    return sparse.csr_array((cells.data, (cells.row, cells.col // size)), shape=(n_rows, n_columns // size))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +84,8 @@ class Residuals:
     ) -> Self:
         """Compare the batch's `events` [sequence, (cell, outcome)] and `exposure` [sequence, cell] with all.
 
-        `all_events` [cell, outcome] and `all_exposure` [cell] include the batch. Exposure is time for jumps,
-        and a number of sequences for first states. `units` [unit, sequence] holds the sequences' weights.
+        `all_events` [cell, outcome] and `all_exposure` [cell] include the batch.
+        `units` [unit, sequence] holds the sequences' weights.
         """
         n_outcomes, counts = all_events.shape[1], all_events.ravel()
         events, exposure = units @ events, units @ exposure

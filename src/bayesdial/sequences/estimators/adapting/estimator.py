@@ -10,7 +10,7 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.output import table_output
 from bayesdial.sequences.data.container import SequenceData
-from bayesdial.sequences.drift.detection import LEVEL, Batch
+from bayesdial.sequences.drift.detection import LEVEL, Batch, batch_slices, numbered
 from bayesdial.sequences.drift.levels import FEWEST_SEQUENCES
 from bayesdial.sequences.drift.recent import DEFAULT_MEMORY
 from bayesdial.sequences.estimators.adapting.following import adapted, with_first_batch
@@ -30,13 +30,21 @@ class AdaptiveModel(SequenceModel[Fitted]):
 
     @table_output
     def drift(
-        self, X: Any, y: Any = None, *, groups: Any = None, level: float = LEVEL, reasons: bool = False
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        groups: Any = None,
+        level: float = LEVEL,
+        reasons: bool = False,
+        batch_size: int | None = None,
     ) -> pl.DataFrame:
         """Which nodes behave differently in these sequences than in training: node, p_value, drifted.
 
         With labels `y`, each feature is judged given them, and the labels get rows too. `groups` marks
         related sequences. Without drift, any node is marked with a chance of about `level`. With `reasons`,
-        a column "reason" says what each marked node did.
+        a column "reason" says what each marked node did. With a `batch_size`, so many sequences at a time
+        are tested, in their order, and a first column "batch" counts from 1.
         """
         fitted = self.fitted_
         data, y = fitted.labelled(X, y)
@@ -48,7 +56,11 @@ class AdaptiveModel(SequenceModel[Fitted]):
             rules = rules_by_label(self._class_weight, fitted.labels) if self._class_weight else {}
             given = self._batch(data, y, groups, None, complete=BALANCED in rules.values())
             labels = fitted.label_states(given.labels, given.data)
-        return fitted.drift(Batch.sampled(given.data, labels, given.weights, given.groups), level, reasons)
+        tables = [
+            fitted.drift(Batch.sampled(given.data, labels, given.weights, given.groups, part), level, reasons)
+            for part in batch_slices(len(given.data), batch_size)
+        ]
+        return tables[0] if batch_size is None else numbered(tables)
 
     def adapt(
         self,
