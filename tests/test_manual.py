@@ -57,7 +57,7 @@ def keys_of(value):
     """The keys at every depth, but for the user's own names and the estimators' arguments."""
     if isinstance(value, dict):
         yield from value
-        by_name = ("parents", "ranges", "settings", "reading")
+        by_name = ("parents", "ranges", "settings", "reading", "since", "arrivals")
         value = [inner for key, inner in value.items() if key not in by_name]
     for inner in value if isinstance(value, list) else ():
         yield from keys_of(inner)

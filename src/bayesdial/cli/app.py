@@ -22,6 +22,8 @@ _COMMANDS: list[str] = [
     "evaluate",
     "explain",
     "anomalies",
+    "drift",
+    "adapt",
     "arc_strength",
     "rates",
     "rate_ratios",

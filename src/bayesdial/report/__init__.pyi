@@ -25,5 +25,6 @@ from .sequences.rates import plot_rates as plot_rates
 from .sequences.ratios import plot_rate_ratios as plot_rate_ratios
 from .sequences.states import plot_states as plot_states
 from .sequences.timeline import plot_timeline as plot_timeline
+from .streams.drift import plot_drift as plot_drift
 from .types.courses import plot_type_sequences as plot_type_sequences
 from .types.courses import plot_type_shares as plot_type_shares

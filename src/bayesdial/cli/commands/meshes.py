@@ -7,14 +7,13 @@ import typer
 
 from bayesdial.cli.flags.options import MeshFolder, MeshFormat, Seed
 from bayesdial.cli.io.outputs import check_outputs
+from bayesdial.cli.io.pictures import check_picture, save_picture
 from bayesdial.cli.io.terminal import note, progress_bars
 from bayesdial.errors import DataError
-from bayesdial.runtime.atomic import atomic_path
 
 if TYPE_CHECKING:
     from bayesdial.directional.estimators.mixture import DirectionalMixture
 
-_PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_PICTURED = 5
 
 
@@ -36,12 +35,10 @@ def command(
     from bayesdial.morphology.files import check_folder, write_meshes
 
     check_folder(output, format)
-    if picture is not None:
-        if picture.suffix.lower() not in _PICTURE_SUFFIXES:
-            raise DataError(f"Cannot draw {picture}. End its name with {', '.join(_PICTURE_SUFFIXES)}.")
-        # The output folder is made later, so a picture inside a new one cannot be checked yet.
-        if output.is_dir() or picture.parent.resolve() != output.resolve():
-            check_outputs([model], files=[picture])
+    check_picture(picture)
+    # The output folder is made later, so a picture inside a new one cannot be checked yet.
+    if picture is not None and (output.is_dir() or picture.parent.resolve() != output.resolve()):
+        check_outputs([model], files=[picture])
     mixture = cast("DirectionalMixture", load(model))  # `typical_spines` refuses any other kind.
     try:
         typical = typical_spines(mixture)
@@ -62,7 +59,5 @@ def command(
 
 def _draw(mixture: "DirectionalMixture", samples: int, seed: int, path: Path) -> None:
     from bayesdial.report.mixtures.meshes import plot_typical_spines
-    from bayesdial.report.style.canvas import detached
 
-    with detached(), atomic_path(path) as scratch:
-        plot_typical_spines(mixture, samples=samples, random_state=seed).savefig(scratch, dpi=150)
+    save_picture(path, plot_typical_spines, mixture, samples=samples, random_state=seed)

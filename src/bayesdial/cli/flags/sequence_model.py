@@ -32,6 +32,9 @@ Finished = Annotated[
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A table, a folder, a glob, or - for standard input.")
 ]
+BatchSize = Annotated[
+    int | None, typer.Option(metavar="N", help="Take N sequences at a time; by default all are one batch.")
+]
 Groups = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="A column whose equal values mark related sequences.")
 ]

@@ -312,7 +312,10 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
         weights = sequence_weights(sample_weight, keys)
         if groups is None and (overlaps := Overlaps.of(data)) is not None:
             groups = overlaps.blocks()
-        return TrainingSet(data, labels, group_numbers(groups, keys), weights).without_weightless()
+        name = getattr(groups, "name", None)
+        column = name if isinstance(name, str) and name else None
+        given = TrainingSet(data, labels, group_numbers(groups, keys), weights, group_column=column)
+        return given.without_weightless()
 
     def _sample(
         self, count: int, duration: float | None, random_state: RandomState, start: Any, noise: Noise

@@ -111,6 +111,7 @@ class TrainingSet:
         groups: [sequence]; related sequences have the same number.
         weights: [sequence]; how many times each counts. None is once each.
         classes: Values that the labels can take, if the user declares any.
+        group_column: The name that the groups came under, if any.
     """
 
     data: SequenceData
@@ -118,6 +119,7 @@ class TrainingSet:
     groups: np.ndarray
     weights: np.ndarray | None
     classes: pl.DataFrame | None = None
+    group_column: str | None = None
 
     @property
     def total_weight(self) -> float:
@@ -142,6 +144,7 @@ def fit_network(settings: SequenceSettings, given: TrainingSet, seed: int, clien
     schema = settings.observation.schema(variables, settings.bins)
     no_labels = np.zeros((len(given.data), 0), np.intp)
     network, counts, training = learn_network(settings, sample, schema, no_labels, client)
+    training = replace(training, group_column=given.group_column)
     levels = TrainingLevels.of(schema, given.data, no_labels, given.groups)
     fitted = FittedCTBN(network, counts, settings.initial_state, training, levels=levels)
     return with_norms(fitted, variables, given, seed, settings.n_jobs)
@@ -158,6 +161,7 @@ def fit_classifier(
     )
     labels = schema.encode_labels(given.labels)
     network, counts, training = learn_network(settings, sample, schema, labels, client)
+    training = replace(training, group_column=given.group_column)
     levels = TrainingLevels.of(schema, given.data, labels, given.groups)
     fitted = FittedClassifier(network, counts, settings.initial_state, training, levels=levels)
     return with_norms(

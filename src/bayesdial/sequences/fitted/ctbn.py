@@ -129,7 +129,8 @@ class FittedCTBN:
             everything: Any = self.read_with(reader, **keywords | {"features": None})
         columns = everything[0].features
         present = [name for name in self.features if match_name(columns, name, "the data")]
-        others = [name for name in columns if not match_name(self.schema.names, name, "the model")]
+        known = {*self.schema.names, *filter(None, [self.training.group_column])}
+        others = [name for name in columns if not match_name(sorted(known), name, "the model")]
         features = present if self.training.features_named else present + others
         return self.read_with(reader, **keywords | {"features": features if present else self.features})
 

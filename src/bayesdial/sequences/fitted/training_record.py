@@ -20,6 +20,7 @@ class TrainingRecord:
         n_families: The different parent sets of features that it counted.
         prior_jumps: The setting `alpha` behind the rates: 0 for maximum likelihood, and None for shrinkage.
         features_named: The user chose the features, so other columns of a file are no features.
+        group_column: The name of the column that marked related sequences, which is no feature either.
     """
 
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -30,6 +31,7 @@ class TrainingRecord:
     n_families: int = 0
     prior_jumps: float | None = None
     features_named: bool = False
+    group_column: str | None = None
 
     def with_more(self, n_sequences: int, weight: float) -> Self:
         return replace(
@@ -46,6 +48,7 @@ class TrainingRecord:
             "families": self.n_families,
             "prior_jumps": _SHRINKAGE if self.prior_jumps is None else self.prior_jumps,
             "features_named": self.features_named,
+            "group_column": self.group_column,
         }
 
     @classmethod
@@ -61,6 +64,7 @@ class TrainingRecord:
             prior_jumps=_prior_jumps(data.get("prior_jumps")),
             # An older file does not say, and a column that was left out on purpose must stay out.
             features_named=bool(data.get("features_named", True)),
+            group_column=None if data.get("group_column") is None else str(data["group_column"]),
         )
 
 

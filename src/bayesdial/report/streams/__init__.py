@@ -1,0 +1,1 @@
+"""Plots of how a stream of batches changes."""
