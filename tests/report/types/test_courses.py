@@ -40,6 +40,10 @@ def test_bars_have_the_colours_of_the_key(fitted):
     assert ticks(bd.report.plot_type_shares(*fitted).axes[0].yaxis) == ["type 0\nn = 12", "type 1\nn = 6"]
 
 
+def test_a_timeline_has_the_belief_in_the_type(fitted):
+    assert set(ticks(bd.report.plot_timeline(*fitted).axes[0].yaxis)) == {BUSY, "idle", "0", "1"}
+
+
 def test_the_report_describes_each_type_and_keeps_text_as_text(fitted, tmp_path):
     model, X = fitted
     bd.report.write_report(model, tmp_path / "types.html", X)

@@ -15,7 +15,7 @@ from bayesdial.report.sequences.diagram import sequence_diagram
 from bayesdial.report.style import canvas, palette, text
 from bayesdial.sequences.data.container import sequence_at
 from bayesdial.sequences.estimators.base import SequenceModel
-from bayesdial.sequences.estimators.classifier import CTBNClassifier
+from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.results.frames import marginal_name
 from bayesdial.sequences.states.encoding import StateEncoding
 from bayesdial.sequences.states.schema import find_column
@@ -55,8 +55,8 @@ def plot_timeline(
     lanes = _Lanes()
     for feature in shown:
         lanes.add_states(feature, feature.encode(find_column(sequence.frame, feature.name, "feature"))[rows])
-    if believed and isinstance(model, CTBNClassifier):
-        beliefs = model.fitted_.predict_proba_over_time(sequence)
+    if believed and isinstance(fitted, FittedClassifier):
+        beliefs = fitted.predict_proba_over_time(sequence)
         for label in believed:
             columns = [marginal_name(label.name, state) for state in label.states]
             lanes.add_belief(label, beliefs[columns].to_numpy()[rows])
