@@ -53,3 +53,9 @@ def test_the_flag_fits_and_reports(path, cli, tmp_path):
     outcome = cli("fit", path, "--labels", "y", "--unlabelled", "keep", "--report", tmp_path / "report.html")
     assert outcome.status == 0 and outcome.out.startswith("3 sequences")
     assert "only the 2 sequences whose labels are all known" in outcome.err
+
+
+def test_a_saved_model_remembers_the_flag(path, cli, tmp_path):
+    cli("fit", path, "--labels", "y", "--unlabelled", "keep", "-o", tmp_path / "model.json")
+    outcome = cli("report", tmp_path / "model.json", path, "-o", tmp_path / "report.html")
+    assert "only the 2 sequences whose labels are all known" in outcome.err

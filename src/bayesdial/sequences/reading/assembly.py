@@ -248,6 +248,8 @@ class Assembly:
             reading["na"] = options.na
         if options.sort:
             reading["sort"] = True
+        if options.keep_unlabelled:
+            reading["unlabelled"] = "keep"
         named = options.features is not None or reading["layout"] == "wide"
         X = Sequences(
             frame,
