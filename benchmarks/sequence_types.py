@@ -69,13 +69,18 @@ def one_type():
 def mvad():
     path = reference_folder() / "data" / "mvad" / "mvad.csv"
     X, y = bd.read_sequences(path, id="id", steps="Jul.93:Jun.99", state="activity", labels="gcse5eq")
-    models = [bd.CTBNMixture(random_state=seed).fit(X) for seed in range(5)]
+    # Three types are BIC's close second.
+    for sizes in [range(1, 7), 3]:
+        models = [bd.CTBNMixture(sizes, random_state=seed).fit(X) for seed in range(5)]
+        describe_mvad(models, X, (y["gcse5eq"] == "yes").to_numpy())
+
+
+def describe_mvad(models, X, passed):
     found = [model.predict(X) for model in models]
     agreement = [adjusted_rand_score(a, b) for a, b in combinations(found, 2)]
     print(f"mvad: numbers of types over five seeds {[model.n_clusters_ for model in models]}")
     print(f"adjusted Rand index between seeds: mean {np.mean(agreement):.3f}, lowest {min(agreement):.3f}")
     print("BIC", {size: round(bic) for size, bic in models[0].bic_by_k_.items()})
-    passed = (y["gcse5eq"] == "yes").to_numpy()
     table = [np.bincount(passed[found[0] == k], minlength=2) for k in range(models[0].n_clusters_)]
     for k, (no, yes) in enumerate(table):
         shares = models[0].time_shares().filter(cluster=k).sort("share", descending=True)
