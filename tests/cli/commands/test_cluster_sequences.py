@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -30,6 +31,16 @@ def test_each_layout_gives_the_types(layout, cli, tmp_path):
     outcome = cli("cluster-sequences", tmp_path / "data.csv", "-k", "2", "--starts", "1", *flags)
     assert pl.read_csv(io.StringIO(outcome.out))["cluster"].to_list() == [0] * 8 + [1] * 5
     assert "13 sequences of 2 types" in outcome.err
+
+
+def test_a_folder_and_a_panel_give_the_types(cli, tmp_path):
+    (tmp_path / "runs").mkdir()
+    for (n,), rows in LONG.group_by("id"):
+        rows.drop("id").write_csv(tmp_path / "runs" / f"{n:02}.csv")
+    np.save(tmp_path / "panel.npy", (LONG["switch"] == "a").cast(int).to_numpy().reshape(13, 1, 24))
+    for name in ["runs", "panel.npy"]:
+        outcome = cli("cluster-sequences", tmp_path / name, "-k", "2", "--starts", "1")
+        assert pl.read_csv(io.StringIO(outcome.out))["cluster"].to_list() == [0] * 8 + [1] * 5
 
 
 def test_labels_are_written_beside_the_types_and_the_model_predicts_the_same(cli, tmp_path):
