@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -59,3 +61,9 @@ def test_a_spine_put_at_a_centre_is_the_nearest(features, mixture):
     assert nearest["cluster"].to_list() == [0, 0, 1, 1, 2, 2]
     assert nearest.sort("distance").row(0)[1:3] == (36, "middle")
     assert len(bd.report.plot_nearest_spines(mixture, features, count=2).axes[0].collections) == 6
+
+
+def test_the_report_shows_the_spines_before_their_long_graph(features, mixture, tmp_path):
+    bd.report.write_report(mixture, tmp_path / "spines.html", data=features)
+    headings = re.findall("<h2>(.*?)</h2>", (tmp_path / "spines.html").read_text())
+    assert headings[:5] == ["Findings", "Typical spines", "Real spines", "The graph", "The clusters"]

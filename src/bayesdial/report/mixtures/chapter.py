@@ -71,9 +71,8 @@ def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapte
             about["plotted"] = f"a sample of {_MOST_ROWS:,}"
         facts.append(facts_table("Data in this report", about))
     parameters = mixture.fitted_.parameters().filter(pl.col("cluster") < MOST_CLUSTERS)
+    spines = [_spines(mixture), _real_spines(mixture, inputs.data)]
     sections = [
-        _spines(mixture),
-        _real_spines(mixture, inputs.data),
         profile_section(mixture),
         rose_section(mixture, rows),
         wind_rose_section(mixture, rows),
@@ -91,6 +90,7 @@ def mixture_chapter(mixture: DirectionalMixture, inputs: ReportInputs) -> Chapte
         graph_view(diagram, partial(node_details, mixture, parameters)),
         [section for section in sections if section.pictures or section.tables],
         facts,
+        tuple(section for section in spines if section.pictures or section.tables),
     )
 
 

@@ -130,6 +130,7 @@ class Chapter:
     graph: GraphView
     sections: list[Section]
     facts: list[HtmlTable]
+    before_graph: tuple[Section, ...] = ()  # what a reader wants first, where the graph is long
 
 
 def graph_view(diagram: Diagram, details: Callable[[str, int], Details] | None = None) -> GraphView:
