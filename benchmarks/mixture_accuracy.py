@@ -69,21 +69,21 @@ def simulation():
 
 def proteins():
     frame = read("proteins").select("phi", "psi", "tau", "ca_span")
-    held_out("proteins", frame, {"phi": "degrees", "psi": "degrees"}, -5.71)
+    held_out("proteins", frame, {"phi": "degrees", "psi": "degrees"}, -5.696)
 
 
 def jfk():
     frame = read("jfk_weather").select(*JFK_STEPS).drop_nulls().filter(pl.col("wind_speed") > 0)
-    held_out("JFK", frame, {"wind_dir": "degrees"}, -16.04, rounding=JFK_STEPS)
+    held_out("JFK", frame, {"wind_dir": "degrees"}, -16.011, rounding=JFK_STEPS)
 
 
 def somas():
-    held_out("somas", *shape_table("somas"), -45, gaussian_starts=0)
-    held_out("somas 1-4", *shape_table("somas"), -45, gaussian_starts=0, n_clusters=range(1, 5))
+    held_out("somas", *shape_table("somas"), -43, gaussian_starts=0)
+    held_out("somas 1-4", *shape_table("somas"), -43, gaussian_starts=0, n_clusters=range(1, 5))
 
 
 def spines():
-    held_out("spines", *shape_table("spines"), 62.0, folds=1, gaussian_starts=2)
+    held_out("spines", *shape_table("spines"), 66.4, folds=1, gaussian_starts=2)
 
 
 if __name__ == "__main__":
