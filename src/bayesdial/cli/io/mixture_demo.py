@@ -26,10 +26,10 @@ def show_weather_regimes() -> tuple[RegimeModel, pl.DataFrame]:
         f"Every fifth day is held out. {hours.height - complete.height:,} calm or incomplete hours are left "
         "out, as a Gaussian mixture cannot take them.\n"
     )
-    angles, train_alone, test_alone = {"wind_dir": "degrees"}, train.drop("time"), test.drop("time")
+    train_alone, test_alone = train.drop("time"), test.drop("time")
     with progress_bars():
-        model = RegimeModel(angles, _REGIMES, time="time", n_init=_STARTS).fit(train)
-        mixture = DirectionalMixture(angles, _REGIMES, n_init=_STARTS).fit(train_alone)
+        model = RegimeModel({"wind_dir": "degrees"}, _REGIMES, time="time", n_init=_STARTS).fit(train)
+        mixture = DirectionalMixture({"wind_dir": "degrees"}, _REGIMES, n_init=_STARTS).fit(train_alone)
     show(f"{model.summary()}\n")
     scores = {
         "RegimeModel, given the earlier hours": model.score(test),

@@ -93,7 +93,8 @@ def _separation(mixture: DirectionalMixture) -> str:
 
 def _of_cluster(mixture: DirectionalMixture, k: int, distances: np.ndarray) -> Finding:
     """Name the columns in which cluster `k` departs most from the whole, by `distances` [column]."""
-    fitted, marks = mixture.fitted_, []
+    fitted = mixture.fitted_
+    marks: list[str] = []
     means, _ = as_points(fitted.encoding, fitted.means, fitted.spreads)
     for node in np.argsort(-distances, kind="stable")[:_MARKS]:
         column, own = fitted.encoding.columns[node], fitted.means[k, node]
