@@ -41,7 +41,7 @@ class Timeline:
     @cached_property
     def is_first(self) -> np.ndarray:
         """[row] true where a track starts."""
-        return np.diff(self.tracks, prepend=-1) != 0
+        return np.asarray(np.diff(self.tracks, prepend=-1) != 0)
 
     @cached_property
     def offsets(self) -> np.ndarray:

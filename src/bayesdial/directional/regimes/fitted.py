@@ -121,7 +121,8 @@ class FittedRegimes:
     def score_samples(self, data: Any, n_jobs: int | None = 1) -> np.ndarray:
         read = self.read(data, n_jobs)
         logs = self.chain.filtered(read.tracks.timeline, read.log_densities, n_jobs).log_likelihoods
-        return read.tracks.in_table_order(logs - self.mixture.encoding.log_jacobians(read.values))
+        scores: np.ndarray = logs - self.mixture.encoding.log_jacobians(read.values)
+        return read.tracks.in_table_order(scores)
 
     def label(self, data: Any, n_jobs: int | None = 1) -> pl.DataFrame:
         read = self.read(data, n_jobs)
