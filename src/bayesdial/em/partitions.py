@@ -16,7 +16,7 @@ def k_means(rows: np.ndarray, weights: np.ndarray, n_clusters: int, rng: np.rand
         # A row begins with 1, so a total begins with the group's weight.
         used = totals[:, 0] > 0
         centres[used] = totals[used] / totals[used, :1]
-    return groups
+    return np.asarray(groups)
 
 
 def _spread_centres(

@@ -32,7 +32,8 @@ from bayesdial.sequences.learning.problem import LearningProblem
 from bayesdial.sequences.model.network import Counts, SequenceNetwork, label_parents
 from bayesdial.sequences.states.schema import Schema
 
-DEFAULT_TOL, DEFAULT_MAX_ITER = 1e-3, 300
+DEFAULT_TOL = 1e-3
+DEFAULT_MAX_ITER = 300
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,7 @@ class LabelEM(GraphEM[SequenceNetwork, LabelFit]):
         return state.objective
 
     def vector(self, state: LabelFit) -> np.ndarray:
-        return np.log(np.concatenate(_free_parameters(state.network)))
+        return np.asarray(np.log(np.concatenate(_free_parameters(state.network))))
 
     def step_from(self, vector: np.ndarray, like: LabelFit) -> LabelFit | None:
         # A jump may land anywhere. What is not finite there is refused, so it needs no warning.

@@ -149,7 +149,7 @@ class LabelBeliefs:
             return np.array([np.bincount(states, own, size) for own in self.weights_under(labels)])
         family = labels | {node}
         joint = self.weights_under(family).sum(axis=1).reshape(self.schema.shape(family))
-        return np.moveaxis(joint, sorted(family).index(node), -1).reshape(-1, size)
+        return np.asarray(np.moveaxis(joint, sorted(family).index(node), -1).reshape(-1, size))
 
     def source(self, allowed: Sequence[np.ndarray] = ()) -> StatisticsSource:
         """The statistics of any family, for a structure search."""
