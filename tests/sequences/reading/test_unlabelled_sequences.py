@@ -36,11 +36,14 @@ def test_windows_before_the_first_label_are_kept():
     assert y["y"].to_list() == [None, "on", "off"]
 
 
-def test_na_as_text_is_questioned_until_it_is_declared(path):
-    path.write_text(ROWS.replace(",\n2,2,b,\n", ",NA\n2,2,b,NA\n"))
-    with pytest.warns(bd.DataWarning, match="'NA' is read as a class"):
+@pytest.mark.parametrize("code", ["NA", "Unknown", "?", "-1"])
+def test_a_code_for_no_label_is_questioned_once_until_it_is_declared(path, code):
+    rows = ROWS.replace("no", "0").replace("yes", "1") if code == "-1" else ROWS
+    path.write_text(rows.replace(",\n2,2,b,\n", f",{code}\n2,2,b,{code}\n"))
+    with pytest.warns(bd.DataWarning, match="--na") as caught:
         bd.read_sequences(path, labels="y", unlabelled="keep")
-    assert bd.read_sequences(path, labels="y", unlabelled="keep", na=["NA"])[1]["y"][1] is None
+    assert len(caught) == 1
+    assert bd.read_sequences(path, labels="y", unlabelled="keep", na=[code])[1]["y"][1] is None
 
 
 def test_parts_on_disk_keep_them_too(path, tmp_path):

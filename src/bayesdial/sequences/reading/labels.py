@@ -12,6 +12,7 @@ from bayesdial.tables.text.header import UNNAMED
 from bayesdial.tables.timing.grouping import Groups, as_written, changes, check_plain_values, group_by_id
 from bayesdial.tables.timing.keywords import flag
 
+_WORDS_FOR_UNKNOWN = ("?", "unknown", "unlabelled", "unlabeled", "missing")
 _ID_NAMES = ("id", "sequence", "file", "filename", "name")
 
 
@@ -66,14 +67,12 @@ def per_sequence(column: pl.Series, table: Table, groups: Groups, what: str = "l
 
 
 def check_label(label: pl.Series, ids: pl.Series, source: str, keep_unlabelled: bool) -> None:
-    """Refuse a label with gaps or, if gaps are expected, question text that may stand for one."""
-    if keep_unlabelled and label.dtype == pl.String:
-        marks = label.filter(label.str.to_lowercase().is_in(NOT_AVAILABLE))
-        if len(marks):
-            warn(
-                f"{source}: in the label {label.name!r}, {shown(marks[0])} is read as a class. If it means "
-                f"unknown, name it in {flag('na')}."
-            )
+    """Refuse a label with gaps or, if gaps are expected, question a class that may stand for one."""
+    if keep_unlabelled and (marks := _marks_of_unknown(label)):
+        warn(
+            f"{source}: in the label {label.name!r}, {shown(marks[0])} is read as a class. If it stands for "
+            f"no label, name it in {flag('na')}."
+        )
     if label.null_count() and not keep_unlabelled:
         lacking = ids.filter(label.is_null()).to_list()
         noun, those = ("sequences", "those") if len(lacking) > 1 else ("sequence", "that")
@@ -82,6 +81,15 @@ def check_label(label: pl.Series, ids: pl.Series, source: str, keep_unlabelled: 
             f"{listing(lacking, 5)}. Fill it in, or remove {those} {noun}. To learn from unlabelled "
             f"sequences too, set {flag('unlabelled')} to keep."
         )
+
+
+def _marks_of_unknown(label: pl.Series) -> list[object]:
+    """The classes that people often write for "not labelled". Every column is checked for the likes of NA."""
+    classes = label.drop_nulls().unique(maintain_order=True).to_list()
+    if label.dtype.is_numeric():
+        # As in scikit-learn. Beside only one other value, -1 is a class.
+        return [-1] if len(classes) > 2 and [value for value in classes if value < 0] == [-1] else []
+    return [value for value in classes if str(value).lower() in _WORDS_FOR_UNKNOWN]
 
 
 class LabelTable:
