@@ -83,6 +83,7 @@ def somas():
 
 
 def spines():
+    held_out("spines 3", *shape_table("spines"), 66.4, folds=1, gaussian_starts=0, n_clusters=3, n_init=1)
     held_out("spines", *shape_table("spines"), 66.4, folds=1, gaussian_starts=2)
 
 
