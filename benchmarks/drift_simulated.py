@@ -90,6 +90,7 @@ class Shape:
 SHAPES = {
     "abrupt": Shape(),
     "gradual": Shape(ramp=6),
+    "slow": Shape(ramp=12),
     "parents": Shape(new_parents),
     "shares": Shape(new_shares),
     "slight": Shape(a_fifth_faster),
@@ -172,7 +173,7 @@ def false_alarms(learner: str, batches: list[Batch]) -> dict[str, float]:
     }
 
 
-def main(n_streams: int = 3, learner: str = "hc-shrinkage", *names: str) -> None:
+def main(n_streams: int = 2, learner: str = "hc-shrinkage", *names: str) -> None:
     warnings.simplefilter("ignore", bd.DataWarning)
     print("Wanted: adapt within .015 of 'since change', and ahead of 'partial_fit' and 'last batch'.")
     print("On a steady stream, at most .05 of the batches raise an alarm.")

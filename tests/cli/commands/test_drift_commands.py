@@ -52,6 +52,11 @@ def test_adapt_takes_columns_that_come_and_go(run):
     assert bd.load("new.json").features_ == ["heat", "power", "rate"]
 
 
+def test_adapt_does_not_call_a_batch_steady_that_it_could_not_test(run):
+    sensors(10, 3, offset=1.0).write_csv("few.csv")
+    assert "once adapt has been given 20 sequences" in run("adapt model.json few.csv -o new.json").out
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

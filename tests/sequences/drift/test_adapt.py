@@ -138,6 +138,13 @@ def test_a_refused_batch_leaves_the_model_as_it_was():
     assert model.fitted_ is before
 
 
+def test_a_model_of_format_1_adapts():
+    model = bd.load(SAVED.with_name("network-format-1.json"))
+    X = model.sample(100, random_state=0)
+    model.adapt(X).adapt(replace(X, times=X.times / 5))
+    assert model.changes_["batch", "node"].rows() == [(2, "door"), (2, "light")]
+
+
 def test_a_saved_stream_goes_on():
     model = bd.load(SAVED).adapt(sensors(30, 5, offset=1.0), "worn")
     assert model.changes_["batch", "node"].rows() == [(1, "flow")]

@@ -110,6 +110,8 @@ def test_a_small_offset_shows_beside_the_other_sensors(rig):
 def test_spikes_outside_the_range_and_new_states_are_noticed(rig, model):
     spiked = sensors(60, 1).with_columns(heat=pl.when(pl.col("t") == 7).then(1e3).otherwise("heat"))
     assert marked(rig.drift(spiked, "worn", reasons=True))["heat"] == "has left its range"
+    dead = sensors(30, 1).with_columns(heat=pl.lit(None, pl.Float64))
+    assert marked(rig.drift(dead, "worn", reasons=True)) == {"heat": "has missing values"}
     X, y = jumping(50, 1)
     renamed = replace(X, frame=X.frame.with_columns(pl.col("X3").replace(2, 7)))
     assert marked(model.drift(renamed, y, reasons=True)) == {"X3": "has new states"}

@@ -56,12 +56,16 @@ def command(
 
 
 def _show_changes(before: "FittedCTBN", after: "FittedCTBN") -> None:
+    from bayesdial.sequences.drift.levels import FEWEST_SEQUENCES
+
     assert after.stream is not None
     earlier = 0 if before.stream is None else before.stream.n_batches
     changes = [change for change in after.stream.changes if change.batch > earlier]
     for batch, node, reason in changes:
         show(f"Batch {batch - earlier}: {node} {reason}.")
-    if not changes:
+    if len(after.stream.recent.sequences) < FEWEST_SEQUENCES:
+        show(f"Changes are looked for once adapt has been given {FEWEST_SEQUENCES} sequences.")
+    elif not changes:
         show("No change was found.")
     for node, parents in after.parents.items():
         if parents != before.parents.get(node):

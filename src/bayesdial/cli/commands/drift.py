@@ -64,7 +64,10 @@ def _with_any_labels(
             raise
         unlabelled = open_for_model(fitted, data, reading | {"labels": None, "label_table": None}, groups)
         note(f"The labels could not be read: {error}")
-        note("So this test goes without them, and a new mix of classes can look like drift of the features.")
+        note(
+            "So this test goes without them. A new mix of classes can then look like drift, "
+            "and a sound sensor can be named in place of a faulty one."
+        )
         return unlabelled
 
 

@@ -155,7 +155,9 @@ class Yardstick:
     def _novelties(self, node: int, sequences: Sequences, cases: Cases) -> list[DriftFinding]:
         """Whether many sequences have states that training never saw, or numbers outside its range."""
         feature, starts = self.network.schema.features[node], sequences.offsets[:-1]
-        is_novel = {"has new states": np.maximum.reduceat(cases.data.columns[node], starts) == feature.size}
+        # Every number falls into some bin, so the only state that can be new to bins is "missing".
+        reason = "has missing values" if feature.is_cut else "has new states"
+        is_novel = {reason: np.maximum.reduceat(cases.data.columns[node], starts) == feature.size}
         if feature.name in self.ranges.ends:
             numbers = feature.numbers(find_column(sequences.frame, feature.name, "feature"))
             # A range holds only finite values, so an infinite one would stay outside whatever is learned.
