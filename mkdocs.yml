@@ -8,6 +8,7 @@ nav:
   - Tutorials:
       - Event sequences: sequences.md
       - Forecasts: forecasts.md
+      - Following drift: drift.md
       - Types of sequence: types.md
       - Tables with angles: angles.md
       - Clusters to trust: clusters.md
