@@ -4,8 +4,6 @@ Each version runs in processes of its own, in turn, and only through public name
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 import warnings
@@ -14,13 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import timed
+from harness import CURRENT_SOURCE, measure_version, released_source, timed
 from table3 import LABELS, table3
 
 import bayesdial as bd
 
-RELEASE = "197ea56"
-ROOT = Path(__file__).parents[1]
 ROUNDS = 2
 
 
@@ -66,19 +62,12 @@ def measure(folder: Path) -> dict[str, float]:
     }
 
 
-def measure_version(source: Path, folder: Path) -> dict[str, float]:
-    environment = os.environ | {"PYTHONPATH": str(source)}
-    return dict(json.loads(subprocess.check_output([sys.executable, __file__, folder], env=environment)))
-
-
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, released_source() as release:
         folder = Path(scratch)
-        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
         write_inputs(folder)
         rounds = [
-            (measure_version(folder / "src", folder), measure_version(ROOT / "src", folder))
+            (measure_version(release, __file__, folder), measure_version(CURRENT_SOURCE, __file__, folder))
             for _ in range(ROUNDS)
         ]
     print(f"{'':32}{'released':>12}{'now':>12}{'ratio':>8}")
