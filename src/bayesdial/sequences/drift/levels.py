@@ -271,7 +271,7 @@ class _Regressions:
         return np.argsort(-np.abs(values.T @ values), axis=1, kind="stable")
 
     def partners(self, column: int, moved: set[int]) -> tuple[int, ...]:
-        count = np.count_nonzero(~np.isnan(self._training.values[:, column]))
+        count = int(np.count_nonzero(~np.isnan(self._training.values[:, column])))
         others = [other for other in self._by_likeness[column].tolist() if other != column]
         nearest = others[: min(_MOST_PARTNERS, count // _SEQUENCES_A_PARTNER)]
         return tuple(other for other in nearest if other not in moved)

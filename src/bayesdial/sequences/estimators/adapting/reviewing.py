@@ -1,6 +1,7 @@
 """A review: learn again all that the recent sequences now know better than the model does."""
 
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -57,7 +58,7 @@ def reviewed(settings: SequenceSettings, fitted: Fitted, seed: int) -> Fitted:
     if isinstance(fitted, FittedClassifier) and isinstance(result, FittedClassifier) and settings.refines:
         renewed = _with_new_refinement(settings, fitted, result, seed)
         if renewed is not None:
-            result = renewed
+            result = cast(Fitted, renewed)
         elif fitted.refinement is not None and result.schema != fitted.schema:
             # The old refinement stays, and it reads the old bins.
             result = with_network(recut=False)
