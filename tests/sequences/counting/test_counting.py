@@ -66,13 +66,17 @@ def test_lists_take_new_weights_without_being_built_again(case):
         np.testing.assert_allclose(counted.time, time, rtol=1e-8)
 
 
+@pytest.mark.parametrize("share_rows", [True, False])
 @pytest.mark.parametrize("size", [3, 300])
-def test_long_lists_and_wide_states(size):
+def test_long_lists_and_wide_states(size, share_rows):
     rng, rows = np.random.default_rng(0), 6000
     columns = {
         0: rng.integers(size, size=rows).astype(np.uint16),
         1: rng.integers(2, size=rows).astype(np.uint16),
     }
+    if not share_rows:
+        # One feature changes in even rows, and the other in odd ones.
+        columns = {0: columns[0].repeat(2)[:rows], 1: columns[1].repeat(2)[1 : rows + 1]}
     columns = {node: column.astype(np.uint8) if size < 256 else column for node, column in columns.items()}
     data = EncodedSequences(
         columns, rng.random(rows).cumsum(), np.array([0, 2500, rows]), np.array([[0], [1]])

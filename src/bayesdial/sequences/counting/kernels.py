@@ -13,9 +13,9 @@ import numpy as np
 from bayesdial.runtime.compiled import kernel
 
 # Entries indexed at a time: enough to vectorise, few enough to stay in the first-level cache.
-_BATCH = 2048
+_BATCH = 512
 # The most sums that `_add_by_target` keeps, so that they stay in the cache.
-_CACHED_CELLS = 2**18
+_CACHED_CELLS = 2**16
 
 # The arrays before, in_turn, targets, owners, weighted ticks and starts of `ChangeLists`.
 Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -85,9 +85,9 @@ def _find_cells(
     states: np.ndarray, nodes: np.ndarray, sizes: np.ndarray, start: int, cells: np.ndarray
 ) -> None:
     """Fill `cells` with the nodes' joint state from entry `start` on, given states [variable, entry]."""
-    cells[:] = 0
-    for node in nodes:
-        _append_axis(cells, states[node, start : start + len(cells)], sizes[node])
+    for place, node in enumerate(nodes):
+        # A size of zero wipes what the buffer held.
+        _append_axis(cells, states[node, start : start + len(cells)], sizes[node] if place else 0)
 
 
 @kernel
@@ -134,24 +134,31 @@ def _count_family(
     """Add the last node's jumps [cell, target] and the ticks [cell] to flat tables."""
     before, in_turn, targets, owners, ticks, starts = lists
     own, ends = nodes[-1], len(starts) - 2  # the list of ends follows those of the features
-    buffer = np.empty(_BATCH, np.uint32)
-    for start in range(starts[own], starts[own + 1], _BATCH):
-        cells = buffer[: min(_BATCH, starts[own + 1] - start)]
-        _find_cells(before, nodes, sizes, start, cells)
-        _append_axis(cells, targets[start : start + len(cells)], sizes[own])
-        for entry in range(len(cells)):
-            jumps[cells[entry]] += 1.0 if weights is None else weights[owners[start + entry]]
+    # Where no changes share a row, a jump lies in the cell of its moment, and one pass can tally both.
+    in_one_pass = weights is None and before.ctypes.data == in_turn.ctypes.data
+    has_jumps = False
     # How far apart two cells lie that differ by one in this node's state.
     stride = len(time)
     for node in nodes:
         stride //= sizes[node]
-        if node < ends:  # a label never changes
-            own_list = slice(starts[node], starts[node + 1])
-            is_small = 2 * len(time) * sizes[node] < min(own_list.stop - own_list.start, _CACHED_CELLS)
-            if is_small:
-                _add_by_target(in_turn, targets, ticks, own_list, nodes, sizes, sizes[node], stride, time)
-            else:
-                _add_directly(in_turn, targets, ticks, own_list, nodes, sizes, node, stride, time)
+        if node >= ends:  # a label never changes
+            continue
+        entries = int(starts[node]), int(starts[node + 1])
+        is_small = 2 * len(time) * sizes[node] < min(entries[1] - entries[0], _CACHED_CELLS)
+        if is_small:
+            has_jumps = in_one_pass and node == own
+            tally = jumps if has_jumps else jumps[:0]
+            _add_by_target(in_turn, targets, ticks, entries, nodes, sizes, sizes[node], stride, time, tally)
+        else:
+            _add_directly(in_turn, targets, ticks, entries, nodes, sizes, node, stride, time)
+    buffer = np.empty(_BATCH, np.uint32)
+    if not has_jumps:
+        for start in range(starts[own], starts[own + 1], _BATCH):
+            cells = buffer[: min(_BATCH, starts[own + 1] - start)]
+            _find_cells(before, nodes, sizes, start, cells)
+            _append_axis(cells, targets[start : start + len(cells)], sizes[own])
+            for entry in range(len(cells)):
+                jumps[cells[entry]] += 1.0 if weights is None else weights[owners[start + entry]]
     # A sequence enters its first cell at tick 0, which adds nothing, and leaves its last at its end.
     for start in range(starts[ends], starts[ends + 1], _BATCH):
         cells = buffer[: min(_BATCH, starts[ends + 1] - start)]
@@ -165,7 +172,7 @@ def _add_directly(
     states: np.ndarray,
     targets: np.ndarray,
     ticks: np.ndarray,
-    entries: slice,
+    entries: tuple[int, int],
     nodes: np.ndarray,
     sizes: np.ndarray,
     mover: int,
@@ -173,16 +180,18 @@ def _add_directly(
     time: np.ndarray,
 ) -> None:
     """Add each change's moment to the cell that it leaves, and take it from the cell that it enters."""
-    buffer = np.empty(_BATCH, np.uint32)
-    for start in range(entries.start, entries.stop, _BATCH):
-        cells = buffer[: min(_BATCH, entries.stop - start)]
+    buffer, entered = np.empty(_BATCH, np.uint32), np.empty(_BATCH, np.uint32)
+    for start in range(entries[0], entries[1], _BATCH):
+        cells = buffer[: min(_BATCH, entries[1] - start)]
         _find_cells(states, nodes, sizes, start, cells)
         source, target, moments = states[mover, start:], targets[start:], ticks[start:]
+        # A loop of its own, so that it is vectorised.
         for entry in range(len(cells)):
-            left = cells[entry]
-            entered = np.uint32(left + stride * (np.int64(target[entry]) - source[entry]))
-            time[left] += moments[entry]
-            time[entered] -= moments[entry]
+            entered[entry] = cells[entry] + np.uint32(stride) * (np.uint32(target[entry]) - source[entry])
+        for entry in range(len(cells)):
+            moment = moments[entry]
+            time[cells[entry]] += moment
+            time[entered[entry]] -= moment
 
 
 @kernel
@@ -190,22 +199,29 @@ def _add_by_target(
     states: np.ndarray,
     targets: np.ndarray,
     ticks: np.ndarray,
-    entries: slice,
+    entries: tuple[int, int],
     nodes: np.ndarray,
     sizes: np.ndarray,
     size: int,
     stride: int,
     time: np.ndarray,
+    jumps: np.ndarray,
 ) -> None:
-    """The same for a small table, with one write a change: first sum the moments by cell and target."""
+    """The same for a small table, with one write a change: first sum the moments by cell and target.
+
+    The changes are counted in `jumps` [cell, target] on the way, unless that is empty.
+    """
     sums, buffer = np.zeros(len(time) * size, np.int64), np.empty(_BATCH, np.uint32)
-    for start in range(entries.start, entries.stop, _BATCH):
-        cells = buffer[: min(_BATCH, entries.stop - start)]
+    for start in range(entries[0], entries[1], _BATCH):
+        cells = buffer[: min(_BATCH, entries[1] - start)]
         _find_cells(states, nodes, sizes, start, cells)
         _append_axis(cells, targets[start : start + len(cells)], size)
         moments = ticks[start:]
         for entry in range(len(cells)):
-            sums[cells[entry]] += moments[entry]
+            cell = cells[entry]
+            sums[cell] += moments[entry]
+            if len(jumps):
+                jumps[cell] += 1.0
     for cell in range(len(time)):
         state = cell // stride % size
         for target in range(size):

@@ -5,7 +5,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
@@ -59,7 +59,7 @@ class FamilyStatistics:
 
     def only(self, allowed: np.ndarray) -> Self:
         """The same statistics, of a feature that can make only these jumps [from, to]."""
-        return replace(self, allowed=allowed)
+        return type(self)(self.jumps, self.time, allowed, self.gain)
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.jumps + other.jumps, self.time + other.time, self.allowed)

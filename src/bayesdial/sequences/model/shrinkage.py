@@ -7,6 +7,7 @@ log marginal likelihood.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +22,10 @@ STRENGTHS = 2.0 ** np.array([-1, 0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 22])
 _USUAL_PLACE = 4
 # A state that is this many times briefer than its feature's mean stay keeps a pace of its own.
 _FAR_BRIEFER = 1000
-# Past this, a sum of integer counts could overflow.
-_LARGEST_WHOLE = 2**32
+# Whole counts below this recur in a large table, and each is worked out once.
+_RECURRING = 256
+# From here on Stirling's series is exact to rounding, and a difference of two log Γ is not.
+_LARGE_BASE = 500
 
 
 class _RatePrior(NamedTuple):
@@ -85,14 +88,50 @@ def _fit_table(counts: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def _fit_rates(statistics: FamilyStatistics) -> _RatePrior:
-    jumps, time = statistics.jumps.sum(0), statistics.time.sum(0)
-    exit_rates = _parent_free_exit_rates(jumps.sum(-1), time)
-    shares = (jumps + 0.5) * statistics.has_rate
+    time, size = statistics.time, statistics.time.shape[1]
+    exits = statistics.jumps @ np.ones(size)
+    jump_counts, exit_counts = _distinct(statistics.jumps.reshape(len(time), -1)), _distinct(exits)
+    columns, counts, repeats = jump_counts
+    all_jumps = np.bincount(columns, counts * repeats, size**2).reshape(size, size)
+    exit_rates = _parent_free_exit_rates(all_jumps.sum(-1), time.sum(0))
+    shares = (all_jumps + 0.5) * statistics.has_rate
     shares /= np.maximum(shares.sum(-1, keepdims=True), 0.5)
-    counts = _whole_if_exact(statistics.jumps)
-    of_exits, exit_strength = _best_strength(counts, statistics.time, exit_rates, shares, STRENGTHS, True)
-    of_jumps, jump_strength = _best_strength(counts, statistics.time, exit_rates, shares, STRENGTHS, False)
-    return _RatePrior(exit_rates, exit_strength, shares, jump_strength, of_exits + of_jumps)
+    expected_exits, all_exits = (time * exit_rates).ravel(), all_jumps.sum(-1)
+
+    def of_exits(strength: float) -> float:
+        """The evidence of when states were left, under Gamma priors."""
+        rising = _log_rising(np.full(size, strength), *exit_counts)
+        waiting = _waiting(exits.ravel(), expected_exits, strength)
+        return float(rising - waiting + all_exits @ np.log(exit_rates / strength))
+
+    def of_jumps(strength: float) -> float:
+        """The evidence of where the jumps went, under Dirichlet priors."""
+        imagined_exits = strength * (size - 1)
+        rising = _log_rising(imagined_exits * shares.ravel(), *jump_counts)
+        return rising - _log_rising(np.full(size, imagined_exits), *exit_counts)
+
+    exit_evidence, exit_strength = _best_strength(of_exits)
+    jump_evidence, jump_strength = _best_strength(of_jumps)
+    return _RatePrior(exit_rates, exit_strength, shares, jump_strength, exit_evidence + jump_evidence)
+
+
+def _best_strength(evidence_at: Callable[[float], float]) -> tuple[float, float]:
+    """The best evidence, and its strength.
+
+    Walks up the strengths from a usual one while the evidence rises, or down if the first step does not.
+    """
+    best, best_place = -math.inf, -1
+    place, step = _USUAL_PLACE, 1
+    while 0 <= place < len(STRENGTHS):
+        evidence = evidence_at(STRENGTHS[place])
+        if evidence > best:
+            best, best_place = evidence, place
+            place += step
+        elif best_place == _USUAL_PLACE and step == 1:
+            place, step = _USUAL_PLACE - 1, -1
+        else:
+            break
+    return best, STRENGTHS[best_place]
 
 
 def _parent_free_exit_rates(exits: np.ndarray, time: np.ndarray) -> np.ndarray:
@@ -108,100 +147,57 @@ def _parent_free_exit_rates(exits: np.ndarray, time: np.ndarray) -> np.ndarray:
     return rates
 
 
-def _whole_if_exact(counts: np.ndarray) -> np.ndarray:
-    """The counts as integers if that loses nothing. The kernels take either, and are faster on integers."""
-    whole = np.empty(counts.shape, np.int64)
-    return whole if _copy_whole(counts.ravel(), whole.ravel()) else counts
-
-
 @kernel
-def _copy_whole(counts: np.ndarray, whole: np.ndarray) -> bool:
-    """Copy counts [cell] into integers [cell], and stop at the first that is not a whole number."""
-    for cell in range(len(counts)):
-        whole[cell] = counts[cell]
-        if whole[cell] != counts[cell] or counts[cell] > _LARGEST_WHOLE:
-            return False
-    return True
+def _distinct(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The counts above zero in a table [row, column], as three lists: column, count, and how often it occurs.
 
-
-@kernel
-def _log_rising(base: float, count: float) -> float:
-    """log Γ(base + count) − log Γ(base). For a small whole count, as most are, a product is quicker."""
-    if count > 8 or count != int(count):
-        return math.lgamma(base + count) - math.lgamma(base)
-    product = 1.0
-    for step in range(int(count)):
-        product *= base + step
-    return math.log(product)
-
-
-@kernel
-def _exit_evidence(jumps: np.ndarray, time: np.ndarray, exit_rates: np.ndarray, strength: float) -> float:
-    """The evidence of when states were left, under Gamma priors with these means [state]."""
-    total = 0.0
-    for configuration in range(len(time)):
-        for state in range(len(exit_rates)):
-            exits, held = jumps[configuration, state].sum(), time[configuration, state]
-            if exits > 0 or held > 0:
-                imagined_time = strength / exit_rates[state]
-                total += _log_rising(strength, exits) - exits * math.log(imagined_time + held)
-                total -= strength * math.log1p(held / imagined_time)
-    return total
-
-
-@kernel
-def _jump_evidence(jumps: np.ndarray, shares: np.ndarray, strength: float) -> float:
-    """The evidence of where the jumps went, under Dirichlet priors with these means [from, to]."""
-    size = len(shares)
-    total, imagined_exits = 0.0, strength * (size - 1)
-    # In a large table the same small whole counts recur, so `_log_rising` is listed up to this count,
-    # for each target and then for the sum over targets.
-    most = int(min(len(jumps) // 2, 8 * jumps.sum() / jumps.size + 8))
-    listed = np.zeros((size + 1, most + 1))
-    for state in range(size):
-        bases = np.append(imagined_exits * shares[state], imagined_exits)
-        for target in range(size + 1):
-            if bases[target] > 0:
-                for count in range(most):
-                    listed[target, count + 1] = listed[target, count] + math.log(bases[target] + count)
-        for configuration in range(len(jumps)):
-            exits = 0
-            for target in range(size):
-                seen = jumps[configuration, state, target]
-                exits += seen
-                is_listed = seen <= most and seen == int(seen)
-                total += listed[target, int(seen)] if is_listed else _log_rising(bases[target], seen)
-            is_listed = exits <= most and exits == int(exits)
-            total -= listed[size, int(exits)] if is_listed else _log_rising(imagined_exits, exits)
-    return total
-
-
-@kernel
-def _best_strength(
-    jumps: np.ndarray,
-    time: np.ndarray,
-    exit_rates: np.ndarray,
-    shares: np.ndarray,
-    strengths: np.ndarray,
-    of_exits: bool,
-) -> tuple[float, float]:
-    """The best evidence of the exits or of the jumps, and its strength.
-
-    Walks up the strengths from a usual one while the evidence rises, or down if the first step does not.
-    `jumps` is [parent states, from, to], and `time` [parent states, state].
+    A large table has few different counts, so the evidence at each strength costs little.
     """
-    best, best_place = -np.inf, -1
-    place, step = _USUAL_PLACE, 1
-    while 0 <= place < len(strengths):
-        if of_exits:
-            evidence = _exit_evidence(jumps, time, exit_rates, strengths[place])
+    rows, width = table.shape
+    most = min(_RECURRING, rows)
+    occurrences = np.zeros((width, most), np.int64)
+    columns, counts, repeats = np.empty(table.size, np.int64), np.empty(table.size), np.empty(table.size)
+    listed = 0
+    for row in range(rows):
+        for column in range(width):
+            count = table[row, column]
+            if count < most and count == int(count):
+                occurrences[column, int(count)] += 1
+            else:
+                columns[listed], counts[listed], repeats[listed] = column, count, 1.0
+                listed += 1
+    for column in range(width):
+        for whole in range(1, most):
+            if occurrences[column, whole]:
+                columns[listed], counts[listed], repeats[listed] = column, whole, occurrences[column, whole]
+                listed += 1
+    return columns[:listed], counts[:listed], repeats[:listed]
+
+
+@kernel
+def _log_rising(bases: np.ndarray, columns: np.ndarray, counts: np.ndarray, repeats: np.ndarray) -> float:
+    """Σ log Γ(base + count) − log Γ(base) over the lists of `_distinct`, given the bases [column]."""
+    of_bases = np.empty(len(bases))
+    for column in range(len(bases)):
+        of_bases[column] = math.lgamma(bases[column])
+    total = 0.0
+    for entry in range(len(counts)):
+        base, count = bases[columns[entry]], counts[entry]
+        top = base + count
+        if base < _LARGE_BASE:
+            rising = math.lgamma(top) - of_bases[columns[entry]]
         else:
-            evidence = _jump_evidence(jumps, shares, strengths[place])
-        if evidence > best:
-            best, best_place = evidence, place
-            place += step
-        elif best_place == _USUAL_PLACE and step == 1:
-            place, step = _USUAL_PLACE - 1, -1
-        else:
-            break
-    return best, strengths[best_place]
+            rising = (base - 0.5) * math.log1p(count / base) + count * (math.log(top) - 1)
+            rising -= count / (12 * base * top)
+        total += repeats[entry] * rising
+    return total
+
+
+@kernel
+def _waiting(exits: np.ndarray, expected: np.ndarray, strength: float) -> float:
+    """Σ (exits + strength) · log(1 + expected / strength), for exits [cell] and those expected [cell]."""
+    total = 0.0
+    for cell in range(len(exits)):
+        if expected[cell] > 0:
+            total += (exits[cell] + strength) * math.log1p(expected[cell] / strength)
+    return total
