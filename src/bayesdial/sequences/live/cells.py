@@ -38,7 +38,7 @@ class CellCoder:
         self._schema, self._read_as_states = schema, set[int]().union(*of_states)
         self.nodes = sorted(fitted.predictor.features)
         self.features = [schema.features[node] for node in self.nodes]
-        self.names = [column.name for column in (*self.features, *schema.covariates)]
+        self.names = [own.name for own in self.features] + [own.name for own in schema.covariates]
         self.width = len(self.nodes) + schema.n_terms
         self._missing, self._are_visits = reading.get("missing", "carry"), fitted.network.visits is not None
         self.carries = self._missing == "carry"

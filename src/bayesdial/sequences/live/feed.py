@@ -41,7 +41,7 @@ class Stretches:
     @property
     def lasts(self) -> np.ndarray:
         """Each stretch's last row [sequence]."""
-        return self.offsets[1:] - 1
+        return np.asarray(self.offsets[1:] - 1)
 
 
 class Feed:
