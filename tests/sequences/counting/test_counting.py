@@ -12,6 +12,9 @@ from bayesdial.sequences.counting.counters import count_blocks
 from bayesdial.sequences.counting.requests import Family, FinishedStays, FirstStates, StepCount
 from bayesdial.sequences.states.schema import EncodedSequences
 
+# With 0, the states are kept by row.
+CHANGES_A_ROW = st.sampled_from([0, 16])
+
 
 def any_family(data, sizes, rng):
     node = rng.randrange(len(data.columns))
@@ -19,13 +22,14 @@ def any_family(data, sizes, rng):
 
 
 @settings(max_examples=100)
-@given(coded_data(), st.randoms(), st.sampled_from([(7, 500), (2**17, 2**28)]))
-def test_change_lists_count_as_the_row_scan_does(case, rng, bounds):
+@given(coded_data(), st.randoms(), st.sampled_from([(7, 500), (2**17, 2**28)]), CHANGES_A_ROW)
+def test_change_lists_count_as_the_row_scan_does(case, rng, bounds, most_changes):
     data, sizes = case
     node, parents = any_family(data, sizes, rng)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(changes, "_STRETCH", bounds[0])
         patch.setattr(changes, "LARGEST_BLOCK_BYTES", bounds[1])
+        patch.setattr(changes, "_MOST_CHANGES_A_ROW", most_changes)
         counted, steps = count_blocks(changes.change_lists(data, sizes), [Family(node, parents), StepCount()])
     jumps, time = row_scan(data, sizes, node, parents)
     np.testing.assert_array_equal(counted.jumps, jumps)
@@ -35,8 +39,14 @@ def test_change_lists_count_as_the_row_scan_does(case, rng, bounds):
 
 
 @settings(max_examples=100)
-@given(coded_data(), st.randoms(), st.sampled_from([1e-9, 1.0, 1e9]), st.sampled_from([500, 2**28]))
-def test_any_weights_count_as_the_row_scan_does(case, rng, scale, block_bytes):
+@given(
+    coded_data(),
+    st.randoms(),
+    st.sampled_from([1e-9, 1.0, 1e9]),
+    st.sampled_from([500, 2**28]),
+    CHANGES_A_ROW,
+)
+def test_any_weights_count_as_the_row_scan_does(case, rng, scale, block_bytes, most_changes):
     data, sizes = case
     weights = scale * np.array([rng.choice([0, 1, 2, rng.uniform(0.1, 3)]) for _ in range(len(data))])
     data = replace(data, weights=weights)
@@ -44,6 +54,7 @@ def test_any_weights_count_as_the_row_scan_does(case, rng, scale, block_bytes):
     requests = [Family(node, parents), FirstStates(node, frozenset()), StepCount()]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(changes, "LARGEST_BLOCK_BYTES", block_bytes)
+        patch.setattr(changes, "_MOST_CHANGES_A_ROW", most_changes)
         counted, firsts, steps = count_blocks(changes.change_lists(data, sizes), requests)
     jumps, time = row_scan(data, sizes, node, parents)
     np.testing.assert_allclose(counted.jumps, jumps, rtol=1e-12, atol=0)
@@ -66,9 +77,20 @@ def test_lists_take_new_weights_without_being_built_again(case):
         np.testing.assert_allclose(counted.time, time, rtol=1e-8)
 
 
-@pytest.mark.parametrize("share_rows", [True, False])
+def test_lists_of_features_that_change_together_grow_linearly():
+    def bytes_for(features):
+        rng, rows = np.random.default_rng(0), 400
+        columns = dict(enumerate(rng.integers(3, size=(features, rows), dtype=np.uint8)))
+        data = EncodedSequences(columns, np.arange(rows) * 1.0, np.array([0, rows]), np.zeros((1, 0), int))
+        return sum(block.nbytes for block in changes.change_lists(data, [3] * features))
+
+    assert bytes_for(500) < 11 * bytes_for(50)
+
+
+@pytest.mark.parametrize(("share_rows", "most_changes"), [(True, 0), (True, 16), (False, 16)])
 @pytest.mark.parametrize("size", [3, 300])
-def test_long_lists_and_wide_states(size, share_rows):
+def test_long_lists_and_wide_states(size, share_rows, most_changes, monkeypatch):
+    monkeypatch.setattr(changes, "_MOST_CHANGES_A_ROW", most_changes)
     rng, rows = np.random.default_rng(0), 6000
     columns = {
         0: rng.integers(size, size=rows).astype(np.uint16),
@@ -105,7 +127,9 @@ def test_each_sequence_and_each_of_its_beginnings_counts_as_the_row_scan_does(ca
             np.testing.assert_allclose(so_far, row_scan(beginning, sizes, node, parents)[index].ravel())
 
 
-def test_finished_stays_are_those_that_began_and_ended_in_view():
+@pytest.mark.parametrize("most_changes", [0, 16])
+def test_finished_stays_are_those_that_began_and_ended_in_view(most_changes, monkeypatch):
+    monkeypatch.setattr(changes, "_MOST_CHANGES_A_ROW", most_changes)
     states = np.array([0, 1, 1, 0, 1, 0, 1, 0], np.uint8)
     data = EncodedSequences(
         {0: states}, np.array([0, 1, 2, 4, 9, 0, 5, 7.0]), np.array([0, 5, 8]), np.zeros((2, 0), int)
@@ -123,6 +147,7 @@ def test_cache_is_bounded_and_keeps_what_was_used_last(monkeypatch):
             return requests
 
     monkeypatch.setattr(source, "CACHE_CELLS", 250)
+    monkeypatch.setattr(source, "_MOST_RECENT_FAMILIES", 1)
     counter = Recorder()
     cached = source.StatisticsSource(counter, [2, 2, 2], 1)
     for node in [0, 1, 0, 2, 0, 1]:

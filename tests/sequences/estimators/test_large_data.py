@@ -50,22 +50,24 @@ def assert_same_model(found, expected):
 @pytest.mark.parametrize(
     "learner", ["auto", "hc-bic", "ctpc", "mb-ctpc:erlang", "hybrid-1", "hiton", "hc-cll-bic"]
 )
-def test_every_learner_from_parts_that_are_read_again_each_round(table, parts, learner, monkeypatch):
+def test_every_learner_from_lists_in_a_scratch_file(table, parts, learner, monkeypatch):
     expected = bd.CTBNClassifier(learner).fit(*bd.read_sequences(table, labels=LABELS))
     monkeypatch.setattr(training, "HELD_BYTES", 0)
     assert_same_model(bd.CTBNClassifier(learner).fit(*bd.scan_sequences(parts, labels=LABELS)), expected)
 
 
-def test_features_share_their_rounds(parts, monkeypatch):
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("learner", ["hc-bic", "ctpc"])
+def test_rounds_serve_many_families_on_no_more_threads_than_asked_for(parts, learner, n_jobs, monkeypatch):
     monkeypatch.setattr(training, "HELD_BYTES", 0)
-    rounds, count = [], LocalCounter.count
+    data, threads, count = bd.scan_sequences(parts, labels=LABELS), [], LocalCounter.count
     monkeypatch.setattr(
-        LocalCounter, "count", lambda self, requests: rounds.append(1) or count(self, requests)
+        LocalCounter, "count", lambda *given: threads.append(threading.active_count()) or count(*given)
     )
-    for learner in ("hc-bic", "ctpc"):
-        rounds.clear()
-        model = bd.CTBNClassifier(learner).fit(*bd.scan_sequences(parts, labels=LABELS))
-        assert len(rounds) <= 7 < model.n_families_ / 3
+    before = threading.active_count()
+    model = bd.CTBNClassifier(learner, n_jobs=n_jobs).fit(*data)
+    assert len(threads) < model.n_families_ / 2
+    assert max(threads) - before <= (n_jobs if n_jobs > 1 else 0)
 
 
 def test_interleaved_and_oversized_parts_predict_and_evaluate_alike(table, tmp_path, monkeypatch):

@@ -2,6 +2,9 @@
 
 An entry of a list holds the moment of one change, and the state of every variable at that moment.
 Counting a family then reads only its members' lists, and not every row.
+
+Where many features change in the same row, each of their entries would repeat that row, and memory would
+grow with the square of the features. There the states are kept once, by row, and an entry names its row.
 """
 
 import math
@@ -14,12 +17,14 @@ import numpy as np
 
 from bayesdial.errors import warn
 from bayesdial.runtime.threads import map_threads
-from bayesdial.sequences.counting import kernels
+from bayesdial.sequences.counting import kernels, row_kernels
 from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, EncodedSequences
 
 LARGEST_BLOCK_BYTES = 2**28
 # What an entry takes besides a byte for each variable: its target, owner and moment.
 _ENTRY_BYTES = 13
+# With more changes than this in an average row, the states are kept by row.
+_MOST_CHANGES_A_ROW = 16
 # The rows that are read at a time.
 _STRETCH = 2**17
 # A state's mean stay must last this many ticks for its rates to be right to three digits.
@@ -51,6 +56,8 @@ class ChangeLists:
         moments: When each change happened.
         weighted_moments: The same, each multiplied by the weight of its sequence.
         weights: How many times each sequence counts [sequence]; None is once each.
+        rows: If the states are kept by row, the row before each change [entry]. `before` and `in_turn` are
+            then one array [variable, row].
     """
 
     sizes: np.ndarray
@@ -64,6 +71,20 @@ class ChangeLists:
     moments: Moments
     weighted_moments: Moments
     weights: np.ndarray | None = None
+    rows: np.ndarray | None = None
+
+    def states_before(self, entries: slice) -> np.ndarray:
+        """Every variable's state in the row before these changes [variable, entry]."""
+        return self.before[:, entries if self.rows is None else self.rows[entries]]
+
+    def count(self, members: np.ndarray, bounds: np.ndarray, jumps: np.ndarray, time: np.ndarray) -> None:
+        """Add some families' statistics to flat tables. `kernels.count_families` describes the arrays."""
+        ticks, tick = self.weighted_moments.ticks, self.weighted_moments.tick
+        count, states = kernels.count_families, (self.before, self.in_turn)
+        if self.rows is not None:
+            count, states = row_kernels.count_families, (self.before, self.rows)
+        lists = *states, self.targets, self.owners, ticks, self.starts
+        count(lists, self.weights, tick, self.sizes, members, bounds, jumps, time)
 
     def weighted(self, weights: np.ndarray | None) -> Self:
         """The same lists under other weights [sequence], without another look at the rows."""
@@ -85,6 +106,8 @@ class ChangeLists:
             arrays.append(self.in_turn)
         if self.weighted_moments is not self.moments:
             arrays.append(self.weighted_moments.ticks)
+        if self.rows is not None:
+            arrays.append(self.rows)
         return sum(array.nbytes for array in arrays)
 
     def __sizeof__(self) -> int:
@@ -98,10 +121,12 @@ def change_lists(
     """Yield the lists of consecutive blocks of the sequences, each within a bounded size."""
     n_jobs = n_jobs if len(data.times) > ROWS_WORTH_THREADS else 1
     changes = map_threads(lambda feature: _changed_rows(data, feature), range(len(data.columns)), n_jobs)
-    needed_bytes = sum(map(len, changes)) * (len(sizes) + _ENTRY_BYTES)
+    entries = sum(map(len, changes))
+    by_row = entries > _MOST_CHANGES_A_ROW * len(data.times)
+    needed_bytes = entries * _ENTRY_BYTES + len(sizes) * (len(data.times) if by_row else entries)
     blocks = min(len(data), math.ceil(needed_bytes / LARGEST_BLOCK_BYTES))
     if blocks <= 1:
-        lists, shortest_step = _build(data, changes, sizes, n_jobs)
+        lists, shortest_step = _build(data, changes, sizes, by_row, n_jobs)
         resolved = _FEWEST_TICKS * lists.moments.tick
         stay = math.inf if shortest_step >= resolved else _shortest_mean_stay(data, changes)
         if stay < resolved and len(data) == 1:
@@ -145,7 +170,7 @@ def _shortest_mean_stay(data: EncodedSequences, changes: list[np.ndarray]) -> fl
 
 
 def _build(
-    data: EncodedSequences, changes: list[np.ndarray], sizes: Sequence[int], n_jobs: int | None
+    data: EncodedSequences, changes: list[np.ndarray], sizes: Sequence[int], by_row: bool, n_jobs: int | None
 ) -> tuple[ChangeLists, float]:
     """Make one block from each feature's changed rows. Also return the shortest step before a change."""
     features = len(changes)
@@ -158,7 +183,8 @@ def _build(
     tick = _tick_for(float((data.times[last_rows] - data.times[data.offsets[:-1]]).sum()))
 
     dtype = np.uint8 if max(sizes) < 256 else np.uint16
-    before, targets = np.empty((len(sizes), len(rows)), dtype), np.zeros(len(rows), dtype)
+    before = _states_by_row(data, dtype) if by_row else np.empty((len(sizes), len(rows)), dtype)
+    targets = np.zeros(len(rows), dtype)
     ticks, owners = np.empty(len(rows), np.int64), np.empty(len(rows), np.uint32)
     has_entry = np.zeros(len(data.times), bool)
     times, columns = _read_only(data.times), [_read_only(data.columns[node]) for node in range(features)]
@@ -172,10 +198,12 @@ def _build(
         )
         for node, column in enumerate(columns):
             own_list = slice(node, node + 1)
-            kernels.gather(column, rows, lows, highs, before[node])
             kernels.gather(column[1:], rows, lows[own_list], highs[own_list], targets)
-        for node, states in enumerate(labels, features):
-            kernels.gather(states, owners, lows, highs, before[node])
+        if not by_row:
+            for node, column in enumerate(columns):
+                kernels.gather(column, rows, lows, highs, before[node])
+            for node, states in enumerate(labels, features):
+                kernels.gather(states, owners, lows, highs, before[node])
         return step
 
     def take_turns(stretch: tuple[np.ndarray, np.ndarray]) -> None:
@@ -188,7 +216,7 @@ def _build(
     shortest_step = min(map_threads(fill_entries, stretches, n_jobs))
     in_turn = before
     some_share_a_row = np.count_nonzero(has_entry) < len(rows)
-    if some_share_a_row:
+    if some_share_a_row and not by_row:
         in_turn = before.copy()
         map_threads(take_turns, stretches, n_jobs)
 
@@ -197,7 +225,13 @@ def _build(
     block = ChangeLists(
         np.array(sizes), starts, before, in_turn, targets, owners, first, steps, moments, moments
     )
-    return block, shortest_step
+    return replace(block, rows=rows) if by_row else block, shortest_step
+
+
+def _states_by_row(data: EncodedSequences, dtype: type[np.unsignedinteger]) -> np.ndarray:
+    """Every variable's state [variable, row]."""
+    labels = np.repeat(data.labels.T.astype(dtype), np.diff(data.offsets), axis=1)
+    return np.array([*(data.columns[node] for node in range(len(data.columns))), *labels], dtype)
 
 
 def _stretches(lists: list[np.ndarray], starts: np.ndarray, rows: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
 
 from bayesdial.runtime import progress
-from bayesdial.runtime.threads import checkpoint, map_threads
+from bayesdial.runtime.scratch import PutAside, ScratchFile
+from bayesdial.runtime.threads import checkpoint
 from bayesdial.sequences.counting.changes import ChangeLists, change_lists
 from bayesdial.sequences.counting.requests import Family, FamilyTally, Request
 from bayesdial.sequences.data.container import Sequences
@@ -49,9 +50,7 @@ class BlockLoader:
         return change_lists(data, self.sizes, n_jobs)
 
 
-def count_blocks(
-    blocks: Iterable[ChangeLists], requests: Sequence[Request], n_jobs: int | None = 1
-) -> list[Any]:
+def count_blocks(blocks: Iterable[ChangeLists], requests: Sequence[Request]) -> list[Any]:
     """Add up the answers of the blocks, in order."""
     families = [request for request in requests if isinstance(request, Family)]
     others = {request for request in requests if not isinstance(request, Family)}
@@ -63,7 +62,9 @@ def count_blocks(
                 FamilyTally(families[start : start + _FAMILIES_A_CALL], block.sizes.tolist())
                 for start in range(0, len(families), _FAMILIES_A_CALL)
             ]
-        map_threads(partial(FamilyTally.add, block=block), tallies, n_jobs)
+        for tally in tallies:
+            checkpoint()
+            tally.add(block)
         for request in others:
             answer = request.answer(block)
             totals[request] = totals[request] + answer if request in totals else answer
@@ -73,41 +74,26 @@ def count_blocks(
 
 
 class LocalCounter:
-    """Keeps the first parts' lists within `budget` bytes, and rebuilds the others for each call."""
+    """Keeps the first blocks in memory, within `budget` bytes, and the others in a scratch file."""
 
     def __init__(self, loaders: Sequence[BlockLoader], budget: int, n_jobs: int | None) -> None:
-        self._n_jobs = n_jobs
         self._held: list[ChangeLists] = []
-        self._streamed = list(loaders)
-        while self._streamed:
-            blocks = self._blocks_within(self._streamed[0], budget)
-            if not blocks:
-                break
-            self._held += blocks
-            budget -= sum(block.nbytes for block in blocks)
-            del self._streamed[0]
+        self._aside: list[PutAside[ChangeLists]] = []
+        scratch = ScratchFile()
+        for done, loader in enumerate(loaders, 1):
+            for block in loader.blocks(n_jobs):
+                checkpoint()
+                budget -= block.nbytes
+                if budget >= 0:
+                    self._held.append(block)
+                else:
+                    self._aside.append(scratch.put(block))
+            if len(loaders) > 1:
+                progress.report("Encoding parts", done, len(loaders))
 
     @property
     def in_rounds(self) -> bool:
-        return bool(self._streamed)
+        return bool(self._aside)
 
     def count(self, requests: Sequence[Request]) -> list[Any]:
-        # With all parts in memory, the threads are busy with a node each already.
-        return count_blocks(self._blocks(), requests, self._n_jobs if self._streamed else 1)
-
-    def _blocks(self) -> Iterator[ChangeLists]:
-        yield from self._held
-        for done, loader in enumerate(self._streamed, 1):
-            yield from loader.blocks(self._n_jobs)
-            progress.report("Counting parts", done, len(self._streamed))
-
-    def _blocks_within(self, loader: BlockLoader, budget: int) -> list[ChangeLists]:
-        """All blocks of a part, or none if they take more than `budget` bytes."""
-        blocks = []
-        for block in loader.blocks(self._n_jobs):
-            checkpoint()
-            budget -= block.nbytes
-            if budget < 0:
-                return []
-            blocks.append(block)
-        return blocks
+        return count_blocks(chain(self._held, (block.get() for block in self._aside)), requests)

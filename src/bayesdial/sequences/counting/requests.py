@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from bayesdial.graphs.dag import Parents
-from bayesdial.sequences.counting import kernels
 from bayesdial.sequences.counting.changes import ChangeLists
 
 # The most cells in one node's table.
@@ -103,11 +102,7 @@ class FamilyTally:
         self._jumps, self._time = np.zeros(all_jump_cells), np.zeros(all_time_cells)
 
     def add(self, block: ChangeLists) -> None:
-        ticks, tick = block.weighted_moments.ticks, block.weighted_moments.tick
-        lists = block.before, block.in_turn, block.targets, block.owners, ticks, block.starts
-        kernels.count_families(
-            lists, block.weights, tick, block.sizes, self._members, self._bounds, self._jumps, self._time
-        )
+        block.count(self._members, self._bounds, self._jumps, self._time)
 
     def statistics(self) -> list[FamilyStatistics]:
         found = []
@@ -147,7 +142,7 @@ class FinishedStays:
         # A finished stay lies between two changes of one sequence. The later change knows its state.
         finished = owners[1:] == owners[:-1]
         stays = np.diff(block.moments.ticks[own])[finished] * block.moments.tick
-        states = block.before[:, own][:, 1:][:, finished]
+        states = block.states_before(own)[:, 1:][:, finished]
         weights = 1.0 if block.weights is None else block.weights[owners[1:][finished]]
         nodes, sizes = [*sorted(self.labels), self.node], block.sizes.tolist()
         return np.array([_tabulate(states, nodes, sizes, weights * stays**power) for power in range(3)])

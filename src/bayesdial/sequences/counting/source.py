@@ -1,6 +1,6 @@
 """The learners' one way to the data: cached statistics, gathered into rounds when counting is costly.
 
-A round is one pass over data that is on disk or on a cluster. It serves the waiting requests of all nodes.
+A round is one pass over data that is on disk or on a cluster. It serves a whole batch of requests.
 """
 
 import threading
@@ -10,8 +10,7 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from bayesdial.runtime.rounds import Rounds
-from bayesdial.runtime.threads import map_threads
+from bayesdial.runtime.threads import map_threads, thread_count
 from bayesdial.sequences.counting.counters import StatisticsCounter
 from bayesdial.sequences.counting.requests import BlockRequest, Family, FamilyStatistics, Request
 
@@ -22,6 +21,7 @@ CACHE_CELLS = 2**24
 _BATCH_CELLS = 2**20
 # Stands for the bookkeeping of one cached answer, so that tiny tables are bounded too.
 _OVERHEAD_CELLS = 100
+_MOST_RECENT_FAMILIES = 2**16
 
 
 class StatisticsSource:
@@ -38,12 +38,11 @@ class StatisticsSource:
         allowed: Sequence[np.ndarray] = (),
     ) -> None:
         self.allowed = allowed
-        self._counter, self._sizes, self._n_jobs = counter, sizes, n_jobs
+        self._counter, self._sizes, self._threads = counter, sizes, thread_count(n_jobs)
         self._cache: OrderedDict[Request, Any] = OrderedDict()
         self._cached_cells = 0
         self._lock = threading.Lock()
-        self._rounds: Rounds | None = None
-        self._families: set[Family] = set()
+        self._families = _FamilyCount()
 
     @property
     def families(self) -> int:
@@ -60,7 +59,7 @@ class StatisticsSource:
     def get(self, request: BlockRequest[Answer]) -> Answer: ...
     def get(self, request: Request) -> Any:
         if isinstance(request, Family):
-            self._families.add(request)
+            self._families.update([request])
         return self._answers([request])[0]
 
     @overload
@@ -70,31 +69,30 @@ class StatisticsSource:
     def each(self, requests: Iterable[Request]) -> Iterator[Any]:
         """Yield the answers in order, with only a bounded batch of them in memory."""
         for batch in self._batches(requests):
-            self._families.update(request for request in batch if isinstance(request, Family))
+            self._families.update([request for request in batch if isinstance(request, Family)])
             yield from self._answers(batch)
 
     def anticipate(self, requests: Iterable[Request]) -> None:
         """Fetch the first batch of these ahead of need."""
         self._answers(next(self._batches(requests), []))
 
+    def anticipate_for_all(self, requests: Iterable[Request]) -> None:
+        """Before `map_nodes`, fetch what every node is sure to ask for, if that saves rounds."""
+        if self.in_rounds:
+            batch = next(self._batches(requests), [])
+            shares = [batch[thread :: self._threads] for thread in range(self._threads)]
+            map_threads(self._answers, shares, self._threads)
+
     def map_nodes(self, work: Callable[[int], Result], nodes: Sequence[int], title: str) -> list[Result]:
-        """Run `work` for each node in parallel. In rounds, all nodes advance together and share each pass."""
-        if not self._counter.in_rounds:
-            return map_threads(work, nodes, self._n_jobs, title)
-        self._rounds = Rounds(self._counter.count)
-        try:
-            return self._rounds.map(work, nodes, title)
-        finally:
-            self._rounds = None
+        """Run `work` for each node, on as many threads as `n_jobs` allows."""
+        return map_threads(work, nodes, self._threads, title)
 
     def _cells(self, request: Request) -> int:
         return request.cells(self._sizes) + _OVERHEAD_CELLS
 
     def _batch_cells(self) -> int:
-        """In rounds a batch is as large as the cache allows, shared among the nodes that take part."""
-        if not self.in_rounds:
-            return _BATCH_CELLS
-        return CACHE_CELLS // self._rounds.members if self._rounds else CACHE_CELLS
+        """In rounds a batch is as large as the cache allows, shared among the threads."""
+        return CACHE_CELLS // self._threads if self.in_rounds else _BATCH_CELLS
 
     def _batches(self, requests: Iterable[Request]) -> Iterator[list[Request]]:
         room = self._batch_cells()
@@ -116,8 +114,7 @@ class StatisticsSource:
                 self._cache.move_to_end(request)
         missing = [request for request in batch if request not in found]
         if missing:
-            count = self._rounds.ask if self._rounds else self._counter.count
-            counted = dict(zip(missing, count(missing), strict=True))
+            counted = dict(zip(missing, self._counter.count(missing), strict=True))
             for request in missing:
                 if self.allowed and isinstance(request, Family):
                     counted[request] = counted[request].only(self.allowed[request.node])
@@ -134,3 +131,24 @@ class StatisticsSource:
             while self._cached_cells > CACHE_CELLS:
                 oldest, _ = self._cache.popitem(last=False)
                 self._cached_cells -= self._cells(oldest)
+
+
+class _FamilyCount:
+    """Counts different families. Wide data has millions, so each is remembered by its 64-bit hash alone."""
+
+    def __init__(self) -> None:
+        self._earlier = np.zeros(0, np.int64)
+        self._recent: set[int] = set()
+        self._lock = threading.Lock()
+
+    def update(self, families: Sequence[Family]) -> None:
+        with self._lock:
+            self._recent.update(map(hash, families))
+            if len(self._recent) > _MOST_RECENT_FAMILIES:
+                self._earlier, self._recent = self._all(), set()
+
+    def __len__(self) -> int:
+        return len(self._all())
+
+    def _all(self) -> np.ndarray:
+        return np.union1d(self._earlier, np.fromiter(self._recent, np.int64))

@@ -83,6 +83,7 @@ class CTPC(Learner):
 
     def learn(self, task: LearningProblem) -> Graph:
         test = RateTest(task, self.level)
+        task.anticipate_single_parents()
         features = task.each_feature(lambda node: within_limits(task, node, self._parents(test, node)))
         return task.graph(features, label_graph(task, self.label_level))
 
@@ -126,6 +127,7 @@ class Hybrid(Learner):
             start = survivors if constraints.within_caps(survivors) and task.fits(node, survivors) else None
             return search_parents(score, constraints.narrowed({node: survivors}), node, start=start)
 
+        task.anticipate_single_parents()
         labels = task.schema.label_nodes
         skeleton = find_skeleton(LabelTest(task, self.label_level), constraints, labels)
         return task.graph(

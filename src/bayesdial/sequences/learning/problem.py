@@ -67,6 +67,15 @@ class LearningProblem:
         """A stream for each node, so that results do not depend on the threads."""
         return np.random.default_rng([self.seed, node])
 
+    def anticipate_single_parents(self) -> None:
+        """For a search that begins by trying each parent alone: count those families in one round."""
+        self.source.anticipate_for_all(
+            Family(node, parents)
+            for node in self.schema.feature_nodes
+            for parents in [Parents(), *(Parents({parent}) for parent in self.constraints.allowed[node])]
+            if self.fits(node, parents)
+        )
+
     def each_feature(self, work: Callable[[int], Parents], title: str = "Learning parents") -> list[Parents]:
         """Do `work` for every feature at once, under this title in the progress display."""
         return self.source.map_nodes(work, self.schema.feature_nodes, title)

@@ -31,6 +31,7 @@ def climb(task: LearningProblem, criterion: str, strategy: Strategy) -> Graph:
         whole = ConditionalScore(task, penalised=criterion == "cll-bic")
         return search_whole(whole, constraints, strategy, acyclic=labels, rng=rng)
     score = Score(task, criterion)
+    task.anticipate_single_parents()
     features = task.each_feature(
         lambda node: search_parents(score, constraints, node, strategy, rng=task.rng(node))
     )
