@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import reference_folder, timed
+from harness import measure_version, reference_folder, released_source, timed
 from table3 import LABELS, run_command, table3, write_parts
 
 import bayesdial as bd
-from bayesdial.sequences.learning.names import PAPER_LEARNERS
+
+PAPER_LEARNERS = ["hc-bic", "hc-bde", "tabu-bic", "ctpc", "mb-ctpc", "hybrid-0", "hybrid-1"]
 
 
 def fit(table: pl.DataFrame, learner: str, n_jobs: int = 2, **settings: object) -> bd.CTBNClassifier:
@@ -21,6 +22,11 @@ def fit(table: pl.DataFrame, learner: str, n_jobs: int = 2, **settings: object) 
 
 def row(work: str, seconds: float, figure: str, target: str) -> None:
     print(f"{work:42}{seconds:8.2f} s  {figure:44}{target}", flush=True)
+
+
+def time_auto(table: pl.DataFrame) -> tuple[float, bd.CTBNClassifier]:
+    fit(table.head(100_000), "auto").predict_table(table.head(100_000))
+    return timed(partial(fit, table, "auto"), 1)
 
 
 def against_the_baseline(table: pl.DataFrame) -> dict[str, float]:
@@ -38,18 +44,24 @@ def against_the_baseline(table: pl.DataFrame) -> dict[str, float]:
             learner,
             ours[learner],
             f"{baseline[learner] / ours[learner]:.1f} times faster, same parents",
-            "20",
+            "60",
         )
         row(
             f"{learner}, one thread",
             alone,
             f"two threads are {alone / ours[learner]:.2f} times faster",
-            "1.6",
+            "1.8",
         )
     seconds = timed(partial(fit, table, "mb-ctpc"), 5)[0]
     row("mb-ctpc", seconds, f"{ours['ctpc'] / seconds:.2f} times faster than ctpc", "over 1")
-    seconds, model = timed(partial(fit, table, "auto"), 1)
-    row("auto", seconds, f"{baseline['hc-bic'] / seconds:.1f} times faster than the row scan's hc-bic", "3")
+    seconds, model = time_auto(table)
+    with released_source() as release:
+        row(
+            "auto",
+            seconds,
+            f"{measure_version(release, __file__, 'auto') / seconds:.1f} times faster than released",
+            "3",
+        )
     seconds = timed(partial(model.predict_table, table))[0]
     row(
         "predicting all sequences",
@@ -86,4 +98,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] == ["auto"]:
+        print(time_auto(table3())[0])
+    else:
+        main()
