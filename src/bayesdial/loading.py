@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from bayesdial.errors import DataError
 from bayesdial.storage.model_file import damage_reported, read_model
@@ -16,32 +16,70 @@ if TYPE_CHECKING:
     from bayesdial.sequences.estimators.ctbn import CTBN
     from bayesdial.sequences.estimators.mixture import CTBNMixture
 
+
+class _Kind(NamedTuple):
+    """Where the classes of one kind of model live. The estimator has the kind's own name."""
+
+    estimator_module: str
+    fitted_module: str
+    fitted_class: str
+
+
 # A file chooses among these classes and nothing else, so loading never runs its code.
-_MODULE_OF_KIND = {
-    "CTBN": "bayesdial.sequences.estimators.ctbn",
-    "CTBNClassifier": "bayesdial.sequences.estimators.classifier",
-    "CTBNMixture": "bayesdial.sequences.estimators.mixture",
-    "DirectionalMixture": "bayesdial.directional.estimators.mixture",
-    "RegimeModel": "bayesdial.directional.estimators.regime_model",
+_KINDS = {
+    "CTBN": _Kind("sequences.estimators.ctbn", "sequences.fitted.ctbn", "FittedCTBN"),
+    "CTBNClassifier": _Kind(
+        "sequences.estimators.classifier", "sequences.fitted.classifier", "FittedClassifier"
+    ),
+    "CTBNMixture": _Kind("sequences.estimators.mixture", "sequences.fitted.mixture", "FittedTypes"),
+    "DirectionalMixture": _Kind(
+        "directional.estimators.mixture", "directional.results.fitted", "FittedMixture"
+    ),
+    "RegimeModel": _Kind(
+        "directional.estimators.regime_model", "directional.regimes.fitted", "FittedRegimes"
+    ),
 }
+
+
+class SavedModel(NamedTuple):
+    """A model file without its estimator: the estimator's name, its fitted value and its plain settings."""
+
+    kind: str
+    fitted: Any
+    settings: Mapping[str, Any]
 
 
 def load(
     path: str | os.PathLike[str],
 ) -> "CTBNClassifier | CTBN | CTBNMixture | DirectionalMixture | RegimeModel":
     """Return the fitted model, of any kind, that `save` wrote."""
-    kind, data = read_model(path)
-    if kind == "Monitor":
-        raise DataError(f"{path} is a monitor's state. Give it as --state (state=), beside its model.")
+    kind, data = _read(path)
+    estimator = getattr(import_module(f"bayesdial.{_KINDS[kind].estimator_module}"), kind)
     with damage_reported(path):
-        if kind not in _MODULE_OF_KIND:
-            raise ValueError(f"it holds a model of the unknown kind {kind!r}")
-        estimator = getattr(import_module(_MODULE_OF_KIND[kind]), kind)
         model: CTBNClassifier | CTBN | CTBNMixture | DirectionalMixture | RegimeModel = estimator.from_dict(
             data
         )
         _check_numbers(estimator, model.get_params(deep=False))
     return model
+
+
+def load_fitted(path: str | os.PathLike[str]) -> SavedModel:
+    """Open a model that need not learn again. This is far quicker, since it imports no scikit-learn."""
+    kind, data = _read(path)
+    _, module, name = _KINDS[kind]
+    fitted_class = getattr(import_module(f"bayesdial.{module}"), name)
+    with damage_reported(path):
+        return SavedModel(kind, fitted_class.from_dict(data), dict(data["settings"]))
+
+
+def _read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
+    kind, data = read_model(path)
+    if kind == "Monitor":
+        raise DataError(f"{path} is a monitor's state. Give it as --state (state=), beside its model.")
+    with damage_reported(path):
+        if kind not in _KINDS:
+            raise ValueError(f"it holds a model of the unknown kind {kind!r}")
+    return kind, data
 
 
 def _check_numbers(estimator: type, settings: Mapping[str, Any]) -> None:

@@ -11,7 +11,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
 from scipy.special import xlogy
 
 from bayesdial.chains import visits
@@ -206,6 +205,9 @@ def maximise(problem: RateRegression, tolerance: float = 1e-5) -> tuple[Coeffici
         # At fixed roots, an effect that stretches the time at risk also lowers the rates.
         by_effects = by_effects - problem.design.T @ (by_rates[problem.strata] * shares)
         return -value, -np.append(_ratio(2 * by_rates, roots), by_effects / effect_scale)
+
+    # Slow to import, and a saved model has no use for it.
+    from scipy.optimize import minimize
 
     first = np.append(2 * np.sqrt(first_jumps), at.effects)
     options = {"gtol": tolerance, "ftol": 1e-15, "maxiter": _MOST_ITERATIONS, "maxcor": 20}

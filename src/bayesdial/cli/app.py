@@ -1,5 +1,7 @@
 """The `bayesdial` command. Command modules import the library inside their functions, to start fast."""
 
+import atexit
+import gc
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
@@ -69,6 +71,8 @@ def _bayesdial(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, with 2 after an error, or with 128 plus the number of a signal."""
+    # At exit, Python would search all that numba has loaded for garbage: a fifth of a short command's time.
+    atexit.register(gc.freeze)
     seen: set[str] = set()
 
     def show_warning(message: Warning | str, *_: object, **__: object) -> None:

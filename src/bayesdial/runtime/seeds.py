@@ -3,7 +3,6 @@
 from numbers import Integral
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from bayesdial.errors import DataError
 
@@ -14,8 +13,10 @@ def seed_of(random_state: RandomState) -> int:
     """Return a whole number as it is, and draw one from a generator. None draws from NumPy's global one."""
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
-    if random_state is None or isinstance(random_state, np.random.RandomState):
-        return int(check_random_state(random_state).randint(2**31))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if random_state is None:
+        return int(np.random.randint(2**31))  # noqa: NPY002
     if not isinstance(random_state, Integral) or random_state < 0:
         raise DataError(f"random_state is {random_state!r}. Give a whole number from 0, or None.")
     return int(random_state)

@@ -7,7 +7,7 @@ import typer
 from bayesdial.cli.flags.options import Jobs, ModelFile, OutputTable
 from bayesdial.cli.flags.reading import reading_flags, tables_read
 from bayesdial.cli.flags.sequence_model import Data
-from bayesdial.cli.io.model_input import open_model
+from bayesdial.cli.io.model_input import SEQUENCE_KINDS, open_fitted
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.sequence_input import open_for_model
 from bayesdial.cli.io.terminal import note, progress_bars
@@ -27,14 +27,10 @@ def command(
     jobs: Jobs = -1,
 ) -> None:
     """Score how strange each sequence is beside the training data, and name its strangest feature."""
-    from bayesdial.sequences.estimators.classifier import CTBNClassifier
-    from bayesdial.sequences.estimators.ctbn import CTBN
-    from bayesdial.sequences.estimators.mixture import CTBNMixture
     from bayesdial.tables.write import write_table
 
     check_outputs([model, *tables_read(data, reading)], output)
-    kinds: list[type[CTBNClassifier | CTBN | CTBNMixture]] = [CTBNClassifier, CTBN, CTBNMixture]
-    fitted = open_model(model, kinds).fitted_
+    fitted = open_fitted(model, SEQUENCE_KINDS).fitted
     with progress_bars():
         table = fitted.anomalies(open_for_model(fitted, data, reading).X, reasons, jobs)
     write_table(table, output)

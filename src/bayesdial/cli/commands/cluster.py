@@ -95,7 +95,7 @@ def command(
     if model is not None:
         mixture.save(model)
     if written:
-        write_clusters(mixture, data, opening, table, output)
+        write_clusters(mixture.fitted_, data, opening, table, output)
     else:
         note("To write each row's cluster, add -o clusters.parquet.")
     if report:

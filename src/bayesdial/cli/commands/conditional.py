@@ -7,7 +7,7 @@ import typer
 
 from bayesdial.cli.flags.options import ModelFile, OutputTable, parse_pairs, split_names
 from bayesdial.cli.flags.reading import file_flags
-from bayesdial.cli.io.model_input import open_model
+from bayesdial.cli.io.model_input import open_fitted
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.errors import DataError
 
@@ -35,8 +35,6 @@ def command(
     """Give the mean and quantiles of one of a mixture's columns, given any others."""
     import polars as pl
 
-    from bayesdial.directional.estimators.mixture import DirectionalMixture
-    from bayesdial.directional.estimators.regime_model import RegimeModel
     from bayesdial.sequences.results.frames import distinct_columns
     from bayesdial.tables.read import read_table
     from bayesdial.tables.write import write_table
@@ -52,9 +50,8 @@ def command(
         shares = [float(share) for share in split_names(quantiles) or []]
     except ValueError:
         raise DataError(f"Cannot read --quantiles {quantiles!r}. Write it as 0.05,0.95.") from None
-    kinds: list[type[DirectionalMixture | RegimeModel]] = [DirectionalMixture, RegimeModel]
-    estimator = open_model(model, kinds)
-    mixture = estimator.mixture_ if isinstance(estimator, RegimeModel) else estimator
+    kind, fitted, _ = open_fitted(model, ["DirectionalMixture", "RegimeModel"])
+    mixture = fitted.mixture if kind == "RegimeModel" else fitted
     if data is None:
         cases = (
             pl.DataFrame(list(product(*choices.values())), list(choices), orient="row") if choices else None

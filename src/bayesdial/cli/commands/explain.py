@@ -8,7 +8,7 @@ import typer
 from bayesdial.cli.flags.options import ModelFile
 from bayesdial.cli.flags.reading import reading_flags, tables_read
 from bayesdial.cli.flags.sequence_model import Data, Finished, parse_label_values
-from bayesdial.cli.io.model_input import open_model
+from bayesdial.cli.io.model_input import open_fitted
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.sequence_input import open_for_model
 from bayesdial.cli.io.terminal import note, show
@@ -35,13 +35,10 @@ def command(
     ] = None,
 ) -> None:
     """Show what each feature did, and when, that drove one prediction."""
-    from bayesdial.sequences.estimators.classifier import CTBNClassifier
-    from bayesdial.sequences.estimators.mixture import CTBNMixture
     from bayesdial.tables.write import write_table
 
     check_outputs([model, *tables_read(data, reading)], output)
-    kinds: list[type[CTBNClassifier | CTBNMixture]] = [CTBNClassifier, CTBNMixture]
-    fitted = open_model(model, kinds).fitted_
+    fitted = open_fitted(model, ["CTBNClassifier", "CTBNMixture"]).fitted
     X = open_for_model(fitted, data, reading).X
     ids = [str(id) for id in X.id_column]
     if sequence is None and len(ids) > 1:

@@ -17,7 +17,8 @@ def command(
     output: OutputTable = None,
 ) -> None:
     """Give the probability that each jump comes next, and the mean wait for it."""
+    from bayesdial.sequences.fitted import questions
     from bayesdial.tables.write import write_table
 
-    estimator, start = open_start(model, data, given, reading, output)
-    write_table(estimator.next_jump(start), output)
+    fitted, start, seed = open_start(model, data, given, reading, output)
+    write_table(questions.next_jump(fitted, start, seed), output)

@@ -11,9 +11,10 @@ from bayesdial.cli.flags.reading import (
     reading_flags,
     suits_tracks,
     tables_read,
+    track_keywords,
 )
 from bayesdial.cli.flags.sequence_model import Data, Finished, parse_label_values
-from bayesdial.cli.io.model_input import open_model
+from bayesdial.cli.io.model_input import open_fitted
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.sequence_input import open_for_model
 from bayesdial.cli.io.terminal import progress_bars
@@ -23,9 +24,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from bayesdial.sequences.data.container import SequenceData
-    from bayesdial.sequences.estimators.classifier import CTBNClassifier
-    from bayesdial.sequences.estimators.ctbn import CTBN
-    from bayesdial.sequences.estimators.mixture import CTBNMixture
     from bayesdial.sequences.fitted.ctbn import FittedCTBN
 
 
@@ -47,48 +45,43 @@ def command(
     jobs: Jobs = -1,
 ) -> None:
     """Predict the labels of sequences, or the clusters or regimes of a table's rows, with a saved model."""
-    from bayesdial.cli.io.mixture_output import open_table, write_clusters
-    from bayesdial.cli.io.regime_output import open_tracks, write_regimes
-    from bayesdial.directional.estimators.mixture import DirectionalMixture
-    from bayesdial.directional.estimators.regime_model import RegimeModel
-    from bayesdial.sequences.estimators.classifier import CTBNClassifier
-    from bayesdial.sequences.estimators.ctbn import CTBN
-    from bayesdial.sequences.estimators.mixture import CTBNMixture
-    from bayesdial.tables.write import write_table
-
     check_outputs([model, *tables_read(data, reading)], output)
     if over_time and likelihood:
         raise DataError("--likelihood is for whole sequences. Run it without --over-time.")
-    kinds: list[type[CTBNClassifier | CTBNMixture | CTBN | DirectionalMixture | RegimeModel]] = [
-        CTBNClassifier
-    ]
+    kinds = ["CTBNClassifier"]
     if not (known or over_time or not finished):
-        kinds.append(CTBN)
+        kinds.append("CTBN")
         if not (likelihood or only_for_sequences(reading)):
-            kinds.append(DirectionalMixture)
+            kinds.append("DirectionalMixture")
         if not likelihood and suits_tracks(reading):
-            kinds.append(RegimeModel)
-    estimator = open_model(model, kinds if known else [*kinds, CTBNMixture])
-    estimator.set_params(n_jobs=jobs)
-    if isinstance(estimator, RegimeModel):
-        regimes, tracks = open_tracks(estimator, data, reading)
-        write_regimes(regimes, data, file_keywords(reading), tracks, output)
+            kinds.append("RegimeModel")
+    kind, fitted, _ = open_fitted(model, kinds if known else [*kinds, "CTBNMixture"])
+    # Each kind imports only what it needs.
+    if kind == "RegimeModel":
+        from bayesdial.cli.io.regime_output import open_tracks, write_regimes
+
+        regimes = fitted.for_tracks(**track_keywords(reading))
+        write_regimes(regimes, data, file_keywords(reading), open_tracks(fitted, data, reading), output, jobs)
         return
-    if isinstance(estimator, DirectionalMixture):
+    if kind == "DirectionalMixture":
+        from bayesdial.cli.io.mixture_output import open_table, write_clusters
+
         keywords = file_keywords(reading)
-        rows = open_table(data, keywords, na=reading.get("na"), model=estimator)
-        write_clusters(estimator, data, keywords, rows, output)
+        rows = open_table(data, keywords, na=reading.get("na"), model=fitted)
+        write_clusters(fitted, data, keywords, rows, output)
         return
+    from bayesdial.tables.write import write_table
+
     with progress_bars():
-        X, given = _sequences_and_known_labels(estimator.fitted_, data, reading, known or [])
-        if isinstance(estimator, CTBN):
-            table = _with_likelihood(X.id_column.to_frame(), estimator, X)
+        X, given = _sequences_and_known_labels(fitted, data, reading, known or [])
+        if kind == "CTBN":
+            table = _with_likelihood(X.id_column.to_frame(), fitted, X, jobs)
         elif over_time:
-            table = estimator.fitted_.predict_proba_over_time(X, given, jobs, finished=finished)
+            table = fitted.predict_proba_over_time(X, given, jobs, finished=finished)
         else:
-            table = estimator.fitted_.predict_table(X, given, jobs, finished=finished)
+            table = fitted.predict_table(X, given, jobs, finished=finished)
             if likelihood:
-                table = _with_likelihood(table, estimator, X)
+                table = _with_likelihood(table, fitted, X, jobs)
     write_table(table, output)
 
 
@@ -106,10 +99,12 @@ def _sequences_and_known_labels(
 
 
 def _with_likelihood(
-    table: "pl.DataFrame", model: "CTBN | CTBNClassifier | CTBNMixture", X: "SequenceData"
+    table: "pl.DataFrame", fitted: "FittedCTBN", X: "SequenceData", jobs: int
 ) -> "pl.DataFrame":
     import polars as pl
 
     from bayesdial.sequences.results.frames import distinct_columns
 
-    return distinct_columns(table, after=[pl.Series("log_likelihood", model.score_samples(X))])
+    return distinct_columns(
+        table, after=[pl.Series("log_likelihood", fitted.log_likelihoods(X, n_jobs=jobs))]
+    )

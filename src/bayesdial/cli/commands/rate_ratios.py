@@ -9,7 +9,8 @@ def command(
     model: ModelFile, feature: Feature = None, level: IntervalLevel = 0.95, output: OutputTable = None
 ) -> None:
     """Give the ratio by which each covariate multiplies each rate of a feature, with its interval."""
+    from bayesdial.sequences.results.ratios import ratios_frame
     from bayesdial.tables.write import write_table
 
-    estimator, name = open_feature(model, feature, output)
-    write_table(estimator.rate_ratios(name, level=level), output)
+    fitted, name = open_feature(model, feature, output)
+    write_table(ratios_frame(fitted.network, fitted.feature_node(name), level), output)

@@ -50,6 +50,6 @@ def command(
     print_summary(str(estimator.summary()))
     if model is not None:
         estimator.save(model)
-    write_regimes(estimator, data, opening, table, output)
+    write_regimes(estimator.fitted_, data, opening, table, output, estimator.n_jobs)
     if report:
         save_report(report, estimator, data, table)

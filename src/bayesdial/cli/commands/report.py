@@ -13,6 +13,7 @@ from bayesdial.cli.flags.reading import (
     reading_flags,
     suits_tracks,
     tables_read,
+    track_keywords,
 )
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
@@ -95,8 +96,8 @@ def command(
         kinds.append(RegimeModel)
     estimator = open_model(model, [DirectionalMixture] if for_mixtures else kinds)
     if isinstance(estimator, RegimeModel):
-        regimes, tracks = (estimator, None) if data is None else open_tracks(estimator, data, reading)
-        save_report(output, regimes, data, tracks, title=title)
+        tracks = None if data is None else open_tracks(estimator.fitted_, data, reading)
+        save_report(output, estimator.for_tracks(**track_keywords(reading)), data, tracks, title=title)
         return
     if data is None or isinstance(estimator, DirectionalMixture):
         table = None

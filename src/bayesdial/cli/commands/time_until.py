@@ -28,9 +28,10 @@ def command(
     output: OutputTable = None,
 ) -> None:
     """Give the chance of reaching some states, and the mean and median time until then."""
+    from bayesdial.sequences.fitted import questions
     from bayesdial.tables.write import write_table
 
-    estimator, start = open_start(model, data, given, reading, output)
-    write_table(estimator.time_until(start, parse_states(target, "--target"), within), output)
-    if estimator.time_unit_:
-        note(f"Times are in {estimator.time_unit_}.")
+    fitted, start, seed = open_start(model, data, given, reading, output)
+    write_table(questions.time_until(fitted, start, parse_states(target, "--target"), within, seed), output)
+    if fitted.training.time_unit:
+        note(f"Times are in {fitted.training.time_unit}.")

@@ -12,7 +12,7 @@ import typer
 
 from bayesdial.cli.flags.options import ModelFile
 from bayesdial.cli.flags.reading import SEPARATOR_HELP
-from bayesdial.cli.io.model_input import open_fitted_classifier
+from bayesdial.cli.io.model_input import open_fitted
 from bayesdial.cli.io.terminal import note
 from bayesdial.errors import DataError
 from bayesdial.runtime.signals import signals_deferred
@@ -78,7 +78,7 @@ def command(
         raise DataError("--label chooses the classes that a threshold follows. Add --threshold, such as 0.9.")
     if sys.stdin is None:
         raise DataError("Standard input is closed. Pipe the rows in.")
-    fitted = open_fitted_classifier(model)
+    fitted = open_fitted(model, ["CTBNClassifier"]).fitted
     saved = state if state and Path(state).exists() else None
     monitor = Monitor(fitted, id=id, time=time, window=window, stride=stride, state=saved)
     crossings = (

@@ -12,7 +12,7 @@ import polars as pl
 
 from bayesdial.cli.io.terminal import progress_bars
 from bayesdial.directional.data.remembered import new_table
-from bayesdial.directional.estimators.mixture import DirectionalMixture
+from bayesdial.directional.results.fitted import FittedMixture
 from bayesdial.errors import DataError, warn
 from bayesdial.runtime.workers import map_parts
 from bayesdial.tables.missing_codes import check_code_columns, declared_codes, without_codes
@@ -27,7 +27,7 @@ def open_table(
     opening: dict[str, Any],
     client: Any = None,
     na: Any = None,
-    model: DirectionalMixture | None = None,
+    model: FittedMixture | None = None,
 ) -> Table | TableOnDisk:
     """Read the table to be clustered, unless it is large Parquet parts, which stay on disk.
 
@@ -40,17 +40,13 @@ def open_table(
         raise DataError(f"{source} stays on disk, where only the model's own codes apply. Fit it with --na.")
     if parts:
         return parts
-    table = (
-        read_table(source, **opening)
-        if model is None
-        else new_table(model.fitted_.encoding, source, **opening)
-    )
+    table = read_table(source, **opening) if model is None else new_table(model.encoding, source, **opening)
     check_code_columns(codes, table)
     return without_codes(table, codes)
 
 
 def write_clusters(
-    model: DirectionalMixture,
+    model: FittedMixture,
     source: str,
     opening: dict[str, Any],
     table: Table | TableOnDisk,
@@ -82,7 +78,7 @@ def nearest_in_words(spines: pl.DataFrame) -> str:
 
 
 def _clustered(
-    model: DirectionalMixture, table: Table | TableOnDisk, cells_of: Callable[[Table], pl.DataFrame]
+    model: FittedMixture, table: Table | TableOnDisk, cells_of: Callable[[Table], pl.DataFrame]
 ) -> Iterator[pl.DataFrame]:
     if isinstance(table, TableOnDisk):
         header, pieces = table.header, map_parts(Piece.read, table.pieces, None, "Writing clusters")

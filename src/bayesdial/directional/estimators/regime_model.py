@@ -236,8 +236,7 @@ class RegimeModel(TableModel):
         It takes `id`, `time`, `time_zone`, `day_first` and `serial_dates`. If the training times were plain
         numbers, `time_unit` says their unit, so that the copy can read dates.
         """
-        fitted = self.fitted_
-        return copy(self).adopt(replace(fitted, keywords=fitted.keywords.overruled(**keywords)))
+        return copy(self).adopt(self.fitted_.for_tracks(**keywords))
 
     def summary(self) -> RegimeSummary:
         """Describe the regimes, the arcs and the stays."""

@@ -95,6 +95,9 @@ class FittedRegimes:
             )
         return tuple(found)
 
+    def for_tracks(self, **keywords: Any) -> Self:
+        return replace(self, keywords=self.keywords.overruled(**keywords))
+
     def read(self, data: Any, n_jobs: int | None = 1) -> ReadTracks:
         """Any method that takes data also takes this result, and then does not read it again."""
         if isinstance(data, ReadTracks):

@@ -249,10 +249,7 @@ class SequenceModel(ForecastMethods, DisplayedEstimator, Generic[Fitted]):
     def from_dict(cls, data: dict[str, Any]) -> Self:
         settings = data["settings"]
         model = cls(**settings | {"learner": learner_from_plain(settings["learner"])})
-        if "prior_jumps" not in data:
-            data = data | {"prior_jumps": model._checked_settings().prior_jumps}
-        elif data["prior_jumps"] is None and model._checked_settings().prior_jumps is not None:
-            raise ValueError("its prior has no number of jumps")
+        resolve_learner(model.learner)  # refuses settings that no fit could have had
         model._fitted = model._fitted_type.from_dict(data)
         return model
 

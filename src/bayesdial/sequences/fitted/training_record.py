@@ -61,16 +61,27 @@ class TrainingRecord:
             total_weight=float(data.get("total_weight", data["sequences"])),
             n_tests=int(data["tests"]),
             n_families=int(data["families"]),
-            prior_jumps=_prior_jumps(data.get("prior_jumps")),
+            prior_jumps=_prior_jumps(data),
             # An older file does not say, and a column that was left out on purpose must stay out.
             features_named=bool(data.get("features_named", True)),
             group_column=None if data.get("group_column") is None else str(data["group_column"]),
         )
 
 
-def _prior_jumps(saved: Any) -> float | None:
-    if saved in (None, _SHRINKAGE):
+def _prior_jumps(data: Mapping[str, Any]) -> float | None:
+    saved = data["prior_jumps"] if "prior_jumps" in data else _prior_of_format_1(data["settings"])
+    if saved == _SHRINKAGE:
         return None
     if not 0 <= float(saved) < math.inf:
         raise ValueError("its prior has an impossible number of jumps")
     return float(saved)
+
+
+def _prior_of_format_1(settings: Mapping[str, Any]) -> Any:
+    """That format kept only the settings that the prior follows from. Its learner is a name or a dict."""
+    if settings["estimate"] == "ml":
+        return 0
+    learner = settings["learner"]
+    name = learner.partition(":")[0] if isinstance(learner, str) else learner["class"]
+    shrinks = name.strip().lower() == "auto" or _SHRINKAGE in str(learner).lower()
+    return _SHRINKAGE if shrinks else settings["alpha"]

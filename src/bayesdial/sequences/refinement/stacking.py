@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import optimize
 
 from bayesdial.graphs.elimination import Factor, Product, Scope
 from bayesdial.runtime.threads import checkpoint
@@ -52,6 +51,9 @@ def fit_factor_weights(
         slopes = np.bincount(places, expected - at_truth) * weights
         loss = 0.5 * ((logs / spreads) ** 2).sum() - case_weights @ posterior.log_probability(truth)
         return loss, np.concatenate([np.bincount(kind_of, slopes), slopes]) + logs / spreads**2
+
+    # Slow to import, and a saved model has no use for it.
+    from scipy import optimize
 
     start = np.array([-1.0] * kind_count + [0.0] * len(bundles))
     bounds = [_LOG_WEIGHT_BOUNDS] * len(start)
