@@ -1,13 +1,14 @@
 import itertools
+from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesdial import DataError
 from bayesdial.graphs.constraints import Cap, Constraints
-from bayesdial.graphs.dag import components, topological_order
+from bayesdial.graphs.dag import adjacency, ancestors, components, descent, topological_order
 from bayesdial.graphs.search import Strategy, search, search_parents, search_whole
 
 
@@ -75,8 +76,22 @@ def test_whole_graph_search_agrees_when_the_score_does_split(seed):
     assert search_whole(score.total, FREE, acyclic=range(4)) == search(score, FREE)
 
 
+@settings(max_examples=10)
+@given(st.integers(0, 10_000))
+def test_a_dense_graph_takes_the_same_path_as_a_search_that_checks_each_move(seed):
+    noise, free = random_scores(seed), Constraints.from_names("abcdef")
+    score, strategy = Scores(cache(lambda node, p: len(p) + noise.value(node, p))), Strategy(patience=3)
+    assert search(score, free, strategy) == search_whole(score.total, free, strategy, acyclic=range(6))
+
+
+@given(st.lists(st.frozensets(st.integers(0, 7), max_size=2), min_size=8, max_size=8))
+def test_descent_finds_every_path(graph):
+    for node, above in enumerate(descent(adjacency(graph)).T):
+        assert set(np.flatnonzero(above)) == ancestors(graph, graph[node])
+
+
 @pytest.mark.parametrize(
-    ("settings", "message"),
+    ("arguments", "message"),
     [
         ({"required": [("a", "z")]}, "'z', which is not in the model"),
         ({"required": [("a", "b")], "forbidden": [("a", "b")]}, "also forbidden"),
@@ -84,9 +99,9 @@ def test_whole_graph_search_agrees_when_the_score_does_split(seed):
         ({"forbidden": ["ab"]}, "not a pair"),
     ],
 )
-def test_contradictory_constraints_are_refused(settings, message):
+def test_contradictory_constraints_are_refused(arguments, message):
     with pytest.raises(DataError, match=message):
-        Constraints.from_names("abc", **settings)
+        Constraints.from_names("abc", **arguments)
 
 
 def test_components_merge_through_shared_members():

@@ -29,6 +29,18 @@ def ancestors(graph: Sequence[Parents], nodes: Iterable[int]) -> set[int]:
     return found
 
 
+def descent(arcs: np.ndarray) -> np.ndarray:
+    """Return a matrix that is True at [ancestor, node] for each directed path, from an `adjacency`."""
+    reached = arcs
+    while True:
+        # Each round doubles the length of the paths. Floats multiply far faster than booleans.
+        paths = reached.astype(np.float32)
+        further = reached | (paths @ paths > 0)
+        if np.array_equal(further, reached):
+            return reached
+        reached = further
+
+
 def topological_order(graph: Sequence[Parents]) -> list[int]:
     """Return the nodes with parents first. Raises `graphlib.CycleError` on a cycle."""
     return list(TopologicalSorter({node: sorted(p) for node, p in enumerate(graph)}).static_order())

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Protocol
 
 import numpy as np
 
 from bayesdial.graphs.constraints import Constraints
-from bayesdial.graphs.dag import Graph, Parents, ancestors
+from bayesdial.graphs.dag import Graph, Parents, ancestors, descent
 from bayesdial.runtime.threads import checkpoint
 
 # Gains closer than this share of the score are ties, so that round-off never picks a move.
@@ -124,6 +124,7 @@ class _Moves(ABC):
 
     def __init__(self, constraints: Constraints, nodes: Sequence[int], acyclic: Sequence[int]) -> None:
         self.constraints, self.nodes, self.acyclic = constraints, list(nodes), set(acyclic)
+        self._among_nodes = cache(partial(_members_among, self.nodes))
 
     @abstractmethod
     def total(self, graph: Graph) -> float: ...
@@ -149,13 +150,22 @@ class _Moves(ABC):
             changed = self.applied(graph, move)
             if changed is not None:
                 yield changed
-                continue
-            kind, _, parent = self._decoded(move, len(graph))
-            if kind == _TOGGLE:
-                # In a dense graph most good arcs close a cycle, so drop all that this parent would.
-                above = ancestors(graph, [parent]) & self.acyclic
-                rows = [row for row, v in enumerate(self.nodes) if v in above and parent not in graph[v]]
-                gains[_TOGGLE, rows, parent] = -np.inf
+            elif len(self.acyclic) == len(self.nodes):
+                # In a dense graph most good moves close a cycle, so drop them all at once.
+                gains[:, :, self.nodes] = np.where(
+                    self._closing_cycles(graph), -np.inf, gains[:, :, self.nodes]
+                )
+
+    def arcs(self, graph: Graph) -> np.ndarray:
+        """Return the arcs among `nodes`, as (children, parents)."""
+        return np.array([self._among_nodes(graph[node]) for node in self.nodes])
+
+    def _closing_cycles(self, graph: Graph) -> np.ndarray:
+        """Return (kinds of move, children, parents) for acyclic `nodes`: true where a move closes a cycle."""
+        arcs = self.arcs(graph)
+        above = descent(arcs)  # [node, ancestor], as the children come first in `arcs`
+        has_detour = arcs.astype(np.float32) @ above.astype(np.float32) > 0
+        return np.array([~arcs & above.T, arcs & has_detour])
 
     def _decoded(self, move: int, n_nodes: int) -> tuple[int, int, int]:
         """Return a move's kind, child and parent."""
@@ -196,24 +206,27 @@ class _LocalMoves(_Moves):
     ) -> None:
         super().__init__(constraints, nodes, acyclic)
         self.score = score
-        self.row_of = {node: row for row, node in enumerate(self.nodes)}
         self.known: dict[tuple[int, Parents], float] = {}
         self.toggle_gains: dict[tuple[int, Parents], np.ndarray] = {}
 
     def total(self, graph: Graph) -> float:
-        return sum(self._locals(node, [graph[node]])[0] for node in self.nodes)
+        return sum(self._local(node, graph[node]) for node in self.nodes)
 
     def gains(self, graph: Graph) -> np.ndarray:
         gains = np.full((2, len(self.nodes), len(graph)), -np.inf)
         for row, node in enumerate(self.nodes):
             gains[_TOGGLE, row] = self._toggles(node, graph[node])
-        arcs = [(row, p) for row, node in enumerate(self.nodes) for p in graph[node] if p in self.acyclic]
-        if arcs:
-            rows, parents = np.array(arcs).T
-            parent_rows, children = [self.row_of[p] for _, p in arcs], np.array(self.nodes)[rows]
-            removing, adding_opposite = gains[_TOGGLE, rows, parents], gains[_TOGGLE, parent_rows, children]
-            gains[_REVERSE, rows, parents] = removing + adding_opposite
+        if self.acyclic:
+            # The acyclic nodes are the searched ones. To reverse an arc is to toggle it and its opposite.
+            among_them = gains[_TOGGLE][:, self.nodes]
+            rows, columns = np.nonzero(self.arcs(graph))
+            parents = np.array(self.nodes)[columns]
+            gains[_REVERSE, rows, parents] = among_them[rows, columns] + among_them[columns, rows]
         return gains
+
+    def _local(self, node: int, parents: Parents) -> float:
+        known = self.known.get((node, parents))
+        return self._locals(node, [parents])[0] if known is None else known
 
     def _locals(self, node: int, parent_sets: list[Parents]) -> list[float]:
         new = [parents for parents in parent_sets if (node, parents) not in self.known]
@@ -261,6 +274,10 @@ class _WholeMoves(_Moves):
             if changed is not None:
                 gains[move] = self.total(changed) - self.total(graph)
         return gains
+
+
+def _members_among(nodes: Sequence[int], parents: Parents) -> np.ndarray:
+    return np.array([node in parents for node in nodes])
 
 
 def _tolerance(score: float) -> float:
