@@ -34,6 +34,18 @@ def test_the_fused_pass_matches_its_plain_twin():
     assert found_curvatures[:, 0] == pytest.approx(curvatures, abs=1e-3)
 
 
+def test_clusters_with_few_of_a_blocks_rows_are_summed_too():
+    network = random_network("vggggg", WIDE[1], clusters=5)
+    network = network.with_precisions(300 * network.precisions)
+    rng = np.random.default_rng(0)
+    values, weights = rng.normal(size=(1500, 6)), rng.uniform(0.2, 3, 1500)
+    rows = encode(network.layout, values)
+    shares = special.softmax(plain_log_densities(network, values) + np.log(network.weights)[:, None], axis=0)
+    assert 0 < np.median((shares > 1e-9).mean(axis=1)) < 0.3
+    found = RowsInMemory(rows, network.layout, weights).expect(network).sums.moments
+    assert found == pytest.approx(np.einsum("ki,ia,ib->kab", shares * weights, rows, rows), abs=1e-5)
+
+
 def test_statistics_of_blocks_add_up():
     network = random_network(*WIDE)
     values = np.random.default_rng(1).normal(size=(600, 6))

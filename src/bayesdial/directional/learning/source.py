@@ -13,12 +13,10 @@ import numpy as np
 
 from bayesdial.chains.hidden import ChainCounts, HiddenChain
 from bayesdial.directional.data.row_weights import weighted_sample
-from bayesdial.directional.model.fast_path import kernel_sums
 from bayesdial.directional.model.missing import FITTING, SEARCHING, Completion, IncompleteRows
 from bayesdial.directional.model.network import MixtureNetwork, spans_of
 from bayesdial.directional.model.posterior import independent_posterior
 from bayesdial.directional.model.sums import WeightedSums
-from bayesdial.directional.nodes.kernels import expect_rows
 from bayesdial.directional.nodes.layout import Layout
 from bayesdial.directional.nodes.scorer import WeightedPoints
 from bayesdial.runtime.threads import checkpoint, map_threads
@@ -268,12 +266,8 @@ class RowsInMemory:
 
     def _fused_pass(self, network: MixtureNetwork, sums: WeightedSums) -> float:
         """The fast path for the complete rows: add them to `sums`, and return their log-likelihood."""
-        log_weights, arrays, total = np.log(network.weights), kernel_sums(network.structure, sums), 0.0
-        for run in self._complete_runs():
-            total += expect_rows(
-                network.for_kernels, log_weights, self._complete[run], self._complete_weights[run], arrays
-            )
-        return total
+        rows, weights = self._complete, self._complete_weights
+        return sum(network.expect_rows(rows[run], weights[run], sums) for run in self._complete_runs())
 
     def _blocks(self, network: MixtureNetwork) -> Iterator[tuple[np.ndarray, CompleteRows | Completion]]:
         """Yield every block of rows, after the positions of its rows."""

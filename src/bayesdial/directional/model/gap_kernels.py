@@ -49,15 +49,6 @@ class NormalGuide(NamedTuple):
 
 
 @kernel
-def _is_inside(guide: NormalGuide, node: int, point: np.ndarray) -> bool:
-    """Whether the node is at none of its masses."""
-    marks = 0.0
-    for mark in range(guide.slots[node] + 1, guide.slots[node] + guide.n_slots[node]):
-        marks += point[mark]
-    return marks == 0.0
-
-
-@kernel
 def _factorise(
     guide: NormalGuide,
     pattern: int,
@@ -70,25 +61,34 @@ def _factorise(
 
     Their slots go to `free`, the Cholesky factor L of their precision to `factor`, and Lᵀ mean to `pulls`.
     """
+    guided, guiding, slots, n_slots, coefficients, means, precisions = guide
+
+    def is_inside(node: int) -> bool:
+        """Whether the node is at none of its masses."""
+        marks = 0.0
+        for mark in range(slots[node] + 1, slots[node] + n_slots[node]):
+            marks += point[mark]
+        return marks == 0.0
+
     size = 0
-    for node in range(len(guide.slots)):
-        if guide.guided[pattern, node] and _is_inside(guide, node, point):
-            free[size], pulls[size] = guide.slots[node], 0.0
+    for node in range(len(slots)):
+        if guided[pattern, node] and is_inside(node):
+            free[size], pulls[size] = slots[node], 0.0
             for b in range(size + 1):
                 factor[size, b] = 0.0
             size += 1
-    for node in range(len(guide.slots)):
-        if not (guide.guiding[pattern, node] and _is_inside(guide, node, point)):
+    for node in range(len(slots)):
+        if not (guiding[pattern, node] and is_inside(node)):
             continue
-        slot = guide.slots[node]
-        residual = point[slot] - guide.means[node]
+        slot = slots[node]
+        residual = point[slot] - means[node]
         for c in range(len(point)):
-            residual -= guide.coefficients[slot, c] * point[c]
+            residual -= coefficients[slot, c] * point[c]
         for a in range(size):
-            weighted = guide.precisions[node] * ((free[a] == slot) - guide.coefficients[slot, free[a]])
+            weighted = precisions[node] * ((free[a] == slot) - coefficients[slot, free[a]])
             pulls[a] -= weighted * residual
             for b in range(a + 1 if weighted else 0):
-                factor[a, b] += weighted * ((free[b] == slot) - guide.coefficients[slot, free[b]])
+                factor[a, b] += weighted * ((free[b] == slot) - coefficients[slot, free[b]])
     for a in range(size):
         for b in range(a + 1):
             value = factor[a, b]

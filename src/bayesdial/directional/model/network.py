@@ -12,7 +12,13 @@ from bayesdial.directional.model import fast_path
 from bayesdial.directional.model.structure import Structure
 from bayesdial.directional.model.sums import WeightedSums
 from bayesdial.directional.nodes.interface import NodeKind
-from bayesdial.directional.nodes.kernels import NO_SUMS, NOT_COMPILED, KernelNetwork, visit_points
+from bayesdial.directional.nodes.kernels import (
+    NO_SUMS,
+    NOT_COMPILED,
+    KernelNetwork,
+    expect_rows,
+    visit_points,
+)
 from bayesdial.directional.nodes.layout import Layout, MixtureNode, read_only
 from bayesdial.directional.nodes.parameters import LocalParameters, NetworkParameters
 
@@ -100,10 +106,15 @@ class MixtureNetwork:
 
     def add_rows(self, rows: np.ndarray, weights: np.ndarray, sums: WeightedSums) -> None:
         """Add (rows, width) complete rows to `sums`, with their (clusters, rows) weights."""
-        for cluster, own_weights in enumerate(weights):
-            spans = np.zeros((self.n_clusters, 2), dtype=np.int64)
-            spans[cluster, 1] = len(rows)
-            self.add_points(rows, spans, own_weights, sums)
+        spans = np.tile(np.array([0, len(rows)]), (self.n_clusters, 1))
+        self.add_points(rows, spans, weights.ravel(), sums)
+
+    def expect_rows(self, rows: np.ndarray, row_weights: np.ndarray, sums: WeightedSums) -> float:
+        """A whole E-step for complete rows, if all kinds are compiled. Return the log-likelihood."""
+        owed, arrays = np.zeros((self.n_clusters, len(rows))), fast_path.kernel_sums(self.structure, sums)
+        total = expect_rows(self.for_kernels, np.log(self.weights), rows, row_weights, arrays, owed)
+        self.add_rows(rows, owed, sums)
+        return total
 
     def point_log_densities(self, points: np.ndarray, spans: np.ndarray) -> np.ndarray:
         """Return the log density of each cluster's points, one cluster after another."""
@@ -121,18 +132,16 @@ class MixtureNetwork:
     def add_points(
         self, points: np.ndarray, spans: np.ndarray, weights: np.ndarray, sums: WeightedSums
     ) -> None:
-        """Add each cluster's points to its `sums`, with their (points,) weights."""
+        """Add each cluster's points to its `sums`. Their weights come one cluster after another."""
         points, weights = np.ascontiguousarray(points), np.ascontiguousarray(weights)
-        unused = np.empty(int((spans[:, 1] - spans[:, 0]).sum()))
-        visit_points(
-            self.for_kernels, points, spans, weights, fast_path.kernel_sums(self.structure, sums), unused
-        )
+        arrays, unused = fast_path.kernel_sums(self.structure, sums), np.zeros(self.n_clusters)
+        visit_points(self.for_kernels, points, spans, weights, arrays, unused)
         for kind, position, node in self._uncompiled_nodes():
-            for cluster, (start, end) in enumerate(spans):
-                if start < end:
-                    local, own = self.parameters.local(node, cluster), points[start:end]
+            for cluster, (first, last) in enumerate(spans_of(spans[:, 1] - spans[:, 0])):
+                if first < last:
+                    local, own = self.parameters.local(node, cluster), points[slice(*spans[cluster])]
                     found = kind.statistics(
-                        local, own[:, node.design], own[:, node.slots], weights[start:end]
+                        local, own[:, node.design], own[:, node.slots], weights[first:last]
                     )
                     sums.add_statistics(kind.name, cluster, position, found)
 

@@ -1,14 +1,16 @@
 """The fast path: compiled passes over encoded rows, for the kinds of node that have a code here.
 
 They give what those kinds' own `log_density` and `statistics` give, and pass over every other node.
+Rows are taken in blocks and turned into columns, so that each inner loop runs on vector instructions.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
-from bayesdial.runtime.compiled import kernel
+from bayesdial.runtime.compiled import kernel, vector_kernel
 
 NOT_COMPILED, GAUSSIAN, VON_MISES, PROJECTED, GAMMA, LOGIT = -1, 0, 1, 2, 3, 4
 MOST_LOG_RATIO = (
@@ -20,6 +22,9 @@ _STRIDE = _BLOCK + 8  # columns a power of two apart would evict one another
 _NEGLIGIBLE = 1e-7  # a row with less weight is left out of a cluster's sums
 _LOG_ROUND_OFF = -37.0  # a smaller share adds nothing to a sum of 1
 _HALF_LOG_TAU = 0.5 * math.log(math.tau)
+_LOG_TWO = math.log(2)
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_FIRST_KNOT, _LAST_KNOT, _KNOTS_A_UNIT, _DEGREE = -10.0, 40.0, 16, 7  # of `_RADIAL_SERIES`
 
 
 class KernelNetwork(NamedTuple):
@@ -44,7 +49,7 @@ class KernelSums(NamedTuple):
     For a projected normal with design u and direction d, let v = u ⊗ d, and let r be its hidden radius.
     """
 
-    moments: np.ndarray  # (clusters, width, width) Σ w F Fᵀ
+    moments: np.ndarray  # (clusters, width, width) Σ w F Fᵀ; empty if it is not wanted
     pulls: np.ndarray  # (clusters, projected nodes, 2q) Σ w E[r] v
     curvatures: np.ndarray  # (clusters, projected nodes, 2q, 2q) Σ w Var[r] v vᵀ
     gammas: np.ndarray  # (clusters, positive nodes, 1 + q, 1 + q) see `KindWithMasses.statistics`
@@ -54,15 +59,50 @@ class KernelSums(NamedTuple):
 NO_SUMS = KernelSums(*(np.empty((0,) * n_axes) for n_axes in (3, 3, 4, 4, 4)))
 
 
-@kernel
+def _radial_series() -> np.ndarray:
+    """Return (knots, 1 + degree): the Taylor series of log(φ(t) + tΦ(t)) about each knot.
+
+    Its slope h obeys h' = 1 - t h - h², which gives each coefficient from those before it.
+    """
+    t = np.arange(_FIRST_KNOT * _KNOTS_A_UNIT, _LAST_KNOT * _KNOTS_A_UNIT + 1) / _KNOTS_A_UNIT
+    mass = np.exp(-0.5 * t * t - _HALF_LOG_TAU) + t * ndtr(t)
+    slope = [ndtr(t) / mass]
+    for n in range(_DEGREE - 1):
+        square = sum(slope[j] * slope[n - j] for j in range(n + 1))
+        rest = -slope[n - 1] if n else 1.0
+        slope.append((rest - t * slope[n] - square) / (n + 1))
+    return np.column_stack([np.log(mass), *(term / (n + 1) for n, term in enumerate(slope))])
+
+
+_RADIAL_SERIES = _radial_series()
+
+
+@vector_kernel
+def exponential(x: float) -> float:
+    """exp(x) for x up to 700, and next to 0 below -700. A loop that calls `math.exp` is not vectorised."""
+    x = x if x > -700.0 else -700.0
+    twos = np.floor(x * (1.0 / _LOG_TWO) + 0.5)
+    rest, series = x - twos * _LOG_TWO, 0.0
+    for coefficient in _EXP_SERIES:
+        series = series * rest + coefficient
+    # Adding 2⁵² leaves a whole number in the lowest bits, and the shift makes it a float's exponent.
+    bits = np.float64(twos + (2.0**52 + 1023)).view(np.int64) << 52
+    return series * float(np.int64(bits).view(np.float64))
+
+
+@vector_kernel
 def radial_terms(along: float) -> tuple[float, float]:
     """Return log(φ(t) + tΦ(t)) and the expected radius, for a mean that reaches t along the ray."""
-    if along > 8.0:
+    if _FIRST_KNOT < along < _LAST_KNOT:
+        knot = int((along - _FIRST_KNOT) * _KNOTS_A_UNIT + 0.5)
+        offset = along - (_FIRST_KNOT + knot / _KNOTS_A_UNIT)
+        log_mass, slope = _RADIAL_SERIES[knot, _DEGREE], 0.0
+        for lower in range(1, _DEGREE + 1):
+            slope = slope * offset + log_mass
+            log_mass = log_mass * offset + _RADIAL_SERIES[knot, _DEGREE - lower]
+        return log_mass, along + slope
+    if along > 0.0:
         return math.log(along), along + 1.0 / along
-    if along > -10.0:
-        below = 0.5 * math.erfc(-along / math.sqrt(2.0))
-        mass = math.exp(-0.5 * along * along - _HALF_LOG_TAU) + along * below
-        return math.log(mass), along + below / mass
     # The tail of the continued fraction for Mills' ratio is the radius itself, with no cancellation.
     radius = 0.0
     for depth in range(14, 1, -1):
@@ -80,35 +120,35 @@ def radial_terms_of_each(along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _transpose(rows: np.ndarray, columns: np.ndarray) -> None:
-    for i in range(rows.shape[0]):
+def _load(rows: np.ndarray, chosen: np.ndarray, columns: np.ndarray) -> None:
+    """Copy the `chosen` of (rows, width) rows into (width, block) columns."""
+    for at in range(len(chosen)):
+        i = chosen[at]
         for slot in range(rows.shape[1]):
-            columns[slot, i] = rows[i, slot]
+            columns[slot, at] = rows[i, slot]
 
 
-@kernel
+@vector_kernel
 def _predict(coefficients: np.ndarray, design: np.ndarray, columns: np.ndarray, mean: np.ndarray) -> None:
     """Write one linear predictor to `mean` (rows,), from (width,) coefficients and (width, rows) columns."""
-    intercept = coefficients[0]
+    intercept, last = coefficients[0], len(design) - 1
     for i in range(len(mean)):
         mean[i] = intercept
-    # Four terms to a pass where there are enough, since loading and storing the mean is the main cost.
-    position = 1
-    while position + 4 <= len(design):
-        a, b, c, d = design[position], design[position + 1], design[position + 2], design[position + 3]
-        at_a, at_b, at_c, at_d = coefficients[a], coefficients[b], coefficients[c], coefficients[d]
-        for i in range(len(mean)):
-            mean[i] += (at_a * columns[a, i] + at_b * columns[b, i]) + (
-                at_c * columns[c, i] + at_d * columns[d, i]
-            )
-        position += 4
-    for a in design[position:]:
+    # Four terms to a pass, since loading and storing the mean is the main cost.
+    for position in range(1, last + 1, 4):
+        a, b = design[position], design[min(position + 1, last)]
+        c, d = design[min(position + 2, last)], design[min(position + 3, last)]
         at_a = coefficients[a]
+        at_b = coefficients[b] if b != a else 0.0
+        at_c = coefficients[c] if c != b else 0.0
+        at_d = coefficients[d] if d != c else 0.0
         for i in range(len(mean)):
-            mean[i] += at_a * columns[a, i]
+            mean[i] += (
+                at_a * columns[a, i] + at_b * columns[b, i] + at_c * columns[c, i] + at_d * columns[d, i]
+            )
 
 
-@kernel
+@vector_kernel
 def _add_with_masses(
     network: KernelNetwork,
     k: int,
@@ -129,7 +169,7 @@ def _add_with_masses(
         inverse = 1.0 / scale
         for i in range(n):
             log_ratio = min(scale * (own[i] - terms[i]), MOST_LOG_RATIO)
-            excess = math.exp(log_ratio) - 1.0
+            excess = exponential(log_ratio) - 1.0
             slopes[i], losses[i] = excess * inverse, 2.0 * inverse * inverse * abs(excess - log_ratio)
     else:
         for i in range(n):
@@ -146,13 +186,13 @@ def _add_with_masses(
     for mark in marks:
         log_mass = math.log(network.coefficients[k, mark, 0])
         for i in range(n):
-            if columns[mark, i] > 0.0:
-                terms[i], losses[i] = log_mass, -1.0
+            is_mass = columns[mark, i] > 0.0
+            terms[i], losses[i] = (log_mass, -1.0) if is_mass else (terms[i], losses[i])
     for i in range(n):
         out[i] += terms[i]
 
 
-@kernel
+@vector_kernel
 def _block_density(
     network: KernelNetwork, k: int, columns: np.ndarray, out: np.ndarray, notes: np.ndarray
 ) -> None:
@@ -195,84 +235,160 @@ def _block_density(
             notes[node, 1, i] = min(max(2.0 - radius * (radius - along), 0.0), 1.0)
 
 
-@kernel
-def _add_products(scaled: np.ndarray, out: np.ndarray) -> None:
-    products = np.dot(scaled.T, scaled)
-    for a in range(len(products)):
-        for b in range(len(products)):
-            out[a, b] += products[a, b]
+@vector_kernel
+def _dot(weights: np.ndarray, values: np.ndarray) -> float:
+    """`values` may be longer than `weights`."""
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i] * values[i]
+    return total
 
 
-@kernel
+@vector_kernel
+def _products(columns: np.ndarray, slots: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Write Σ w u uᵀ to the corner of `out`, where u is these slots of (width, rows) columns.
+
+    It goes by tiles of 3 × 3 sums, which stay in registers. So `out` needs two spare rows and columns.
+    """
+    last = len(slots) - 1
+    for a in range(0, len(slots), 3):
+        a0, a1, a2 = slots[a], slots[min(a + 1, last)], slots[min(a + 2, last)]
+        for b in range(0, a + 1, 3):
+            b0, b1, b2 = slots[b], slots[min(b + 1, last)], slots[min(b + 2, last)]
+            s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
+            for i in range(len(weights)):
+                x0, x1, x2 = (
+                    weights[i] * columns[a0, i],
+                    weights[i] * columns[a1, i],
+                    weights[i] * columns[a2, i],
+                )
+                y0, y1, y2 = columns[b0, i], columns[b1, i], columns[b2, i]
+                s00, s01, s02 = s00 + x0 * y0, s01 + x0 * y1, s02 + x0 * y2
+                s10, s11, s12 = s10 + x1 * y0, s11 + x1 * y1, s12 + x1 * y2
+                s20, s21, s22 = s20 + x2 * y0, s21 + x2 * y1, s22 + x2 * y2
+            out[a, b], out[a, b + 1], out[a, b + 2] = s00, s01, s02
+            out[a + 1, b], out[a + 1, b + 1], out[a + 1, b + 2] = s10, s11, s12
+            out[a + 2, b], out[a + 2, b + 1], out[a + 2, b + 2] = s20, s21, s22
+    for a in range(len(slots)):
+        for b in range(a):
+            out[b, a] = out[a, b]
+
+
+@vector_kernel
 def _add_inside(
-    network: KernelNetwork,
-    node: int,
-    rows: np.ndarray,
-    kept: np.ndarray,
+    columns: np.ndarray,
+    design: np.ndarray,
+    bend: float,
     weights: np.ndarray,
     notes: np.ndarray,
+    products: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add the `kept` rows that are at no mass to the statistics of a positive or bounded node."""
-    size, design = network.sizes[node], network.designs[node]
-    bend = 0.5 * network.scales[node] if network.kinds[node] == GAMMA else 0.0
-    scaled, n, loss = np.empty((len(kept), 1 + size)), 0, out[0, 0]
-    for i in kept:
-        if notes[1, i] >= 0.0:
-            root = math.sqrt(weights[i] * (1.0 + bend * notes[0, i]))
-            scaled[n, 0] = weights[i] * notes[0, i] / root
-            for position in range(size):
-                scaled[n, 1 + position] = root * rows[i, design[position]]
-            loss += weights[i] * notes[1, i]
-            n += 1
-    if n:
-        _add_products(scaled[:n], out)
-    out[0, 0] = loss
+    """Add the rows that are at no mass to the statistics of a positive or bounded node.
+
+    The curvature of its loss is 1 + `bend` × half the slope. `products` is scratch space.
+    """
+    slopes, curvatures, loss = np.empty(len(weights)), np.empty(len(weights)), 0.0
+    for i in range(len(weights)):
+        weight = weights[i] if notes[1, i] >= 0.0 else 0.0
+        slopes[i], curvatures[i] = weight * notes[0, i], weight * (1.0 + bend * notes[0, i])
+        loss += weight * notes[1, i]
+    out[0, 0] += loss
+    _products(columns, design, curvatures, products)
+    for a in range(len(design)):
+        gradient = _dot(slopes, columns[design[a]])
+        out[0, 1 + a] += gradient
+        out[1 + a, 0] += gradient
+        for b in range(len(design)):
+            out[1 + a, 1 + b] += products[a, b]
+
+
+@vector_kernel
+def _add_projected(
+    columns: np.ndarray,
+    design: np.ndarray,
+    slot: int,
+    weights: np.ndarray,
+    notes: np.ndarray,
+    products: np.ndarray,
+    pulls: np.ndarray,
+    curvatures: np.ndarray,
+) -> None:
+    """Add the rows to the statistics of the projected normal at `slot`. `products` is scratch space."""
+    factors = np.empty(len(weights))
+    for one in range(2):
+        for i in range(len(weights)):
+            factors[i] = weights[i] * notes[0, i] * columns[slot + one, i]
+        for a in range(len(design)):
+            pulls[2 * a + one] += _dot(factors, columns[design[a]])
+        for other in range(one + 1):
+            for i in range(len(weights)):
+                factors[i] = weights[i] * notes[1, i] * columns[slot + one, i] * columns[slot + other, i]
+            _products(columns, design, factors, products)
+            for a in range(len(design)):
+                for b in range(len(design)):
+                    curvatures[2 * a + one, 2 * b + other] += products[a, b]
+                    if other != one:
+                        curvatures[2 * a + other, 2 * b + one] += products[a, b]
 
 
 @kernel
 def _block_sums(
-    network: KernelNetwork, k: int, rows: np.ndarray, weights: np.ndarray, notes: np.ndarray, sums: KernelSums
+    network: KernelNetwork,
+    k: int,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    notes: np.ndarray,
+    sums: KernelSums,
 ) -> None:
-    """Add (rows, width) rows with (rows,) weights to cluster k's sums. `_block_density` gives `notes`."""
-    # Most rows belong to few clusters, so gathering those that count saves most of the arithmetic.
-    kept, n = np.empty(len(rows), np.int64), 0
-    for i in range(len(rows)):
-        kept[n] = i
-        n += 1 if weights[i] > _NEGLIGIBLE else 0
-    if n == 0:
-        return
-    scaled = np.empty((n, rows.shape[1]))
-    for at in range(n):
-        i = kept[at]
-        root = math.sqrt(weights[i])
-        for slot in range(rows.shape[1]):
-            scaled[at, slot] = root * rows[i, slot]
-    _add_products(scaled, sums.moments[k])
+    """Add (width, rows) columns with (rows,) weights to cluster k's sums. `_block_density` gives `notes`."""
+    width = len(columns)
+    products = np.empty((width + 2, width + 2))
+    if len(sums.moments):
+        _products(columns, np.arange(width), weights, products)
+        for a in range(width):
+            for b in range(width):
+                sums.moments[k, a, b] += products[a, b]
     projected = gammas = logits = 0
     for node in range(len(network.kinds)):
+        design, own = network.designs[node, : network.sizes[node]], notes[node]
         if network.kinds[node] == GAMMA:
-            _add_inside(network, node, rows, kept[:n], weights, notes[node], sums.gammas[k, gammas])
+            bend = 0.5 * network.scales[node]
+            _add_inside(columns, design, bend, weights, own, products, sums.gammas[k, gammas])
             gammas += 1
-        if network.kinds[node] == LOGIT:
-            _add_inside(network, node, rows, kept[:n], weights, notes[node], sums.logits[k, logits])
+        elif network.kinds[node] == LOGIT:
+            _add_inside(columns, design, 0.0, weights, own, products, sums.logits[k, logits])
             logits += 1
-        if network.kinds[node] != PROJECTED:
-            continue
-        slot, design, pull = network.slots[node], network.designs[node], sums.pulls[k, projected]
-        scaled = np.empty((n, 2 * network.sizes[node]))
-        for at in range(n):
-            i = kept[at]
-            reach, root = weights[i] * notes[node, 0, i], math.sqrt(weights[i] * notes[node, 1, i])
-            cosine, sine = rows[i, slot], rows[i, slot + 1]
-            for position in range(network.sizes[node]):
-                parent = rows[i, design[position]]
-                pull[2 * position] += reach * parent * cosine
-                pull[2 * position + 1] += reach * parent * sine
-                scaled[at, 2 * position] = root * parent * cosine
-                scaled[at, 2 * position + 1] = root * parent * sine
-        _add_products(scaled, sums.curvatures[k, projected])
-        projected += 1
+        elif network.kinds[node] == PROJECTED:
+            pulls, curvatures = sums.pulls[k, projected], sums.curvatures[k, projected]
+            _add_projected(columns, design, network.slots[node], weights, own, products, pulls, curvatures)
+            projected += 1
+
+
+@vector_kernel
+def _share_out(log_weights: np.ndarray, row_weights: np.ndarray, shares: np.ndarray) -> float:
+    """Turn (clusters, block) log densities into shares of the (rows,) weights. Return the log-likelihood."""
+    n, total = len(row_weights), 0.0
+    top, mass = np.empty(n), np.empty(n)
+    for i in range(n):
+        top[i], mass[i] = -np.inf, 0.0
+    for k in range(len(log_weights)):
+        log_weight = log_weights[k]
+        for i in range(n):
+            shares[k, i] += log_weight
+            top[i] = max(top[i], shares[k, i])
+    for k in range(len(log_weights)):
+        for i in range(n):
+            gap = shares[k, i] - top[i]
+            shares[k, i] = exponential(gap) if gap > _LOG_ROUND_OFF else 0.0
+            mass[i] += shares[k, i]
+    for i in range(n):
+        total += row_weights[i] * (top[i] + math.log(mass[i]))
+    for k in range(len(log_weights)):
+        for i in range(n):
+            share = row_weights[i] * shares[k, i] / mass[i]
+            shares[k, i] = share if share > _NEGLIGIBLE else 0.0
+    return total
 
 
 @kernel
@@ -282,37 +398,32 @@ def expect_rows(
     rows: np.ndarray,
     row_weights: np.ndarray,
     sums: KernelSums,
+    owed: np.ndarray,
 ) -> float:
     """All three parts of an E-step in one pass: add to `sums`, and return the log-likelihood.
 
     `log_weights` is (clusters,), `rows` is (rows, width) with no gaps, and `row_weights` is (rows,).
+    A cluster with few of a block's rows is cheaper to sum once those are gathered. So their weights go
+    to `owed`, which is (clusters, rows) zeros, for `visit_points` to add.
     """
     n_clusters, total = len(log_weights), 0.0
     columns, shares = np.empty((rows.shape[1], _STRIDE)), np.empty((n_clusters, _BLOCK))
     notes = np.empty((n_clusters, len(network.kinds), 2, _BLOCK))
-    top, mass = np.empty(_BLOCK), np.empty(_BLOCK)
     for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK]
-        n, block_weights = len(block), row_weights[start : start + _BLOCK]
-        _transpose(block, columns)
-        for i in range(n):
-            top[i], mass[i] = -np.inf, 0.0
+        n = min(_BLOCK, len(rows) - start)
+        _load(rows[start : start + n], np.arange(n), columns)
         for k in range(n_clusters):
             _block_density(network, k, columns, shares[k, :n], notes[k])
-            for i in range(n):
-                shares[k, i] += log_weights[k]
-                top[i] = max(top[i], shares[k, i])
+        total += _share_out(log_weights, row_weights[start : start + n], shares)
         for k in range(n_clusters):
+            members = 0
             for i in range(n):
-                gap = shares[k, i] - top[i]
-                shares[k, i] = math.exp(gap) if gap > _LOG_ROUND_OFF else 0.0
-                mass[i] += shares[k, i]
-        for i in range(n):
-            total += block_weights[i] * (top[i] + math.log(mass[i]))
-        for k in range(n_clusters):
-            for i in range(n):
-                shares[k, i] = block_weights[i] * shares[k, i] / mass[i]
-            _block_sums(network, k, block, shares[k, :n], notes[k], sums)
+                members += shares[k, i] > 0.0
+            if 2 * members > n:
+                _block_sums(network, k, columns, shares[k, :n], notes[k], sums)
+            else:
+                for i in range(n):
+                    owed[k, start + i] = shares[k, i]
     return total
 
 
@@ -325,18 +436,25 @@ def visit_points(
     sums: KernelSums,
     out: np.ndarray,
 ) -> None:
-    """For each cluster k, write the log density of the points from spans[k, 0] to spans[k, 1] to `out`.
+    """Go through each cluster k's (points, width) points, which run from spans[k, 0] to spans[k, 1].
 
-    `points` is (points, width), and the clusters' results follow one another in `out`.
-    Unless the (points,) `weights` are empty, also add the points to `sums`.
+    With empty `weights`, write their log densities to `out`, one cluster after another. With weights in
+    that order, add the points to `sums`, and each cluster's weighted log density to `out` (clusters,).
     """
     columns, notes = np.empty((points.shape[1], _STRIDE)), np.empty((len(network.kinds), 2, _BLOCK))
+    chosen, own_weights, densities = np.empty(_BLOCK, np.int64), np.empty(_BLOCK), np.empty(_BLOCK)
     done = 0
     for k in range(len(spans)):
-        for start in range(spans[k, 0], spans[k, 1], _BLOCK):
-            block = points[start : min(start + _BLOCK, spans[k, 1])]
-            _transpose(block, columns)
-            _block_density(network, k, columns, out[done : done + len(block)], notes)
-            if len(weights):
-                _block_sums(network, k, block, weights[start : start + len(block)], notes, sums)
-            done += len(block)
+        at, end = spans[k, 0], spans[k, 1]
+        while at < end:
+            n, first = 0, done
+            while at < end and n < _BLOCK:
+                weight = weights[done] if len(weights) else 1.0
+                chosen[n], own_weights[n] = at, weight
+                n += weight > _NEGLIGIBLE
+                at, done = at + 1, done + 1
+            _load(points, chosen[:n], columns)
+            _block_density(network, k, columns, densities[:n] if len(weights) else out[first:done], notes)
+            if len(weights) and n:
+                _block_sums(network, k, columns, own_weights[:n], notes, sums)
+                out[k] += _dot(own_weights[:n], densities)

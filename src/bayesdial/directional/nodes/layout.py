@@ -6,9 +6,10 @@ NaN in its slots. A node's *design* is the slots that it is regressed on: the 1,
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -167,14 +168,16 @@ class Layout:
         slots_of = self.slots_of
         return [0, *(slot for parent in sorted(parents) for slot in slots_of[parent])]
 
-    def designs(self, parent_sets: Sequence[Iterable[int]]) -> tuple[np.ndarray, np.ndarray]:
+    def designs(self, parent_sets: Sequence[Collection[int]]) -> tuple[np.ndarray, np.ndarray]:
         """Return several designs as (sets, longest), padded with zeros, and their (sets,) lengths."""
-        designs = [self.design(parents) for parents in parent_sets]
-        sizes = np.array([len(design) for design in designs], dtype=np.int64)
-        padded = np.zeros((len(designs), sizes.max(initial=1)), dtype=np.int64)
-        for row, design in zip(padded, designs, strict=True):
-            row[: len(design)] = design
-        return padded, sizes
+        is_parent = np.zeros((len(parent_sets), self.n_nodes), bool)
+        owners = np.repeat(np.arange(len(parent_sets)), [len(parents) for parents in parent_sets])
+        is_parent[owners, np.fromiter(chain.from_iterable(parent_sets), np.int64)] = True
+        in_design = np.repeat(is_parent, self.n_slots, axis=1)  # the slots after the 1
+        counts = in_design.sum(axis=1, dtype=np.int64)
+        padded = np.zeros((len(parent_sets), 1 + counts.max(initial=0)), dtype=np.int64)
+        padded[:, 1:][np.arange(padded.shape[1] - 1) < counts[:, None]] = 1 + np.nonzero(in_design)[1]
+        return padded, 1 + counts
 
 
 @dataclass(frozen=True, eq=False)

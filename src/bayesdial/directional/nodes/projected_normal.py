@@ -108,9 +108,7 @@ class ProjectedNormalScorer(ParentScorer):
     def __init__(self, data: SearchData) -> None:
         super().__init__(data)
         layout, sample = data.layout, data.sample
-        totals = np.array(
-            [sample.weights[start:end] @ sample.points[start:end] for start, end in sample.spans]
-        )
+        totals = sample.moments[:, 0]
         counts = totals[:, 0]
         self._von_mises_on_all = von_mises.root_log_likelihoods(layout, data.moments[:, 0], data.counts)
         self._von_mises_on_sample = von_mises.root_log_likelihoods(layout, totals / counts[:, None], counts)
@@ -219,22 +217,19 @@ def fit(
     `start` and the coefficients are (clusters, design, 2).
     A cluster is done when a further step promises less than `tolerance`.
     """
-    narrow = WeightedPoints(data.points.take([*design, slot, slot + 1], axis=1), data.weights, data.spans)
-    n_clusters = len(start)
-    best, trial, values = start.copy(), start.copy(), np.full(n_clusters, -np.inf)
-    steps, promised = np.zeros(start.shape), np.zeros(n_clusters)
-    active = np.arange(n_clusters)
+    narrow, moments = data.of_slots([*design, slot, slot + 1]), data.moments[:, design][:, :, design]
+    # A start that is past the cap must not be the mark to beat.
+    trial = within_cap(start, moments, cap)
+    best, values = trial.copy(), np.full(len(start), -np.inf)
+    steps, promised = np.zeros(start.shape), np.zeros(len(start))
+    active = np.arange(len(start))
     for _ in range(_MOST_PASSES):
-        reached, moments, pulls, curvatures = _evaluate(narrow, trial[active], active)
-        # A start that is past the cap must not be the mark to beat.
-        allowed = within_cap(trial[active], moments, cap)
-        outside = np.isinf(values[active]) & ~np.isclose(allowed, trial[active]).all(axis=(1, 2))
-        rose = (reached >= values[active]) & ~outside
+        reached, pulls, curvatures = _evaluate(narrow, trial[active], active)
+        rose = reached >= values[active]
         up, down = active[rose], active[~rose]
         best[up], values[up] = trial[up], reached[rose]
-        steps[up], promised[up] = newton_step(best[up], moments[rose], pulls[rose], curvatures[rose], cap)
+        steps[up], promised[up] = newton_step(best[up], moments[up], pulls[rose], curvatures[rose], cap)
         steps[down], promised[down] = steps[down] / 2, promised[down] / 2
-        best[active[outside]], promised[active[outside]] = allowed[outside], np.inf
         trial = best + steps
         active = np.flatnonzero(promised > tolerance)
         if not active.size:
@@ -260,15 +255,10 @@ def _evaluate(data: WeightedPoints, coefficients: np.ndarray, clusters: np.ndarr
         scales=np.ones(1),
     )
     sums = kernels.NO_SUMS._replace(
-        moments=np.zeros(dense.shape),
         pulls=np.zeros((n, 1, 2 * size)),
         curvatures=np.zeros((n, 1, 2 * size, 2 * size)),
     )
-    spans = data.spans[clusters]
-    densities = np.empty(int((spans[:, 1] - spans[:, 0]).sum()))
-    kernels.visit_points(lone_node, data.points, spans, data.weights, sums, densities)
-    values, done = np.empty(n), 0
-    for k, (start, end) in enumerate(spans.tolist()):
-        values[k] = data.weights[start:end] @ densities[done : done + end - start]
-        done += end - start
-    return values, sums.moments[:, :size, :size], sums.pulls[:, 0], sums.curvatures[:, 0]
+    spans, values = data.spans[clusters], np.zeros(n)
+    weights = np.concatenate([data.weights[start:end] for start, end in spans.tolist()])
+    kernels.visit_points(lone_node, data.points, spans, weights, sums, values)
+    return values, sums.pulls[:, 0], sums.curvatures[:, 0]

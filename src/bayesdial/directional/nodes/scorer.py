@@ -19,6 +19,20 @@ class WeightedPoints:
     weights: np.ndarray  # (points,)
     spans: np.ndarray  # (clusters, 2)
 
+    @cached_property
+    def moments(self) -> np.ndarray:
+        """(clusters, width, width) Σ w F Fᵀ over each cluster's points F."""
+        own = [slice(start, end) for start, end in self.spans]
+        return np.array([(self.points[span].T * self.weights[span]) @ self.points[span] for span in own])
+
+    def of_slots(self, slots: list[int]) -> "WeightedPoints":
+        return WeightedPoints(np.ascontiguousarray(self._columns[slots].T), self.weights, self.spans)
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        """(width, points), from which a few slots are copied several times faster."""
+        return np.ascontiguousarray(self.points.T)
+
 
 @dataclass(frozen=True, eq=False)
 class SearchData:
