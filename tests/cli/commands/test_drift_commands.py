@@ -34,7 +34,7 @@ def test_drift_names_the_sensor_and_the_batch(run):
 def test_drift_says_when_it_goes_without_labels(run):
     outcome = run("drift model.json unlabelled.csv")
     assert pl.read_csv(io.StringIO(outcome.out)).filter("drifted")["node"].to_list() == ["flow"]
-    assert "goes without them" in outcome.err
+    assert "goes without labels" in outcome.err and "a sound sensor can be marked" in outcome.err
     assert run("drift model.json unlabelled.csv --labels worn").status == 2
 
 

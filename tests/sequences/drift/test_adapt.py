@@ -149,3 +149,28 @@ def test_a_saved_stream_goes_on():
     model = bd.load(SAVED).adapt(sensors(30, 5, offset=1.0), "worn")
     assert model.changes_["batch", "node"].rows() == [(1, "flow")]
     assert np.array_equal(model.fitted_.stream.recent.sequences.lengths, [8] * 60)
+
+
+def test_sequences_that_come_again_count_once(tmp_path):
+    model, (X, y) = started(), jumping(60, 1)
+    model.adapt(X[:40], y[:40]).save(tmp_path / "model.json")
+    model = bd.load(tmp_path / "model.json")
+    with pytest.warns(bd.DataWarning, match="40 sequences are left out"):
+        model.adapt(X[:40], y[:40])
+    with pytest.warns(bd.DataWarning, match="20 sequences are left out"):
+        model.adapt(X[20:], y[20:])
+    assert_frame_equal(model.rates("X2"), counted(PARENTS, jumping(150, 0), (X, y)).rates("X2"))
+
+
+def test_short_sequences_that_are_alike_by_chance_all_count():
+    def short(seed):
+        states = np.random.default_rng(seed).integers(2, size=200)
+        return pl.DataFrame({"id": np.arange(200) // 4, "t": np.arange(200) % 4, "x": states})
+
+    assert bd.CTBN("hc-bic").adapt(short(0)).adapt(short(1)).n_sequences_ == 100
+
+
+def test_a_sensor_that_has_died_is_named_in_a_batch_as_large_as_training():
+    model = bd.CTBNClassifier("hc-bic").fit(sensors(60, 0), "worn")
+    model.adapt(sensors(60, 1).with_columns(heat=pl.lit(None, pl.Float64)), "worn")
+    assert model.changes_.rows() == [(1, "heat", "has missing values")]

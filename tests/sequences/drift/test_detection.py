@@ -141,3 +141,36 @@ def test_what_cannot_be_tested_is_refused(model):
         model.drift(X, batch_size=2)
     with pytest.raises(bd.DataError, match="not fitted to data"):
         bd.random_model(3, 3, 1).drift(X)
+
+
+def test_a_stuck_sensor_is_not_blamed_on_its_child():
+    model = bd.CTBNClassifier("hc-bic", {"power": ["heat"]}).fit(sensors(200, 0), "worn")
+    stuck = sensors(100, 1).with_columns(heat=0.0)
+    assert marked(model.drift(stuck, "worn", reasons=True)).keys() == {"heat"}
+
+
+def leaking(count, seed, shares, off=()):
+    """Each step of a leak lowers a, b and c, and raises d. Sensors that are `off` read one step low."""
+    rng, ids = np.random.default_rng(seed), np.arange(count).repeat(2)
+    load, leak = rng.normal(0, 30, count)[ids], rng.choice(3, count, p=shares)[ids]
+    steps = {"a": -8, "b": -8, "c": -8, "d": 8, "e": 0, "f": 0, "g": 0}
+    readings = {
+        name: load + step * leak - 8 * (name in off) + rng.normal(size=len(ids))
+        for name, step in steps.items()
+    }
+    return pl.DataFrame({"id": ids, "t": np.arange(len(ids)) % 2, **readings, "leak": leak})
+
+
+def test_of_two_camps_of_sensors_the_smaller_is_blamed():
+    model = bd.CTBNClassifier("hc-bic", {}).fit(leaking(300, 0, [0.5, 0.25, 0.25]), "leak")
+    for seed in range(1, 6):
+        found = model.drift(leaking(60, seed, [0.5, 0.25, 0.25], off="abc"), "leak", reasons=True)
+        assert marked(found) == dict.fromkeys("abc", "reads lower")
+
+
+def test_without_labels_faulty_sensors_do_not_pass_for_another_class():
+    model = bd.CTBNClassifier("hc-bic", {}).fit(leaking(300, 0, [0.5, 0.25, 0.25]), "leak")
+    with pytest.warns(bd.DataWarning, match="a sound sensor can be marked"):
+        found = model.drift(leaking(60, 1, [0.5, 0.25, 0.25], off="abc"), reasons=True)
+    assert marked(found) == dict.fromkeys("abc", "reads lower")
+    assert marked(model.drift(leaking(60, 2, [0.2, 0.2, 0.6]), reasons=True)) == {}

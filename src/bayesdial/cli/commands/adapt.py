@@ -52,7 +52,8 @@ def command(
             estimator.adapt(X[part], labels, groups=own_groups, memory=memory)
     estimator.set_params(n_jobs=saved_jobs).save(output)
     _show_changes(before, estimator.fitted_)
-    note(f"Added {len(X):,} sequences. Saved {output}.")
+    added = estimator.fitted_.training.n_sequences - before.training.n_sequences
+    note(f"Added {added:,} sequences. Saved {output}.")
 
 
 def _show_changes(before: "FittedCTBN", after: "FittedCTBN") -> None:

@@ -63,11 +63,7 @@ def _with_any_labels(
         if not fitted.labels or "labels" in reading:
             raise
         unlabelled = open_for_model(fitted, data, reading | {"labels": None, "label_table": None}, groups)
-        note(f"The labels could not be read: {error}")
-        note(
-            "So this test goes without them. A new mix of classes can then look like drift, "
-            "and a sound sensor can be named in place of a faulty one."
-        )
+        note(f"This test goes without labels, since they could not be read: {error}")
         return unlabelled
 
 

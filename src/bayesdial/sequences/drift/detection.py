@@ -119,23 +119,23 @@ class Yardstick:
         schema, tables = self.network.schema, _TableTests(self, batch)
         of_values = self._shifts(batch, level / len(schema.names))
         for node in schema.feature_nodes:
-            of_values[node] += self._novelties(node, batch.sequences, tables.cases)
+            of_values[node] += self._novelties(node, batch, tables.cases)
+        graph = dict(enumerate(self.network.graph))
+        if batch.labels is None:
+            graph = {node: graph[node] - label_parents(schema, graph[node]) for node in schema.feature_nodes}
+        of_tables = {node: tables.findings(node, parents) for node, parents in graph.items()}
         # The states of such a feature no longer mean the same, which must not be blamed on its children.
+        # A number whose jumps have changed is one of them, since its sensor may be stuck or noisy.
         moved = {
             node
-            for node, own in of_values.items()
-            if any(finding.p_value < level / len(schema.names) for finding in own)
+            for node, feature in enumerate(schema.features)
+            for finding in of_values[node] + (of_tables[node] if feature.is_cut else [])
+            if finding.p_value < level / len(schema.names)
         }
-        found = {}
-        for node in schema.feature_nodes if batch.labels is None else range(len(schema.names)):
-            parents = self.network.graph[node]
-            if batch.labels is None:
-                parents -= label_parents(schema, parents)
-            of_tables = tables.findings(node, parents)
+        for node, parents in graph.items():
             if parents & moved:
-                of_tables = list(map(max, of_tables, tables.findings(node, parents - moved)))
-            found[node] = _strongest([*of_values.get(node, []), *of_tables])
-        return found
+                of_tables[node] = list(map(max, of_tables[node], tables.findings(node, parents - moved)))
+        return {node: _strongest([*of_values.get(node, []), *own]) for node, own in of_tables.items()}
 
     def _shifts(self, batch: Batch, level: float) -> dict[int, list[DriftFinding]]:
         schema = self.network.schema
@@ -152,9 +152,10 @@ class Yardstick:
             ]
         return found
 
-    def _novelties(self, node: int, sequences: Sequences, cases: Cases) -> list[DriftFinding]:
+    def _novelties(self, node: int, batch: Batch, cases: Cases) -> list[DriftFinding]:
         """Whether many sequences have states that training never saw, or numbers outside its range."""
-        feature, starts = self.network.schema.features[node], sequences.offsets[:-1]
+        feature, sequences = self.network.schema.features[node], batch.sequences
+        starts = sequences.offsets[:-1]
         # Every number falls into some bin, so the only state that can be new to bins is "missing".
         reason = "has missing values" if feature.is_cut else "has new states"
         is_novel = {reason: np.maximum.reduceat(cases.data.columns[node], starts) == feature.size}
@@ -168,10 +169,12 @@ class Yardstick:
                 for rows in ((numbers < low) | (numbers > high), ~np.isnan(numbers))
             )
             is_novel["has left its range"] = outside > _SHARE_OUTSIDE * present
-        n_new = len(sequences)
-        n_old = max(1.0, self.counts.firsts[node].sum() - n_new * self.includes_batch)
+        n_old = self.counts.firsts[node].sum()
+        if self.includes_batch:
+            # A sequence that starts in a new state is not among the counts.
+            n_old -= batch.weights[cases.data.first_states(node) < feature.size].sum()
         return [
-            DriftFinding(_chance_that_all_are_new(int(novel.sum()), n_new, n_old), reason)
+            DriftFinding(_chance_that_all_are_new(int(novel.sum()), len(sequences), max(1.0, n_old)), reason)
             for reason, novel in is_novel.items()
             if novel.mean() >= _SHARE_OUTSIDE
         ]

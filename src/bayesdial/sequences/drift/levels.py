@@ -14,6 +14,7 @@ import polars as pl
 from scipy import special
 
 from bayesdial.sequences.data.container import SequenceData, Sequences, owners
+from bayesdial.sequences.drift.guessing import ClassPlaces
 from bayesdial.sequences.drift.tables import in_order_of_arrival
 from bayesdial.sequences.states.encoding import StateEncoding
 from bayesdial.sequences.states.schema import Schema, find_column
@@ -27,6 +28,8 @@ _MOST_PARTNERS, _SEQUENCES_A_PARTNER = 16, 10
 # Levels count only up to this many interquartile ranges beyond the quartiles.
 _FENCE = 1.5
 _MILD_SUSPICION, _MOST_MILD_SUSPECTS = 0.2, 8
+# Among more columns, trying the other camp's view takes too long.
+_MOST_IN_TWO_CAMPS = 40
 _RIDGE, _LEAST_SCATTER = 1e-4, 1e-3
 
 
@@ -93,6 +96,22 @@ class TrainingLevels:
         `values` is [sequence, name], `labels` holds states [sequence, label], and `groups` is [sequence].
         A feature whose shift has a p-value under `level` is no yardstick for the others.
         """
+        found = self._shifts(values, labels, groups, level)
+        are_at_odds = any(beside.p_value < level for _, beside in found.values())
+        if labels is None and self.labels.size and are_at_odds:
+            # Which of them are off depends on the classes in the batch.
+            guessed = self._shifts(values, self._guessed_labels(values), groups, level)
+            return {name: (found[name][0], guessed[name][1]) for name in self.names}
+        return found
+
+    def _guessed_labels(self, values: np.ndarray) -> np.ndarray:
+        scaled = _Regressions(self, with_labels=False).scaled
+        places = ClassPlaces.of(np.nan_to_num(scaled(self.values)), self.labels)
+        return places.guess(np.nan_to_num(scaled(values)))
+
+    def _shifts(
+        self, values: np.ndarray, labels: np.ndarray | None, groups: np.ndarray, level: float
+    ) -> dict[str, tuple[Shift, Shift]]:
         regressions, columns = _Regressions(self, labels is not None), range(len(self.names))
         batch = _LevelRows(regressions.scaled(values), regressions.design(labels, len(values)), groups)
         floor = max(self.least_relatedness, regressions.relatedness(with_partners=True))
@@ -133,22 +152,35 @@ def _moved(shift_of: Callable[[int, set[int]], Shift], n_columns: int, level: fl
     """The columns that have shifted beside the rest. `shift_of` takes a column and those to disregard.
 
     Sensors that are off together vouch for each other. So even mild suspects are set aside at first, the
-    worst first, and those that prove sound are then taken back.
+    worst first, and those that prove sound are then taken back. If two camps disagree, that may side with
+    the smaller one, so the other view is tried too. It wins if it explains the batch with fewer faults.
     """
+    columns = set(range(n_columns))
+
+    def p_value(column: int, suspects: set[int]) -> float:
+        return shift_of(column, suspects).p_value
+
+    def by_size_of_shift(among: set[int], suspects: set[int]) -> list[int]:
+        return sorted(sorted(among), key=lambda column: abs(shift_of(column, suspects).errors))
+
+    def without_the_sound(suspects: set[int]) -> set[int]:
+        while suspects and p_value(soundest := by_size_of_shift(suspects, suspects)[0], suspects) >= level:
+            suspects = suspects - {soundest}
+        return suspects
+
     suspects: set[int] = set()
-
-    def errors(column: int) -> float:
-        return abs(shift_of(column, suspects).errors)
-
-    while len(suspects) < n_columns:
-        worst = max((column for column in range(n_columns) if column not in suspects), key=errors)
+    while suspects != columns:
+        worst = by_size_of_shift(columns - suspects, suspects)[-1]
         has_room = len(suspects) < min(n_columns // 2, _MOST_MILD_SUSPECTS)
-        if shift_of(worst, suspects).p_value >= (_MILD_SUSPICION if has_room else level):
+        if p_value(worst, suspects) >= (_MILD_SUSPICION if has_room else level):
             break
         suspects.add(worst)
-    while suspects and shift_of(soundest := min(sorted(suspects), key=errors), suspects).p_value >= level:
-        suspects.remove(soundest)
-    return suspects
+    suspects = without_the_sound(suspects)
+    if len(suspects) < 2 or n_columns > _MOST_IN_TWO_CAMPS:
+        return suspects
+    others = without_the_sound(columns - suspects)
+    explains_all = all(p_value(column, others) >= level for column in columns - others)
+    return others if explains_all and 0 < len(others) < len(suspects) else suspects
 
 
 def evenly_spaced(data: SequenceData, most: int, most_cells: int) -> np.ndarray:

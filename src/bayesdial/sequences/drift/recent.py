@@ -18,6 +18,7 @@ from bayesdial.storage.model_file import finite_array
 DEFAULT_MEMORY = 2000
 MOST_CELLS = 2**24
 _MOST_CHANGES = 1000
+_FEWEST_REPEATS = 5
 
 
 class Change(NamedTuple):
@@ -128,6 +129,31 @@ def latest(lengths: np.ndarray, n_columns: int, memory: int) -> np.ndarray:
     """The positions of the last sequences that fit in memory, given the `lengths` [sequence] of all."""
     room = np.searchsorted(lengths[::-1].cumsum() * n_columns, MOST_CELLS, "right")
     return np.arange(len(lengths))[-max(FEWEST_SEQUENCES, min(memory, int(room))) :]
+
+
+def repeats(recent: Batch, batch: Batch) -> np.ndarray:
+    """Which sequences of a batch [sequence] are among the `recent` ones, with the same columns and labels.
+
+    Short sequences of few states are often alike by chance. But then the recent ones have twins among
+    themselves, so matches count only if there are no twins, and chance would have made several.
+    """
+    if set(batch.sequences.features) != set(recent.sequences.features):
+        return np.zeros(len(batch.sequences), bool)
+    old, new = _fingerprints(recent), _fingerprints(batch)
+    found = np.isin(new, old)
+    has_twins = len(np.unique(old)) < len(old) or len(np.unique(new)) < len(new)
+    twins_by_chance = found.mean() * (len(old) - 1) / 2
+    return found & (not has_twins and min(found.sum(), twins_by_chance) >= _FEWEST_REPEATS)
+
+
+def _fingerprints(batch: Batch) -> np.ndarray:
+    """A hash [sequence] of the times, the cells and the labels."""
+    assert batch.labels is not None
+    sequences = batch.sequences
+    columns = [sequences.times, *batch.labels.T.repeat(sequences.lengths, axis=1).astype(np.int64)]
+    columns += [sequences.frame[name] for name in sorted(sequences.features)]
+    rows = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+    return np.add.reduceat(rows.hash_rows().to_numpy(), sequences.offsets[:-1])
 
 
 def bare_sequences(frame: pl.DataFrame, times: np.ndarray, lengths: np.ndarray) -> Sequences:

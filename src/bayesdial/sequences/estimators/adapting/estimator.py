@@ -60,6 +60,11 @@ class AdaptiveModel(SequenceModel[Fitted]):
             fitted.drift(Batch.sampled(given.data, labels, given.weights, given.groups, part), level, reasons)
             for part in batch_slices(len(given.data), batch_size)
         ]
+        if labels is None and fitted.labels and any(table["drifted"].any() for table in tables):
+            warn(
+                "Without labels, a sound sensor can be marked: a new mix of classes also looks like drift, "
+                "and faulty sensors can pass for another class. Confirm the marks with labelled sequences."
+            )
         return tables[0] if batch_size is None else numbered(tables)
 
     def adapt(

@@ -12,7 +12,7 @@ from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.drift import families
 from bayesdial.sequences.drift.detection import LEVEL, Batch, drifted
 from bayesdial.sequences.drift.levels import FEWEST_SEQUENCES
-from bayesdial.sequences.drift.recent import StreamMemory, bare_sequences, latest
+from bayesdial.sequences.drift.recent import StreamMemory, bare_sequences, latest, repeats
 from bayesdial.sequences.estimators.adapting.rebuilding import rebuilt, settings_for, stream_of
 from bayesdial.sequences.estimators.adapting.reviewing import reviewed
 from bayesdial.sequences.estimators.fitting import Fitted, SequenceSettings, TrainingSet, counts_of
@@ -31,6 +31,11 @@ def adapted(settings: SequenceSettings, fitted: Fitted, given: TrainingSet, seed
     """The model after one more batch. It keeps at most `memory` sequences."""
     labels = fitted.label_states(given.labels, given.data)
     batch = _to_keep(fitted.schema, given, labels, memory)
+    if fitted.stream is not None and (is_repeat := repeats(fitted.stream.recent, batch)).any():
+        warn(f"{is_repeat.sum():,} sequences are left out, since adapt has been given them before.")
+        # The batch is the last part of what was given.
+        rest = np.flatnonzero(np.append(np.ones(len(given.data) - len(is_repeat), bool), ~is_repeat))
+        return adapted(settings, fitted, given.only(rest), seed, memory) if len(rest) else fitted
     gone = [name for name in fitted.features if name not in batch.sequences.features]
     fitted = replace(fitted, stream=_extended(fitted, batch, len(given.data), memory))
     if gone:
