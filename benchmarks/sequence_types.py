@@ -57,20 +57,20 @@ def types():
 
 
 def one_type():
-    found = [
-        bd.CTBNMixture()
-        .fit(bd.random_model(6, 3, 0, feature_density=0.3, random_state=seed).sample(600, 10, seed))
-        .n_clusters_
-        for seed in range(10)
-    ]
-    print(f"with no types in the data, the numbers found are {found}", flush=True)
+    for n_features, n_states, count, duration in [(6, 3, 600, 10), (2, 5, 150, 5), (3, 2, 30, 50)]:
+        found = []
+        for seed in range(10):
+            truth = bd.random_model(n_features, n_states, 0, feature_density=0.3, random_state=seed)
+            found.append(bd.CTBNMixture().fit(truth.sample(count, duration, seed)).n_clusters_)
+        print(
+            f"{count} sequences of length {duration} with no types: the numbers found are {found}", flush=True
+        )
 
 
 def mvad():
     path = reference_folder() / "data" / "mvad" / "mvad.csv"
     X, y = bd.read_sequences(path, id="id", steps="Jul.93:Jun.99", state="activity", labels="gcse5eq")
-    # Three types are BIC's close second.
-    for sizes in [range(1, 7), 3]:
+    for sizes in [range(1, 7), 2]:
         models = [bd.CTBNMixture(sizes, random_state=seed).fit(X) for seed in range(5)]
         describe_mvad(models, X, (y["gcse5eq"] == "yes").to_numpy())
 

@@ -164,3 +164,12 @@ def test_a_saved_model_is_the_same(drawn, model, tmp_path):
 
 def test_the_file_of_format_2_opens():
     assert bd.load(SAVED).predict(fast_and_slow()).tolist() == [0] * 12 + [1] * 8
+
+
+def test_a_near_tie_is_said(model):
+    def ties(bics):
+        return [doubt for doubt in replace(model.fitted_, bics=bics).doubts if "hardly tells" in doubt]
+
+    assert ties({1: 900, 2: 511, 3: 500, 4: 530}) == []
+    (tie,) = ties({1: 900, 2: 508, 3: 500, 4: 502.5})
+    assert "3 from 4" in tie and "only 2.5 lower" in tie

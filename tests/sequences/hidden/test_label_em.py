@@ -99,19 +99,21 @@ def test_a_jump_that_goes_nowhere_is_a_step():
     assert em.step_from(em.vector(fit) + 1e4, fit) is None
 
 
-def test_bic_counts_jumps_for_the_rates_and_sequences_for_the_tables():
+def test_bic_counts_a_types_own_jumps_for_its_rates_and_its_sequences_for_its_tables():
     model = bd.random_model(1, 2, 1, 3, structure={"X1": ["C1"], "C1": []}, random_state=0)
-    X, _ = model.sample(40, 3, 0)
+    X, y = model.sample(40, 3, 0)
     found = bd.CTBNMixture(1).fit(X)
     rows = X.to_frame()
     n_jumps = rows.select((pl.col("X1").diff().over("id").abs()).sum()).item()
     expected = 2 * np.log(n_jumps) + np.log(40) - 2 * found.score_samples(X).sum()
     assert found.bic_by_k_[1] == pytest.approx(expected, abs=0.01)
 
-    part = HiddenPart(X, model.network_.schema, None, None)
+    part = HiddenPart(X, model.network_.schema, y.to_numpy().astype(np.intp), None)
     pooled = found.fitted_.counts
     prior = PooledPrior.of(replace(pooled, firsts=pooled.firsts[:1]), True)
     charge = prior.charge(
         model.network_.schema, model.network_.graph, part.expect(model.network_, True).counts
     )
-    assert charge == pytest.approx(3 * 2 * np.log(n_jumps) + (3 + 2) * np.log(40))
+    jumps = rows.group_by("id", maintain_order=True).agg(pl.col("X1").diff().abs().sum())["X1"]
+    of_rates, of_firsts = (np.log(np.bincount(y["C1"], own)).clip(2).sum() for own in (jumps, None))
+    assert charge == pytest.approx(2 * of_rates + of_firsts + 2 * np.log(40))

@@ -13,6 +13,9 @@ from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.results import types
 from bayesdial.storage.model_file import finite_array
 
+# The usual gap in BIC for very strong evidence.
+_DECISIVE_GAP = 10
+
 
 @dataclass(frozen=True, eq=False)
 class FittedTypes(FittedClassifier):
@@ -57,6 +60,13 @@ class FittedTypes(FittedClassifier):
         return sorted(children, key=lambda feature: -shares.get(feature, 0.0))
 
     @property
+    def close_rival(self) -> int | None:
+        """The second best number of types, if BIC prefers the chosen one by little."""
+        gaps = {size: bic - self.bics[self.n_clusters] for size, bic in self.bics.items()}
+        close = [size for size, gap in gaps.items() if 0 < gap < _DECISIVE_GAP]
+        return min(close, key=gaps.__getitem__, default=None)
+
+    @property
     def doubts(self) -> list[str]:
         """Reasons not to take the types at face value."""
         found, count = [], self.n_clusters
@@ -74,6 +84,11 @@ class FittedTypes(FittedClassifier):
             found.append(
                 f"BIC chose the most types that were tried, {count}. There may be more, or the sequences may "
                 "differ by degrees and not in kind. Try a wider range with -k (n_clusters=)."
+            )
+        if (rival := self.close_rival) is not None:
+            found.append(
+                f"BIC hardly tells {count} from {rival} as the number of types: it is only "
+                f"{self.bics[rival] - self.bics[count]:.1f} lower. Look at both, with -k (n_clusters=)."
             )
         if not self.converged:
             found.append("EM stopped before it had converged. Raise max_iter.")

@@ -18,6 +18,9 @@ from bayesdial.sequences.model.network import Counts, SequenceNetwork, label_par
 from bayesdial.sequences.model.shrinkage import shrunk_rates, shrunk_table
 from bayesdial.sequences.states.schema import Schema
 
+# AIC's price. Below it, a parameter that only fits noise would pay for itself.
+_LEAST_PRICE = 2.0
+
 
 @dataclass(frozen=True, eq=False)
 class PooledPrior:
@@ -80,24 +83,29 @@ class PooledPrior:
     def charge(self, schema: Schema, graph: Graph, counts: Counts) -> float:
         """What BIC adds to -2 × log-likelihood."""
         of_features = sum(
-            self.feature_charge(schema, node, graph[node], moves) for node, moves in enumerate(counts.moves)
+            self.feature_charge(schema, node, graph[node], moves, counts.firsts[node])
+            for node, moves in enumerate(counts.moves)
         )
         n_free = sum(counts.firsts[node].size - len(counts.firsts[node]) for node in schema.label_nodes)
-        return of_features + n_free * _log_count(self.pooled.firsts[0])
+        return of_features + n_free * _price(self.pooled.firsts[0].sum())
 
-    def feature_charge(self, schema: Schema, node: int, parents: Parents, moves: FamilyStatistics) -> float:
-        """A rate costs the logarithm of the feature's jumps, and a probability that of the sequences.
+    def feature_charge(
+        self, schema: Schema, node: int, parents: Parents, moves: FamilyStatistics, firsts: np.ndarray
+    ) -> float:
+        """A parameter costs the logarithm of the cases that it is estimated from.
 
+        For a rate, those are the feature's jumps under one state of its label parents, such as one type. For
+        a probability, they are that state's sequences, from `firsts` [labels' state, first state].
         Jumps, first states and states of the feature parents that the data never shows cost nothing.
         """
         label_states = schema.configurations(label_parents(schema, parents))
-        jumps, firsts = self.pooled.moves[node].jumps[0], self.pooled.firsts[node]
-        was_visited = (
-            (moves.time + moves.jumps.sum(axis=-1)).reshape(-1, label_states, len(jumps)).any(axis=1)
-        )
+        jumps = self.pooled.moves[node].jumps[0]
+        # [feature parents' state, labels' state, from]
+        exits = moves.jumps.sum(axis=-1).reshape(-1, label_states, len(jumps))
+        was_visited = (moves.time.reshape(exits.shape) + exits).any(axis=1)
         n_rates = int(was_visited.sum(axis=0) @ np.count_nonzero(jumps, axis=1))
-        n_probabilities = np.count_nonzero(firsts) - 1 if self.initial_state else 0
-        return float(label_states * (n_rates * _log_count(jumps) + n_probabilities * _log_count(firsts)))
+        n_probabilities = int(np.count_nonzero(self.pooled.firsts[node])) - 1 if self.initial_state else 0
+        return n_rates * _price(exits.sum(axis=(0, 2))) + n_probabilities * _price(firsts.sum(axis=1))
 
     def _imaginary_firsts(self, node: int, size: int) -> np.ndarray:
         return self.firsts[node] if node < len(self.firsts) else np.full(size, 1 / size)
@@ -124,15 +132,16 @@ class ExpectedBIC:
         prior = self.prior
         rates = prior.rates(node, moves)
         fit = xlogy(moves.jumps, rates).sum() - (moves.time[..., None] * rates).sum()
+        firsts = self.source.get(FirstStates(node, label_parents(self.schema, parents)))
         if prior.initial_state:
-            firsts = self.source.get(FirstStates(node, label_parents(self.schema, parents)))
             fit += xlogy(firsts, prior.table(node, firsts)).sum()
-        return float(fit) - prior.feature_charge(self.schema, node, parents, moves) / 2
+        return float(fit) - prior.feature_charge(self.schema, node, parents, moves, firsts) / 2
 
 
 def fits_limit(schema: Schema, node: int, parents: Parents) -> bool:
     return Family(node, parents).cells(schema.sizes) <= LARGEST_FAMILY
 
 
-def _log_count(counts: np.ndarray) -> float:
-    return math.log(max(float(counts.sum()), 2.0))
+def _price(n_cases: np.ndarray) -> float:
+    """What BIC charges for one parameter from each of these numbers of cases."""
+    return float(np.log(np.maximum(n_cases, math.exp(_LEAST_PRICE))).sum())
