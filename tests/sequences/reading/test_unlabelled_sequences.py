@@ -62,3 +62,9 @@ def test_a_saved_model_remembers_the_flag(path, cli, tmp_path):
     cli("fit", path, "--labels", "y", "--unlabelled", "keep", "-o", tmp_path / "model.json")
     outcome = cli("report", tmp_path / "model.json", path, "-o", tmp_path / "report.html")
     assert "only the 2 sequences whose labels are all known" in outcome.err
+
+
+def test_a_code_in_a_label_table_is_placed_there(path, tmp_path):
+    (tmp_path / "labels.csv").write_text("id,z\n3,ill\n1,NA\n2,well\n")
+    with pytest.warns(bd.DataWarning, match="labels.csv, data row 2 .*: 'z' holds 'NA'"):
+        bd.read_sequences(path, features="x", label_table=tmp_path / "labels.csv")

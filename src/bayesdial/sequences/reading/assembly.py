@@ -230,7 +230,7 @@ class Assembly:
         if both:
             raise DataError(f"{listing(both)} cannot be both a label and a feature. Name it as one of them.")
         check_code_names(options, table, self._given_labels, [*frame.columns, *(y.name for y in labels)])
-        coded = [column.name for column in (*frame, *labels) if self._question_codes(column)]
+        coded = [column.name for column in (*frame, *labels) if self._question_codes(column, frame)]
         if table.text_of or (self._given_labels and self._given_labels.text_of):
             self._warn_of_doubts(frame, labels, coded)
         # Columns go by the names that they were asked for, so a model finds its own in any letter case.
@@ -274,12 +274,17 @@ class Assembly:
             return Origin(self._table, reading.get("variable"), reading.get("value"))
         return Origin()
 
-    def _question_codes(self, column: pl.Series) -> bool:
+    def _table_of(self, name: str, features: pl.DataFrame) -> Table:
+        """The table that a feature or a label came from."""
+        labels = self._given_labels
+        return labels if labels and name not in features and labels.find_column(name) else self._table
+
+    def _question_codes(self, column: pl.Series, features: pl.DataFrame) -> bool:
         """Look for undeclared codes in the table's own column if there is one, so as to name their row."""
-        table = self._table
+        table = self._table_of(column.name, features)
         if column.name == self._groups.ids.name:
             return False
-        if column.name in table.frame and self._variables is None:
+        if column.name in table.frame and (self._variables is None or table is not self._table):
             return question_codes(table.frame[column.name], table.place)
         return question_codes(column, lambda _: table.source)
 
@@ -291,4 +296,5 @@ class Assembly:
         for column in (*frame, *labels):
             if column.dtype == pl.String:
                 values = column.head(_SAMPLE).drop_nulls().unique(maintain_order=True).head(200)
-                warn_of_lookalikes(values.to_list(), f"In {table.source}, the values of {column.name!r}")
+                source = self._table_of(column.name, frame).source
+                warn_of_lookalikes(values.to_list(), f"In {source}, the values of {column.name!r}")
