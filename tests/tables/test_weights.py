@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -31,3 +33,10 @@ def test_one_number_weighs_all():
 def test_bad_weights_are_refused(weights, message):
     with pytest.raises(bd.DataError, match=message):
         checked_weights(weights, 3, "row")
+
+
+def test_a_surveys_weights_are_questioned_and_counts_are_not():
+    with pytest.warns(bd.DataWarning, match="add up to 2,000, so chance will pass for evidence"):
+        checked_weights([1200.25, 799.75], 2, "row")
+    with warnings.catch_warnings(action="error"):
+        checked_weights([1200, 800], 2, "row")

@@ -8,6 +8,8 @@ from bayesdial.errors import DataError, warn
 
 # Below this mean, weights were probably scaled to add up to one.
 _SMALLEST_USUAL_MEAN = 0.1
+# Above this mean, weights that are not whole were probably scaled to a population.
+_LARGEST_USUAL_MEAN = 20
 
 
 def checked_weights(sample_weight: Any, count: int, unit: str, are_counts: bool = True) -> np.ndarray | None:
@@ -40,5 +42,10 @@ def checked_weights(sample_weight: Any, count: int, unit: str, are_counts: bool 
         warn(
             f"A weight says how many times a {unit} counts, and these add up to only {weights.sum():.3g}, "
             "so little can be learned from them. If they are shares, scale them to a mean of 1."
+        )
+    if are_counts and weights.mean() > _LARGEST_USUAL_MEAN and (weights % 1).any():
+        warn(
+            f"A weight says how many times a {unit} counts, and these add up to {weights.sum():,.0f}, so "
+            "chance will pass for evidence. If they are a survey's weights, scale them to a mean of 1."
         )
     return weights

@@ -76,3 +76,26 @@ def test_a_learner_with_tests_takes_its_graph_from_the_known_labels(truth):
 def test_what_cannot_be_learned_is_refused(truth, labels, settings, message):
     with pytest.raises(bd.DataError, match=message):
         bd.CTBNClassifier(**settings).fit(truth.sample(6, 1, 0)[0], labels)
+
+
+def test_a_few_labels_that_do_not_follow_the_groups_are_questioned(truth):
+    X, y = truth.sample(150, 8, 0)
+    labels = np.full(150, None)
+    for group in (0, 1):
+        labels[np.flatnonzero(y["C1"] == group)[:2]] = ["ill", "well"]
+    with pytest.warns(bd.DataWarning, match="4 labelled sequences do not confirm"):
+        bd.CTBNClassifier("hc-bic").fit(X, labels)
+
+
+@pytest.mark.filterwarnings("error::bayesdial.DataWarning")
+def test_labels_that_follow_the_groups_are_not_questioned(truth):
+    X, y = truth.sample(150, 8, 0)
+    assert bd.CTBNClassifier("hc-bic").fit(X, first_known(y, 20)).n_sequences_ == 150
+
+
+@pytest.mark.parametrize(
+    "labels", [[0, 1, *[-1] * 4], ["a", "b", *[""] * 4], np.array(["a", "b", np.nan] * 2)]
+)
+def test_other_ways_to_write_no_label_are_questioned(truth, labels):
+    with pytest.warns(bd.DataWarning, match="is a class like any other"):
+        bd.CTBNClassifier("hc-bic").fit(truth.sample(6, 1, 0)[0], labels)

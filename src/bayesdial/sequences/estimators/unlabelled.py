@@ -22,6 +22,7 @@ from bayesdial.sequences.learning.scores import CRITERIA
 from bayesdial.sequences.refinement.folds import Folds
 from bayesdial.sequences.states.labels import fully_labelled, partly_known
 from bayesdial.tables.columns.numbers import nan_as_null
+from bayesdial.tables.table import listing
 
 # With more combinations of the labels, a few sequences are too few to start a feature under each.
 _MOST_COMBINATIONS = 32
@@ -86,6 +87,12 @@ def fit_partly_labelled(
     network, counts, record = training.final_network(best.network, settings, constraints, seed)
     if check.is_beaten(rivals, network, counts):
         return left_out()
+    if doubtful := check.unconfirmed(network, counts, seed):
+        warn(
+            f"The {len(cases):,} labelled sequences do not confirm what was learned about "
+            f"{listing(doubtful)}. The unlabelled ones may fall in groups that are not its classes, and the "
+            "probabilities would then be confident and wrong. Label more sequences of each class."
+        )
     fitted = FittedClassifier(network, counts, settings.initial_state, record)
     fitted = fitting.refined(fitted, validation, complete.data, settings.n_jobs)
     return fitting.with_norms(fitted, variables, given, seed, settings.n_jobs)

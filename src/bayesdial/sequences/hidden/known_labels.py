@@ -15,6 +15,8 @@ from bayesdial.sequences.refinement.weighing import Weighing
 
 # By how many standard errors a rival must win. Its graph or its weights were chosen on these same sequences.
 _MARGIN = 1.0
+# A label is confirmed if at most this share of its shuffles is predicted as well as it is.
+_BY_CHANCE, _SHUFFLES = 0.01, 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,20 @@ class KnownLabels:
         errors = self._errors(Product(list(factors.values()), network.schema.label_sizes, len(self.cases)))
         return any(_is_clearly_positive(errors - rival, weights) for rival in rivals)
 
+    def unconfirmed(self, network: SequenceNetwork, counts: Counts, seed: int) -> list[str]:
+        """The labels whose known values the network predicts no better than luck might.
+
+        EM finds the groups that the sequences fall in, and gives them the classes' names even if the two are
+        unrelated. A few labels cannot show that it did harm, so they must show that it did good.
+        """
+        schema, factors = network.schema, self._held_out(network, counts)
+        marginals = label_marginals(Product(list(factors.values()), schema.label_sizes, len(self.cases)))
+        return [
+            schema.names[node]
+            for node, own, truth in zip(schema.label_nodes, marginals, self.cases.data.labels.T, strict=True)
+            if not _beats_shuffled(own, truth, np.random.default_rng(seed))
+        ]
+
     def _held_out(self, network: SequenceNetwork, counts: Counts) -> dict[Term, Factor]:
         cases, folds = self.cases, self.folds
         return {
@@ -64,6 +80,13 @@ class KnownLabels:
         """The sum of the labels' Brier scores [case]."""
         pairs = zip(label_marginals(posterior), self.cases.data.labels.T, strict=True)
         return np.asarray(sum(((own - np.eye(own.shape[1])[truth]) ** 2).sum(axis=1) for own, truth in pairs))
+
+
+def _beats_shuffled(probabilities: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> bool:
+    """Do `probabilities` [case, class] favour the true classes [case] more than they do shuffled ones?"""
+    cases = np.arange(len(truth))
+    shuffled = [probabilities[cases, rng.permutation(truth)].mean() for _ in range(_SHUFFLES)]
+    return bool(probabilities[cases, truth].mean() > np.quantile(shuffled, 1 - _BY_CHANCE) + 1e-9)
 
 
 def _is_clearly_positive(values: np.ndarray, weights: np.ndarray) -> bool:

@@ -23,6 +23,19 @@ def warn_of_wrong_roles(data: SequenceData, labels: pl.DataFrame) -> None:
                 f"The label {label.name!r} has so many different numbers that it looks like a measurement, "
                 "but each becomes a class of its own. Group the numbers into a few classes."
             )
+        if (mark := _mark_of_no_label(label)) is not None:
+            warn(
+                f"In the label {label.name!r}, {mark!r} is a class like any other. If it stands for no "
+                "label, give None or NaN in its place."
+            )
+
+
+def _mark_of_no_label(label: pl.Series) -> object:
+    """What scikit-learn's users write for an unknown label, or what NumPy makes of one among text."""
+    if label.dtype == pl.String:
+        return next((mark for mark in ("", "nan") if (label == mark).any()), None)
+    has_other_classes = label.dtype.is_numeric() and label.filter(label >= 0).n_unique() > 1
+    return -1 if has_other_classes and 2 * (label == -1).sum() > len(label) else None
 
 
 def _is_measurement(label: pl.Series) -> bool:
