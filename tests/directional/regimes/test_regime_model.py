@@ -281,3 +281,25 @@ def test_the_elk_give_the_reference_result(shared):
     assert -1893.5 <= model.score_samples(elk).sum() <= -1892.97
     assert model.summary().means["step"].to_list() == pytest.approx([0.374, 3.248], rel=0.03)
     assert model.rates()["rate"].to_list() == pytest.approx([0.1044, 0.2363], rel=0.1)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Madrid"])
+def test_a_model_of_dates_draws_dates(tracks, tmp_path, zone):
+    start = dt.datetime(2024, 3, 31, 1)
+    hours = pl.duration(
+        hours=pl.int_range(pl.len()).over("who") + 2 * (pl.int_range(pl.len()).over("who") > 0)
+    )
+    two_regimes(time_zone=zone).fit(tracks.with_columns(at=start + hours)).save(tmp_path / "model.json")
+    model = bd.load(tmp_path / "model.json")
+    drawn = model.sample(3, n_tracks=2)
+    # That night Madrid's clocks went from 2 to 3.
+    expected = [start.replace(hour=hour) for hour in ([1, 3, 4] if zone else [1, 2, 3])]
+    assert drawn["at"].dt.replace_time_zone(None).to_list() == expected * 2
+    assert model.score(drawn) == pytest.approx(model.score(drawn.with_columns(at=pl.Series([0, 1, 2] * 2))))
+    with pytest.raises(bd.DataError, match="past the year 9999"):
+        model.sample(times=[0, 1e9])
+
+
+def test_times_in_another_unit_are_questioned(model, tracks):
+    with pytest.warns(bd.DataWarning, match="If the times are in another unit"):
+        model.predict(tracks.with_columns(pl.col("at") * 60))

@@ -15,6 +15,7 @@ from bayesdial.directional.data.columns import ColumnKey, KindSetting
 from bayesdial.directional.estimators.base import TableModel
 from bayesdial.directional.estimators.mixture import DirectionalMixture
 from bayesdial.directional.regimes.fitted import FittedRegimes
+from bayesdial.directional.regimes.movement import question_modelled_positions
 from bayesdial.directional.regimes.source import RowsInTracks
 from bayesdial.directional.regimes.summary import RegimeSummary
 from bayesdial.directional.regimes.tracks import TrackKeywords, question_unnamed_columns, read_tracks
@@ -128,6 +129,8 @@ class RegimeModel(TableModel):
         tracks, seed = read_tracks(X, keywords), self._seed()
         question_unnamed_columns(tracks, X)
         data, timeline = training_tracks(tracks, self._column_options(), seed, self.n_jobs), tracks.timeline
+        if self.columns is None:
+            question_modelled_positions([column.name for column in data.encoding.columns])
         sizes = cluster_counts(self.n_regimes, data.source.total_weight, _DEFAULT_SIZES)
         if sizes[-1] > _MOST_REGIMES:
             raise DataError(f"{sizes[-1]} regimes were asked for. Ask for at most {_MOST_REGIMES}.")
@@ -141,6 +144,7 @@ class RegimeModel(TableModel):
             timeline.n_tracks,
             float(timeline.steps.sum()),
             timeline.typical_step,
+            tracks.first_date,
         )
         self.adopt(fitted)
         path = fitted.chain.best_path(timeline, data.source.log_densities(found.network), self.n_jobs)
@@ -218,9 +222,9 @@ class RegimeModel(TableModel):
     ) -> pl.DataFrame:
         """Draw `n_tracks` tracks of `n_samples` rows each, a typical training step apart.
 
-        Or give the `times` of a track's rows, as numbers in the model's unit. `labelled` adds the true
-        regimes as a column `regime`, and `rounded` rounds each column as the training data was. The seed
-        defaults to the model's own.
+        Or give the `times` of a track's rows, as numbers in the model's unit. A model that was fitted on
+        dates gives dates, counted from its first. `labelled` adds the true regimes as a column `regime`,
+        and `rounded` rounds each column as the training data was. The seed defaults to the model's own.
         """
         fitted, n_tracks = self.fitted_, whole_number(n_tracks, "n_tracks", 1)
         at = None if times is None else np.sort(checked_times(times))

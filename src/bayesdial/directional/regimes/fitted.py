@@ -1,5 +1,6 @@
 """A fitted model of regimes: an immutable value that answers every question, with no estimator."""
 
+import datetime as dt
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -18,14 +19,17 @@ from bayesdial.directional.nodes.parameters import saved_array
 from bayesdial.directional.regimes.summary import RegimeSummary
 from bayesdial.directional.regimes.tracks import TrackKeywords, Tracks, read_tracks, with_index_as_columns
 from bayesdial.directional.results.fitted import FittedMixture
-from bayesdial.errors import warn
+from bayesdial.errors import DataError, warn
 from bayesdial.runtime.threads import map_threads
+from bayesdial.tables.columns.durations import SECONDS_IN
 from bayesdial.tables.table import listing
 from bayesdial.tables.timing.keywords import unit_name
 
 _SCORING_ROWS = 1 << 16
 # A regime that the training tracks left fewer times than this has a stay that the data does not settle.
 _FEW_EXITS = 3
+# New rows that are this many times closer or further apart than the training rows may be in another unit.
+_OTHER_SCALE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,7 @@ class FittedRegimes:
     n_tracks: int
     duration: float  # of all the training tracks together
     typical_step: float
+    first_date: dt.datetime | None = None  # of the training rows, if their times were dates
 
     @property
     def n_regimes(self) -> int:
@@ -105,10 +110,22 @@ class FittedRegimes:
         encoding = self.mixture.encoding
         inputs.check_width(data, encoding, self.mixture.input_columns, "RegimeModel")
         tracks = read_tracks(new_table(encoding, with_index_as_columns(data, self.keywords)), self.keywords)
+        self._question_scale(tracks)
         values = tracks.groups.arranged(inputs.read_new_values(encoding, tracks.table))
         return ReadTracks(
             tracks, values, encoded_log_densities(self.mixture.network, encoding, values, n_jobs)
         )
+
+    def _question_scale(self, tracks: Tracks) -> None:
+        """Plain numbers do not say their unit, so only their steps can show that it is not the model's."""
+        timeline, are_numbers = tracks.timeline, tracks.first_date is None
+        step = timeline.typical_step if are_numbers and timeline.steps.any() else self.typical_step
+        if not 1 / _OTHER_SCALE < step / self.typical_step < _OTHER_SCALE:
+            warn(
+                f"The rows of {tracks.table.source} are typically {step:,.6g} {self.time_unit_in_words()} "
+                f"apart, and the training rows {self.typical_step:,.6g}. If the times are in another unit, "
+                "convert them."
+            )
 
     def predict(self, data: Any, n_jobs: int | None = 1) -> np.ndarray:
         read = self.read(data, n_jobs)
@@ -163,12 +180,23 @@ class FittedRegimes:
         if self.keywords.id is not None or n_tracks > 1:
             leading.append(pl.Series(str(self.keywords.id or "id"), timeline.tracks))
         if self.keywords.time is not None or (np.diff(times) != 1).any():
-            leading.append(pl.Series(str(self.keywords.time or "time"), timeline.times))
+            leading.append(self._written(timeline.times).alias(str(self.keywords.time or "time")))
         table = with_new_columns(rows, *leading, *([pl.Series("regime", regimes)] if labelled else []))
         names = [column.name for column in leading]
         return table.select(
             *(table[name] for name in (*names, *(n for n in table.columns if n not in names)))
         )
+
+    def _written(self, times: np.ndarray) -> pl.Series:
+        """Times in the model's unit, as dates from the first training date if there is one."""
+        if self.first_date is None or self.keywords.unit is None:
+            return pl.Series(times)
+        seconds = times * SECONDS_IN[self.keywords.unit]
+        if seconds.max(initial=0) > (dt.datetime.max - self.first_date.replace(tzinfo=None)).total_seconds():
+            raise DataError("The tracks would run past the year 9999. Draw shorter ones, and more of them.")
+        dates = pl.Series(np.rint(seconds * 1e6).astype("timedelta64[us]")) + self.first_date
+        zone = self.keywords.time_zone
+        return dates.dt.convert_time_zone(zone) if zone and self.first_date.tzinfo else dates
 
     def parameters(self) -> pl.DataFrame:
         columns = self.mixture.parameters().rename({"cluster": "regime"})
@@ -196,9 +224,10 @@ class FittedRegimes:
     def to_dict(self) -> dict[str, Any]:
         chain = {"initial": self.chain.initial.tolist(), "rates": self.chain.rates.tolist()}
         tracks = {"count": self.n_tracks, "duration": self.duration, "typical_step": self.typical_step}
+        first_date = self.first_date and self.first_date.isoformat()
         return self.mixture.to_dict() | {
             "chain": chain,
-            "tracks": tracks | {"reading": asdict(self.keywords)},
+            "tracks": tracks | {"first_date": first_date, "reading": asdict(self.keywords)},
         }
 
     @classmethod
@@ -217,7 +246,10 @@ class FittedRegimes:
         texts = keywords.id, keywords.time, keywords.time_zone, unit_name(keywords.time_unit)
         if (facts <= 0).any() or not all(isinstance(text, str | None) for text in texts):
             raise ValueError("the description of its tracks is impossible")
-        return cls(mixture, HiddenChain(initial, rates), keywords, int(facts[0]), *facts[1:].tolist())
+        count, duration, typical_step = facts.tolist()
+        first_date = dt.datetime.fromisoformat(tracks["first_date"]) if tracks.get("first_date") else None
+        chain = HiddenChain(initial, rates)
+        return cls(mixture, chain, keywords, int(count), duration, typical_step, first_date)
 
 
 def encoded_log_densities(

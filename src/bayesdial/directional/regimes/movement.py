@@ -1,20 +1,28 @@
 """From positions to the step lengths and turning angles that tell an animal's behaviours apart."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from bayesdial.chains.hidden import Timeline
 from bayesdial.directional.data import inputs
 from bayesdial.directional.data.columns import ColumnKey, column_name
 from bayesdial.directional.nodes.layout import Column
 from bayesdial.directional.regimes.fitted import with_new_columns
 from bayesdial.directional.regimes.tracks import TrackKeywords, Tracks, question_unnamed_columns, read_tracks
 from bayesdial.errors import DataError, warn
-from bayesdial.tables.table import first_true
+from bayesdial.tables.table import first_true, listing
 
 _EARTH_RADIUS = 6371.0088  # the mean, in kilometres
 _UNEVEN_SHARE, _UNEVEN_RATIO = 0.1, 1.5
+_LONG_GAP = 5  # typical times between positions
+_IMPOSSIBLE_STEP = 100  # times the length that nine steps in ten are within
+_POSITION_NAME = re.compile(
+    r"(.*[ _.-])?(x|y|lon|long|lng|longitude|lat|latitude|easting|northing)_?", re.IGNORECASE
+)
 
 
 def steps_and_turns(
@@ -35,7 +43,8 @@ def steps_and_turns(
 
     `step` is the distance to the track's next position. `angle` is the turn at this position, in radians
     from −π to π, where 0 is straight on and a left turn is positive. They are null at a track's ends and
-    beside a missing position; a turn is also null beside a step of length 0.
+    beside a missing position; a turn is also null beside a step of length 0. Of several rows of a track at
+    one time, the first with a position counts, and the others get nulls.
 
     Args:
         data: Any table, with a row for each position.
@@ -56,25 +65,54 @@ def steps_and_turns(
         raise DataError("Name the columns of the positions: either x and y, or longitude and latitude.")
     tracks = read_tracks(data, TrackKeywords(id, time, time_unit, time_zone, day_first))
     names = [column_name(tracks.table, keys[0]), column_name(tracks.table, keys[1])]
+    if names[0] == names[1]:
+        raise DataError(f"{names[0]!r} is named as both coordinates. Give each its own column.")
     positions = inputs.read_columns(
         tracks.table, [Column(name, 0.0, 1.0, 0.0, None) for name in names], names
     )
     _check_coordinates(tracks, names, positions, keys is on_globe)
     question_unnamed_columns(tracks, data)
 
-    here = tracks.groups.arranged(positions)
-    is_last = np.roll(tracks.timeline.is_first, -1)
+    positions = tracks.groups.arranged(positions)
+    counts = _one_for_each_time(tracks.timeline, positions)
+    here, timeline = positions[counts], tracks.timeline.of_rows(counts)
+    is_last = np.roll(timeline.is_first, -1)
     there = np.where(is_last[:, None], np.nan, np.roll(here, -1, axis=0))
     steps, leaving, arriving = (_on_globe if keys is on_globe else _on_map)(here, there)
     leaving, arriving = (np.where(steps > 0, heading, np.nan) for heading in (leaving, arriving))
     found = {"step": steps, "angle": np.pi - (np.pi - leaving + np.roll(arriving, 1)) % (2 * np.pi)}
-    durations = np.roll(tracks.timeline.steps, -1)
+    durations = np.roll(timeline.steps, -1)
     if speed:
         found["speed"] = steps / np.where(durations > 0, durations, np.nan)
     else:
-        _question_uneven(durations[~is_last] / tracks.timeline.typical_step)
-    new = (pl.Series(name, tracks.in_table_order(own), nan_to_null=True) for name, own in found.items())
-    return with_new_columns(tracks.table.frame, *new)
+        _question_uneven(durations[np.isfinite(steps)] / timeline.typical_step)
+    _question_failed_fixes(names, here, steps)
+
+    def column(name: str) -> pl.Series:
+        values = np.full(len(counts), np.nan)
+        values[counts] = found[name]
+        return pl.Series(name, tracks.in_table_order(values), nan_to_null=True)
+
+    return with_new_columns(tracks.table.frame, *map(column, found))
+
+
+def question_modelled_positions(modelled: Sequence[str]) -> None:
+    """Warn if the positions that the steps came from are still among the columns of a model."""
+    positions = [name for name in modelled if _POSITION_NAME.fullmatch(name)]
+    if len(positions) > 1 and "angle" in modelled and {"step", "speed"} & set(modelled):
+        warn(
+            f"The positions {listing(positions)} are modelled beside the steps and turns, so the regimes "
+            "may be places and not behaviours. Name the columns to model with --columns (columns=)."
+        )
+
+
+def _one_for_each_time(timeline: Timeline, positions: np.ndarray) -> np.ndarray:
+    """Return a (rows,) mask without repeated fixes, which would look like halts and hide the turns."""
+    is_new_time = timeline.is_first | (timeline.steps > 0)
+    known_first = np.lexsort((np.isnan(positions).any(axis=1), is_new_time.cumsum()))
+    counts = np.zeros(len(positions), bool)
+    counts[known_first[is_new_time]] = True
+    return counts
 
 
 def _on_map(here: np.ndarray, there: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -116,4 +154,22 @@ def _question_uneven(relative_durations: np.ndarray) -> None:
         warn(
             f"{uneven.mean():.0%} of the steps take an unusual time, and a longer time gives a longer step. "
             "Ask for the speed (speed=True, --speed), and model that."
+        )
+    elif n_gaps := np.count_nonzero(relative_durations >= _LONG_GAP):
+        warn(
+            f"Some steps ({n_gaps:,} here) cross a gap of up to {relative_durations.max():,.0f} times the "
+            "usual time, and would pass for fast travel. Put a row with no position in each gap, or ask "
+            "for the speed (speed=True, --speed) and model that."
+        )
+
+
+def _question_failed_fixes(names: list[str], positions: np.ndarray, steps: np.ndarray) -> None:
+    """Receivers write 0, 0 when they get no fix."""
+    at_zero = (positions == 0).all(axis=1)
+    touches_zero = at_zero | np.roll(at_zero, -1)
+    others = steps[~touches_zero & (steps > 0)]
+    if len(others) and (steps[touches_zero] > _IMPOSSIBLE_STEP * np.quantile(others, 0.9)).any():
+        warn(
+            f"{listing(names)} are both 0 in some rows ({at_zero.sum():,} here), far from the rest of the "
+            "track. If those are failed fixes, empty their cells."
         )

@@ -1,5 +1,6 @@
 """Arrange a table's rows in tracks: the rows of one animal or station, in the order of their times."""
 
+import datetime as dt
 import re
 import sys
 from collections.abc import Sequence
@@ -63,6 +64,7 @@ class Tracks:
     keywords: TrackKeywords  # that read later tables in the same way
     own_columns: tuple[str, ...]  # of the id and the time
     written_times: pl.Series | None = None  # as the table has them
+    first_date: dt.datetime | None = None  # the earliest time, if the times are dates
 
     def in_table_order(self, arranged: Rowwise) -> Rowwise:
         return arranged if self.groups.order is None else arranged[np.argsort(self.groups.order)]
@@ -90,7 +92,9 @@ def read_tracks(data: Any, keywords: TrackKeywords) -> Tracks:
     times, groups = _in_time_order(arranged_times(written, table, groups, clock), written, table, groups)
     timeline = Timeline(groups.owner, clock.in_unit(times, groups.offsets))
     keywords = replace(keywords, time=",".join(names), **clock.resolved)
-    return Tracks(table, groups, timeline, keywords, (*own_columns, *names), written)
+    return Tracks(
+        table, groups, timeline, keywords, (*own_columns, *names), written, clock.date_of(times.min())
+    )
 
 
 def question_unnamed_columns(tracks: Tracks, data: Any) -> None:
@@ -146,11 +150,17 @@ def _in_time_order(
         repeat = f"{table.place(row)}: the time {shown(written[row])} comes twice in one track"
         if not written.dtype.is_numeric():
             remedy += f" If the clocks went back then, give {flag('time_zone')}."
-        if first_fall:
+        if first_fall and not _are_copies(table, groups, np.flatnonzero(repeats)):
             raise DataError(
                 f"{repeat}, and time also runs backwards. {remedy} Otherwise sort the rows by time."
             )
         warn(f"{repeat}. Rows that repeat a time ({repeats.sum():,} here) share one regime. {remedy}")
-    elif first_fall:
+    if first_fall:
         warn(f"{first_fall}: time runs backwards, so each track is taken in the order of its times. {remedy}")
     return times, groups
+
+
+def _are_copies(table: Table, groups: Groups, positions: np.ndarray) -> bool:
+    """Is each of these arranged rows the same as the one before it? Then their order does not matter."""
+    assert groups.order is not None
+    return table.frame[groups.order[positions]].equals(table.frame[groups.order[positions - 1]])

@@ -310,6 +310,17 @@ class Clock:
             return f"{np.timedelta64(length) // np.timedelta64(1, 'us')}us"
         return length if isinstance(length, str) else float(length)
 
+    def date_of(self, time: Any) -> dt.datetime | None:
+        """One of the times of `read` as a date, in UTC if it has a zone. None if they are no dates."""
+        if self._kind != "dates":
+            return None
+        microseconds = int(time) // (self._ticks_per_second // 10**6)
+        date = np.datetime64(microseconds, "us").item()
+        # Outside the years 1 to 9999, NumPy gives a number.
+        if not isinstance(date, dt.datetime):
+            return None
+        return date.replace(tzinfo=dt.UTC) if self.kind == "dates with a zone" else date
+
     def in_unit(self, times: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Return `times` (n_rows,) as floats in the time unit.
 
