@@ -18,8 +18,12 @@ Value = TypeVar("Value")
 _ALIGNMENT = 64
 
 
+def scratch_folder() -> str:
+    return tempfile.gettempdir()
+
+
 def free_scratch_bytes() -> int:
-    return shutil.disk_usage(tempfile.gettempdir()).free
+    return shutil.disk_usage(scratch_folder()).free
 
 
 class ScratchFile:
@@ -30,7 +34,7 @@ class ScratchFile:
     """
 
     def __init__(self) -> None:
-        self._lock, self._end = threading.Lock(), 0
+        self._lock, self.size = threading.Lock(), 0
 
     @cached_property
     def _file(self) -> IO[bytes]:
@@ -43,10 +47,10 @@ class ScratchFile:
         arrays: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
         with self._lock:
-            start = self._end = _rounded_up(self._end, mmap.ALLOCATIONGRANULARITY)
+            start = self.size = _rounded_up(self.size, mmap.ALLOCATIONGRANULARITY)
             spans = [self._append(array.raw()) for array in arrays]
             within = [slice(span.start - start, span.stop - start) for span in spans]
-            return PutAside(self, outline, slice(start, self._end), within)
+            return PutAside(self, outline, slice(start, self.size), within)
 
     def mapped(self, span: slice) -> memoryview:
         """Some of the file's bytes. Only those that are looked at are read."""
@@ -58,19 +62,19 @@ class ScratchFile:
 
     def _append(self, data: memoryview) -> slice:
         if not data:
-            return slice(self._end, self._end)
-        start = _rounded_up(self._end, _ALIGNMENT)
-        self._end = start + len(data)
+            return slice(self.size, self.size)
+        start = _rounded_up(self.size, _ALIGNMENT)
+        self.size = start + len(data)
         try:
             self._file.seek(start)
             while data:
                 data = data[self._file.write(data) :]
         except OSError as error:
             raise DataError(
-                f"Cannot keep working data in {tempfile.gettempdir()}: {error.strerror or error}, at "
-                f"{self._end / 1e6:,.0f} MB. Free some space there, or set TMPDIR to a folder with more."
+                f"Cannot keep working data in {scratch_folder()}: {error.strerror or error}, at "
+                f"{self.size / 1e6:,.0f} MB. Free some space there, or set TMPDIR to a folder with more."
             ) from error
-        return slice(start, self._end)
+        return slice(start, self.size)
 
 
 @dataclass(frozen=True, eq=False)

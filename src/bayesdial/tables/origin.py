@@ -1,8 +1,8 @@
 """Finding a bad value's row in the user's table, after the rows have been grouped, sorted or cut."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -48,16 +48,16 @@ class Origin:
         self._variables, self._values = variables, values
         self._rows = rows if is_small else None
 
-    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
+    def __reduce__(self) -> tuple[type["Origin"], tuple[()]]:
         """The table is not worth sending to another process."""
-        return type(self), ()
+        return Origin, ()
 
     @contextmanager
     def naming_rows(self) -> Iterator[None]:
         try:
             yield
         except CellError as error:
-            place = self._place_of(error.column, str(error.value))
+            place = self.place_of_value(error.column, str(error.value))
             if place is None:
                 raise
             raise DataError(f"{place}: {error}") from None
@@ -72,7 +72,7 @@ class Origin:
             return None
         return self._table.place(position if order is None else order[position])
 
-    def _place_of(self, name: str, value: str) -> str | None:
+    def place_of_value(self, name: str, value: str) -> str | None:
         """The first row in which a column or a variable has a value."""
         table = self._table
         if table is None:
@@ -85,3 +85,17 @@ class Origin:
         else:
             return None
         return None if row is None else table.place(row)
+
+
+class DeferredOrigin(Origin):
+    """An origin whose table is read again, by `find`, only if a message needs it."""
+
+    def __init__(self, find: Callable[[], Origin]) -> None:
+        super().__init__()
+        self._find = find
+
+    def place_of_row(self, id: Any, number: int) -> str | None:
+        return self._find().place_of_row(id, number)
+
+    def place_of_value(self, name: str, value: str) -> str | None:
+        return self._find().place_of_value(name, value)

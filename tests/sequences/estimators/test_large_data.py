@@ -1,9 +1,15 @@
 """Parquet parts, counting in rounds and Dask give what the table in memory gives."""
 
+import gc
 import os
+import pickle
 import signal
+import tempfile
 import threading
 import time
+from collections import Counter
+from contextlib import nullcontext
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
@@ -17,7 +23,9 @@ from bayesdial.sequences.counting.cluster import ClusterCounter
 from bayesdial.sequences.counting.counters import LocalCounter
 from bayesdial.sequences.data import container
 from bayesdial.sequences.reading import on_disk
+from bayesdial.sequences.reading.scanning import batches, copies
 from bayesdial.sequences.states import survey
+from bayesdial.tables.on_disk.parts import ParquetPart
 
 LABELS = ["C1", "C2"]
 
@@ -68,6 +76,77 @@ def test_rounds_serve_many_families_on_no_more_threads_than_asked_for(parts, lea
     model = bd.CTBNClassifier(learner, n_jobs=n_jobs).fit(*data)
     assert len(threads) < model.n_families_ / 2
     assert max(threads) - before <= (n_jobs if n_jobs > 1 else 0)
+
+
+@pytest.fixture
+def cells_read(monkeypatch):
+    """How many cells have been read from each Parquet file."""
+    cells, collect = Counter(), ParquetPart.collect
+
+    def counting(part, query):
+        frame = collect(part, query)
+        cells[part.file] += frame.height * frame.width
+        return frame
+
+    monkeypatch.setattr(ParquetPart, "collect", counting)
+    return cells
+
+
+def test_a_scan_reads_each_file_at_most_twice_and_a_fit_not_at_all(table, parts, cells_read, monkeypatch):
+    monkeypatch.setattr(training, "HELD_BYTES", 0)
+    monkeypatch.setattr(survey, "SAMPLED_CELLS", 5000)
+    monkeypatch.setattr(batches, "HEAD_ROWS", 500)
+    monkeypatch.setattr(on_disk, "CELLS_A_PART", 20 * 2000)
+    X, y = bd.scan_sequences(parts, labels=LABELS)
+    by_the_scan = cells_read.copy()
+    assert len(X.parts()) > len(by_the_scan) == 3
+    for file, cells in by_the_scan.items():
+        assert 1 < cells / (pl.read_parquet(file).height * table.width) < 2
+    bd.CTBNClassifier("ctpc").fit(X, y).predict(X)
+    assert cells_read == by_the_scan
+
+
+def test_with_no_room_for_a_copy_or_in_another_process_the_files_are_read_again(table, parts, monkeypatch):
+    expected = bd.read_sequences(table, labels=LABELS)[0].to_frame()
+    sent = pickle.loads(pickle.dumps(bd.scan_sequences(parts, labels=LABELS)[0]))
+    assert_frame_equal(sent.load().to_frame(), expected)
+    monkeypatch.setattr(copies, "free_scratch_bytes", lambda: 1000)
+    with pytest.warns(bd.DataWarning, match="too little room for a working copy"):
+        X, _ = bd.scan_sequences(parts, labels=LABELS)
+    assert_frame_equal(X.load().to_frame(), expected)
+
+
+def test_the_working_copy_keeps_types_gaps_and_dates(tmp_path):
+    rows = pl.int_range(60, eager=True)
+    table = pl.DataFrame({"id": rows // 20, "time": (rows * 90_000).cast(pl.Datetime("ms"))}).with_columns(
+        wide=rows % 3 - 1,
+        text=(rows % 2).replace_strict([0, 1], ["a", "b"]),
+        level=pl.Series(["low", "high"] * 30, dtype=pl.Enum(["low", "high"])),
+        gappy=pl.Series([1.5, None, 2.5] * 20, dtype=pl.Float32),
+        on=rows % 4 == 0,
+    )
+    found, expected = (
+        bd.scan_sequences(write_parts(table, tmp_path, 2))[0].load(),
+        bd.read_sequences(table)[0],
+    )
+    assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)
+    assert_frame_equal(found.filled, expected.filled)
+    assert found.time_unit == expected.time_unit == "minutes"
+
+
+@pytest.mark.parametrize("failure", [None, MemoryError, KeyboardInterrupt])
+def test_scratch_files_are_freed_however_a_fit_ends(parts, failure, tmp_path, monkeypatch):
+    files, make = [], tempfile.TemporaryFile
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **how: files.append(make(**how)) or files[-1])
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(training, "HELD_BYTES", 0)
+    if failure:
+        monkeypatch.setattr(LocalCounter, "count", Mock(side_effect=failure))
+    model = bd.CTBNClassifier("ctpc")
+    with pytest.raises(failure) if failure else nullcontext():
+        model.fit(*bd.scan_sequences(parts, labels=LABELS))
+    gc.collect()
+    assert [file.closed for file in files] == [True, True] and not list(tmp_path.iterdir())
 
 
 def test_interleaved_and_oversized_parts_predict_and_evaluate_alike(table, tmp_path, monkeypatch):

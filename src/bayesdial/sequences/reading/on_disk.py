@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import DataError, warn, warnings_held
+from bayesdial.runtime.scratch import ScratchFile
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.data.container import (
     Part,
@@ -22,7 +23,8 @@ from bayesdial.sequences.data.container import (
 )
 from bayesdial.sequences.reading import read_sequences
 from bayesdial.sequences.reading.scanning.batches import SequenceBatch, plan_batches
-from bayesdial.sequences.reading.scanning.whole_table import TALLY_UNIT, StepTally
+from bayesdial.sequences.reading.scanning.copies import BatchCopy
+from bayesdial.sequences.reading.scanning.whole_table import TALLY_UNIT, StepTally, tally_ticks_in
 from bayesdial.tables.on_disk.parts import are_parquet, is_too_large_to_read, open_parts
 
 CELLS_A_PART = 2**25
@@ -90,7 +92,8 @@ class SequencesOnDisk:
     def load(self) -> Sequences:
         """Read all these sequences into memory."""
         parts = self.parts()
-        loaded = [part.load() for part in parts]
+        # Choosing copies the rows, so that no part holds on to the scratch file.
+        loaded = [part.load()[:] for part in parts]
         joined = replace(
             loaded[0],
             frame=pl.concat([part.frame for part in loaded], how="vertical_relaxed"),
@@ -111,9 +114,10 @@ def scan_sequences(
 ) -> tuple[SequencesOnDisk | Sequences, pl.DataFrame | None]:
     """Like `read_sequences`, for a long table in Parquet parts that may be larger than memory.
 
-    Only ids, lengths and labels are kept. A sequence may go on from one file into others. With a Dask
-    `client` its workers do the reading, so they must see the files at the same paths. Other layouts and
-    formats cannot stay on disk, and are read into memory with a warning.
+    Only ids, lengths and labels are kept in memory; the rest goes to a temporary file, which lasts as long
+    as the result. A sequence may go on from one file into others. With a Dask `client` its workers do the
+    reading, so they must see the files at the same paths. Other layouts and formats cannot stay on disk,
+    and are read into memory with a warning.
     """
     labels = keywords.get("label_table")
     scanned = scan_long_table(source, keywords, client) if are_parquet(source, labels) else None
@@ -138,7 +142,9 @@ def scan_long_table(
         return None
     first, batches = plan
     needs_unit = first.time_unit is not None and keywords.get("time_unit") is None
-    found = list(map_parts(partial(_index, needs_unit), batches, client, "Indexing parts"))
+    scratch = ScratchFile() if client is None else None
+    found = list(map_parts(partial(_index, needs_unit, scratch), batches, client, "Indexing parts"))
+    batches = [replace(batch, copy=index.copy) for batch, index in zip(batches, found, strict=True)]
     for index in found:
         for topic, message in index.doubts.items():
             doubts.setdefault(topic, message)
@@ -148,7 +154,7 @@ def scan_long_table(
     if needs_unit:
         unit = reduce(add, (index.steps for index in found if index.steps is not None)).unit
         reading = {**reading, "time_unit": unit}
-        batches = [replace(batch, keywords={**batch.keywords, "time_unit": unit}) for batch in batches]
+        batches = [_in_unit(batch, unit) for batch in batches]
     locations = [(number, place) for number, index in enumerate(found) for place in range(len(index.ids))]
     X = SequencesOnDisk(
         pl.concat([index.ids for index in found]),
@@ -170,9 +176,16 @@ class _BatchIndex(NamedTuple):
     labels: pl.DataFrame | None
     steps: StepTally | None
     doubts: dict[str, str]
+    copy: BatchCopy | None
 
 
-def _index(needs_unit: bool, batch: SequenceBatch) -> _BatchIndex:
+def _index(needs_unit: bool, scratch: ScratchFile | None, batch: SequenceBatch) -> _BatchIndex:
     with warnings_held() as doubts:
         X, y = batch.read(time_unit=TALLY_UNIT) if needs_unit else batch.read()
-    return _BatchIndex(X.id_column, X.lengths, y, StepTally.of(X.times) if needs_unit else None, doubts)
+        copy = None if scratch is None else BatchCopy.of(X, scratch)
+    return _BatchIndex(X.id_column, X.lengths, y, StepTally.of(X.times) if needs_unit else None, doubts, copy)
+
+
+def _in_unit(batch: SequenceBatch, unit: str) -> SequenceBatch:
+    copy = None if batch.copy is None else batch.copy.in_unit(unit, tally_ticks_in(unit))
+    return replace(batch, keywords={**batch.keywords, "time_unit": unit}, copy=copy)

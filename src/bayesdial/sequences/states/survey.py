@@ -10,7 +10,12 @@ import polars as pl
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.data.container import Part, SequenceData, Sequences, weights_at
 from bayesdial.sequences.reading.usable import unusable_features
-from bayesdial.sequences.states.encoding import MOST_STATES, MOST_WHOLE_NUMBER_STATES, holds_states
+from bayesdial.sequences.states.encoding import (
+    MOST_STATES,
+    MOST_WHOLE_NUMBER_STATES,
+    few_whole_numbers,
+    holds_states,
+)
 from bayesdial.tables.columns.numbers import nan_as_null
 
 # About how many rows × features of data on disk are kept to find quantiles.
@@ -105,6 +110,8 @@ def _some_distinct(column: pl.Series) -> pl.Series:
     """The distinct values, or enough of them to show that they are too many; a missing one comes first."""
     if column.dtype.is_nested():
         return column.head(1)
+    if column.dtype.is_integer() and (few := few_whole_numbers(column)) is not None:
+        return few.sort()
     # One more for a missing value, and one to be over the limit.
     return nan_as_null(column).unique().sort().head(MOST_STATES + 2)
 

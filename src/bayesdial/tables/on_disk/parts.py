@@ -71,10 +71,13 @@ class ParquetPart:
             with parquet.damage_named(self.source):
                 return query(self.scan()).collect()
         finally:
-            if not self.state.still_holds(self.file):
-                raise DataError(
-                    f"{self.source} changed while it was in use. Open the data again when it is complete."
-                )
+            self.check_unchanged()
+
+    def check_unchanged(self) -> None:
+        if not self.state.still_holds(self.file):
+            raise DataError(
+                f"{self.source} changed while it was in use. Open the data again when it is complete."
+            )
 
     def place(self, row: int) -> str:
         return f"{self.source}, data row {row + 1}"
@@ -129,24 +132,46 @@ def _footer(named_file: tuple[Path, str]) -> tuple[ParquetPart, pl.Schema]:
         return ParquetPart(file, name, rows.select(pl.len()).collect().item(), state), rows.collect_schema()
 
 
-def read_rows(parts: Sequence[ParquetPart], wanted: Sequence[pl.Expr], source: str) -> Table:
-    """Stack the rows that are `wanted` of each part. A condition may use the column `ROW_NUMBER`."""
-    frames = [_chosen_rows(part, condition) for part, condition in zip(parts, wanted, strict=True)]
+@dataclass(frozen=True, eq=False)
+class PartRows:
+    """A part's rows from `start` up to `stop`: all, or those that meet a condition.
+
+    The condition may use the column `ROW_NUMBER`. The rest of the file is not read.
+    """
+
+    part: ParquetPart
+    start: int
+    stop: int
+    condition: pl.Expr | None = None
+
+    def read(self) -> pl.DataFrame:
+        if self.condition is not None and ROW_NUMBER in self.condition.meta.root_names():
+            return self.part.collect(lambda rows: self._chosen(rows, numbered=True).drop(ROW_NUMBER))
+        return self.part.collect(lambda rows: self._chosen(rows, numbered=False))
+
+    def place(self, row: int) -> str:
+        """Only an error needs a row's place in its file, so only then is it looked up."""
+        numbers = self._chosen(self.part.scan(), numbered=True).select(ROW_NUMBER)
+        return self.part.place(numbers.collect().item(row, 0))
+
+    def _chosen(self, rows: pl.LazyFrame, numbered: bool) -> pl.LazyFrame:
+        rows = rows.slice(self.start, self.stop - self.start)
+        if numbered:
+            rows = rows.with_row_index(ROW_NUMBER, self.start)
+        return rows if self.condition is None else rows.filter(self.condition)
+
+
+def read_rows(wanted: Sequence[PartRows], source: str) -> Table:
+    """Stack the rows that are wanted of some parts."""
+    frames = [rows.read() for rows in wanted]
+    heights = [frame.height for frame in frames]
 
     def locate(row: int) -> str:
-        # Only an error needs a row's place in its file, so only then is it looked up.
-        for part, condition, frame in zip(parts, wanted, frames, strict=True):
-            if row < frame.height:
-                numbers = part.scan().with_row_index(ROW_NUMBER).filter(condition).select(ROW_NUMBER)
-                return part.place(numbers.collect().item(row, 0))
-            row -= frame.height
+        for rows, height in zip(wanted, heights, strict=True):
+            if row < height:
+                return rows.place(row)
+            row -= height
         return source
 
-    sizes = tuple((part.source, frame.height) for part, frame in zip(parts, frames, strict=True))
+    sizes = tuple((rows.part.source, height) for rows, height in zip(wanted, heights, strict=True))
     return Table(pl.concat(frames, rechunk=len(frames) > 8), source, locate=locate, parts=sizes)
-
-
-def _chosen_rows(part: ParquetPart, condition: pl.Expr) -> pl.DataFrame:
-    if ROW_NUMBER in condition.meta.root_names():
-        return part.collect(lambda rows: rows.with_row_index(ROW_NUMBER).filter(condition).drop(ROW_NUMBER))
-    return part.collect(lambda rows: rows.filter(condition))

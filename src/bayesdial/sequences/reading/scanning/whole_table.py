@@ -12,9 +12,15 @@ from bayesdial.tables.timing.clock import AUTOMATIC_UNITS, unit_for_step
 
 # The unit in which steps are tallied: whole ticks stay whole in it.
 TALLY_UNIT = "microseconds"
-_BORDERS = np.array([round(SECONDS_IN[unit] * 10**6) for unit in reversed(AUTOMATIC_UNITS)])
 _ABOVE_12 = "(1[3-9]|[23][0-9])"
 _MOST_SPELLINGS = 20
+
+
+def tally_ticks_in(unit: str) -> int:
+    return round(SECONDS_IN[unit] * 10**6)
+
+
+_BORDERS = np.array([tally_ticks_in(unit) for unit in reversed(AUTOMATIC_UNITS)])
 
 
 def telling_rows(times: pl.Series) -> list[int]:
