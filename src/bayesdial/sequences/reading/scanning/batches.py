@@ -76,7 +76,9 @@ class SequenceBatch:
         else:
             for rows, _ in self.stretches:
                 rows.part.check_unchanged()
-            origin = DeferredOrigin(lambda: self._read_again(some).origin)
+            # A model may keep some of these sequences, and must not keep the scratch file with them.
+            in_files = replace(self, copy=None)
+            origin = DeferredOrigin(lambda: in_files._read_again(some).origin)
             sequences = replace(self.copy.load(), origin=origin)
             sequences = sequences if some is None else sequences[some]
         return sequences if unit is None or factor == 1 else sequences.rescaled(factor, unit)
