@@ -20,10 +20,11 @@ class StoredPart(NamedTuple):
     rows: pl.LazyFrame
 
 
-def joined(tables: Sequence[Table], names: Sequence[str], source: str) -> Table:
-    """Stack tables that have the same columns, in any order and letter case."""
+def joined(tables: Sequence[Table], source: str) -> Table:
+    """Stack tables that have the same columns, in any order and letter case. Each lists its `parts`."""
     kept = parts_with_rows([table.source for table in tables], [table.frame.height for table in tables])
-    tables, names = [tables[i] for i in kept], [names[i] for i in kept]
+    tables = [tables[i] for i in kept]
+    parts = tuple(part for table in tables for part in table.parts)
     selections = alignment([StoredPart(t.source, t.frame.schema, t.frame.lazy()) for t in tables])
     frames = [
         table.frame if selection is None else table.frame.select(selection)
@@ -43,8 +44,8 @@ def joined(tables: Sequence[Table], names: Sequence[str], source: str) -> Table:
         locate=locate,
         text_of=None,
         verbatim=frozenset(),
-        parts=tuple((name, part.height) for name, part in zip(names, frames, strict=True)),
-        notes=(f"{len(tables):,} parts", *tables[0].notes),
+        parts=parts,
+        notes=(f"{len(parts):,} parts", *tables[0].notes),
     )
 
 

@@ -2,8 +2,10 @@
 
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from bayesdial.runtime import progress
 from bayesdial.tables.columns.formulas import unescaped
 from bayesdial.tables.formats import parquet
 from bayesdial.tables.formats.file_format import FileOptions, checked_header, checked_separator, given_layout
+from bayesdial.tables.formats.plain_runs import File, read_run, runs_of
 from bayesdial.tables.formats.registry import format_of
 from bayesdial.tables.frames import IN_MEMORY, to_frame
 from bayesdial.tables.limits import check_columns
@@ -33,6 +36,9 @@ from bayesdial.tables.sources import (
 )
 from bayesdial.tables.table import Table, check_names
 from bayesdial.tables.text.body import typed
+
+# So much of a folder is held as bytes at once, before it is parsed.
+_BATCH_BYTES = 2**24
 
 
 def read_table(
@@ -66,8 +72,9 @@ def read_table(
         paths = [path for item in source for path in list_parts(item)]
         table = _read_parts(paths, "the list of files", options)
     elif _is_list_of(source, _is_frame):
-        tables = [Table(to_frame(item), f"frame {i}") for i, item in enumerate(source)]
-        table = joined(tables, [str(i) for i in range(len(tables))], IN_MEMORY)
+        frames = enumerate(map(to_frame, source))
+        tables = [Table(frame, f"frame {i}", parts=((str(i), frame.height),)) for i, frame in frames]
+        table = joined(tables, IN_MEMORY)
     elif isinstance(source, io.IOBase):
         table = _read_stream(source, options)
     else:
@@ -125,22 +132,72 @@ def _read_parts(paths: Sequence[Path], source: str, options: FileOptions, root: 
 
     Folders named key=value count from `root` down, or else from the folder that holds all the parts.
     """
-    top = Path(os.path.commonpath([path.absolute().parent for path in paths]))
-    tables = []
-    for path in paths:
-        read = parquet.FORMAT.read if is_parquet(path) else _parse
-        tables.append(read(read_bytes(path), display_name(path), replace(options, as_text=True)))
-        progress.report("Reading files", len(tables), len(paths))
-    relative = [Path(display_name(path.absolute().relative_to(top))) for path in paths]
-    names = [bare_name(path.name) for path in relative]
-    if len(set(names)) < len(names):
-        names = [path.as_posix() for path in relative]
+    folders = {os.path.dirname(path) for path in paths}  # noqa: PTH120 - Path.parent is slow for thousands.
+    top = Path(os.path.commonpath([Path(folder).absolute() for folder in folders]))
+    tables = list(_tables_in(paths, replace(options, as_text=True)))
     all_text = all(table.untyped for table in tables)
     if not all_text:
-        tables = [_finished(table, options) for table in tables]
-    keys = partition_keys(paths, root or top, as_text=all_text)
+        tables = [_finished(part, options) for table in tables for part in _each_part(table)]
+    starts = list(accumulate((len(table.parts) for table in tables), initial=0))[:-1]
+    keys = partition_keys([paths[start] for start in starts], root or top, as_text=all_text)
+    names = iter(_part_names(paths, top))
     tables = [
-        replace(table, frame=with_keys(table.frame, own)) for table, own in zip(tables, keys, strict=True)
+        replace(
+            table,
+            frame=with_keys(table.frame, own),
+            parts=tuple((next(names), height) for _, height in table.parts),
+        )
+        for table, own in zip(tables, keys, strict=True)
     ]
-    table = joined(tables, names, source)
+    table = joined(tables, source)
     return _finished(table, options) if all_text else table
+
+
+def _tables_in(paths: Sequence[Path], options: FileOptions) -> Iterator[Table]:
+    """A table for each file, or for each run of plain CSV files in one folder. Its `parts` are the files."""
+    done = 0
+    for (_, are_parquet), alike in groupby(paths, lambda path: (path.parts[:-1], is_parquet(path))):
+        for run in (run for files in _batches(alike) for run in runs_of(files, options)):
+            if run.separator and not are_parquet:
+                yield read_run(run)
+            else:
+                for name, data in run.files:
+                    table = (parquet.FORMAT.read if are_parquet else _parse)(data, name, options)
+                    yield replace(table, parts=((name, table.frame.height),))
+            done += len(run.files)
+            progress.report("Reading files", done, len(paths))
+
+
+def _batches(paths: Iterable[Path]) -> Iterator[list[File]]:
+    files, size = [], 0
+    for path in paths:
+        files.append(File(display_name(path), read_bytes(path)))
+        size += len(files[-1].data)
+        if size > _BATCH_BYTES:
+            yield files
+            files, size = [], 0
+    yield files
+
+
+def _each_part(table: Table) -> Iterator[Table]:
+    """Take a run of files apart again."""
+    if len(table.parts) == 1:
+        yield table
+        return
+    start = 0
+    for source, height in table.parts:
+        frame, locate = table.frame.slice(start, height), partial(_place_after, table, start)
+        yield replace(table, frame=frame, source=source, locate=locate, parts=((source, height),))
+        start += height
+
+
+def _place_after(table: Table, start: int, row: int) -> str:
+    return table.place(start + row)
+
+
+def _part_names(paths: Sequence[Path], top: Path) -> list[str]:
+    """The files' bare names or, if those do not tell them apart, their paths below `top`."""
+    names = [bare_name(display_name(path.name)) for path in paths]
+    if len(set(names)) == len(names):
+        return names
+    return [Path(display_name(path.absolute().relative_to(top))).as_posix() for path in paths]

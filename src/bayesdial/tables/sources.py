@@ -10,7 +10,7 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +82,8 @@ def without_file(files: list[Path], unwanted: Any) -> list[Path]:
     """Take out of a folder's files one that is no part of its table, such as the label table."""
     if not isinstance(unwanted, str | os.PathLike):
         return files
-    return [file for file in files if file.resolve() != Path(unwanted).resolve()] or files
+    target = Path(unwanted).resolve()
+    return [file for file in files if file.resolve() != target] or files
 
 
 def natural_key(name: str) -> list[str | int]:
@@ -96,7 +97,9 @@ def is_pattern(source: str | os.PathLike[str]) -> bool:
 
 
 def is_parquet(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower().removeprefix(".") in parquet.FORMAT.suffixes
+    return (path if isinstance(path, Path) else Path(path)).suffix.lower().removeprefix(
+        "."
+    ) in parquet.FORMAT.suffixes
 
 
 def is_parquet_part(file: Path) -> bool:
@@ -117,12 +120,13 @@ def bare_name(name: str) -> str:
     return _ending(_FALLBACK_SUFFIXES).sub("", _ending(table_suffixes()).sub("", name))
 
 
-def _ending(suffixes: Sequence[str]) -> re.Pattern[str]:
+@cache
+def _ending(suffixes: tuple[str, ...]) -> re.Pattern[str]:
     """Matches the end of a name with one of these suffixes, perhaps followed by that of a packer."""
     return re.compile(rf"\.({'|'.join(suffixes)}){_PACKED}", re.IGNORECASE)
 
 
-def display_name(path: Path) -> str:
+def display_name(path: Path | str) -> str:
     return "standard input" if str(path) == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
 
 
@@ -136,13 +140,13 @@ def read_bytes(path: Path) -> bytes:
             if sys.stdin not in _piped:
                 _piped[sys.stdin] = stream_bytes(getattr(sys.stdin, "buffer", sys.stdin))
             data = _piped[sys.stdin]
+        elif path.is_file():
+            data = path.read_bytes()
         elif path.is_fifo():
             key = (path, path.stat().st_ino)
             if key not in _piped:
                 _piped[key] = path.read_bytes()
             data = _piped[key]
-        elif path.is_file():
-            data = path.read_bytes()
         else:
             raise DataError(f"{name} is not a file. Give a CSV, Parquet or Excel file.")
     except OSError as error:
@@ -195,14 +199,19 @@ def _open_packed(data: bytes, name: str) -> Any:
     # A workbook is a zip archive too, and is read as it is.
     if "[Content_Types].xml" in names or "mimetype" in names:
         return None
-    members = [member for member in names if not member.endswith("/") and _is_data(Path(member))]
+    members = [member for member in names if not member.endswith("/") and _is_data(Path(member).parts)]
     if len(members) != 1:
         raise DataError(f"{name} is an archive of {len(members)} files. Unpack it, and give the folder.")
     return archive.open(members[0])
 
 
-def _is_data(relative: Path) -> bool:
-    return not any(_NOT_DATA.match(part) for part in relative.parts)
+def _is_data(names: tuple[str, ...]) -> bool:
+    return not any(map(_NOT_DATA.match, names))
+
+
+def _names_below(folder: Path, path: Path) -> tuple[str, ...]:
+    """The parts of `path.relative_to(folder)`, which is slow for thousands of files."""
+    return path.parts[len(folder.parts) :]
 
 
 def _tables_in_folder(folder: Path) -> list[Path]:
@@ -211,7 +220,7 @@ def _tables_in_folder(folder: Path) -> list[Path]:
 
 
 def _tables_in(folder: Path, pattern: str) -> list[Path]:
-    files = [path for path in folder.glob(pattern) if _is_data(path.relative_to(folder)) and path.is_file()]
+    files = [path for path in folder.glob(pattern) if _is_data(_names_below(folder, path)) and path.is_file()]
     files = _without_underscored(files, folder)
     suffixes = _ending(table_suffixes())
     return (
@@ -235,7 +244,7 @@ def _without_underscored(files: list[Path], root: Path) -> list[Path]:
     """Writers of Parquet mark what is no data, such as _temporary, with an underscore. People may not."""
     kept, doubtful = [], []
     for file in files:
-        *folders, name = file.relative_to(root).parts
+        *folders, name = _names_below(root, file)
         if any(folder.startswith("_") and not is_partition(folder) for folder in folders):
             continue
         if not name.startswith("_"):

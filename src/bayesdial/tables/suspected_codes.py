@@ -9,6 +9,7 @@ import polars as pl
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.columns.cells import MISSING_MARKS, NOT_AVAILABLE
 from bayesdial.tables.columns.numbers import nan_as_null, to_floats
+from bayesdial.tables.columns.stacked import distinct_values
 from bayesdial.tables.table import first_true, listing, shown
 
 Place = Callable[[int], str]
@@ -19,6 +20,7 @@ _NUMBER_CODE = re.compile(
     r"|-9(\.9+)?"
 )
 _MARK_AMONG_NUMBERS = re.compile(r"m|mm|t|tr|trace|nd|n\.d\.|nr|miss|err|error|\*+|/+|-+|\.+")
+_STARTS_AS_NUMBER = re.compile("[-+.,]*[0-9]")
 _NO_DIRECTION = ("calm", "vrb", "var", "variable")
 _MOST_CODES = 4
 _TEXT_SAMPLE = 20_000
@@ -28,8 +30,8 @@ _OPEN_END = r"^(?:9999[-/.]?12[-/.]?31|(?:31|12)[-/.](?:12|31)[-/.]9999)"
 
 def question_codes(column: pl.Series, place: Place) -> bool:
     """Warn if a column seems to hold codes for a missing value, and say whether it does."""
-    name = shown(column.name)
-    if column.dtype.is_integer() or column.dtype.is_float():
+    name, dtype = shown(column.name), column.dtype
+    if dtype.is_integer() or dtype.is_float():
         numbers, others = _number_codes(column)
         if not numbers:
             return False
@@ -58,12 +60,13 @@ def code_advice(name: str, *codes: str) -> str:
 
 def text_codes(column: pl.Series) -> list[str]:
     """The marks in a column of text: words that stand among numbers, or the likes of NA among words."""
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum):
         return []
-    sample = column.gather_every(len(column) // _TEXT_SAMPLE + 1).cast(pl.String).drop_nulls()
-    distinct = sample.unique(maintain_order=True)
-    has_digits = distinct.str.contains("^[-+.,]*[0-9]").any()
-    words = (distinct.filter(to_floats(distinct).is_null()) if has_digits else distinct).to_list()
+    sample = column if len(column) < _TEXT_SAMPLE else column.gather_every(len(column) // _TEXT_SAMPLE + 1)
+    words = distinct = distinct_values(sample)
+    if any(map(_STARTS_AS_NUMBER.match, distinct)):
+        texts = pl.Series(distinct, dtype=pl.String)
+        words = texts.filter(to_floats(texts).is_null()).to_list()
     plain = {word: word.strip().lower() for word in words if word.strip()}
     n_numbers = len(distinct) - len(words)
     if n_numbers and len(plain) <= _MOST_CODES:

@@ -58,6 +58,14 @@ class Table:
     def _names(self) -> "Names":
         return Names(self.frame.columns, self.source)
 
+    @cached_property
+    def _exact_names(self) -> frozenset[str]:
+        return frozenset(self.frame.columns)
+
+    def has_column(self, name: str) -> bool:
+        """`name in frame`, which would list all the columns at every call."""
+        return name in self._exact_names
+
     def find_column(self, wanted: str) -> str | None:
         """Return the table's own spelling of a column name, or None if it has no such column."""
         return self._names.find(wanted)

@@ -67,7 +67,7 @@ def check_code_names(
 
     With named features other columns may be absent, as a label is from the data that a model predicts.
     """
-    if options.features is not None:
+    if options.features is not None or not options.na:
         return
     known = Table(pl.DataFrame(schema=features), table.source)
     for name in options.na.keys() - {EVERY_COLUMN}:

@@ -72,7 +72,8 @@ class Roles:
         patterns = _USUAL_NAMES[role][:1] if sure else _USUAL_NAMES[role]
         free = {name: plain for name, plain in self._plain.items() if name not in busy}
         for pattern in patterns:
-            found = [name for name, plain in free.items() if re.fullmatch(pattern, plain)]
+            fits = re.compile(pattern).fullmatch
+            found = [name for name, plain in free.items() if fits(plain)]
             if role == "id" and len(found) > 1:
                 found = [name for name in found if not self._numbers_rows(name)] or found
             if found:

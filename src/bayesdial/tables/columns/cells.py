@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
+import numpy as np
 import polars as pl
 
 from bayesdial.tables.columns.formulas import unescaped
 from bayesdial.tables.columns.numbers import bare_numbers, is_number, plain_numbers
+from bayesdial.tables.columns.stacked import ColumnStack, count_cells, stacks
 from bayesdial.tables.table import shown
 
 # Among numbers or booleans these mean "missing". Among text they are text.
@@ -36,6 +39,11 @@ def cleaned(text: pl.Series) -> pl.Series:
     return unescaped(tidy).replace("", None)
 
 
+def all_cleaned(texts: Sequence[pl.Series]) -> list[pl.Series]:
+    untidy = count_cells(texts, lambda cells: cells.str.contains(_UNTIDY))
+    return [cleaned(text) if count else text for text, count in zip(texts, untidy, strict=True)]
+
+
 def exact_integers(text: pl.Series) -> pl.Series:
     """Return the column as integers if they spell the same, and otherwise as it is."""
     numbers = text.cast(pl.Int64, strict=False)
@@ -44,15 +52,26 @@ def exact_integers(text: pl.Series) -> pl.Series:
 
 def plain_type(text: pl.Series) -> pl.Series | None:
     """Return the numbers of a column that holds nothing but numbers in their plainest form."""
-    for dtype in (pl.Int64, pl.Float64):
-        numbers = text.cast(dtype, strict=False)
-        if numbers.null_count() != text.null_count():
-            continue
-        # 007 is a code, and so is a whole number too long to be held exactly.
-        if dtype is pl.Int64:
-            return text if text.str.contains(PADDED).any() else numbers
-        return numbers.fill_nan(None) if text.str.contains("[^0-9+-]").any() else text
-    return None
+    return _plain_types(ColumnStack([text]))[0]
+
+
+def _plain_types(stack: ColumnStack) -> list[pl.Series | None]:
+    """`plain_type` of each column. 007 stays a code, and so does a whole number too long to be exact."""
+    text, found = stack.cells, dict[int, pl.Series]()
+    blanks, integers = stack.count_nulls(text), text.cast(pl.Int64, strict=False)
+    are_integers = stack.count_nulls(integers) == blanks
+    if are_integers.any():
+        padded = stack.count(text.str.contains(PADDED))
+        for at in np.flatnonzero(are_integers).tolist():
+            found[at] = stack.columns[at] if padded[at] else stack.column_of(integers, at)
+    if not are_integers.all():
+        floats = text.cast(pl.Float64, strict=False)
+        are_floats = (stack.count_nulls(floats) == blanks) & ~are_integers
+        if are_floats.any():
+            floats, not_whole = floats.fill_nan(None), stack.count(text.str.contains("[^0-9+-]"))
+            for at in np.flatnonzero(are_floats).tolist():
+                found[at] = stack.column_of(floats, at) if not_whole[at] else stack.columns[at]
+    return [found.get(at) for at in range(len(stack.columns))]
 
 
 def type_columns(
@@ -65,7 +84,7 @@ def type_columns(
 
     `decimal_comma` says how to read 1,234 if nothing shows it; `points_seen`, that other columns do.
     """
-    columns = [_TextColumn(text) for text in texts]
+    columns = _examined(texts)
     marks = {column.decimal_comma for column in columns} - {None}
     if points_seen:
         marks.add(False)
@@ -82,6 +101,36 @@ def type_columns(
     return TypedColumns(typed, doubts, comma and (settled or any(column.either_mark for column in columns)))
 
 
+def _examined(texts: Sequence[pl.Series]) -> list["_TextColumn"]:
+    """Plain words and plain numbers are found in all columns at once. Only the rest are examined singly."""
+    are_words = _start_with_words(texts)
+    others = [text for text, is_words in zip(texts, are_words, strict=True) if not is_words]
+    numbers = (column for stack in stacks(others) for column in _plain_types(stack))
+    columns = [
+        _TextColumn(text, text if is_words else next(numbers))
+        for text, is_words in zip(texts, are_words, strict=True)
+    ]
+    # A point is surely a decimal mark if some number makes no sense otherwise. The first rows mostly tell.
+    unsure = [column for column in columns if column.is_plain_float]
+    for rows in (_HEAD, None):
+        bare = [column.bare_cells(rows) for column in unsure]
+        misfits = count_cells(bare, lambda cells: ~is_number(cells, True))
+        for column in compress(unsure, misfits):
+            column.decimal_comma = False
+        unsure = [column for column in unsure if column.decimal_comma is None]
+    return columns
+
+
+def _start_with_words(texts: Sequence[pl.Series]) -> list[bool]:
+    found = []
+    for stack in stacks([text if len(text) <= _HEAD else text.head(_HEAD) for text in texts]):
+        lower = stack.cells.str.to_lowercase()
+        words = lower.str.contains(r"^[a-z_]|^[0-9]+[-/:][0-9]")
+        n_words = stack.count(words & ~lower.is_in([*MISSING_MARKS, "true", "false", "inf"]))
+        found += (2 * n_words > stack.count(lower.is_not_null()) + 2).tolist()
+    return found
+
+
 class _TextColumn:
     """What one column's cells show about its type.
 
@@ -90,7 +139,7 @@ class _TextColumn:
         either_mark: Its numbers hold a point or comma that could be a decimal mark or group thousands.
     """
 
-    def __init__(self, text: pl.Series) -> None:
+    def __init__(self, text: pl.Series, plain: pl.Series | None) -> None:
         self.text = text
         self.decimal_comma: bool | None = None
         self.either_mark = False
@@ -99,18 +148,18 @@ class _TextColumn:
         # The row of the first word in a column that otherwise holds measurements.
         self._stray: int | None = None
         # The typed column, unless that depends on the file's decimal mark.
-        self._plain = text if self._starts_with_words() else plain_type(text)
-        if self._plain is None:
+        self._plain = plain
+        self.is_plain_float = plain is not None and plain is not text and plain.dtype.is_float()
+        if plain is None:
             self._examine()
-        elif self._plain.dtype == pl.Float64:
-            self._bare = text.set(self._plain.is_null(), None)
-            if not is_number(self._bare.head(_HEAD), True).all() or not is_number(self._bare, True).all():
-                self.decimal_comma = False
+        elif self.is_plain_float:
+            has_nan = plain.null_count() > text.null_count()
+            self._bare = text.set(plain.is_null(), None) if has_nan else text
 
-    def _starts_with_words(self) -> bool:
-        head = self.text.head(_HEAD).drop_nulls().str.to_lowercase()
-        words = head.str.contains(r"^[a-z_]|^[0-9]+[-/:][0-9]")
-        return 2 * (words & ~head.is_in([*MISSING_MARKS, "true", "false", "inf"])).sum() > len(head) + 2
+    def bare_cells(self, rows: int | None) -> pl.Series:
+        """So many of its first numbers as text, or all."""
+        assert self._bare is not None
+        return self._bare if rows is None or len(self._bare) <= rows else self._bare.head(rows)
 
     def _examine(self) -> None:
         lower = self.text.str.to_lowercase()
@@ -159,6 +208,8 @@ class _TextColumn:
     def doubt(
         self, place: Callable[[int], str], comma: bool, settled: bool, points_group: bool
     ) -> str | None:
+        if self._stray is None and self._bare is None:
+            return None
         name = shown(self.text.name)
         if self._stray is not None:
             return (
@@ -171,7 +222,7 @@ class _TextColumn:
                 f"{place(row)}: the point of {shown(self.text[row])} in the column {name} is read as a "
                 "decimal mark, but could separate thousands. If it does, save the numbers without it."
             )
-        commas = self.text.str.contains(",", literal=True).arg_true() if self.either_mark else pl.Series()
+        commas = self.text.str.contains(",", literal=True).arg_true() if self.either_mark else []
         if len(commas) and not settled:
             chosen, other = "a decimal mark", "a thousands separator"
             chosen, other = (chosen, other) if comma else (other, chosen)

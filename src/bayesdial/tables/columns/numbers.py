@@ -1,5 +1,7 @@
 """Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, −3, (3), 12%."""
 
+import math
+
 import polars as pl
 
 _PLAIN = r"^[+-]?(?:[0-9]+{0}?[0-9]*|{0}[0-9]+)(?:[eE][+-]?[0-9]+)?$|^[+-]?(?i:inf|infinity)$"
@@ -46,4 +48,5 @@ def to_floats(text: pl.Series) -> pl.Series:
 
 def nan_as_null(column: pl.Series) -> pl.Series:
     """The column with null as its only mark of a missing value. One with no NaN is not copied."""
-    return column.fill_nan(None) if column.dtype.is_float() and column.is_nan().any() else column
+    # A sum shows a NaN far sooner than `is_nan` does.
+    return column.fill_nan(None) if column.dtype.is_float() and math.isnan(column.sum()) else column

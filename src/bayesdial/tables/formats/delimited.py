@@ -7,10 +7,11 @@ import polars as pl
 
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.columns.numbers import nan_as_null
+from bayesdial.tables.columns.stacked import count_cells, stacks
 from bayesdial.tables.formats.decoding import text_and_encoding
 from bayesdial.tables.formats.file_format import FileFormat, FileOptions
 from bayesdial.tables.table import Table
-from bayesdial.tables.text.body import data_rows, is_blank, typed
+from bayesdial.tables.text.body import data_rows, is_blank, text_columns, typed
 from bayesdial.tables.text.csv_numbers import cells_with_numbers
 from bayesdial.tables.text.csv_text import CsvText
 from bayesdial.tables.text.header import ROWS_SEARCHED, UNNAMED, header_and_names
@@ -82,9 +83,11 @@ def read_text(data: bytes, source: str, options: FileOptions, kind: str) -> Tabl
     )
     if options.as_text:
         return table
-    floats = [nan_as_null(column) for column in frame if column.dtype == pl.Float64]
-    integers = frozenset(column.name for column in frame if column.dtype == pl.Int64)
-    table = replace(table, frame=frame.with_columns(floats), verbatim=integers)
+    if len(text.data) > LARGE_FILE_BYTES:
+        integers = frozenset(column.name for column in frame if column.dtype == pl.Int64)
+        table = replace(
+            table, frame=pl.DataFrame([nan_as_null(column) for column in frame]), verbatim=integers
+        )
     return typed(table, tidy=_is_tidy(frame, text, header))
 
 
@@ -134,13 +137,20 @@ def _csv_text(data: bytes, source: str, options: FileOptions) -> CsvText:
         separator = separator or declared[1].decode()
         data, first_line = data[declared.end() :], first_line + 1
     if separator is None:
-        first_lines = data[: _end_of(_FIRST_LINES, data, 0)]
-        separator = SPACE if is_spaced(first_lines) else find_separator(first_lines)
+        separator = SPACE if looks_spaced(data) else find_separator(_first_lines(data))
     if separator == SPACE:
         data = single_spaced(data, find_names=options.header == "auto")
         if not isinstance(options.header, int):
             data, first_line = _below_blank_lines(data, first_line)
     return CsvText(with_proper_quotes(data, separator, source, first_line), separator, source, first_line)
+
+
+def looks_spaced(data: bytes) -> bool:
+    return is_spaced(_first_lines(data))
+
+
+def _first_lines(data: bytes) -> bytes:
+    return data[: _end_of(_FIRST_LINES, data, 0)]
 
 
 def _below_blank_lines(data: bytes, first_line: int) -> tuple[bytes, int]:
@@ -217,8 +227,10 @@ def _lacks_separators(cells: pl.DataFrame, text: CsvText, header: _Header) -> bo
     start = text.offset_of(header.first_data_row)
     found = text.data.count(text.separator.encode(), start)
     if text.has_quotes:
-        texts = [column for column in cells if column.dtype == pl.String]
-        found -= sum(int(column.str.count_matches(text.separator, literal=True).sum()) for column in texts)
+        texts = text_columns(cells)
+        found -= sum(
+            int(stack.cells.str.count_matches(text.separator, literal=True).sum()) for stack in stacks(texts)
+        )
     if found == cells.height * (cells.width - 1):
         return False
     empty_lines = len(re.compile(rb"\n(?=\r?\n)").findall(text.data, max(start - 1, 0)))
@@ -253,10 +265,10 @@ def _warn_of_short_rows(cells: pl.DataFrame, text: CsvText, header: _Header) -> 
 
 def _is_tidy(cells: pl.DataFrame, text: CsvText, header: _Header) -> bool:
     """Is it certain that no cell has stray spaces, an escape, an accent or empty text?"""
-    texts = [column for column in cells if column.dtype == pl.String]
+    texts = text_columns(cells)
     if not texts:
         return True
-    if text.has_quotes and any((column == "").any() for column in texts):
+    if text.has_quotes and any(count_cells(texts, lambda cells: cells == "")):
         return False
     start = text.offset_of(header.first_data_row)
     signs = {b" ", b"\t", b"'"} - {text.separator.encode()}

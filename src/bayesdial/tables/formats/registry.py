@@ -33,5 +33,5 @@ def format_of(data: bytes) -> FileFormat:
     return next(file_format for file_format in FORMATS if file_format.recognises(data))
 
 
-def table_suffixes() -> list[str]:
-    return [suffix for file_format in FORMATS for suffix in file_format.suffixes]
+def table_suffixes() -> tuple[str, ...]:
+    return tuple(suffix for file_format in FORMATS for suffix in file_format.suffixes)

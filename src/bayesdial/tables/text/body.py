@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import warn
-from bayesdial.tables.columns.cells import MISSING_MARKS, cleaned, type_columns
+from bayesdial.tables.columns.cells import MISSING_MARKS, all_cleaned, cleaned, type_columns
 from bayesdial.tables.columns.numbers import to_floats
 from bayesdial.tables.limits import MOST_CELL_LENGTH, cell_too_long
 from bayesdial.tables.table import Table, first_true, shown
 from bayesdial.tables.text.header import UNNAMED
 
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt)\s*:?", re.IGNORECASE)
+TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt)\s*:?", re.IGNORECASE)
 UNIT = re.compile(
     r"[(\[][^0-9].*[)\]]|units?|%|°[CF]?|deg(rees)?|rad|sec|min|days?|hours?|[a-zµ]+/[a-z]+[23]?"
     r"|[kmµunc]?(g|m|l|s|h|Hz|Pa|V|W|mol)|hPa|bar|bpm|mmHg|EUR|USD"
@@ -48,11 +48,12 @@ def data_rows(
 
 def typed(table: Table, tidy: bool = False) -> Table:
     """Give the text columns of a table their types. `tidy` promises that no cell needs cleaning."""
-    texts = {c.name: c if tidy else cleaned(c) for c in table.frame if c.dtype == pl.String}
-    points_seen = pl.Float64 in table.frame.dtypes
+    columns = dict(zip(table.frame.columns, table.frame.get_columns(), strict=True))
+    written = text_columns(table.frame)
+    texts = {text.name: text for text in (written if tidy else all_cleaned(written))}
+    points_seen = len(texts) < len(columns) and pl.Float64 in table.frame.dtypes
     result = type_columns(list(texts.values()), table.place, table.decimal_comma, points_seen)
-    done = {column.name: column for column in result.columns}
-    frame = pl.DataFrame([done.get(column.name, column) for column in table.frame])
+    frame = pl.DataFrame(list((columns | dict(zip(texts, result.columns, strict=True))).values()))
 
     def text_of(name: str) -> pl.Series:
         if name in texts:
@@ -72,10 +73,14 @@ def typed(table: Table, tidy: bool = False) -> Table:
     )
 
 
+def text_columns(cells: pl.DataFrame) -> list[pl.Series]:
+    return [column for column in cells if isinstance(column.dtype, pl.String)]
+
+
 def _check_cell_lengths(cells: pl.DataFrame, source: str, where: Callable[[int], str]) -> None:
     for column in cells:
         # Bytes are far quicker to count than characters, and a short column needs no count at all.
-        if column.dtype != pl.String or column.estimated_size() <= MOST_CELL_LENGTH:
+        if column.estimated_size() <= MOST_CELL_LENGTH or column.dtype != pl.String:
             continue
         if not (column.str.len_bytes() > MOST_CELL_LENGTH).any():
             continue
@@ -100,7 +105,7 @@ def _rows_where(cells: pl.DataFrame, test: Callable[[pl.Series], pl.Series]) -> 
     """Mark the rows whose every cell passes. The first column or two usually rule out all."""
     marked = np.zeros(cells.height, bool)
     rows = None
-    for column in sorted(cells, key=lambda column: column.dtype == pl.String):
+    for column in sorted(cells, key=lambda column: isinstance(column.dtype, pl.String)):
         rows = test(column).arg_true() if rows is None else rows.filter(test(column.gather(rows)))
         if rows.is_empty():
             return marked
@@ -121,7 +126,7 @@ def _notes_below(cells: pl.DataFrame, keep: np.ndarray) -> dict[int, str]:
     # From the bottom up, and never the first, so that some data is left.
     for row in reversed(last_rows[1:]):
         first, *rest = _texts(cells, row)
-        if _TOTAL.fullmatch(first) and _is_total(cells, row, rest):
+        if TOTAL.fullmatch(first) and _is_total(cells, row, rest):
             found[row] = "holds totals"
         elif any(rest) or not rest or re.fullmatch(r"[-+.,0-9]+", first):
             break

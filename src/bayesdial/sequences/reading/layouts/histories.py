@@ -33,7 +33,7 @@ class Histories:
 
     def with_missing(self, policy: str, source: str) -> Self:
         """Deal with empty cells: carry the last value into them, keep them as a state, or refuse them."""
-        frame = self.frame.with_columns(nan_as_null(c) for c in self.frame if c.dtype.is_float())
+        frame = pl.DataFrame([nan_as_null(column) for column in self.frame])
         incomplete = [column for column in frame if column.null_count()]
         if incomplete and policy == "error":
             row = incomplete[0].is_null().arg_true()[0]

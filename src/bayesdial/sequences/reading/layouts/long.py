@@ -24,7 +24,7 @@ def read_long(roles: Roles, groups: Groups, clock: Clock) -> tuple[Histories, Gr
             raise runs_backwards(written, table, groups, falls[0], falls[0] - 1)
         order = np.lexsort((times, groups.owner))
         times, groups = times[order], groups.rearranged(order)
-    frame = groups.arranged(pl.DataFrame([table.frame[name] for name in roles.feature_columns()]))
+    frame = groups.arranged(pl.DataFrame([table.frame.get_column(name) for name in roles.feature_columns()]))
     return Histories(frame, times, groups.offsets, groups.ids), groups
 
 
