@@ -9,7 +9,10 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 import bayesdial as bd
+from bayesdial.cli.io.terminal import compiling_noted
 from bayesdial.loading import load_fitted
+from bayesdial.runtime.compiled import kernel
+from bayesdial.runtime.threads import map_threads
 from bayesdial.storage.model_file import read_model, write_model
 
 SAVED = Path(__file__).parents[1] / "saved_models"
@@ -68,3 +71,15 @@ def test_a_file_of_format_1_gives_its_prior_without_its_estimator(tmp_path):
         changed = model["settings"] | {"alpha": 2.5, "estimate": "bayes"} | settings
         write_model(tmp_path / "model.json", kind, model | {"settings": changed})
         assert load_fitted(tmp_path / "model.json").fitted.training.prior_jumps == prior_jumps
+
+
+def test_a_terminal_is_told_once_of_compiling(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    # Functions with no source file cannot be cached, so they are always compiled.
+    first, second = (kernel(eval(f"lambda: {number}")) for number in (1, 2))
+    with compiling_noted():
+        assert map_threads(lambda compiled: compiled(), [first, second], 2) == [1, 2]
+    assert capsys.readouterr().err.count("Compiling") == 1
+    with compiling_noted():
+        first()
+    assert "Compiling" not in capsys.readouterr().err

@@ -11,7 +11,7 @@ import typer
 
 from bayesdial import __version__
 from bayesdial.cli.io.failures import failures_reported
-from bayesdial.cli.io.terminal import note, show
+from bayesdial.cli.io.terminal import compiling_noted, note, show
 from bayesdial.errors import DataWarning
 
 # Each is a module in `commands` with a function `command`.
@@ -81,7 +81,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             seen.add(str(message))
             note(f"Warning: {message}")
 
-    with failures_reported(), warnings.catch_warnings():
+    with failures_reported(), compiling_noted(), warnings.catch_warnings():
         warnings.simplefilter("always", DataWarning)
         warnings.showwarning = show_warning
         # Our readers expand globs themselves, on every system.

@@ -4,7 +4,8 @@ import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 
 from bayesdial.runtime import progress
 
@@ -36,6 +37,16 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
         cells = [line[0] + gaps[0], *(gap + cell for gap, cell in zip(gaps[1:], line[1:], strict=True))]
         show("  ".join(cells).rstrip())
+
+
+def compiling_noted() -> AbstractContextManager[None]:
+    """Within the block, say once why a first run stands still, on a terminal only."""
+
+    @cache
+    def tell() -> None:
+        note("Compiling the numerical code for this machine. That takes some seconds, and is done only once.")
+
+    return progress.on_compiling(tell if sys.stderr is not None and sys.stderr.isatty() else None)
 
 
 @contextmanager

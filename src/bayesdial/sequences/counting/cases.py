@@ -159,7 +159,7 @@ class Cases:
         states = np.array([self.data.columns[member] for member in members])
         sizes = np.array([self.sizes[member] for member in members])
         times = np.array(self.data.times, copy=None, order="C")
-        stay_ends, cells, stays, jump_ends, jumps = _scan(states, sizes, times, self._firsts, self.lasts)
+        stay_ends, cells, stays, jump_ends, jumps = _listed(states, sizes, times, self._firsts, self.lasts)
         all_cells = int(sizes.prod())
         return PieceStatistics(
             sparse.csr_array(
@@ -173,8 +173,7 @@ class Cases:
         return _running_sums(np.ascontiguousarray(values), self._goes_on) if self._goes_on.any() else values
 
 
-@kernel
-def _scan(
+def _listed(
     states: np.ndarray, sizes: np.ndarray, times: np.ndarray, firsts: np.ndarray, lasts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """List each piece's stays in one cell and the last member's jumps, in compressed sparse rows.
@@ -183,14 +182,29 @@ def _scan(
     Returns the row ends, columns and values of the stays, then the row ends and columns of the jumps.
     """
     # Whether any member changes between a row and the next.
-    changes = np.zeros(len(times), np.bool_)
-    for member in range(len(states)):
-        earlier, later = states[member, :-1], states[member, 1:]
-        for row in range(len(later)):
-            changes[row] |= earlier[row] != later[row]
+    changes = (states[:, :-1] != states[:, 1:]).any(axis=0)
     room = np.count_nonzero(changes) + len(firsts)
     cells, stays, jumps = np.empty(room, np.int64), np.empty(room), np.empty(room, np.int64)
     stay_ends, jump_ends = np.zeros(len(firsts) + 1, np.int64), np.zeros(len(firsts) + 1, np.int64)
+    _scan(states, sizes, times, changes, firsts, lasts, stay_ends, cells, stays, jump_ends, jumps)
+    return stay_ends, cells[: stay_ends[-1]], stays[: stay_ends[-1]], jump_ends, jumps[: jump_ends[-1]]
+
+
+@kernel
+def _scan(
+    states: np.ndarray,
+    sizes: np.ndarray,
+    times: np.ndarray,
+    changes: np.ndarray,
+    firsts: np.ndarray,
+    lasts: np.ndarray,
+    stay_ends: np.ndarray,
+    cells: np.ndarray,
+    stays: np.ndarray,
+    jump_ends: np.ndarray,
+    jumps: np.ndarray,
+) -> None:
+    """Fill the last five arrays, which `_listed` describes."""
     own, size = states[-1], sizes[-1]
     stay_count = jump_count = 0
     for piece in range(len(firsts)):
@@ -211,7 +225,6 @@ def _scan(
                     jump_count += 1
             row = end
         stay_ends[piece + 1], jump_ends[piece + 1] = stay_count, jump_count
-    return stay_ends, cells[:stay_count], stays[:stay_count], jump_ends, jumps[:jump_count]
 
 
 @kernel

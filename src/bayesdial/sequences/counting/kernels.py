@@ -10,7 +10,7 @@ A sequence of weight w adds w for each jump, and its moments come multiplied by 
 
 import numpy as np
 
-from bayesdial.runtime.compiled import kernel
+from bayesdial.runtime.compiled import inner_kernel, kernel
 
 # Entries indexed at a time: enough to vectorise, few enough to stay in the first-level cache.
 _BATCH = 512
@@ -57,7 +57,11 @@ def locate(
     for run in range(len(lows)):
         if lows[run] == highs[run]:
             continue
-        owner = np.searchsorted(offsets, rows[lows[run]], side="right") - 1
+        # Bisection by hand: `np.searchsorted` takes a second to compile.
+        owner, beyond = 0, len(offsets) - 1
+        while beyond - owner > 1:
+            middle = (owner + beyond) // 2
+            owner, beyond = (middle, beyond) if offsets[middle] <= rows[lows[run]] else (owner, middle)
         for entry in range(lows[run], highs[run]):
             row = rows[entry]
             while offsets[owner + 1] <= row:
@@ -80,7 +84,7 @@ def stretched(ticks: np.ndarray, owners: np.ndarray, factors: np.ndarray) -> np.
     return result
 
 
-@kernel
+@inner_kernel
 def _find_cells(
     states: np.ndarray, nodes: np.ndarray, sizes: np.ndarray, start: int, cells: np.ndarray
 ) -> None:
@@ -90,7 +94,7 @@ def _find_cells(
         _append_axis(cells, states[node, start : start + len(cells)], sizes[node] if place else 0)
 
 
-@kernel
+@inner_kernel
 def _append_axis(cells: np.ndarray, states: np.ndarray, size: int) -> None:
     """Turn flat positions [entry] into those of a table with one more axis, given the `states` on it."""
     width = np.uint32(size)
@@ -98,7 +102,6 @@ def _append_axis(cells: np.ndarray, states: np.ndarray, size: int) -> None:
         cells[entry] = cells[entry] * width + states[entry]
 
 
-@kernel
 def count_families(
     lists: Lists,
     weights: np.ndarray | None,
@@ -114,60 +117,131 @@ def count_families(
     A row of `bounds` [family + 1, 3] says where a family begins in `members`, `jumps` and `time`, and the
     next row where it ends. `weights` is [sequence], and `sizes` [variable].
     """
-    for family in range(len(bounds) - 1):
-        low, high = bounds[family], bounds[family + 1]
-        ticks = np.zeros(high[2] - low[2], np.int64)
-        _count_family(lists, weights, members[low[0] : high[0]], sizes, jumps[low[1] : high[1]], ticks)
-        for cell in range(len(ticks)):
-            time[low[2] + cell] += ticks[cell] * tick
+    before, in_turn, *_ = lists
+    # Where no changes share a row, a jump lies in the cell of its moment, and one pass can tally both.
+    in_one_pass = weights is None and before is in_turn
+    most_cells = int((bounds[1:, 2] - bounds[:-1, 2]).max(initial=0))
+    scratch = (
+        np.empty(most_cells, np.int64),
+        np.empty(_CACHED_CELLS, np.int64),
+        np.empty((2, _BATCH), np.uint32),
+    )
+    _count_families(lists, weights, in_one_pass, tick, sizes, members, bounds, jumps, time, scratch)
 
 
 @kernel
-def _count_family(
+def _count_families(
     lists: Lists,
     weights: np.ndarray | None,
+    in_one_pass: bool,
+    tick: float,
+    sizes: np.ndarray,
+    members: np.ndarray,
+    bounds: np.ndarray,
+    jumps: np.ndarray,
+    time: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """`scratch` has room for a family's ticks, for the sums of `_add_by_target`, and for two batches."""
+    before, in_turn, targets, owners, ticks, starts = lists
+    all_sums, by_target, buffers = scratch
+    ends = len(starts) - 2  # the list of ends follows those of the features
+    for family in range(len(bounds) - 1):
+        low, high = bounds[family], bounds[family + 1]
+        nodes, own_jumps = members[low[0] : high[0]], jumps[low[1] : high[1]]
+        own, has_jumps, sums = nodes[-1], False, all_sums[: high[2] - low[2]]
+        _clear(sums)
+        # How far apart two cells lie that differ by one in this node's state.
+        stride = len(sums)
+        for node in nodes:
+            stride //= sizes[node]
+            if node >= ends:  # a label never changes
+                continue
+            entries = starts[node], starts[node + 1]
+            cells = 2 * len(sums) * sizes[node]
+            if cells < entries[1] - entries[0] and cells < _CACHED_CELLS:
+                has_jumps = in_one_pass and node == own
+                tally = own_jumps if has_jumps else own_jumps[:0]
+                _add_by_target(
+                    in_turn,
+                    targets,
+                    ticks,
+                    entries,
+                    nodes,
+                    sizes,
+                    sizes[node],
+                    stride,
+                    sums,
+                    tally,
+                    by_target,
+                    buffers[0],
+                )
+            else:
+                _add_directly(
+                    in_turn, targets, ticks, entries, nodes, sizes, node, stride, sums, buffers[0], buffers[1]
+                )
+        if not has_jumps:
+            _add_jumps(
+                before,
+                targets,
+                owners,
+                weights,
+                (starts[own], starts[own + 1]),
+                nodes,
+                sizes,
+                own_jumps,
+                buffers[0],
+            )
+        _add_ends(in_turn, ticks, (starts[ends], starts[ends + 1]), nodes, sizes, sums)
+        for cell in range(len(sums)):
+            time[low[2] + cell] += sums[cell] * tick
+
+
+@inner_kernel
+def _clear(sums: np.ndarray) -> None:
+    for cell in range(len(sums)):
+        sums[cell] = 0
+
+
+@inner_kernel
+def _add_jumps(
+    states: np.ndarray,
+    targets: np.ndarray,
+    owners: np.ndarray,
+    weights: np.ndarray | None,
+    entries: tuple[int, int],
     nodes: np.ndarray,
     sizes: np.ndarray,
     jumps: np.ndarray,
+    buffer: np.ndarray,
+) -> None:
+    """Count the last node's changes in `jumps` [cell, target]."""
+    for start in range(entries[0], entries[1], _BATCH):
+        cells = buffer[: min(_BATCH, entries[1] - start)]
+        _find_cells(states, nodes, sizes, start, cells)
+        _append_axis(cells, targets[start : start + len(cells)], sizes[nodes[-1]])
+        for entry in range(len(cells)):
+            jumps[cells[entry]] += 1.0 if weights is None else weights[owners[start + entry]]
+
+
+@inner_kernel
+def _add_ends(
+    states: np.ndarray,
+    ticks: np.ndarray,
+    entries: tuple[int, int],
+    nodes: np.ndarray,
+    sizes: np.ndarray,
     time: np.ndarray,
 ) -> None:
-    """Add the last node's jumps [cell, target] and the ticks [cell] to flat tables."""
-    before, in_turn, targets, owners, ticks, starts = lists
-    own, ends = nodes[-1], len(starts) - 2  # the list of ends follows those of the features
-    # Where no changes share a row, a jump lies in the cell of its moment, and one pass can tally both.
-    in_one_pass = weights is None and before.ctypes.data == in_turn.ctypes.data
-    has_jumps = False
-    # How far apart two cells lie that differ by one in this node's state.
-    stride = len(time)
-    for node in nodes:
-        stride //= sizes[node]
-        if node >= ends:  # a label never changes
-            continue
-        entries = int(starts[node]), int(starts[node + 1])
-        is_small = 2 * len(time) * sizes[node] < min(entries[1] - entries[0], _CACHED_CELLS)
-        if is_small:
-            has_jumps = in_one_pass and node == own
-            tally = jumps if has_jumps else jumps[:0]
-            _add_by_target(in_turn, targets, ticks, entries, nodes, sizes, sizes[node], stride, time, tally)
-        else:
-            _add_directly(in_turn, targets, ticks, entries, nodes, sizes, node, stride, time)
-    buffer = np.empty(_BATCH, np.uint32)
-    if not has_jumps:
-        for start in range(starts[own], starts[own + 1], _BATCH):
-            cells = buffer[: min(_BATCH, starts[own + 1] - start)]
-            _find_cells(before, nodes, sizes, start, cells)
-            _append_axis(cells, targets[start : start + len(cells)], sizes[own])
-            for entry in range(len(cells)):
-                jumps[cells[entry]] += 1.0 if weights is None else weights[owners[start + entry]]
-    # A sequence enters its first cell at tick 0, which adds nothing, and leaves its last at its end.
-    for start in range(starts[ends], starts[ends + 1], _BATCH):
-        cells = buffer[: min(_BATCH, starts[ends + 1] - start)]
-        _find_cells(in_turn, nodes, sizes, start, cells)
-        for entry in range(len(cells)):
-            time[cells[entry]] += ticks[start + entry]
+    """A sequence enters its first cell at tick 0, which adds nothing, and leaves its last at its end."""
+    for entry in range(entries[0], entries[1]):
+        cell = 0
+        for node in nodes:
+            cell = cell * sizes[node] + states[node, entry]
+        time[cell] += ticks[entry]
 
 
-@kernel
+@inner_kernel
 def _add_directly(
     states: np.ndarray,
     targets: np.ndarray,
@@ -178,9 +252,10 @@ def _add_directly(
     mover: int,
     stride: int,
     time: np.ndarray,
+    buffer: np.ndarray,
+    entered: np.ndarray,
 ) -> None:
     """Add each change's moment to the cell that it leaves, and take it from the cell that it enters."""
-    buffer, entered = np.empty(_BATCH, np.uint32), np.empty(_BATCH, np.uint32)
     for start in range(entries[0], entries[1], _BATCH):
         cells = buffer[: min(_BATCH, entries[1] - start)]
         _find_cells(states, nodes, sizes, start, cells)
@@ -194,7 +269,7 @@ def _add_directly(
             time[entered[entry]] -= moment
 
 
-@kernel
+@inner_kernel
 def _add_by_target(
     states: np.ndarray,
     targets: np.ndarray,
@@ -206,12 +281,14 @@ def _add_by_target(
     stride: int,
     time: np.ndarray,
     jumps: np.ndarray,
+    sums: np.ndarray,
+    buffer: np.ndarray,
 ) -> None:
     """The same for a small table, with one write a change: first sum the moments by cell and target.
 
     The changes are counted in `jumps` [cell, target] on the way, unless that is empty.
     """
-    sums, buffer = np.zeros(len(time) * size, np.int64), np.empty(_BATCH, np.uint32)
+    _clear(sums[: len(time) * size])
     for start in range(entries[0], entries[1], _BATCH):
         cells = buffer[: min(_BATCH, entries[1] - start)]
         _find_cells(states, nodes, sizes, start, cells)

@@ -147,16 +147,24 @@ def _parent_free_exit_rates(exits: np.ndarray, time: np.ndarray) -> np.ndarray:
     return rates
 
 
-@kernel
 def _distinct(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The counts above zero in a table [row, column], as three lists: column, count, and how often it occurs.
 
     A large table has few different counts, so the evidence at each strength costs little.
     """
     rows, width = table.shape
-    most = min(_RECURRING, rows)
-    occurrences = np.zeros((width, most), np.int64)
+    occurrences = np.zeros((width, min(_RECURRING, rows)), np.int64)
     columns, counts, repeats = np.empty(table.size, np.int64), np.empty(table.size), np.empty(table.size)
+    listed = _list_distinct(table, occurrences, columns, counts, repeats)
+    return columns[:listed], counts[:listed], repeats[:listed]
+
+
+@kernel
+def _list_distinct(
+    table: np.ndarray, occurrences: np.ndarray, columns: np.ndarray, counts: np.ndarray, repeats: np.ndarray
+) -> int:
+    """Fill the lists of `_distinct`, and return their length. `occurrences` [column, count] starts at 0."""
+    rows, (width, most) = len(table), occurrences.shape
     listed = 0
     for row in range(rows):
         for column in range(width):
@@ -171,7 +179,7 @@ def _distinct(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             if occurrences[column, whole]:
                 columns[listed], counts[listed], repeats[listed] = column, whole, occurrences[column, whole]
                 listed += 1
-    return columns[:listed], counts[:listed], repeats[:listed]
+    return listed
 
 
 @kernel

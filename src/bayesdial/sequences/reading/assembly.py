@@ -285,7 +285,7 @@ class Assembly:
         if column.name == self._groups.ids.name:
             return False
         if column.name in table.frame and (self._variables is None or table is not self._table):
-            return question_codes(table.frame[column.name], table.place)
+            return question_codes(table.frame.get_column(column.name), table.place)
         return question_codes(column, lambda _: table.source)
 
     def _warn_of_doubts(self, frame: pl.DataFrame, labels: list[pl.Series], coded: list[str]) -> None:
