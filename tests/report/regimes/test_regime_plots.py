@@ -47,3 +47,10 @@ def test_a_large_regime_is_marked_by_what_sets_it_apart_from_the_rest():
     steps = pl.DataFrame({"step": rng.gamma(2, np.where(travels, 2, 0.2))})
     page = bd.RegimeModel(n_regimes=2, n_init=1).fit(steps)._repr_html_()
     assert "low step" in page and "high step" in page
+
+
+def test_a_track_of_one_row_gets_no_picture(tmp_path):
+    model = bd.load(SAVED)
+    bd.report.write_report(model, tmp_path / "page.html", data=model.sample(30, n_tracks=2)[:31])
+    page = (tmp_path / "page.html").read_text()
+    assert "Regimes of track 0" in page and "Regimes of track 1" not in page

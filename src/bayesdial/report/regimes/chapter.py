@@ -115,10 +115,13 @@ def _cautions(model: RegimeModel) -> list[str]:
 
 
 def _over_time(model: RegimeModel, read: ReadTracks | None) -> Section:
-    ids = [] if read is None else read.tracks.groups.ids.to_list()
+    ids = []
+    if read is not None:
+        groups = read.tracks.groups
+        ids = groups.ids.filter(np.diff(groups.offsets) > 1).to_list()
     introduction = "The shade is the most probable path of regimes."
     if len(ids) > _MOST_TRACKS:
-        introduction += f" These are the first {_MOST_TRACKS} of {len(ids):,} tracks."
+        introduction += f" These are the first {_MOST_TRACKS} of {len(ids):,} tracks with several rows."
     pictures = [
         picture(f"Regimes of track {own}", plot_regimes, model, read, own) for own in ids[:_MOST_TRACKS]
     ]
