@@ -1,5 +1,6 @@
 """`bayesdial watch`."""
 
+import datetime as dt
 import io
 import json
 import signal
@@ -96,6 +97,7 @@ def test_each_answer_comes_through_a_pipe_before_the_next_row_and_ctrl_c_saves(e
         (ROWS.write_csv(), ["--json"]),
         ("\ufeff" + ROWS.write_csv(line_terminator="\r\n\r\n", quote_style="always").rstrip(), []),
         (ROWS.write_csv(separator=";", decimal_comma=True), []),
+        (ROWS.write_csv(separator="\t", decimal_comma=True), []),
         (ROWS.rename(str.upper).write_csv().replace(",", " , "), []),
         (ROWS.write_csv(separator="\t").encode("utf-16"), ["--encoding", "utf-16"]),
         (ROWS.rename({"id": "unit", "t": "at"}).write_csv(), ["--id", "unit", "--time", "at"]),
@@ -127,6 +129,43 @@ def test_a_bad_line_is_named_and_the_rest_go_on(watch, expected, bad):
     outcome = watch(b"\n".join([*lines[:6], bad, *lines[6:]]))
     np.testing.assert_allclose(table_of(outcome)[LATE], expected, atol=1e-12)
     assert outcome.err.count("left out") == 1 and "line 7 is left out" in outcome.err
+
+
+def test_rows_are_read_by_the_latest_header(watch, expected):
+    outcome = watch(ROWS[:4].write_csv() + ROWS[4:].select("id", "x", "t").rename(str.upper).write_csv())
+    np.testing.assert_allclose(table_of(outcome)[LATE], expected, atol=1e-12)
+    assert "line 6 is left out. It is a new header" in outcome.err
+    assert "It lacks 'x'" in watch(ROWS[:4].write_csv() + ROWS[4:].drop("x").write_csv()).err
+
+
+def test_json_that_is_joined_in_the_middle_of_a_line(watch, expected):
+    outcome = watch('0.5, "x": 1}\n' + ROWS.write_ndjson())
+    np.testing.assert_allclose(table_of(outcome)[LATE], expected, atol=1e-12)
+    assert "line 1 is left out" in outcome.err
+
+
+def test_a_comma_that_may_group_thousands_is_not_guessed_at(watch):
+    assert "holds '1,234'" in watch("id\tt\tx\na\t0\t1,234\n").err
+
+
+def test_the_flags_that_its_messages_name_work(watch, tmp_path, cli, monkeypatch):
+    moments = dt.datetime(2024, 2, 1) + pl.duration(hours=(12 * pl.col("t")).cast(int))
+    rows, path = ROWS.with_columns(t=moments, y="id"), tmp_path / "dated.json"
+    model = bd.CTBNClassifier("hc-bic", "naive").fit(rows, "y")
+    model.save(path)
+    written = rows.with_columns(pl.col("x").replace(1, None))
+    text = written.write_csv(datetime_format="%d/%m/%Y %H:%M", null_value="ERR")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    found = table_of(cli("watch", path, "--day-first", "--na", "ERR", "--time-zone", "Europe/Madrid"))
+    beliefs = model.predict_proba_over_time(written, finished=False).sort("time", "id")
+    np.testing.assert_allclose(found["P(y=a)"], beliefs["P(y=a)"], atol=1e-12)
+
+
+def test_only_a_yes_finishes_a_sequence(watch):
+    marks = ["N", "off", "F", "running", "running", "0", "no", "", "Y", "TRUE"]
+    outcome = watch(ROWS.with_columns(done=pl.Series(marks)).write_csv(), "--last-row", "done")
+    assert table_of(outcome)["finished"].arg_true().to_list() == [9, 11]
+    assert outcome.err.count("holds 'running', which finishes no sequence") == 1
 
 
 def test_a_threshold_gives_the_crossings_both_ways(watch, expected):

@@ -189,6 +189,18 @@ def test_data_unlike_training_is_warned_of_once(kind, change, warning):
     assert pl.Series([str(own.message) for own in caught]).str.contains(warning).sum() == 1
 
 
+def test_a_sensor_with_no_value_and_a_row_that_comes_twice_are_warned_of_once():
+    model = bd.CTBNClassifier().fit(machines(60, 0, gaps=False), ["worn", "site"])
+    monitor, rows = model.monitor(), machines(1, 1, gaps=False).unique("t", maintain_order=True)
+    with pytest.warns(bd.DataWarning) as caught:
+        for row in rows.with_columns(heat=None).to_dicts():
+            monitor.update(row)
+            monitor.update(row)
+    said = pl.Series([str(own.message) for own in caught])
+    assert said.str.contains("a missing value in 'heat'").sum() == 1
+    assert said.str.contains("the same row twice").sum() == 1
+
+
 def test_a_misspelt_key_and_a_change_that_is_ruled_out_are_warned_of():
     with pytest.warns(bd.DataWarning, match="No row so far has 'heat'"):
         model_of("trends").monitor().update({"id": 1, "t": 0, "haet": 0.5, "wind": 10, "MODE": "low"})

@@ -6,12 +6,12 @@ import time as clock
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from bayesdial.cli.flags.options import ModelFile
-from bayesdial.cli.flags.reading import SEPARATOR_HELP
+from bayesdial.cli.flags.reading import NA_HELP, SEPARATOR_HELP, parse_codes
 from bayesdial.cli.io.model_input import open_fitted
 from bayesdial.cli.io.terminal import note
 from bayesdial.errors import DataError
@@ -60,6 +60,14 @@ def command(
     time: Annotated[
         Text, typer.Option(metavar="COLUMN", help="The time column, if it is not training's.")
     ] = None,
+    na: Annotated[list[str] | None, typer.Option(metavar="CODE", help=NA_HELP)] = None,
+    day_first: Annotated[
+        bool | None,
+        typer.Option("--day-first/--month-first", help="How to read 01/02/2024; by default as in training."),
+    ] = None,
+    time_zone: Annotated[
+        Text, typer.Option(metavar="ZONE", help="The zone of local times; by default as in training.")
+    ] = None,
     separator: Annotated[Text, typer.Option(metavar="MARK", help=SEPARATOR_HELP)] = None,
     encoding: Annotated[
         Text, typer.Option(metavar="NAME", help="The input's encoding; by default UTF-8.")
@@ -80,7 +88,8 @@ def command(
         raise DataError("Standard input is closed. Pipe the rows in.")
     fitted = open_fitted(model, ["CTBNClassifier"]).fitted
     saved = state if state and Path(state).exists() else None
-    monitor = Monitor(fitted, id=id, time=time, window=window, stride=stride, state=saved)
+    reading: dict[str, Any] = {"na": parse_codes(na), "day_first": day_first, "time_zone": time_zone}
+    monitor = Monitor(fitted, id=id, time=time, window=window, stride=stride, state=saved, **reading)
     crossings = (
         None if threshold is None else Crossings(fitted.schema, threshold, label or [], monitor.open_ids)
     )

@@ -239,6 +239,9 @@ class CTBNClassifier(ClassifierMixin, AdaptiveModel[FittedClassifier]):
         window: Any = None,
         stride: Any = None,
         state: str | os.PathLike[str] | None = None,
+        na: Any = None,
+        day_first: bool | None = None,
+        time_zone: str | None = None,
     ) -> Monitor:
         """Follow sequences while their rows arrive, with the model as it is now.
 
@@ -247,8 +250,11 @@ class CTBNClassifier(ClassifierMixin, AdaptiveModel[FittedClassifier]):
             window: Cut each sequence into windows of this length, one every `stride`, as `read_sequences`
                 does. By default as in training; False for none.
             state: A file from `Monitor.save`, to go on from.
+            na: More codes for a missing value than training's. This, `day_first` and `time_zone` are as in
+                `read_sequences`.
         """
-        monitor = Monitor(self.fitted_, id=id, time=time, window=window, stride=stride, state=state)
+        reading = {"id": id, "time": time, "na": na, "day_first": day_first, "time_zone": time_zone}
+        monitor = Monitor(self.fitted_, window=window, stride=stride, state=state, **reading)
         return monitor.set_output(transform=chosen_output(self))
 
     def explain(

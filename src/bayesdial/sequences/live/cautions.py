@@ -36,6 +36,9 @@ class Cautions:
             if node in coder.nodes
         }
         self._had_columns: set[str] = set()
+        self._were_complete = [place for place, own in enumerate(coder.features) if None not in own.values]
+        # The refinement weighs a running sequence's evidence by its number of rows.
+        self._counts_rows = len(fitted.predictor.stages) > 2
 
     def check_batch(self, batch: LiveBatch) -> None:
         new = {name: [value] for name, value in batch.unseen.items() if self._is_first("unseen", name)}
@@ -51,6 +54,26 @@ class Cautions:
         self._rows_to_go -= len(batch.rows.places)
         if self._rows_to_go <= 0:
             self.check_ranges()
+
+    def check_rows(self, stretches: Stretches) -> None:
+        """Look for cells that no earlier row could fill, and for rows that came twice."""
+        cells, times = stretches.cells, stretches.times
+        if (is_empty := np.isnan(cells)).any():
+            names = [self._coder.names[place] for place in self._were_complete if is_empty[place].any()]
+            new = {name: [None] for name in names if self._is_first("missing", name)}
+            unseen.report(new, unseen.NO_EVIDENCE)
+        ties = np.flatnonzero(times[1:] == times[:-1]) + 1
+        if not (self._counts_rows and len(ties)):
+            return
+        ties = np.setdiff1d(ties, stretches.offsets)
+        is_same = (cells[:, ties] == cells[:, ties - 1]) | (is_empty[:, ties] & is_empty[:, ties - 1])
+        repeats = ties[is_same.all(axis=0)]
+        if len(repeats) and self._is_first("repeat", ""):
+            key = stretches.keys[int(stretches.offsets.searchsorted(repeats[0], "right")) - 1]
+            warn(
+                f"Some sequences, such as {shown(key)}, have the same row twice, at the same time. Both "
+                "count, as in a file, which can make beliefs too confident. Send each row once."
+            )
 
     def check_ranges(self) -> None:
         """Judge the rows that came since the last time."""

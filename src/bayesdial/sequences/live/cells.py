@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -31,8 +32,8 @@ class CellCoder:
         carries: An empty cell repeats the last value of its sequence.
     """
 
-    def __init__(self, fitted: FittedClassifier) -> None:
-        schema, reading = fitted.schema, fitted.training.reading
+    def __init__(self, fitted: FittedClassifier, reading: Mapping[str, Any]) -> None:
+        schema = fitted.schema
         pieces = [piece for stage in fitted.predictor.stages.values() for piece in stage]
         of_states = [piece.features for piece in pieces if not isinstance(piece, TrendEvidence)]
         self._schema, self._read_as_states = schema, set[int]().union(*of_states)

@@ -23,6 +23,7 @@ from bayesdial.sequences.results.frames import PredictionColumns
 from bayesdial.storage.model_file import damage_reported, read_model, write_model
 from bayesdial.tables.columns.cells import exact_integers
 from bayesdial.tables.frames import to_frame
+from bayesdial.tables.missing_codes import merged_codes
 from bayesdial.tables.table import shown
 from bayesdial.tables.timing.keywords import flag
 
@@ -51,9 +52,15 @@ class Monitor(OutputChoice):
         window: Any = None,
         stride: Any = None,
         state: str | os.PathLike[str] | None = None,
+        na: Any = None,
+        day_first: bool | None = None,
+        time_zone: str | None = None,
     ) -> None:
         fitted.warn_if_only_for_finished()
-        reading, coder = dict(fitted.training.reading), CellCoder(fitted)
+        given = {"day_first": day_first, "time_zone": time_zone}
+        reading = {**fitted.training.reading, **{key: own for key, own in given.items() if own is not None}}
+        reading["na"] = merged_codes(reading.get("na"), na)
+        coder = CellCoder(fitted, reading)
         if window is None:
             window, stride = reading.get("window"), reading.get("stride") if stride is None else stride
         self.has_windows = window is not None and window is not False
@@ -109,6 +116,7 @@ class Monitor(OutputChoice):
             stretches, late = self._feed.add(batch)
             self._report(batch, batch.faults | late)
             self._cautions.check_batch(batch)
+            self._cautions.check_rows(stretches)
             if self._spacing is None:
                 answer = self._update_sequences(batch, stretches, every_row)
             else:

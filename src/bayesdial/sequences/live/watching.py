@@ -1,7 +1,7 @@
 """Answer a stream of rows: what `bayesdial watch` does between reading and writing."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -11,10 +11,11 @@ from bayesdial.sequences.live.alerts import Crossings
 from bayesdial.sequences.live.intake import UNNAMED, keys_of
 from bayesdial.sequences.live.monitor import REJECTED_ROWS, Monitor
 from bayesdial.sequences.results.frames import distinct_columns
-from bayesdial.tables.table import Table, match_name
+from bayesdial.tables.table import Table, match_name, shown
 from bayesdial.tables.text.arriving import Arrivals, Row
 
-_NOT_SET = ("none", "", "0", "0.0", "false", "no", "na", "nan", "null")
+_SET = ("1", "1.0", "true", "t", "yes", "y", "on")
+_NOT_SET = ("0", "0.0", "false", "f", "no", "n", "off", "", "none", "na", "nan", "null")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Watch:
     last_row: str | None
     shows_finished: bool
     crossings: Crossings | None
+    _warned: set[str] = field(default_factory=set)
 
     def answers(self, arrivals: Arrivals) -> Iterator[pl.DataFrame]:
         rows, start = arrivals.rows, 0
@@ -63,7 +65,11 @@ class Watch:
 
     def _is_last(self, row: Row) -> bool:
         name = None if self.last_row is None else match_name(list(row), self.last_row, "the row")
-        return name is not None and str(row[name]).strip().lower() not in _NOT_SET
+        mark = "" if name is None else str(row[name]).strip().lower()
+        if name is not None and mark not in (*_SET, *_NOT_SET) and name not in self._warned:
+            self._warned.add(name)
+            warn(f"{name!r} holds {shown(row[name])}, which finishes no sequence. Write 1 or true for that.")
+        return mark in _SET
 
     def _updated(self, rows: list[Row], lines: list[int]) -> pl.DataFrame:
         with warnings_held() as held:

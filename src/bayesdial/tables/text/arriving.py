@@ -13,12 +13,13 @@ import polars as pl
 
 from bayesdial.errors import DataError
 from bayesdial.tables.columns.cells import cleaned
-from bayesdial.tables.table import check_names
+from bayesdial.tables.table import check_names, folded, listing
 from bayesdial.tables.text.separators import find_separator
 
 LONGEST_LINE = 2**20
 _BYTES_AT_ONCE = 2**17
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?\s*")
+_PERHAPS_THOUSANDS = re.compile(r"\s*[+-]?[1-9][0-9]{0,2},[0-9]{3}\s*")
 _NOT_TEXT = re.compile("[\x00\ufffd\ud800-\udfff]")
 _ENCODING_ADVICE = "Name its encoding with --encoding, such as utf-16 or cp1252."
 
@@ -41,7 +42,7 @@ class ArrivingRows:
         words: Text that only looks like a number with a decimal comma.
 
     Attributes:
-        columns: The names in the header of CSV; None for JSON lines, or if the stream is empty.
+        columns: The names in the latest header of CSV; None for JSON lines, or if the stream is empty.
     """
 
     def __init__(
@@ -55,17 +56,17 @@ class ArrivingRows:
         self._report, self._words, self._pieces = report, words, _lines(stream, encoding or "utf-8")
         self._first = next(self._pieces, [])
         self.columns: list[str] | None = None
-        if self._first and not self._first[0][1].lstrip().startswith("{"):
+        if self._first and not _looks_like_json(self._first[0][1]):
             _, header = self._first.pop(0)
             if _NOT_TEXT.search(header):
                 raise DataError(f"The first line of the input cannot be read as text. {_ENCODING_ADVICE}")
             self._separator = separator or find_separator(header.encode())
+            self._has_decimal_commas = self._separator == ";"
             try:
-                names = cleaned(pl.Series(self._cells(header), dtype=pl.String))
+                self._take_header(self._cells(header))
             except DataError as error:
                 raise DataError(f"The header cannot be read. {error}") from None
-            self.columns = [name or f"column_{place + 1}" for place, name in enumerate(names)]
-            check_names(self.columns, "The input")
+            check_names(self.columns or [], "The input")
 
     def __iter__(self) -> Iterator[Arrivals]:
         lines: list[tuple[int, str]] | None = self._first
@@ -89,12 +90,15 @@ class ArrivingRows:
         if self.columns is None:
             return _json_row(line)
         cells = self._cells(line)
+        if self._is_header(cells):
+            before = self.columns
+            raise DataError(_change_of_header(before, self._take_header(cells)))
         if len(cells) != len(self.columns):
             raise DataError(
                 f"It has {len(cells)} cells, and the header has {len(self.columns)}. Make them agree."
             )
-        if self._separator == ";" and "," in line:
-            cells = [self._with_point(cell) for cell in cells]
+        if self._separator != "," and "," in line:
+            cells = self._with_points(cells)
         return {name: cell or None for name, cell in zip(self.columns, cells, strict=True)}
 
     def _cells(self, line: str) -> list[str]:
@@ -106,8 +110,38 @@ class ArrivingRows:
         except csv.Error as error:
             raise DataError(f"It is not one whole row of CSV: {error}. Check its quotes.") from None
 
-    def _with_point(self, cell: str) -> str:
-        return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) and cell not in self._words else cell
+    def _is_header(self, cells: list[str]) -> bool:
+        """A logger that starts again writes a new header, perhaps with its columns in another order."""
+        known = self._plain_names.intersection(map(str.casefold, map(str.strip, cells)))
+        return 2 * len(known) > min(len(self._plain_names), len(cells)) and len(known) > 1
+
+    def _take_header(self, cells: list[str]) -> list[str]:
+        names = cleaned(pl.Series(cells, dtype=pl.String))
+        self.columns = [name or f"column_{place + 1}" for place, name in enumerate(names)]
+        self._plain_names = {name.casefold() for name in self.columns}
+        return self.columns
+
+    def _with_points(self, cells: list[str]) -> list[str]:
+        """Except among semicolons, 1,234 is a decimal only once another number has shown that."""
+        numbers = {cell for cell in cells if _DECIMAL_COMMA.fullmatch(cell) and cell not in self._words}
+        self._has_decimal_commas |= not all(map(_PERHAPS_THOUSANDS.fullmatch, numbers))
+        if not self._has_decimal_commas:
+            return cells
+        return [cell.replace(",", ".") if cell in numbers else cell for cell in cells]
+
+
+def _looks_like_json(line: str) -> bool:
+    """A stream that is joined late can begin in the middle of a line."""
+    line = line.strip()
+    return line.startswith("{") or (line.endswith("}") and "{" not in line)
+
+
+def _change_of_header(before: list[str], after: list[str]) -> str:
+    if before == after:
+        return "It repeats the header."
+    gone = [name for name in before if folded(name) not in map(folded, after)]
+    lack = f" It lacks {listing(gone)}, so those cells count as empty." if gone else ""
+    return f"It is a new header, by which the next rows are read.{lack}"
 
 
 def _json_row(line: str) -> Row:
