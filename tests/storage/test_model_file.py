@@ -100,3 +100,14 @@ def test_a_format_2_network_remembers_its_codes_for_a_missing_value():
     sequences, _ = model.read(io.StringIO("id,t,door\n1,0,open\n1,1,ERR\n1,2,shut\n"))
     assert model.reading_["na"] == {"door": ["ERR"]}
     assert "ERR" not in sequences.frame["door"].cast(pl.String).to_list()
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*-format-2.json")), ids=lambda path: path.stem)
+def test_any_array_of_any_model_can_be_packed(path, tmp_path, monkeypatch):
+    model = bd.load(path)
+    model.save(tmp_path / "plain.json")
+    with monkeypatch.context() as patch:
+        patch.setattr("bayesdial.storage.model_file.LARGEST_PLAIN_ARRAY", 0)
+        model.save(tmp_path / "packed.json")
+    bd.load(tmp_path / "packed.json").save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == (tmp_path / "plain.json").read_text()

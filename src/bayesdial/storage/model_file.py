@@ -18,8 +18,8 @@ from bayesdial.errors import DataError
 from bayesdial.runtime.atomic import atomic_path
 
 FORMAT_VERSION = 2
-# Larger arrays are packed. They are mostly one repeated value, and would take minutes as text.
-LARGEST_PLAIN_ARRAY = 2**14
+# Larger arrays are packed. As text they take over twice the room, and several times as long to read.
+LARGEST_PLAIN_ARRAY = 2**10
 _LARGEST_ARRAY = 2**26
 _REMEDY = "Restore it from a copy, or fit the model again."
 
