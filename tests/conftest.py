@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from matplotlib import pyplot
 
 from bayesdial.cli.app import main
 
@@ -22,6 +23,12 @@ def shared():
     if not (REFERENCE / "reference").is_dir():
         pytest.skip("needs the reference folder; set BAYESDIAL_REFERENCE")
     return REFERENCE
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
 
 
 @dataclass

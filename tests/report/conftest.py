@@ -3,17 +3,10 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
-from matplotlib import pyplot
 
 import bayesdial as bd
 
 GRAPH = {"X1": ["X2", "C1"], "X2": ["X1"], "X3": ["X2", "C2"], "C1": [], "C2": ["C1"]}
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 @pytest.fixture(scope="session")

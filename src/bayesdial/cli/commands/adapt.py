@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bayesdial.cli.flags.options import Jobs, ModelFile
+from bayesdial.cli.flags.options import Groups, Jobs, ModelFile
 from bayesdial.cli.flags.reading import reading_flags, tables_read
-from bayesdial.cli.flags.sequence_model import BatchSize, Data, Groups
+from bayesdial.cli.flags.sequence_model import BatchSize, Data
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.sequence_input import open_sequences

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesdial.cli.flags.options import Jobs, ModelFile, OutputTable, Seed
+from bayesdial.cli.flags.options import Groups, Jobs, ModelFile, OutputTable, Seed
 from bayesdial.cli.flags.reading import reading_flags, tables_read
-from bayesdial.cli.flags.sequence_model import Data, Groups
+from bayesdial.cli.flags.sequence_model import Data
 from bayesdial.cli.io.model_input import open_model
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.sequence_input import open_for_model

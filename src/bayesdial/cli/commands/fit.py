@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesdial.cli.flags.options import ReportFile
+from bayesdial.cli.flags.options import Groups, ReportFile
 from bayesdial.cli.flags.reading import reading_flags, tables_read
-from bayesdial.cli.flags.sequence_model import LEARNER_HELP, Data, Groups, model_flags
+from bayesdial.cli.flags.sequence_model import LEARNER_HELP, Data, model_flags
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
 from bayesdial.cli.io.scheduler import Scheduler, connected

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesdial.cli.flags.options import Jobs, ModelFile, Seed
+from bayesdial.cli.flags.options import Groups, Jobs, ModelFile, Seed
 from bayesdial.cli.flags.reading import (
     file_keywords,
     only_for_sequences,
@@ -48,10 +48,7 @@ def command(
         int | None,
         typer.Option(min=1, help="Measure the stability of a mixture's clusters in so many refits."),
     ] = None,
-    groups: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="A column whose equal values mark related sequences or rows."),
-    ] = None,
+    groups: Groups = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from bayesdial.cli.flags.options import ModelFile
-from bayesdial.cli.flags.reading import NA_HELP, SEPARATOR_HELP, parse_codes
+from bayesdial.cli.flags.reading import ENCODING_HELP, NA_HELP, SEPARATOR_HELP, parse_codes
 from bayesdial.cli.io.model_input import open_fitted
 from bayesdial.cli.io.terminal import note
 from bayesdial.errors import DataError
@@ -69,9 +69,7 @@ def command(
         Text, typer.Option(metavar="ZONE", help="The zone of local times; by default as in training.")
     ] = None,
     separator: Annotated[Text, typer.Option(metavar="MARK", help=SEPARATOR_HELP)] = None,
-    encoding: Annotated[
-        Text, typer.Option(metavar="NAME", help="The input's encoding; by default UTF-8.")
-    ] = None,
+    encoding: Annotated[Text, typer.Option(metavar="NAME", help=ENCODING_HELP)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Answer CSV with JSON lines too.")] = False,
 ) -> None:
     """Follow CSV or JSON lines on standard input, and write the beliefs after each row as it comes."""

@@ -36,9 +36,7 @@ Angles = Annotated[
 ]
 Groups = Annotated[
     str | None,
-    typer.Option(
-        metavar="COLUMN", help="Rows with the same value here are related, as a dendrite's spines are."
-    ),
+    typer.Option(metavar="COLUMN", help="A column whose equal values mark related sequences or rows."),
 ]
 Required = Annotated[
     list[str] | None, typer.Option("--require", metavar="PARENT:CHILD", help="An arc to keep. Repeatable.")

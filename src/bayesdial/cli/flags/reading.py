@@ -7,7 +7,7 @@ import typer
 from bayesdial.cli.flags.options import SHEET_HELP, flag_group, split_names
 from bayesdial.errors import DataError
 
-ENCODING_HELP = "The encoding of text files, such as cp1250; by default UTF-8, UTF-16 or Windows-1252."
+ENCODING_HELP = "The text's encoding, such as cp1250; by default UTF-8, or in files UTF-16 or Windows-1252."
 NA_HELP = "A code for a missing value, such as M, or COLUMN=CODE for one column. Repeatable."
 SEPARATOR_HELP = "What stands between cells: a character, tab or space; by default detected."
 HEADER_HELP = "The line of the column names, from 1, or none; by default detected."

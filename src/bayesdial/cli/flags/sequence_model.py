@@ -35,9 +35,6 @@ Data = Annotated[
 BatchSize = Annotated[
     int | None, typer.Option(metavar="N", help="Take N sequences at a time; by default all are one batch.")
 ]
-Groups = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="A column whose equal values mark related sequences.")
-]
 
 
 def _option(help: str, *names: str) -> Any:
