@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from bayesdial.errors import DataError
 from bayesdial.storage.model_file import damage_reported, read_model
+from bayesdial.tables.missing_codes import declared_codes
 
 if TYPE_CHECKING:
     from bayesdial.directional.estimators.mixture import DirectionalMixture
@@ -83,7 +84,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
 
 
 def _check_numbers(estimator: type, settings: Mapping[str, Any]) -> None:
-    """Refuse a null for a setting that is a number, or for the period of an angle."""
+    """Refuse a null for a setting that is a number, for the period of an angle, or for a missing code."""
     for name, parameter in inspect.signature(estimator).parameters.items():
         is_number = type(parameter.default) in (int, float, range)
         values = settings[name] if isinstance(settings[name], list) else [settings[name]]
@@ -91,3 +92,4 @@ def _check_numbers(estimator: type, settings: Mapping[str, Any]) -> None:
             raise ValueError(f"its setting {name} has no value")
     if isinstance(settings["angles"], Mapping) and None in settings["angles"].values():
         raise ValueError("one of its angles has no unit")
+    declared_codes(settings.get("na"))
