@@ -8,7 +8,7 @@ from mixture_models import encode, random_network
 from scipy import integrate, special, stats
 
 from bayesdial.directional.nodes import regression, von_mises
-from bayesdial.directional.nodes.kernels import exponential, radial_terms, radial_terms_of_each
+from bayesdial.directional.nodes.kernels import exponential, radial_terms
 
 seeds = st.integers(0, 10_000)
 
@@ -19,13 +19,14 @@ def test_radial_terms_match_quadrature(along):
         return integrate.quad(lambda r: r**power * np.exp(r * along - r * r / 2), 0, 40 / max(1, -along))[0]
 
     log_mass = np.log(moment(1)) - along**2 / 2 - np.log(2 * np.pi) / 2
-    assert radial_terms(float(along)) == pytest.approx((log_mass, moment(2) / moment(1)), rel=1e-9)
+    found = np.concatenate(radial_terms(np.array([along], float)))
+    assert found == pytest.approx((log_mass, moment(2) / moment(1)), rel=1e-9)
 
 
 def test_radial_terms_match_their_closed_form_between_the_knots_and_past_them():
     along = np.linspace(-5, 50, 20_001)
     masses = stats.norm.pdf(along) + along * stats.norm.cdf(along)
-    log_masses, radii = radial_terms_of_each(along)
+    log_masses, radii = radial_terms(along)
     np.testing.assert_allclose(log_masses, np.log(masses), rtol=1e-13, atol=1e-13)
     np.testing.assert_allclose(radii, along + stats.norm.cdf(along) / masses, rtol=1e-11)
 

@@ -66,7 +66,8 @@ def test_projected_normal_density(reference):
     for case in block["cases"]:
         network = one_angle([case["mean"]], [1], projected=True)
         assert density_at(network, case["y"]) == close(case["log_density"], block["tol"])
-        assert radial_terms(np.dot(case["mean"], unit(case["y"])))[1] == close(case["expected_radius"], 1e-8)
+        _, radii = radial_terms(np.array([np.dot(case["mean"], unit(case["y"]))]))
+        assert radii[0] == close(case["expected_radius"], 1e-8)
 
 
 def test_von_mises_divergences(reference):

@@ -174,25 +174,31 @@ def complete(
     rows: np.ndarray,
     counts: np.ndarray,
     grids: np.ndarray,
+    general_points: np.ndarray,
+    general_log_volumes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return counts[k, i] points for each cluster and row, and the log of the volume each stands for.
 
     `rows` is (rows, width) with 0 in its gaps, `counts` is (clusters, rows) and `grids` is
     (clusters, rows, 3): the slot, the first value and the step of an angle on a grid; slot 0 means none.
     The results are (points, width) and (points,), ordered by cluster and then by row.
-    Those of the general patterns are left unset.
+    Those of the general patterns are given, in the same order, and are copied into their places.
     """
     total, width, most = 0, rows.shape[1], plan.numbers.shape[1]
     for count in counts.ravel():
         total += count
     points, log_volumes, whitened = np.empty((total, width)), np.empty(total), np.empty(most)
     quadratic, roots, numbers, normals = gaussians.quadratic, gaussians.roots, plan.numbers, plan.normals
-    at = 0
+    at = copied = 0
     for k in range(len(counts)):
         for i in range(len(rows)):
             pattern, slot, size = plan.patterns[i], int(grids[k, i, 0]), 0
             if plan.general[pattern]:
-                at += counts[k, i]
+                for _ in range(counts[k, i]):
+                    for c in range(width):
+                        points[at, c] = general_points[copied, c]
+                    log_volumes[at] = general_log_volumes[copied]
+                    at, copied = at + 1, copied + 1
                 continue
             drawn, log_volume = plan.drawn[pattern], gaussians.log_volumes[k, pattern]
             while size < most and numbers[pattern, size] > 0:

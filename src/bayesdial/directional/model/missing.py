@@ -104,10 +104,10 @@ class Completion:
         self._counts, grids = _grids(network, gaps, self._plan, accuracy)
         self._spans = spans_of(self._counts.sum(axis=1))
         self._starts = spans_of(self._counts.ravel())[:, 0]
+        general = self._general_points(accuracy)
         self._points, log_volumes = complete(
-            network.for_kernels, self._plan, self._gaussians, gaps.rows, self._counts, grids
+            network.for_kernels, self._plan, self._gaussians, gaps.rows, self._counts, grids, *general
         )
-        self._fill_general(log_volumes, accuracy)
         log_masses = log_volumes + network.point_log_densities(self._points, self._spans)
         top = np.maximum.reduceat(log_masses, self._starts)
         self._masses = np.exp(log_masses - self._for_each_point(top))
@@ -154,26 +154,29 @@ class Completion:
         picked = np.searchsorted(running, np.arange(self._counts.size) + uniforms)
         return self._points[picked].reshape(*self._counts.shape, -1)
 
-    def _fill_general(self, log_volumes: np.ndarray, accuracy: GapAccuracy) -> None:
-        """Fill the rows that the kernel passed over."""
+    def _general_points(self, accuracy: GapAccuracy) -> tuple[np.ndarray, np.ndarray]:
+        """The points and log volumes of the rows that the kernel cannot fill, one cluster after another."""
         network, gaps, plan = self._network, self._gaps, self._plan
         rows = np.flatnonzero(plan.general[gaps.patterns])
         if not rows.size:
-            return
+            return np.empty((0, network.layout.width)), np.empty(0)
         counts = self._counts[0, rows]
         row_of = np.repeat(rows, counts)
         ranks = np.arange(len(row_of)) - np.repeat(spans_of(counts)[:, 0], counts)  # among a row's points
-        patterns, unfilled = gaps.patterns[row_of], gaps.rows[row_of]
-        normals = plan.normals[plan.first_draws[row_of] + ranks]
+        patterns = gaps.patterns[row_of]
+        normals = plan.normals.take(plan.first_draws[row_of] + ranks, axis=0)
         log_shares = np.full(len(ranks), -np.log(accuracy.draws))
-        lone = _lone_numbers(network, gaps, plan)[patterns]
+        lone = np.flatnonzero(_lone_numbers(network, gaps, plan)[patterns])
         knots, log_weights = _hermite(accuracy.hermite)
-        normals[lone], log_shares[lone] = knots[ranks[lone], None], log_weights[ranks[lone]]
+        own_slots = network.layout.first_slots[gaps.missing.argmax(axis=1)][patterns[lone]]
+        normals[lone, own_slots], log_shares[lone] = knots[ranks[lone]], log_weights[ranks[lone]]
         order = DrawingOrder.of(network.structure, gaps.missing & plan.general[:, None])
-        for cluster, starts in enumerate(self._starts.reshape(self._counts.shape)):
-            points, places = unfilled.copy(), starts[row_of] + ranks
-            log_volumes[places] = log_shares - draw_gaps(network, cluster, order, patterns, normals, points)
-            self._points[places] = points
+        points = np.tile(gaps.rows.take(row_of, axis=0), (network.n_clusters, 1, 1))
+        log_volumes = [
+            log_shares - draw_gaps(network, cluster, order, patterns, normals, own)
+            for cluster, own in enumerate(points)
+        ]
+        return points.reshape(-1, network.layout.width), np.concatenate(log_volumes)
 
     def _point_weights(self, weights: np.ndarray) -> np.ndarray:
         """Share out (clusters, rows) weights among each row's points."""

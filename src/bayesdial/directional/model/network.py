@@ -135,7 +135,10 @@ class MixtureNetwork:
         """Add each cluster's points to its `sums`. Their weights come one cluster after another."""
         points, weights = np.ascontiguousarray(points), np.ascontiguousarray(weights)
         arrays, unused = fast_path.kernel_sums(self.structure, sums), np.zeros(self.n_clusters)
-        visit_points(self.for_kernels, points, spans, weights, arrays, unused)
+        # Only an iterative kind has statistics of its own, so the kernel may pass over the others.
+        codes = [kind.kernel_code if kind.iterative else NOT_COMPILED for kind in self.structure.kinds]
+        network = self.for_kernels._replace(kinds=np.array(codes, dtype=np.int64))
+        visit_points(network, points, spans, weights, arrays, unused)
         for kind, position, node in self._uncompiled_nodes():
             for cluster, (first, last) in enumerate(spans_of(spans[:, 1] - spans[:, 0])):
                 if first < last:

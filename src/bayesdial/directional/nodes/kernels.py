@@ -90,17 +90,9 @@ def exponential(x: float) -> float:
     return series * float(np.int64(bits).view(np.float64))
 
 
-@vector_kernel
-def radial_terms(along: float) -> tuple[float, float]:
-    """Return log(φ(t) + tΦ(t)) and the expected radius, for a mean that reaches t along the ray."""
-    if _FIRST_KNOT < along < _LAST_KNOT:
-        knot = int((along - _FIRST_KNOT) * _KNOTS_A_UNIT + 0.5)
-        offset = along - (_FIRST_KNOT + knot / _KNOTS_A_UNIT)
-        log_mass, slope = _RADIAL_SERIES[knot, _DEGREE], 0.0
-        for lower in range(1, _DEGREE + 1):
-            slope = slope * offset + log_mass
-            log_mass = log_mass * offset + _RADIAL_SERIES[knot, _DEGREE - lower]
-        return log_mass, along + slope
+@kernel
+def _far_radial_terms(along: float) -> tuple[float, float]:
+    """Past the knots, at either end."""
     if along > 0.0:
         return math.log(along), along + 1.0 / along
     # The tail of the continued fraction for Mills' ratio is the radius itself, with no cancellation.
@@ -110,12 +102,27 @@ def radial_terms(along: float) -> tuple[float, float]:
     return -math.log(1.0 - along * (radius - along)) - 0.5 * along * along - _HALF_LOG_TAU, radius
 
 
-@kernel
-def radial_terms_of_each(along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`radial_terms` for (rows,) values."""
-    log_masses, radii = np.empty(len(along)), np.empty(len(along))
+@vector_kernel
+def _write_radial_terms(along: np.ndarray, log_masses: np.ndarray, radii: np.ndarray) -> None:
+    # A loop with no branch is twice as fast, so the rare values past the knots are put right afterwards.
     for i in range(len(along)):
-        log_masses[i], radii[i] = radial_terms(along[i])
+        t = min(along[i], _LAST_KNOT) if along[i] > _FIRST_KNOT else _FIRST_KNOT
+        knot = np.uint32((t - _FIRST_KNOT) * _KNOTS_A_UNIT + 0.5)
+        offset = t - (_FIRST_KNOT + knot / _KNOTS_A_UNIT)
+        log_mass, slope = _RADIAL_SERIES[knot, _DEGREE], 0.0
+        for lower in range(1, _DEGREE + 1):
+            slope = slope * offset + log_mass
+            log_mass = log_mass * offset + _RADIAL_SERIES[knot, _DEGREE - lower]
+        log_masses[i], radii[i] = log_mass, t + slope
+    for i in range(len(along)):
+        if not _FIRST_KNOT < along[i] < _LAST_KNOT:
+            log_masses[i], radii[i] = _far_radial_terms(along[i])
+
+
+def radial_terms(along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return log(φ(t) + tΦ(t)) and the expected radius, for (rows,) means that reach t along the ray."""
+    log_masses, radii = np.empty(len(along)), np.empty(len(along))
+    _write_radial_terms(along, log_masses, radii)
     return log_masses, radii
 
 
@@ -193,13 +200,38 @@ def _add_with_masses(
 
 
 @vector_kernel
+def _add_projected_density(
+    cosine: np.ndarray,
+    sine: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    out: np.ndarray,
+    notes: np.ndarray,
+) -> None:
+    """Add the log density of a projected normal with the (rows,) mean (`first`, `second`) to `out`.
+
+    `notes` is (2, rows), and gets the mean and the variance of the hidden radius.
+    """
+    along, log_masses, radii = np.empty(len(out)), np.empty(len(out)), notes[0]
+    for i in range(len(out)):
+        along[i] = first[i] * cosine[i] + second[i] * sine[i]
+    _write_radial_terms(along, log_masses, radii)
+    for i in range(len(out)):
+        across = second[i] * cosine[i] - first[i] * sine[i]
+        term = log_masses[i] - 0.5 * across * across - _HALF_LOG_TAU
+        out[i] += term if abs(cosine[i]) + abs(sine[i]) > 0.0 else 0.0
+    for i in range(len(out)):
+        notes[1, i] = min(max(2.0 - radii[i] * (radii[i] - along[i]), 0.0), 1.0)
+
+
+@vector_kernel
 def _block_density(
     network: KernelNetwork, k: int, columns: np.ndarray, out: np.ndarray, notes: np.ndarray
 ) -> None:
     """Write cluster k's log density to `out`, and what the sums will need of each row to `notes`.
 
-    `columns` is (width, rows), `out` is (rows,) and `notes` is (nodes, 2, rows). A projected normal's notes
-    are its hidden radius's mean and variance. An angle whose cosine and sine are both 0 is left out.
+    `columns` is (width, rows), `out` is (rows,) and `notes` is (nodes, 2, rows).
+    An angle whose cosine and sine are both 0 is left out.
     """
     n = len(out)
     first, second = np.empty(n), np.empty(n)
@@ -226,13 +258,7 @@ def _block_density(
                 term = peak - half_precision * ((own[i] - first[i]) ** 2 + (sine[i] - second[i]) ** 2)
                 out[i] += term if abs(own[i]) + abs(sine[i]) > 0.0 else 0.0
             continue
-        for i in range(n):
-            along, across = first[i] * own[i] + second[i] * sine[i], second[i] * own[i] - first[i] * sine[i]
-            log_mass, radius = radial_terms(along)
-            if abs(own[i]) + abs(sine[i]) > 0.0:
-                out[i] += log_mass - 0.5 * across * across - _HALF_LOG_TAU
-            notes[node, 0, i] = radius
-            notes[node, 1, i] = min(max(2.0 - radius * (radius - along), 0.0), 1.0)
+        _add_projected_density(own, sine, first, second, out, notes[node])
 
 
 @vector_kernel
@@ -304,7 +330,7 @@ def _add_inside(
 
 
 @vector_kernel
-def _add_projected(
+def _add_projected_sums(
     columns: np.ndarray,
     design: np.ndarray,
     slot: int,
@@ -361,7 +387,9 @@ def _block_sums(
             logits += 1
         elif network.kinds[node] == PROJECTED:
             pulls, curvatures = sums.pulls[k, projected], sums.curvatures[k, projected]
-            _add_projected(columns, design, network.slots[node], weights, own, products, pulls, curvatures)
+            _add_projected_sums(
+                columns, design, network.slots[node], weights, own, products, pulls, curvatures
+            )
             projected += 1
 
 

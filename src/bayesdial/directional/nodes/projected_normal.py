@@ -31,7 +31,7 @@ class ProjectedNormalKind(AngleKind):
         mean = local.mean(design)
         along = mean[..., 0] * own[..., 0] + mean[..., 1] * own[..., 1]
         across = mean[..., 1] * own[..., 0] - mean[..., 0] * own[..., 1]
-        log_masses, _ = kernels.radial_terms_of_each(along.ravel())
+        log_masses, _ = kernels.radial_terms(along.ravel())
         densities: np.ndarray = log_masses.reshape(along.shape) - (across**2 + np.log(2 * np.pi)) / 2
         return densities
 
@@ -56,7 +56,7 @@ class ProjectedNormalKind(AngleKind):
     ) -> tuple[np.ndarray, ...]:
         """The pulls Σ w E[r] v and the curvatures Σ w Var[r] v vᵀ, where r is the radius and v = u ⊗ own."""
         along = (local.mean(design) * own).sum(axis=1)
-        _, radii = kernels.radial_terms_of_each(along)
+        _, radii = kernels.radial_terms(along)
         variances = np.clip(2 - radii * (radii - along), 0, 1)
         products = (design[:, :, None] * own[:, None, :]).reshape(len(own), 2 * design.shape[1])
         return (weights * radii) @ products, (products.T * weights * variances) @ products
