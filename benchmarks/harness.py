@@ -38,6 +38,10 @@ def timed(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
     return statistics.median(seconds), result
 
 
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
 @contextmanager
 def released_source() -> Iterator[Path]:
     """Unpack the last release from git into a scratch folder, and yield its `src`."""

@@ -8,7 +8,8 @@ import warnings
 
 import numpy as np
 import polars as pl
-from harness import reference_folder
+from harness import verdict
+from mixture_tables import read, shape_table
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import KFold
 
@@ -17,15 +18,6 @@ from bayesdial.evaluation.experiments.directional_job import ANGLES, TRUE_ARCS, 
 from bayesdial.evaluation.gaussian_baseline import gaussian_mixture_score
 
 JFK_STEPS = {"wind_dir": 10, "wind_speed": 1.15078, "temp": 1, "humid": 0, "pressure": 0.1}
-
-
-def read(name):
-    return pl.read_csv(reference_folder() / "data" / name / f"{name}.csv", infer_schema_length=None)
-
-
-def shape_table(name):
-    frame = read(name).select(pl.selectors.numeric())
-    return frame, {c: "radians" for c in frame.columns if c.startswith(("theta_", "inst_Phi_"))}
 
 
 def held_out(name, frame, angles, target, folds=5, gaussian_starts=3, **settings):
@@ -44,10 +36,6 @@ def held_out(name, frame, angles, target, folds=5, gaussian_starts=3, **settings
     ours, *rivals = np.mean(scores, axis=0)
     beside = ", Gaussian mixture {:.3f}, with the cut moved {:.3f}".format(*rivals) if rivals else ""
     print(f"{name:9} {ours:8.3f} (target {target}: {verdict(ours >= target)}){beside}; K {sizes}", flush=True)
-
-
-def verdict(met):
-    return "met" if met else "MISSED"
 
 
 def simulation():

@@ -4,12 +4,12 @@ import warnings
 
 import numpy as np
 import polars as pl
-from mixture_accuracy import read, verdict
+from harness import verdict
+from mixture_tables import WEATHER_NUMBERS, read
 from scipy.stats import ks_2samp
 
 import bayesdial as bd
 
-NUMBERS = ["wind_speed", "temp", "humid", "pressure", "precip"]
 HOURS_A_WEEK = 168
 
 
@@ -23,7 +23,7 @@ def samples(frame):
     negative = pl.min_horizontal("wind_speed", "humid", "pressure", "precip") < 0
     impossible = drawn.filter(negative | (pl.col("humid") > 100)).height
     print(f"impossible rows: {impossible} (target 0: {verdict(impossible == 0)})")
-    for name in NUMBERS:
+    for name in WEATHER_NUMBERS:
         distance = ks_2samp(drawn[name], frame[name].drop_nulls()).statistic
         print(f"{name:10} Kolmogorov-Smirnov {distance:.3f} (target 0.05: {verdict(distance < 0.05)})")
     ours, real = ((table["precip"] == 0).mean() for table in (drawn, frame))
@@ -44,6 +44,6 @@ def intervals(frame):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", bd.DataWarning)
-    weather = read("jfk_weather").select("wind_dir", *NUMBERS)
+    weather = read("jfk_weather").select("wind_dir", *WEATHER_NUMBERS)
     samples(weather)
     intervals(weather)

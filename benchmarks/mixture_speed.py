@@ -3,8 +3,8 @@
 import warnings
 
 import numpy as np
-from harness import timed
-from mixture_accuracy import read, shape_table, verdict
+from harness import timed, verdict
+from mixture_tables import read, shape_table
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 

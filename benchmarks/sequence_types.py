@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 from auto_real import SETS
-from harness import reference_folder
+from harness import reference_folder, verdict
 from scipy.stats import chi2_contingency
 from sklearn.metrics import adjusted_rand_score
 
@@ -21,10 +21,6 @@ SHARES = [0.6, 0.3, 0.1]
 GRAPH = {"X1": ["C1"], "X2": ["C1", "X1"], "X3": ["X2"], "X4": ["C1"], "X5": [], "X6": ["X5"], "C1": []}
 DRIVEN = {"X1", "X2", "X4"}
 KNOWN_SHARE = 0.05
-
-
-def verdict(met):
-    return "met" if met else "MISSED"
 
 
 def three_types(seed):
