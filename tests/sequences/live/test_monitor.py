@@ -257,6 +257,16 @@ def test_windows_are_those_of_read_sequences(tmp_path_factory, spacing, cuts, na
     assert monitor.update(rows[:1]).height == 1
 
 
+def test_a_model_of_one_recording_keeps_named_recordings_apart():
+    training = machines(1, 0, 400, gaps=False).drop("id", "site")
+    X, y = bd.read_sequences(training.with_columns(worn=pl.col("t") > 100), labels="worn", window=5)
+    model, table = bd.CTBNClassifier("hc-bic", "naive").fit(X, y), machines(2, 1, 30, gaps=False)
+    monitor = model.monitor()
+    lines = [monitor.update(table.sort("t", maintain_order=True)).filter("finished"), monitor.finish()]
+    found = pl.concat(lines, how="vertical_relaxed").drop("id").sort("window")
+    assert_same(found, model.predict_table(table.drop("worn")).sort("window"))
+
+
 def test_a_mistyped_time_makes_no_flood_of_windows():
     monitor = model_of("trends").monitor(window=5)
     with pytest.warns(bd.DataWarning, match="no row in over 1,000 windows"):

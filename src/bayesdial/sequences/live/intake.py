@@ -14,7 +14,7 @@ from bayesdial.sequences.data.container import Sequences
 from bayesdial.sequences.live.cells import CellCoder, as_plain_numbers
 from bayesdial.tables.frames import to_frame
 from bayesdial.tables.read import read_table
-from bayesdial.tables.table import POLARS_ERRORS, Names, listing
+from bayesdial.tables.table import POLARS_ERRORS, Names, folded, listing
 from bayesdial.tables.timing.clock import TIME_KINDS, Clock
 from bayesdial.tables.timing.column import joined_time
 from bayesdial.tables.timing.keywords import flag
@@ -97,9 +97,10 @@ class Intake:
     ) -> None:
         self._coder = coder
         self.has_ids: bool | None = True
-        if may_lack_ids and not id:
-            # Training on a stream has shown whether recordings are named.
-            self.has_ids = "id" in reading if "window" in reading else None
+        was_named_stream = "window" in reading and "id" in reading
+        if may_lack_ids and not id and not was_named_stream:
+            # A feature may be called "id", as a motor's direct-axis current is.
+            self.has_ids = False if "id" in map(folded, coder.names) else None
         self._id_names = [id] if id else [reading.get("id") or "id", "id"]
         self._time_names = [time] if time else [reading.get("time") or "t", "t", "time"]
         self._time_parts = [name.strip() for name in self._time_names[0].split(",")]
