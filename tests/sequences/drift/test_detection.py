@@ -161,6 +161,19 @@ def leaking(count, seed, shares, off=()):
     return pl.DataFrame({"id": ids, "t": np.arange(len(ids)) % 2, **readings, "leak": leak})
 
 
+@pytest.mark.parametrize("labels", ["leak", None])
+def test_a_dead_sensor_is_not_blamed_on_those_that_it_predicted(labels):
+    def with_twins(count, seed):
+        """The level of the twins is skewed, so a typical value is a poor stand-in for a missing one."""
+        rng = np.random.default_rng(seed + 10)
+        left, right = rng.exponential(50, count).repeat(2) + rng.normal(size=(2, 2 * count))
+        return leaking(count, seed, [0.5, 0.25, 0.25]).with_columns(left=left, right=right)
+
+    model = bd.CTBNClassifier("hc-bic", {}).fit(with_twins(300, 0), "leak")
+    dead = with_twins(400, 1).with_columns(right=pl.lit(None, pl.Float64))
+    assert marked(model.drift(dead, labels, reasons=True)) == {"right": "has missing values"}
+
+
 def test_of_two_camps_of_sensors_the_smaller_is_blamed():
     model = bd.CTBNClassifier("hc-bic", {}).fit(leaking(300, 0, [0.5, 0.25, 0.25]), "leak")
     for seed in range(1, 6):

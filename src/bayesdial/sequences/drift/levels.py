@@ -30,6 +30,8 @@ _FENCE = 1.5
 _MILD_SUSPICION, _MOST_MILD_SUSPECTS = 0.2, 8
 # Among more columns, trying the other camp's view takes too long.
 _MOST_IN_TWO_CAMPS = 40
+# A gap counts as a typical level, so a number with more gaps than this, beyond training's, predicts no other.
+_FEW_GAPS = 0.01
 _RIDGE, _LEAST_SCATTER = 1e-4, 1e-3
 
 
@@ -105,9 +107,13 @@ class TrainingLevels:
         return found
 
     def _guessed_labels(self, values: np.ndarray) -> np.ndarray:
-        scaled = _Regressions(self, with_labels=False).scaled
-        places = ClassPlaces.of(np.nan_to_num(scaled(self.values)), self.labels)
-        return places.guess(np.nan_to_num(scaled(values)))
+        scaled, kept = _Regressions(self, with_labels=False).scaled, ~self._has_new_gaps(values)
+        training, batch = (np.nan_to_num(scaled(own))[:, kept] for own in (self.values, values))
+        return ClassPlaces.of(training, self.labels).guess(batch)
+
+    def _has_new_gaps(self, values: np.ndarray) -> np.ndarray:
+        """Whether each level [name] is missing more often than in training, as that of a dead sensor is."""
+        return np.asarray(np.isnan(values).mean(axis=0) > np.isnan(self.values).mean(axis=0) + _FEW_GAPS)
 
     def _shifts(
         self, values: np.ndarray, labels: np.ndarray | None, groups: np.ndarray, level: float
@@ -115,9 +121,10 @@ class TrainingLevels:
         regressions, columns = _Regressions(self, labels is not None), range(len(self.names))
         batch = _LevelRows(regressions.scaled(values), regressions.design(labels, len(values)), groups)
         floor = max(self.least_relatedness, regressions.relatedness(with_partners=True))
+        absent = set(np.flatnonzero(self._has_new_gaps(values)).tolist())
 
         def beside(column: int, moved: set[int]) -> Shift:
-            return regressions.fit(column, regressions.partners(column, moved)).shift(batch, floor)
+            return regressions.fit(column, regressions.partners(column, moved | absent)).shift(batch, floor)
 
         moved = _moved(beside, len(columns), level)
         return {
