@@ -163,4 +163,5 @@ def _in_time_order(
 def _are_copies(table: Table, groups: Groups, positions: np.ndarray) -> bool:
     """Is each of these arranged rows the same as the one before it? Then their order does not matter."""
     assert groups.order is not None
-    return table.frame[groups.order[positions]].equals(table.frame[groups.order[positions - 1]])
+    rows, before = groups.order[positions].tolist(), groups.order[positions - 1].tolist()
+    return bool(table.frame[rows].equals(table.frame[before]))
