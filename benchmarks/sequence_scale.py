@@ -1,4 +1,4 @@
-"""Larger data: `tenfold` (the default), `huge` (100 million rows) and `wide` (200 features, 20 labels)."""
+"""Larger data: `tenfold` (the default) and `wide` (200 features, 20 labels)."""
 
 import sys
 import tempfile
@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 from harness import timed
 from sequence_speed import fit
-from table3 import LABELS, run_command, table3, write_parts
+from table3 import run_command, table3, write_parts
 
 import bayesdial as bd
 
@@ -29,21 +29,6 @@ def tenfold() -> None:
         )
 
 
-def huge() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        rows = batch = 0
-        while rows < 100_000_000:
-            table = table3(seed=batch)
-            write_parts(table, Path(scratch), 7, f"batch{batch}")
-            rows, batch = rows + table.height, batch + 1
-        for learner in ("ctpc", "hc-bic"):
-            seconds, peak = run_command("fit", scratch, "--labels", ",".join(LABELS), "--learner", learner)
-            print(
-                f"{learner}: {rows:,} rows in {seconds:.0f} s, peak memory {peak:.2f} GB; target under 4",
-                flush=True,
-            )
-
-
 def wide() -> None:
     model, rows = bd.random_model(200, 6, 20, 3, random_state=0), 0
     with tempfile.TemporaryDirectory() as scratch:
@@ -60,4 +45,4 @@ def wide() -> None:
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["tenfold"]:
-        {"tenfold": tenfold, "huge": huge, "wide": wide}[name]()
+        {"tenfold": tenfold, "wide": wide}[name]()

@@ -26,15 +26,23 @@ def write_parts(table: pl.DataFrame, folder: Path, parts: int, prefix: str = "pa
 
 def run_command(*arguments: object, **environment: str) -> tuple[float, float]:
     """Run `bayesdial`, and return its wall seconds and its peak resident memory in GB."""
+    seconds, peak, _ = run_python("-m", "bayesdial", *arguments, **environment)
+    return seconds, peak
+
+
+def run_python(*arguments: object, **environment: str) -> tuple[float, float, str]:
+    """Run Python, and return its wall seconds, its peak resident memory in GB, and its output."""
     # A child's peak starts at its parent's, so the child is launched by a small process of its own.
     launcher = (
         "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "subprocess.run(sys.argv[1:], check=True);"
+        "print('', resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, sep='\\n')"
     )
-    command = [sys.executable, "-c", launcher, sys.executable, "-m", "bayesdial", *map(str, arguments)]
+    command = [sys.executable, "-c", launcher, sys.executable, *map(str, arguments)]
     start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
     if done.returncode:
         sys.exit(done.stderr)
-    return time.perf_counter() - start, int(done.stdout) * (1 if sys.platform == "darwin" else 1024) / 1e9
+    output, _, peak = done.stdout.rstrip().rpartition("\n")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - start, int(peak) * unit / 1e9, output.strip()

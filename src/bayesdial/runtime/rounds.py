@@ -24,7 +24,7 @@ class Rounds:
         self._lock = threading.Lock()
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item], task: str) -> list[Result]:
-        """Return `work(item)` for each item. Each gets a thread, which may `ask`."""
+        """Return `work(item)` for each item. Each gets a thread, which may `ask`, so give few items."""
         pending = list(items)
 
         def take_part(item: Item) -> Result:

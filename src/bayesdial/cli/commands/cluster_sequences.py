@@ -12,6 +12,7 @@ from bayesdial.cli.flags.sequence_model import Data, types_flags
 from bayesdial.cli.flags.table_model import parse_sizes
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
+from bayesdial.cli.io.scheduler import Scheduler, connected
 from bayesdial.cli.io.sequence_input import open_sequences
 from bayesdial.cli.io.terminal import note, progress_bars, show
 
@@ -40,6 +41,7 @@ def command(
         Path | None, typer.Option("--model", "--save-model", metavar="FILE", help="Save the model here.")
     ] = None,
     report: ReportFile = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find types of event sequence. Any --labels take no part, and are written beside the types."""
     from bayesdial.sequences.estimators.mixture import CTBNMixture
@@ -50,9 +52,9 @@ def command(
     mixture = CTBNMixture(n_init=starts, **settings)
     if clusters is not None:
         mixture.set_params(n_clusters=parse_sizes(clusters))
-    with progress_bars():
-        X, y, _ = open_sequences(data, {"unlabelled": "keep"} | reading)
-        table = mixture.fit(X).predict_table(X)
+    with progress_bars(), connected(scheduler) as client:
+        X, y, _ = open_sequences(data, {"unlabelled": "keep"} | reading, client=client)
+        table = mixture.fit(X, client=client).predict_table(X, client=client)
     if model is not None:
         mixture.save(model)
     # Without a file for the table, standard output holds the table alone.

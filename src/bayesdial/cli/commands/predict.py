@@ -16,6 +16,7 @@ from bayesdial.cli.flags.reading import (
 from bayesdial.cli.flags.sequence_model import Data, Finished, parse_label_values
 from bayesdial.cli.io.model_input import open_fitted
 from bayesdial.cli.io.outputs import check_outputs
+from bayesdial.cli.io.scheduler import Scheduler, connected
 from bayesdial.cli.io.sequence_input import open_for_model
 from bayesdial.cli.io.terminal import progress_bars
 from bayesdial.errors import DataError
@@ -43,6 +44,7 @@ def command(
         bool, typer.Option("--likelihood", help="Add each sequence's log-likelihood under the network.")
     ] = False,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Predict the labels of sequences, or the clusters or regimes of a table's rows, with a saved model."""
     check_outputs([model, *tables_read(data, reading)], output)
@@ -56,6 +58,8 @@ def command(
         if not likelihood and suits_tracks(reading):
             kinds.append("RegimeModel")
     kind, fitted, _ = open_fitted(model, kinds if known else [*kinds, "CTBNMixture"])
+    if scheduler is not None and kind in ("RegimeModel", "DirectionalMixture"):
+        raise DataError("Only models of sequences predict on Dask. Leave --scheduler out.")
     # Each kind imports only what it needs.
     if kind == "RegimeModel":
         from bayesdial.cli.io.regime_output import open_tracks, write_regimes
@@ -72,26 +76,26 @@ def command(
         return
     from bayesdial.tables.write import write_table
 
-    with progress_bars():
-        X, given = _sequences_and_known_labels(fitted, data, reading, known or [])
+    with progress_bars(), connected(scheduler) as client:
+        X, given = _sequences_and_known_labels(fitted, data, reading, known or [], client)
         if kind == "CTBN":
-            table = _with_likelihood(X.id_column.to_frame(), fitted, X, jobs)
+            table = _with_likelihood(X.id_column.to_frame(), fitted, X, jobs, client)
         elif over_time:
-            table = fitted.predict_proba_over_time(X, given, jobs, finished=finished)
+            table = fitted.predict_proba_over_time(X, given, jobs, finished=finished, client=client)
         else:
-            table = fitted.predict_table(X, given, jobs, finished=finished)
+            table = fitted.predict_table(X, given, jobs, finished=finished, client=client)
             if likelihood:
-                table = _with_likelihood(table, fitted, X, jobs)
+                table = _with_likelihood(table, fitted, X, jobs, client)
     write_table(table, output)
 
 
 def _sequences_and_known_labels(
-    fitted: "FittedCTBN", data: str, reading: dict[str, Any], known: list[str]
+    fitted: "FittedCTBN", data: str, reading: dict[str, Any], known: list[str], client: Any
 ) -> tuple["SequenceData", dict[str, Any]]:
     """Each item of --known is either LABEL=VALUE, or a column to read with the sequences."""
     items = split_names(",".join(known)) or []
     columns = [item for item in items if "=" not in item]
-    X, y, _ = open_for_model(fitted, data, reading | {"labels": columns or None})
+    X, y, _ = open_for_model(fitted, data, reading | {"labels": columns or None}, client=client)
     given: dict[str, Any] = parse_label_values([item for item in items if "=" in item], "--known") or {}
     if y is not None:
         given |= y.to_dict()
@@ -99,12 +103,12 @@ def _sequences_and_known_labels(
 
 
 def _with_likelihood(
-    table: "pl.DataFrame", fitted: "FittedCTBN", X: "SequenceData", jobs: int
+    table: "pl.DataFrame", fitted: "FittedCTBN", X: "SequenceData", jobs: int, client: Any
 ) -> "pl.DataFrame":
     import polars as pl
 
     from bayesdial.sequences.results.frames import distinct_columns
 
     return distinct_columns(
-        table, after=[pl.Series("log_likelihood", fitted.log_likelihoods(X, n_jobs=jobs))]
+        table, after=[pl.Series("log_likelihood", fitted.log_likelihoods(X, n_jobs=jobs, client=client))]
     )

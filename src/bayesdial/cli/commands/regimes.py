@@ -10,6 +10,7 @@ from bayesdial.cli.flags.table_model import SavedModel, parse_sizes, table_model
 from bayesdial.cli.flags.tracks import TrackTable, track_flags
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.report_output import save_report
+from bayesdial.cli.io.scheduler import Scheduler, connected
 from bayesdial.cli.io.terminal import note, progress_bars, show
 
 
@@ -30,6 +31,7 @@ def command(
     output: OutputTable = None,
     model: SavedModel = None,
     report: ReportFile = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find regimes that persist in time, in tracks of numbers and angles."""
     check_outputs([data], output, [model, report])
@@ -42,9 +44,9 @@ def command(
     estimator = RegimeModel(**tracks, **settings)
     if regimes is not None:
         estimator.set_params(n_regimes=parse_sizes(regimes))
-    with progress_bars():
+    with progress_bars(), connected(scheduler) as client:
         table = read_table(data, **opening)
-        estimator.fit(table)
+        estimator.fit(table, client=client)
     # Without a file for the table, standard output holds the table alone.
     print_summary = note if is_printed(output) else show
     print_summary(str(estimator.summary()))

@@ -12,7 +12,7 @@ from bayesdial.errors import DataError, import_extra
 _CONNECT_SECONDS = 10
 
 Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers then do the counting.")
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers then do the work.")
 ]
 
 

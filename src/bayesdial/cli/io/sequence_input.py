@@ -52,10 +52,12 @@ def with_covariates(keywords: dict[str, Any], settings: dict[str, Any]) -> dict[
 
 
 def open_for_model(
-    fitted: "FittedCTBN", source: str, keywords: dict[str, Any], groups: str | None = None
+    fitted: "FittedCTBN", source: str, keywords: dict[str, Any], groups: str | None = None, client: Any = None
 ) -> OpenedSequences:
     """`open_sequences`, with the layout and columns that the model remembers."""
-    return fitted.read_with(lambda **remembered: open_sequences(source, remembered, groups), **keywords)
+    return fitted.read_with(
+        lambda **remembered: open_sequences(source, remembered, groups, client), **keywords
+    )
 
 
 def _read_or_scan(

@@ -121,14 +121,18 @@ class RegimeModel(TableModel):
         self.tol = tol
         self.max_iter = max_iter
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the regimes, their number, their rates and the graph. `y` is ignored."""
+    def fit(self, X: Any, y: Any = None, *, client: Any = None) -> Self:
+        """Learn the regimes, their number, their rates and the graph. `y` is ignored.
+
+        With a Dask `client`, its workers share the tracks of a large table and run the E-steps.
+        """
         keywords = TrackKeywords(
             self.id, self.time, unit_name(self.time_unit), self.time_zone, self.day_first
         )
         tracks, seed = read_tracks(X, keywords), self._seed()
         question_unnamed_columns(tracks, X)
-        data, timeline = training_tracks(tracks, self._column_options(), seed, self.n_jobs), tracks.timeline
+        data = training_tracks(tracks, self._column_options(), seed, self.n_jobs, client)
+        timeline = tracks.timeline
         if self.columns is None:
             question_modelled_positions([column.name for column in data.encoding.columns])
         sizes = cluster_counts(self.n_regimes, data.source.total_weight, _DEFAULT_SIZES)

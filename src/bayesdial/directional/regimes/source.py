@@ -35,11 +35,12 @@ class RowsInTracks(RowsInMemory):
         timeline: Timeline,
         *,
         seed: int = 0,
+        before: int = 0,
         borrowed_rows: float = 0.0,
         n_jobs: int | None = 1,
     ) -> None:
         """Threads share the rows of a table that is larger than a sample. Otherwise they share the fits."""
-        super().__init__(rows, layout, seed=None, borrowed_rows=borrowed_rows)
+        super().__init__(rows, layout, seed=None, before=before, borrowed_rows=borrowed_rows)
         self.timeline, self._n_jobs = timeline, 1 if len(rows) <= SAMPLE_ROWS else n_jobs
         if len(rows) > SAMPLE_ROWS:
             kept = _sampled_stretches(len(rows), seed)

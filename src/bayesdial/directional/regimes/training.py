@@ -1,13 +1,18 @@
 """Prepare tracks for the mixture's search."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from bayesdial.chains.hidden import Timeline
 from bayesdial.directional.data import checks
 from bayesdial.directional.data.columns import ColumnOptions
+from bayesdial.directional.learning.source import SAMPLE_ROWS
 from bayesdial.directional.learning.training_data import TrainingData, encoding_and_values
 from bayesdial.directional.model.network import MixtureNetwork
 from bayesdial.directional.regimes.fitted import encoded_log_densities
+from bayesdial.directional.regimes.on_workers import TracksOnWorkers
 from bayesdial.directional.regimes.source import RowsInTracks
 from bayesdial.directional.regimes.tracks import Tracks
 from bayesdial.directional.results.scoring import ScoredRows, ScoreTotals
@@ -16,7 +21,9 @@ from bayesdial.errors import DataError
 _HELD_OUT_UNITS = 20
 
 
-def training_tracks(tracks: Tracks, options: ColumnOptions, seed: int, n_jobs: int | None) -> TrainingData:
+def training_tracks(
+    tracks: Tracks, options: ColumnOptions, seed: int, n_jobs: int | None, client: Any = None
+) -> TrainingData:
     table, timeline = tracks.table, tracks.timeline
     checks.check_enough_rows(table.source, table.frame.height, None)
     if not timeline.steps.any():
@@ -27,7 +34,10 @@ def training_tracks(tracks: Tracks, options: ColumnOptions, seed: int, n_jobs: i
     weights = np.ones(table.frame.height)
     encoding, values = encoding_and_values(table, options._replace(set_aside=tracks.own_columns), weights)
     values = tracks.groups.arranged(values)
-    source = RowsInTracks(encoding.encode(values), encoding.layout, timeline, seed=seed, n_jobs=n_jobs)
+    # An E-step on a small table takes less time than a trip to the workers.
+    is_sent = client is not None and len(values) > SAMPLE_ROWS
+    holder = partial(TracksOnWorkers, client) if is_sent else RowsInTracks
+    source = holder(encoding.encode(values), encoding.layout, timeline, seed=seed, n_jobs=n_jobs)
 
     def score_totals(network: MixtureNetwork) -> ScoreTotals:
         logs, memberships = source.posterior(

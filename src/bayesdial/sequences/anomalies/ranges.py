@@ -1,7 +1,7 @@
 """The range of each numeric feature in training, and how much of new data lies outside it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from bayesdial.errors import warn
-from bayesdial.sequences.data.container import SequenceData
-from bayesdial.sequences.states.encoding import StateEncoding
+from bayesdial.runtime.workers import map_parts
+from bayesdial.sequences.data.container import Part, SequenceData
 from bayesdial.sequences.states.schema import Schema
 from bayesdial.tables.table import match_name
 
@@ -35,8 +35,8 @@ class TrainingRanges:
     def widened(self, schema: Schema, data: SequenceData) -> Self:
         """The ranges once the model has also learned from this data."""
         ends = dict(self.ends)
-        for feature, numbers in self._numbers(schema, data):
-            ends[feature.name] = _finite_ends(np.append(numbers, ends[feature.name])) or ends[feature.name]
+        for name, found in self._measured(schema, data, lambda _, numbers: _finite_ends(numbers)):
+            ends[name] = _finite_ends(np.append(found or (), ends[name])) or ends[name]
         return type(self)(ends)
 
     def bounds(self, name: str) -> tuple[float, float]:
@@ -45,17 +45,21 @@ class TrainingRanges:
         margin = _MARGIN * ((high - low) or abs(high))
         return low - margin, high + margin
 
-    def shares_outside(self, schema: Schema, data: SequenceData) -> dict[str, float]:
+    def shares_outside(self, schema: Schema, data: SequenceData, client: Any = None) -> dict[str, float]:
         """For each of these features that the data has, the share of its values well outside the range."""
+
+        def count(name: str, numbers: np.ndarray) -> tuple[int, int]:
+            low, high = self.bounds(name)
+            return int(np.sum((numbers < low) | (numbers > high))), int(np.sum(~np.isnan(numbers)))
+
         outside, present = Counter[str](), Counter[str]()
-        for feature, numbers in self._numbers(schema, data):
-            low, high = self.bounds(feature.name)
-            outside[feature.name] += int(np.sum((numbers < low) | (numbers > high)))
-            present[feature.name] += int(np.sum(~np.isnan(numbers)))
+        for name, (n_outside, n_present) in self._measured(schema, data, count, client):
+            outside[name] += n_outside
+            present[name] += n_present
         return {name: outside[name] / count for name, count in present.items() if count}
 
-    def warn_if_outside(self, schema: Schema, data: SequenceData) -> None:
-        self.warn_of(self.shares_outside(schema, data))
+    def warn_if_outside(self, schema: Schema, data: SequenceData, client: Any = None) -> None:
+        self.warn_of(self.shares_outside(schema, data, client))
 
     def warn_of(self, shares: Mapping[str, float]) -> list[str]:
         """Warn of the features whose `shares_outside` are large, and return their names."""
@@ -85,14 +89,24 @@ class TrainingRanges:
             raise ValueError("its ranges do not fit its features")
         return cls(ends)
 
-    def _numbers(self, schema: Schema, data: SequenceData) -> Iterable[tuple[StateEncoding, np.ndarray]]:
-        """Part by part, the values [row] of each feature that has a range and is in the data."""
+    def _measured(
+        self,
+        schema: Schema,
+        data: SequenceData,
+        measure: Callable[[str, np.ndarray], Any],
+        client: Any = None,
+    ) -> Iterable[tuple[str, Any]]:
+        """Part by part, a measure of the values [row] of each feature that has a range and is in the data."""
         columns = {name: match_name(data.features, name, "the data") for name in self.ends}
         features = [feature for feature in schema.features if columns.get(feature.name)]
-        for part in data.parts() if features else []:
+
+        def on_part(part: Part) -> list[tuple[str, Any]]:
             frame = part.load().frame
-            for feature in features:
-                yield feature, feature.numbers(frame[str(columns[feature.name])])
+            return [(f.name, measure(f.name, f.numbers(frame[str(columns[f.name])]))) for f in features]
+
+        if features:
+            for found in map_parts(on_part, data.parts(), client, "Checking ranges"):
+                yield from found
 
 
 def _finite_ends(numbers: np.ndarray) -> tuple[float, float] | None:

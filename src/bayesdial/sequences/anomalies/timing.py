@@ -11,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from bayesdial.errors import warn
-from bayesdial.sequences.data.container import SequenceData
+from bayesdial.runtime.workers import map_parts
+from bayesdial.sequences.data.container import Part, SequenceData
 
 # A duration or a step is unlike training's when it is beyond their ends by this factor.
 _DURATION_MARGIN, _STEP_MARGIN = 1.25, 1.5
@@ -56,8 +57,8 @@ class TrainingTiming:
             ),
         }
 
-    def warn_if_unlike(self, data: SequenceData, finished: bool) -> None:
-        durations, _, longest_steps, n_steps = _timing(data)
+    def warn_if_unlike(self, data: SequenceData, finished: bool, client: Any = None) -> None:
+        durations, _, longest_steps, n_steps = _timing(data, client)
         found = [
             f"{unlike.mean():.0%} of the sequences {words}."
             for words, unlike in self.faults(durations, longest_steps, n_steps, finished).items()
@@ -80,14 +81,17 @@ class TrainingTiming:
         return cls(**ends)
 
 
-def _timing(data: SequenceData) -> np.ndarray:
+def _timing(data: SequenceData, client: Any = None) -> np.ndarray:
     """The duration, the mean step, the longest step and the number of steps [4, sequence]."""
-    found = np.empty((4, len(data)))
-    for part in data.parts():
-        sequences = part.load()
-        starts, n_steps, durations = sequences.offsets[:-1], sequences.lengths - 1, sequences.durations
-        steps = np.diff(sequences.times, prepend=0.0)
-        steps[starts] = 0.0
-        longest = np.maximum.reduceat(steps, starts)
-        found[:, part.positions] = durations, durations / n_steps.clip(min=1), longest, n_steps
+    found, parts = np.empty((4, len(data))), data.parts()
+    for part, own in zip(parts, map_parts(_timing_of_part, parts, client, "Checking times"), strict=True):
+        found[:, part.positions] = own
     return found
+
+
+def _timing_of_part(part: Part) -> np.ndarray:
+    sequences = part.load()
+    starts, n_steps, durations = sequences.offsets[:-1], sequences.lengths - 1, sequences.durations
+    steps = np.diff(sequences.times, prepend=0.0)
+    steps[starts] = 0.0
+    return np.array([durations, durations / n_steps.clip(min=1), np.maximum.reduceat(steps, starts), n_steps])

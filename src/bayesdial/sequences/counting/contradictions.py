@@ -1,12 +1,14 @@
 """Find changes of state that a model rules out."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from bayesdial.errors import DataError, warn
+from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.counting.requests import every_jump
-from bayesdial.sequences.data.container import SequenceData, Sequences
+from bayesdial.sequences.data.container import Part, SequenceData, Sequences
 from bayesdial.sequences.states.schema import EncodedSequences, Schema
 
 
@@ -40,14 +42,19 @@ def contradictions(
     return found
 
 
-def refuse_contradictions(schema: Schema, possible: Sequence[np.ndarray], data: SequenceData) -> None:
+def refuse_contradictions(
+    schema: Schema, possible: Sequence[np.ndarray], data: SequenceData, client: Any = None
+) -> None:
     """Refuse training data with a change that is not among a feature's `possible` ones [from, to]."""
     restricted = restricted_features(possible)
     if not restricted:
         return
-    for part in data.parts():
+
+    def in_part(part: Part) -> list[str]:
         sequences = part.load()
-        found = contradictions(schema, possible, sequences, schema.encode(sequences, features=restricted))
+        return contradictions(schema, possible, sequences, schema.encode(sequences, features=restricted))
+
+    for found in map_parts(in_part, data.parts(), client, "Checking jumps"):
         if found:
             raise DataError(
                 f"The data has a change that jumps or absorbing rules out: {found[0]}. Allow that jump, or "

@@ -1,5 +1,6 @@
 """Answer requests from blocks of sequences, holding as many in memory as a budget allows."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -7,9 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bayesdial.runtime import progress
 from bayesdial.runtime.scratch import PutAside, ScratchFile
-from bayesdial.runtime.threads import checkpoint
+from bayesdial.runtime.threads import checkpoint, thread_count
+from bayesdial.runtime.workers import map_parts, parts_at_once
 from bayesdial.sequences.counting.changes import ChangeLists, change_lists
 from bayesdial.sequences.counting.requests import Family, FamilyTally, Request
 from bayesdial.sequences.data.container import Sequences
@@ -74,26 +75,29 @@ def count_blocks(blocks: Iterable[ChangeLists], requests: Sequence[Request]) -> 
 
 
 class LocalCounter:
-    """Keeps the first blocks in memory, within `budget` bytes, and the others in a scratch file."""
+    """Keeps blocks in memory, within `budget` bytes, and the others in a scratch file."""
 
     def __init__(self, loaders: Sequence[BlockLoader], budget: int, n_jobs: int | None) -> None:
-        self._held: list[ChangeLists] = []
-        self._aside: list[PutAside[ChangeLists]] = []
-        scratch = ScratchFile()
-        for done, loader in enumerate(loaders, 1):
-            for block in loader.blocks(n_jobs):
-                checkpoint()
-                budget -= block.nbytes
-                if budget >= 0:
-                    self._held.append(block)
-                else:
-                    self._aside.append(scratch.put(block))
-            if len(loaders) > 1:
-                progress.report("Encoding parts", done, len(loaders))
+        self._room, self._scratch, self._lock = budget, ScratchFile(), threading.Lock()
+        at_once = max(1, min(parts_at_once(n_jobs), len(loaders)))
+
+        def build(loader: BlockLoader) -> list[ChangeLists | PutAside[ChangeLists]]:
+            return list(map(self._kept, loader.blocks(thread_count(n_jobs) // at_once)))
+
+        self._blocks = list(chain.from_iterable(map_parts(build, loaders, None, "Encoding parts", at_once)))
 
     @property
     def in_rounds(self) -> bool:
-        return bool(self._aside)
+        return self._room < 0
 
     def count(self, requests: Sequence[Request]) -> list[Any]:
-        return count_blocks(chain(self._held, (block.get() for block in self._aside)), requests)
+        return count_blocks(
+            (own.get() if isinstance(own, PutAside) else own for own in self._blocks), requests
+        )
+
+    def _kept(self, block: ChangeLists) -> ChangeLists | PutAside[ChangeLists]:
+        checkpoint()
+        with self._lock:
+            self._room -= block.nbytes
+            fits = self._room >= 0
+        return block if fits else self._scratch.put(block)

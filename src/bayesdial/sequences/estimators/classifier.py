@@ -203,33 +203,39 @@ class CTBNClassifier(ClassifierMixin, AdaptiveModel[FittedClassifier]):
         """The probability of each value of a label, given its parents."""
         return self.fitted_.label_table(label)
 
-    def predict(self, X: Any, known: Any = None, *, finished: bool = True) -> np.ndarray:
+    def predict(self, X: Any, known: Any = None, *, finished: bool = True, client: Any = None) -> np.ndarray:
         """The most probable combination of labels [sequence, label].
 
         `known` gives some labels, each as one value or as one for each sequence (None where it is unknown).
         `finished=False` says that the sequences are still running, so what they lack may be yet to come.
+        With a Dask `client`, its workers read and predict the parts.
         """
-        values = self.fitted_.predict(X, known, self.n_jobs, finished=finished)
+        values = self.fitted_.predict(X, known, self.n_jobs, finished=finished, client=client)
         return values[:, 0] if self.fitted_.one_label else values
 
-    def predict_proba(self, X: Any, known: Any = None, *, finished: bool = True) -> Any:
+    def predict_proba(self, X: Any, known: Any = None, *, finished: bool = True, client: Any = None) -> Any:
         """For each label, its marginal probabilities [sequence, class]."""
         return self._shaped_like_y(
-            self.fitted_.predict_proba(X, known, self.n_jobs, finished=finished), ProbabilitiesOfOneLabel
+            self.fitted_.predict_proba(X, known, self.n_jobs, finished=finished, client=client),
+            ProbabilitiesOfOneLabel,
         )
 
     @table_output
-    def predict_table(self, X: Any, known: Any = None, *, finished: bool = True) -> pl.DataFrame:
+    def predict_table(
+        self, X: Any, known: Any = None, *, finished: bool = True, client: Any = None
+    ) -> pl.DataFrame:
         """The id, the most probable labels, the probability of that combination, and the marginals."""
-        return self.fitted_.predict_table(X, known, self.n_jobs, finished=finished)
+        return self.fitted_.predict_table(X, known, self.n_jobs, finished=finished, client=client)
 
     @table_output
-    def predict_proba_over_time(self, X: Any, known: Any = None, *, finished: bool = True) -> pl.DataFrame:
+    def predict_proba_over_time(
+        self, X: Any, known: Any = None, *, finished: bool = True, client: Any = None
+    ) -> pl.DataFrame:
         """`predict_table` after each row, from the sequence up to that row; with a column "time".
 
         Every row counts as a running sequence, but for the last row of a `finished` one.
         """
-        return self.fitted_.predict_proba_over_time(X, known, self.n_jobs, finished=finished)
+        return self.fitted_.predict_proba_over_time(X, known, self.n_jobs, finished=finished, client=client)
 
     def monitor(
         self,
@@ -282,9 +288,9 @@ class CTBNClassifier(ClassifierMixin, AdaptiveModel[FittedClassifier]):
         weights = label_forms.sequence_weights(sample_weight, SequenceKeys.of(data), are_counts=False)
         return float(np.average(self.fitted_.all_labels_right(data, y, self.n_jobs), weights=weights))
 
-    def score_samples(self, X: Any, y: Any = None) -> np.ndarray:
+    def score_samples(self, X: Any, y: Any = None, *, client: Any = None) -> np.ndarray:
         """Each sequence's generative log-likelihood: summed over the labels, or jointly with `y`."""
-        return self.fitted_.log_likelihoods(X, y, self.n_jobs)
+        return self.fitted_.log_likelihoods(X, y, self.n_jobs, client=client)
 
     @table_output
     def sample(

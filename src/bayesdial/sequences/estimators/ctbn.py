@@ -78,9 +78,9 @@ class CTBN(AdaptiveModel[FittedCTBN]):
         self._fitted = add_sequences(self._checked_settings(), self.fitted_, given, client)
         return self
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Any, *, client: Any = None) -> np.ndarray:
         """Each sequence's log-likelihood."""
-        return self.fitted_.log_likelihoods(X, n_jobs=self.n_jobs)
+        return self.fitted_.log_likelihoods(X, n_jobs=self.n_jobs, client=client)
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean log-likelihood of a sequence."""

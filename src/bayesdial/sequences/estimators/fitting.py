@@ -24,7 +24,7 @@ from bayesdial.sequences.estimators.observation import ObservationSettings, hint
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
 from bayesdial.sequences.fitted.training_record import TrainingRecord
-from bayesdial.sequences.inference import by_parts, unseen
+from bayesdial.sequences.inference import by_parts, evidence_size, unseen
 from bayesdial.sequences.learning import restrictions
 from bayesdial.sequences.learning.auto import Auto
 from bayesdial.sequences.learning.base import Learner
@@ -176,6 +176,8 @@ def refined(
     if validation is None:
         return fitted
     assert fitted.counts is not None
+    cases = len(validation.examples.cases)
+    evidence_size.check_together(fitted.network, fitted.initial_state, cases, "The learner 'auto'")
     refinement, shares = validation.refine(fitted.network, fitted.counts, fitted.initial_state, n_jobs)
     timing = TrainingTiming.of(data) if refinement is not None and refinement.trends else None
     return replace(fitted, refinement=refinement, shares=shares, timing=timing)
@@ -194,7 +196,7 @@ def add_sequences(settings: SequenceSettings, fitted: Fitted, given: TrainingSet
     labels = fitted.label_states(given.labels, data)
     unseen.report(by_parts.unseen_states(schema, data, settings.n_jobs), "Time in them is not counted")
     rules = settings.jump_rules(schema)
-    refuse_contradictions(schema, rules.stated, data)
+    refuse_contradictions(schema, rules.stated, data, client)
     _warn_of_drift(fitted, Batch.sampled(data, labels, given.weights, given.groups))
     counts = fitted.counts + counts_of(schema, graph, data, labels, given.weights, settings.n_jobs, client)
     training = replace(
@@ -282,7 +284,15 @@ def training_columns(
             named.update(setting)
     named |= settings.observation.named_columns(sample.data)
     return TrainingColumns.of(
-        sample.data, labels, settings.bins, settings.angles, named, sample.seed, client, sample.weights
+        sample.data,
+        labels,
+        settings.bins,
+        settings.angles,
+        named,
+        sample.seed,
+        client,
+        sample.weights,
+        settings.n_jobs,
     )
 
 
@@ -303,7 +313,7 @@ def learn_network(
 ) -> tuple[SequenceNetwork, Counts, TrainingRecord]:
     rules, observation = settings.jump_rules(schema), settings.observation
     if not observation.visits:
-        refuse_contradictions(schema, rules.stated, sample.data)
+        refuse_contradictions(schema, rules.stated, sample.data, client)
         hint_at_visits(schema, sample.data)
     task = learning_problem(settings, sample, schema, labels, client)
     if observation.by_gaps:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -42,6 +43,7 @@ class HiddenTraining:
 
     Attributes:
         known: Label states [sequence, label], or UNKNOWN. None if no label is known.
+        client: A Dask client, whose workers make the passes over all the data, or None.
     """
 
     settings: SequenceSettings
@@ -49,6 +51,7 @@ class HiddenTraining:
     known: np.ndarray | None
     part: HiddenPart
     prior: PooledPrior
+    client: Any
 
     @classmethod
     def of(
@@ -58,14 +61,15 @@ class HiddenTraining:
         schema: Schema,
         known: np.ndarray | None,
         chosen: np.ndarray,
+        client: Any,
     ) -> "HiddenTraining":
         """`chosen` are the positions of the sequences to hold in memory."""
         data, features = given.data, Schema(schema.features)
         rules = settings.jump_rules(features)
-        refuse_contradictions(features, rules.stated, data)
+        refuse_contradictions(features, rules.stated, data, client)
         hint_at_visits(features, data)
         no_labels = np.zeros((len(data), 0), np.intp)
-        source = statistics_source(data, features, no_labels, settings.n_jobs, weights=given.weights)
+        source = statistics_source(data, features, no_labels, settings.n_jobs, client, weights=given.weights)
         pooled = Counts.of(source, features, tuple(Parents() for _ in features.feature_nodes))
         rules.announce(pooled.moves)
         prior = PooledPrior.of(pooled.only(rules.allowed(pooled.moves)), settings.initial_state)
@@ -77,7 +81,7 @@ class HiddenTraining:
             data = data[chosen]
         own_labels, own_weights = weights_at(known, chosen), weights_at(given.weights, chosen)
         part = HiddenPart(data.load(), schema, own_labels, own_weights, settings.n_jobs)
-        return cls(settings, given, known, part, prior)
+        return cls(settings, given, known, part, prior, client)
 
     def constraints(self, schema: Schema) -> Constraints:
         """The user's rules on arcs, which leave no choice if the graph is given."""
@@ -122,16 +126,27 @@ class HiddenTraining:
         if len(self.part.weights) == len(data):
             return self.part.expect(network, initial_state, graph)
 
-        def expect(part: Part) -> LabelExpectation:
-            known, weights = (
-                weights_at(self.known, part.positions),
-                weights_at(self.given.weights, part.positions),
+        parts = [
+            _UnlabelledPart(
+                part, weights_at(self.known, part.positions), weights_at(self.given.weights, part.positions)
             )
-            return HiddenPart(part.load(), network.schema, known, weights).expect(
-                network, initial_state, graph
-            )
+            for part in data.parts()
+        ]
+        expect = partial(_UnlabelledPart.expect, network=network, initial_state=initial_state, graph=graph)
+        return reduce(add, map_parts(expect, parts, self.client, "Counting all sequences"))
 
-        return reduce(add, map_parts(expect, data.parts(), None, "Counting all sequences"))
+
+@dataclass(frozen=True, eq=False)
+class _UnlabelledPart:
+    """All that the last E-step needs of one part, here or on another machine."""
+
+    part: Part
+    known: np.ndarray | None
+    weights: np.ndarray | None
+
+    def expect(self, network: SequenceNetwork, initial_state: bool, graph: Graph) -> LabelExpectation:
+        loaded = HiddenPart(self.part.load(), network.schema, self.known, self.weights)
+        return loaded.expect(network, initial_state, graph)
 
 
 class _ExpectedProblem(LearningProblem):
@@ -154,14 +169,16 @@ class TypesSearch:
     seed: int
 
 
-def fit_types(settings: SequenceSettings, search: TypesSearch, given: TrainingSet) -> FittedTypes:
+def fit_types(
+    settings: SequenceSettings, search: TypesSearch, given: TrainingSet, client: Any = None
+) -> FittedTypes:
     sample = TrainingSample(given.data, search.seed, given.weights)
-    variables = fitting.training_columns(settings, sample, pl.DataFrame(), None)
+    variables = fitting.training_columns(settings, sample, pl.DataFrame(), client)
     label = "cluster"
     while label in given.data.features:
         label += "_"
     schema = types_schema(variables.schema(), label, 2)
-    training = HiddenTraining.of(settings, given, schema, None, sample.positions)
+    training = HiddenTraining.of(settings, given, schema, None, sample.positions, client)
     part, prior, constraints = training.part, training.prior, training.constraints(schema)
     if min(search.sizes) > 1 and not _may_drive(constraints, schema):
         raise DataError(

@@ -83,11 +83,14 @@ class CTBNMixture(ClusterMixin, SequenceModel[FittedTypes]):
     ) -> None:
         self._keep_settings(locals())
 
-    def fit(self, X: Any, y: None = None, *, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: None = None, *, sample_weight: Any = None, groups: Any = None, client: Any = None
+    ) -> Self:
         """Learn from sequences, or from a file or frame that `read_sequences` reads. `y` is ignored.
 
         `sample_weight` says how many times each sequence counts. `groups` marks related sequences, which
-        the calibration of `anomalies` keeps together.
+        the calibration of `anomalies` keeps together. With a Dask `client`, its workers make every pass over
+        all the sequences.
         """
         settings, data = self._checked_settings(), self._checked_sequences(X)
         given = self._training_set(data, pl.DataFrame(), groups, sample_weight)
@@ -99,8 +102,8 @@ class CTBNMixture(ClusterMixin, SequenceModel[FittedTypes]):
             whole_number(self.max_iter, "max_iter", 1),
             self._seed,
         )
-        self._fitted = fit_types(settings, search, given)
-        self.labels_ = self.predict(data)
+        self._fitted = fit_types(settings, search, given, client)
+        self.labels_ = self.predict(data, client=client)
         return self
 
     def fit_predict(self, X: Any, y: None = None, **keywords: Any) -> np.ndarray:
@@ -165,23 +168,23 @@ class CTBNMixture(ClusterMixin, SequenceModel[FittedTypes]):
         """
         return self.fitted_.typical(X, whole_number(n, "n", 1), self.n_jobs)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, client: Any = None) -> np.ndarray:
         """Each sequence's most probable type."""
-        return np.asarray(self.predict_proba(X).argmax(axis=1))
+        return np.asarray(self.predict_proba(X, client=client).argmax(axis=1))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, *, client: Any = None) -> np.ndarray:
         """Probabilities [sequence, type]. They hold for running sequences as for finished ones."""
-        return self.fitted_.memberships(X, self.n_jobs)
+        return self.fitted_.memberships(X, self.n_jobs, client=client)
 
     @table_output
-    def predict_table(self, X: Any) -> pl.DataFrame:
+    def predict_table(self, X: Any, *, client: Any = None) -> pl.DataFrame:
         """The id, the most probable type, its probability, and that of every type."""
-        return self.fitted_.predict_table(X, None, self.n_jobs)
+        return self.fitted_.predict_table(X, None, self.n_jobs, client=client)
 
     @table_output
-    def predict_proba_over_time(self, X: Any) -> pl.DataFrame:
+    def predict_proba_over_time(self, X: Any, *, client: Any = None) -> pl.DataFrame:
         """`predict_table` after each row, from the sequence up to that row; with a column "time"."""
-        return self.fitted_.predict_proba_over_time(X, None, self.n_jobs)
+        return self.fitted_.predict_proba_over_time(X, None, self.n_jobs, client=client)
 
     def explain(self, X: Any, index: int = 0) -> Explanation:
         """Split the log-odds of sequence `index`'s type against the runner-up."""
@@ -189,9 +192,9 @@ class CTBNMixture(ClusterMixin, SequenceModel[FittedTypes]):
             raise DataError("The model has one type, so there is no choice to explain.")
         return self.fitted_.explain(X, index)
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Any, *, client: Any = None) -> np.ndarray:
         """Each sequence's log-likelihood, summed over the types."""
-        return self.fitted_.log_likelihoods(X, n_jobs=self.n_jobs)
+        return self.fitted_.log_likelihoods(X, n_jobs=self.n_jobs, client=client)
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean log-likelihood of a sequence."""

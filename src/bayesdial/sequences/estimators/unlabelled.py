@@ -55,7 +55,7 @@ def fit_partly_labelled(
     with warnings_held():
         # Its warnings would be about a few of the sequences.
         alone, alone_counts, _ = fitting.learn_network(settings, labelled, schema, known[rows], client)
-    training = HiddenTraining.of(settings, given, schema, known, chosen)
+    training = HiddenTraining.of(settings, given, schema, known, chosen, client)
     if not _takes_expected_counts(settings.learner):
         settings = replace(settings, structure=dag.to_names(alone.graph, schema.names))
     constraints = training.constraints(schema)

@@ -74,36 +74,38 @@ class FittedClassifier(FittedCTBN):
         )
 
     def predict(
-        self, X: Any, known: Any = None, n_jobs: int | None = 1, *, finished: bool = True
+        self, X: Any, known: Any = None, n_jobs: int | None = 1, *, finished: bool = True, client: Any = None
     ) -> np.ndarray:
         """The most probable values [sequence, label]."""
-        return frames.label_array(self.schema, self._best_states(self.prepare(X), known, finished, n_jobs))
+        return frames.label_array(
+            self.schema, self._best_states(self.prepare(X), known, finished, n_jobs, client)
+        )
 
     def predict_proba(
-        self, X: Any, known: Any = None, n_jobs: int | None = 1, *, finished: bool = True
+        self, X: Any, known: Any = None, n_jobs: int | None = 1, *, finished: bool = True, client: Any = None
     ) -> list[np.ndarray]:
         """For each label, probabilities [sequence, class]."""
         return self._ask(
-            self.prepare(X), known, lambda posterior, _: label_marginals(posterior), finished, n_jobs
+            self.prepare(X), known, lambda posterior, _: label_marginals(posterior), finished, n_jobs, client
         )
 
     def predict_table(
-        self, X: Any, known: Any = None, n_jobs: int | None = 1, *, finished: bool = True
+        self, X: Any, known: Any = None, n_jobs: int | None = 1, *, finished: bool = True, client: Any = None
     ) -> pl.DataFrame:
         data = self.prepare(X)
         best, probability, *marginals = self._ask(
-            data, known, lambda posterior, _: best_and_marginals(posterior), finished, n_jobs
+            data, known, lambda posterior, _: best_and_marginals(posterior), finished, n_jobs, client
         )
         return frames.predictions_frame(self.schema, [data.id_column], best, probability, marginals)
 
     def predict_proba_over_time(
-        self, X: Any, known: Any = None, n_jobs: int | None = 1, *, finished: bool = True
+        self, X: Any, known: Any = None, n_jobs: int | None = 1, *, finished: bool = True, client: Any = None
     ) -> pl.DataFrame:
         data = self.prepare(X)
         self._check(finished, every_row=True)
-        self._warn_if_unlike_training(data, finished)
+        self._warn_if_unlike_training(data, finished, client)
         times, best, probability, *marginals = by_parts.beliefs_by_row(
-            self.predictor, data, self._known_states(known, data), finished, n_jobs
+            self.predictor, data, self._known_states(known, data), finished, n_jobs, client
         )
         sequence_of_row = np.repeat(np.arange(len(data)), data.lengths)
         keys = [data.id_column.gather(sequence_of_row), pl.Series("time", times)]
@@ -190,23 +192,31 @@ class FittedClassifier(FittedCTBN):
         )
         return label_forms.partly_known(self.schema, frame)
 
-    def _best_states(self, data: SequenceData, known: Any, finished: bool, n_jobs: int | None) -> np.ndarray:
-        (best,) = self._ask(data, known, lambda posterior, _: [posterior.best()], finished, n_jobs)
+    def _best_states(
+        self, data: SequenceData, known: Any, finished: bool, n_jobs: int | None, client: Any = None
+    ) -> np.ndarray:
+        (best,) = self._ask(data, known, lambda posterior, _: [posterior.best()], finished, n_jobs, client)
         return best
 
     def _ask(
-        self, data: SequenceData, known: Any, question: by_parts.Question, finished: bool, n_jobs: int | None
+        self,
+        data: SequenceData,
+        known: Any,
+        question: by_parts.Question,
+        finished: bool,
+        n_jobs: int | None,
+        client: Any = None,
     ) -> list[np.ndarray]:
         self._check(finished)
-        self._warn_if_unlike_training(data, finished)
+        self._warn_if_unlike_training(data, finished, client)
         return by_parts.answers(
-            self.predictor, data, self._known_states(known, data), question, finished, n_jobs
+            self.predictor, data, self._known_states(known, data), question, finished, n_jobs, client
         )
 
-    def _warn_if_unlike_training(self, data: SequenceData, finished: bool) -> None:
-        self.ranges.warn_if_outside(self.schema, data)
+    def _warn_if_unlike_training(self, data: SequenceData, finished: bool, client: Any = None) -> None:
+        self.ranges.warn_if_outside(self.schema, data, client)
         if self.timing is not None:
-            self.timing.warn_if_unlike(data, finished)
+            self.timing.warn_if_unlike(data, finished, client)
 
     def _check(self, finished: bool, every_row: bool = False) -> None:
         """Refuse a `finished` that is no yes or no, and warn where the answers cannot be trusted."""

@@ -153,11 +153,13 @@ class FittedCTBN:
         """The states [sequence, label] of the user's labels. A plain network has none, and ignores `y`."""
         return np.zeros((len(data), 0), np.intp)
 
-    def log_likelihoods(self, X: Any, y: Any = None, n_jobs: int | None = 1) -> np.ndarray:
+    def log_likelihoods(
+        self, X: Any, y: Any = None, n_jobs: int | None = 1, *, client: Any = None
+    ) -> np.ndarray:
         """Each sequence's log-likelihood: jointly with its labels `y`, or else summed over them."""
         data, y = self.labelled(X, y)
         labels = None if y is None else self.label_states(y, data)
-        return by_parts.log_likelihoods(self.network, self.initial_state, data, labels, n_jobs)
+        return by_parts.log_likelihoods(self.network, self.initial_state, data, labels, n_jobs, client)
 
     def anomalies(self, X: Any, reasons: bool = False, n_jobs: int | None = 1) -> pl.DataFrame:
         if self.counts is None:

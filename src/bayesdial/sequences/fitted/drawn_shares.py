@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from bayesdial.errors import warn
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.evidence.shares import evidence_shares, factor_support, term_support
 from bayesdial.sequences.evidence.terms import TermEvidence
 from bayesdial.sequences.fitted.ctbn import FittedCTBN
+from bayesdial.sequences.inference import evidence_size
 from bayesdial.sequences.inference.posterior import Predictor
 
 _SEQUENCES, _MOST_JUMPS = 400, 400_000
@@ -18,9 +20,12 @@ def drawn_shares(fitted: FittedCTBN, predictor: Predictor) -> np.ndarray:
         by_feature = zip(fitted.counts.moves, fitted.counts.firsts, strict=False)
         jumps = _SEQUENCES * sum(moves.jumps.sum() / firsts.sum() for moves, firsts in by_feature)
         duration *= _MOST_JUMPS / max(_MOST_JUMPS, jumps)
+    count = min(_SEQUENCES, 4 * evidence_size.cases_at_once(network, predictor.initial_state))
+    if count < _SEQUENCES:
+        warn(f"Features have so many labels as parents that their shares rest on only {count} sequences.")
     # Sequences that take no time have only their first states, as one that is very short has.
-    sequences, labels = fitted.sample(_SEQUENCES, duration or 1e-300, np.random.default_rng(0))
-    truth, weights = schema.encode_labels(labels), np.ones(_SEQUENCES)
+    sequences, labels = fitted.sample(count, duration or 1e-300, np.random.default_rng(0))
+    truth, weights = schema.encode_labels(labels), np.ones(count)
     cases = Cases(schema.encode(sequences), schema.sizes, frame=sequences.frame)
     pieces = predictor.stages[0]
     factors = {piece.term: piece.factors(cases)[0] for piece in pieces if isinstance(piece, TermEvidence)}

@@ -94,9 +94,11 @@ class FittedTypes(FittedClassifier):
             found.append("EM stopped before it had converged. Raise max_iter.")
         return found
 
-    def memberships(self, X: Any, n_jobs: int | None = 1, *, finished: bool = True) -> np.ndarray:
+    def memberships(
+        self, X: Any, n_jobs: int | None = 1, *, finished: bool = True, client: Any = None
+    ) -> np.ndarray:
         """Probabilities [sequence, type]."""
-        return self.predict_proba(X, None, n_jobs, finished=finished)[0]
+        return self.predict_proba(X, None, n_jobs, finished=finished, client=client)[0]
 
     def contrasts(self) -> pl.DataFrame:
         assert self.counts is not None

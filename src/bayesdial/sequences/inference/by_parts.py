@@ -1,6 +1,9 @@
 """Apply a fitted network to sequences one part at a time, so that memory stays bounded."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from itertools import pairwise
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,7 @@ from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.counting.contradictions import contradictions, report_contradictions
 from bayesdial.sequences.data.container import Part, SequenceData
-from bayesdial.sequences.inference import unseen
+from bayesdial.sequences.inference import evidence_size, unseen
 from bayesdial.sequences.inference.posterior import Predictor, best_and_marginals
 from bayesdial.sequences.model.network import SequenceNetwork
 from bayesdial.sequences.states.schema import Schema
@@ -31,44 +34,54 @@ def answers(
     ask: Question,
     finished: bool,
     n_jobs: int | None,
+    client: Any = None,
 ) -> list[np.ndarray]:
     """Put a question to each sequence's posterior. `known` holds label states [sequence, label]."""
-    schema = predictor.network.schema
+    network, threads = predictor.network, _threads(n_jobs, client)
 
     def work(whole: Cases, positions: np.ndarray) -> Sequence[np.ndarray]:
         given = None if known is None else known[positions]
-        return ask(predictor.posterior(whole.up_to(None, finished), given, n_jobs), positions)
+        return ask(predictor.posterior(whole.up_to(None, finished), given, threads), positions)
 
+    work_in_turns = _in_turns(work, network, predictor.initial_state, len(data))
     arrays, new = _over_all_parts(
-        schema, data, predictor.features, work, n_jobs, predictor.network.possible_changes
+        network.schema, data, predictor.features, work_in_turns, threads, network.possible_changes, client
     )
     unseen.report(new, unseen.NO_EVIDENCE)
     return arrays
 
 
 def beliefs_by_row(
-    predictor: Predictor, data: SequenceData, known: np.ndarray | None, finished: bool, n_jobs: int | None
+    predictor: Predictor,
+    data: SequenceData,
+    known: np.ndarray | None,
+    finished: bool,
+    n_jobs: int | None,
+    client: Any = None,
 ) -> list[np.ndarray]:
     """Each row's time, then `best_and_marginals` of its sequence up to that row."""
-    schema = predictor.network.schema
+    network, threads = predictor.network, _threads(n_jobs, client)
+    evidence_size.check_in_turns(network, predictor.initial_state, int(data.lengths.sum()))
+    at_once = evidence_size.cases_at_once(network, predictor.initial_state)
 
     def work(whole: Cases, positions: np.ndarray) -> list[np.ndarray]:
-        encoded = whole.data
-
         def beliefs(bounds: tuple[int, int]) -> list[np.ndarray]:
-            run = encoded.between(*bounds)
-            owners = np.repeat(positions[slice(*bounds)], np.diff(run.offsets))
-            frame = (
-                None if whole.frame is None else whole.frame.slice(encoded.offsets[bounds[0]], len(run.times))
+            run = _between(whole, *bounds)
+            owners = np.repeat(positions[slice(*bounds)], np.diff(run.data.offsets))
+            return _joined(
+                best_and_marginals(
+                    predictor.posterior(
+                        run.up_to(rows, finished), None if known is None else known[owners[rows]]
+                    )
+                )
+                for rows in np.split(np.arange(len(owners)), range(at_once, len(owners), at_once))
             )
-            cases = Cases(run, schema.sizes, running=True, finished=finished, frame=frame)
-            return best_and_marginals(predictor.posterior(cases, None if known is None else known[owners]))
 
-        results = map_threads(beliefs, encoded.runs(_RUNNING_ROWS_AT_ONCE), n_jobs)
-        return [encoded.times, *map(np.concatenate, zip(*results, strict=True))]
+        runs = whole.data.runs(min(_RUNNING_ROWS_AT_ONCE, at_once))
+        return [whole.data.times, *_joined(map_threads(beliefs, runs, threads))]
 
     arrays, new = _over_all_parts(
-        schema, data, predictor.features, work, n_jobs, predictor.network.possible_changes, by_row=True
+        network.schema, data, predictor.features, work, threads, network.possible_changes, client, by_row=True
     )
     unseen.report(new, unseen.NO_EVIDENCE)
     return arrays
@@ -80,19 +93,25 @@ def log_likelihoods(
     data: SequenceData,
     labels: np.ndarray | None,
     n_jobs: int | None,
+    client: Any = None,
 ) -> np.ndarray:
     """Each sequence's log-likelihood, jointly with `labels` [sequence, label] or else summed over them."""
-    schema, terms = network.schema, network.terms(initial_state, whole=True)
+    schema, terms, threads = (
+        network.schema,
+        network.terms(initial_state, whole=True),
+        _threads(n_jobs, client),
+    )
 
     def work(whole: Cases, positions: np.ndarray) -> list[np.ndarray]:
         encoded = whole.data
-        factors = map_threads(lambda term: network.factor(term, whole), terms, n_jobs)
+        factors = map_threads(lambda term: network.factor(term, whole), terms, threads)
         joint = Product(factors, schema.label_sizes, len(encoded))
         seen = joint.log_total() if labels is None else joint.log_weight(labels[positions])
         return [seen + unseen.penalty(network, encoded)]
 
+    work_in_turns = _in_turns(work, network, initial_state, len(data))
     (values,), new = _over_all_parts(
-        schema, data, schema.feature_nodes, work, n_jobs, network.possible_changes
+        schema, data, schema.feature_nodes, work_in_turns, threads, network.possible_changes, client
     )
     unseen.report(new, "Each visit counts as the feature's rarest jump")
     return values
@@ -103,6 +122,34 @@ def unseen_states(schema: Schema, data: SequenceData, n_jobs: int | None) -> dic
     return _over_all_parts(schema, data, schema.feature_nodes, lambda whole, positions: [], n_jobs)[1]
 
 
+def _threads(n_jobs: int | None, client: Any) -> int | None:
+    """A Dask worker's threads have a part each."""
+    return n_jobs if client is None else 1
+
+
+def _in_turns(work: Work, network: SequenceNetwork, initial_state: bool, n_sequences: int) -> Work:
+    """The same work, on only as many sequences at a time as leave room for their evidence."""
+    evidence_size.check_in_turns(network, initial_state, n_sequences)
+    at_once = evidence_size.cases_at_once(network, initial_state)
+
+    def in_turns(whole: Cases, positions: np.ndarray) -> Sequence[np.ndarray]:
+        runs = pairwise([*range(0, len(positions), at_once), len(positions)])
+        return _joined(work(_between(whole, start, stop), positions[start:stop]) for start, stop in runs)
+
+    return in_turns
+
+
+def _between(whole: Cases, start: int, stop: int) -> Cases:
+    """A run of whole sequences, without copying rows."""
+    run = whole.data.between(start, stop)
+    frame = None if whole.frame is None else whole.frame.slice(whole.data.offsets[start], len(run.times))
+    return Cases(run, whole.sizes, frame=frame)
+
+
+def _joined(results: Iterable[Sequence[np.ndarray]]) -> list[np.ndarray]:
+    return [np.concatenate(arrays) for arrays in zip(*results, strict=True)]
+
+
 def _over_all_parts(
     schema: Schema,
     data: SequenceData,
@@ -110,6 +157,7 @@ def _over_all_parts(
     work: Work,
     n_jobs: int | None,
     possible: Sequence[np.ndarray] = (),
+    client: Any = None,
     by_row: bool = False,
 ) -> tuple[list[np.ndarray], dict[str, list[Any]]]:
     """The work's arrays over all parts, in the order of the sequences; and the unseen states that it met.
@@ -117,21 +165,21 @@ def _over_all_parts(
     Warns of a change that is not among a feature's `possible` ones [from, to].
     """
     nodes, parts = sorted(features), data.parts()
-    new: dict[str, list[Any]] = {}
-    ruled_out: list[str] = []
 
-    def on_part(part: Part) -> Sequence[np.ndarray]:
+    def on_part(part: Part) -> tuple[Sequence[np.ndarray], dict[str, list[Any]], list[str]]:
         sequences = part.load()
         encoded = schema.encode(sequences, features=nodes, n_jobs=n_jobs)
-        new.update(unseen.states_in(schema, sequences, encoded))
-        ruled_out.extend(contradictions(schema, possible, sequences, encoded))
-        return work(Cases(encoded, schema.sizes, frame=sequences.frame), part.positions)
+        return (
+            work(Cases(encoded, schema.sizes, frame=sequences.frame), part.positions),
+            unseen.states_in(schema, sequences, encoded),
+            contradictions(schema, possible, sequences, encoded),
+        )
 
-    results = list(map_parts(on_part, parts, None, "Applying the model"))
-    report_contradictions(ruled_out)
+    results, new, ruled_out = zip(*map_parts(on_part, parts, client, "Applying the model"), strict=True)
+    report_contradictions([change for changes in ruled_out for change in changes])
     # Parts on disk may hold their sequences in any order.
     positions = np.concatenate([part.positions for part in parts])
     if by_row:
         positions = np.repeat(positions, data.lengths[positions])
     order = np.argsort(positions, kind="stable")
-    return [np.concatenate(arrays)[order] for arrays in zip(*results, strict=True)], new
+    return [array[order] for array in _joined(results)], reduce(or_, new)

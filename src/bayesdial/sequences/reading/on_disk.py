@@ -143,7 +143,9 @@ def scan_long_table(
     first, batches = plan
     needs_unit = first.time_unit is not None and keywords.get("time_unit") is None
     scratch = ScratchFile() if client is None else None
-    found = list(map_parts(partial(_index, needs_unit, scratch), batches, client, "Indexing parts"))
+    # One batch is checked and copied while polars reads the next.
+    threads = min(2, pl.thread_pool_size())
+    found = list(map_parts(partial(_index, needs_unit, scratch), batches, client, "Indexing parts", threads))
     batches = [replace(batch, copy=index.copy) for batch, index in zip(batches, found, strict=True)]
     for index in found:
         for topic, message in index.doubts.items():

@@ -44,10 +44,12 @@ class FeatureSurvey:
     n_sampled: int = 0
 
 
-def survey(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None = None) -> FeatureSurvey:
+def survey(
+    data: SequenceData, seed: int, client: Any, weights: np.ndarray | None = None, n_jobs: int | None = 1
+) -> FeatureSurvey:
     """Look at every feature. A row has the weight [sequence] of its sequence."""
     if not isinstance(data, Sequences) and data.lengths.sum() * len(data.features) > SAMPLED_CELLS:
-        return _survey_parts(data, seed, client, weights)
+        return _survey_parts(data, seed, client, weights, n_jobs)
     data = data.load()
     row_weights = {} if weights is None else dict.fromkeys(data.features, np.repeat(weights, data.lengths))
     return FeatureSurvey(
@@ -55,9 +57,11 @@ def survey(data: SequenceData, seed: int, client: Any, weights: np.ndarray | Non
     )
 
 
-def _survey_parts(data: SequenceData, seed: int, client: Any, weights: np.ndarray | None) -> FeatureSurvey:
+def _survey_parts(
+    data: SequenceData, seed: int, client: Any, weights: np.ndarray | None, n_jobs: int | None
+) -> FeatureSurvey:
     share = SAMPLED_CELLS / (data.lengths.sum() * len(data.features))
-    by_part = map_parts(partial(_look, share, seed), data.parts(), client, "Surveying parts")
+    by_part = map_parts(partial(_look, share, seed), data.parts(), client, "Surveying parts", n_jobs)
     found = reduce(_PartSurvey.__add__, by_part)
     sample = pl.concat(found.samples, how="vertical_relaxed")
     row_weights = weights_at(weights, np.concatenate(found.owners))
@@ -102,8 +106,9 @@ def _look(share: float, seed: int, part: Part) -> _PartSurvey:
     sequences = part.load()
     chosen = np.random.default_rng([seed, part.positions[0]]).random(sequences.frame.height) < share
     distinct = {column.name: _some_distinct(column) for column in sequences.frame}
-    owners = np.repeat(part.positions, sequences.lengths)[chosen]
-    return _PartSurvey([sequences.frame.filter(chosen)], [owners], distinct, unusable_features(sequences))
+    rows = np.flatnonzero(chosen)
+    owners = part.positions[np.searchsorted(sequences.offsets, rows, "right") - 1]
+    return _PartSurvey([sequences.frame[rows]], [owners], distinct, unusable_features(sequences))
 
 
 def _some_distinct(column: pl.Series) -> pl.Series:

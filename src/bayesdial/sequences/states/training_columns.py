@@ -60,6 +60,7 @@ class TrainingColumns:
         seed: int,
         client: Any = None,
         weights: np.ndarray | None = None,
+        n_jobs: int | None = 1,
     ) -> Self:
         """Survey the training data. A feature that a setting mentions is kept even if it looks unusable.
 
@@ -72,7 +73,7 @@ class TrainingColumns:
             raise DataError(f'bins is {bins!r}. Give "auto", a number of bins, or a number for each column.')
         periods = {name: period_of(unit, name) for name, unit in _by_feature(angles, data, "angles").items()}
         fixed = _by_feature(bins, data, "bins") if isinstance(bins, Mapping) else {}
-        found = survey(data, seed, client, weights)
+        found = survey(data, seed, client, weights, n_jobs)
         columns = _usable_columns(found, named={*periods, *fixed, *mentioned})
 
         tunable, whole_numbers = [], {}
