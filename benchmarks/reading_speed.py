@@ -12,7 +12,6 @@ import bayesdial as bd
 from bayesdial.sequences.reading.usable import unusable_features
 
 SEQUENCES, FEATURES = 4000, 30
-SMALL_FILES = 200
 LABELS = [f"C{i}" for i in range(1, 6)]
 
 
@@ -41,19 +40,12 @@ def main() -> None:
         alone, _ = timed(lambda: pl.read_csv(path).height)
         ours, _ = timed(lambda: len(bd.read_sequences(path, labels=LABELS)[0]))
         again, labels = bd.read_sequences(path, labels=LABELS)
-        runs = Path(folder) / "runs"
-        runs.mkdir()
-        for number, run in enumerate(frame.partition_by("id", include_key=False)[:SMALL_FILES]):
-            run.head(150).write_csv(runs / f"run{number}.csv")
-        small_alone, _ = timed(lambda: sum(pl.read_csv(file).height for file in runs.iterdir()))
-        small_ours, _ = timed(lambda: len(bd.read_sequences(runs, labels=LABELS)[0]))
     if not (again.frame.equals(X.frame) and np.array_equal(again.times, X.times) and labels.equals(y)):
         raise SystemExit("The CSV file and the frame gave different sequences.")
     print(f"{frame.height:,} rows, {frame.width} columns, {megabytes:.0f} MB as CSV")
     print(f"{'CSV, polars alone':<34}{alone:8.2f} s")
     print(f"{'CSV, read_sequences':<34}{ours:8.2f} s")
     print(f"{'  ratio':<34}{ours / alone:8.2f}     target: at most 2")
-    print(f"{f'{SMALL_FILES} small files, ratio to polars':<34}{small_ours / small_alone:8.2f}")
     print(f"{'Frame in memory, read_sequences':<34}{in_memory * 1000:8.1f} ms  target: under 50")
     print(f"{'Finding unusable features':<34}{screening * 1000:8.1f} ms  target: a few")
 

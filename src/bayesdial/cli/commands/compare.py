@@ -6,7 +6,7 @@ import typer
 
 from bayesdial.cli.flags import options
 from bayesdial.cli.flags.reading import file_flags
-from bayesdial.cli.io.model_input import open_model
+from bayesdial.cli.io.model_input import open_fitted
 from bayesdial.cli.io.outputs import check_outputs
 from bayesdial.cli.io.terminal import note
 
@@ -22,13 +22,17 @@ def command(
     output: options.OutputTable = None,
 ) -> None:
     """Test whether the clusters' shares differ between groups, such as seasons or treatments."""
+    from bayesdial.directional.data.groups import related_rows, values_for_rows
     from bayesdial.directional.data.remembered import new_table
-    from bayesdial.directional.estimators.mixture import DirectionalMixture
+    from bayesdial.directional.results.comparison import compare_shares
+    from bayesdial.em.settings import from_plain
     from bayesdial.tables.write import write_table
 
     check_outputs([model, data], output)
-    mixture = open_model(model, [DirectionalMixture])
-    table = new_table(mixture.fitted_.encoding, data, **opening)
-    write_table(mixture.compare(table, by, groups=groups, level=level), output)
-    if groups is None and mixture.groups is None:
+    _, mixture, settings = open_fitted(model, ["DirectionalMixture"])
+    table = new_table(mixture.encoding, data, **opening)
+    groups = from_plain(settings).get("groups") if groups is None else groups
+    units, values = related_rows(table, groups), values_for_rows(table, by, "by")
+    write_table(compare_shares(mixture.predict_proba(table), values, units, level), output)
+    if groups is None:
         note("Rows are taken as independent. If some are related, as a dendrite's spines are, add --groups.")

@@ -28,14 +28,15 @@ def command(
         raise DataError("There is nothing to export. Add --graph graph.dot or --parameters parameters.csv.")
     check_outputs([model], parameters, [graph])
 
-    from bayesdial.loading import load
-    from bayesdial.report.any_model.graph import to_dot, write_graph
+    from bayesdial.loading import load, load_fitted
     from bayesdial.tables.write import print_text, write_table
 
-    fitted = load(model)
-    if graph == Path("-"):
-        print_text(to_dot(fitted))
-    elif graph:
-        write_graph(fitted, graph)
+    if graph:
+        from bayesdial.report.any_model.graph import to_dot, write_graph
+
+        if graph == Path("-"):
+            print_text(to_dot(load(model)))
+        else:
+            write_graph(load(model), graph)
     if parameters:
-        write_table(fitted.parameters(), parameters)
+        write_table(load_fitted(model).fitted.parameters(), parameters)

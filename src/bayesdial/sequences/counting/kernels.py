@@ -157,7 +157,7 @@ def _count_families(
             stride //= sizes[node]
             if node >= ends:  # a label never changes
                 continue
-            entries = starts[node], starts[node + 1]
+            entries = int(starts[node]), int(starts[node + 1])
             cells = 2 * len(sums) * sizes[node]
             if cells < entries[1] - entries[0] and cells < _CACHED_CELLS:
                 has_jumps = in_one_pass and node == own

@@ -21,6 +21,7 @@ from bayesdial.sequences.reading.layouts.wide import group_rows, read_wide
 from bayesdial.sequences.reading.options import ReadOptions
 from bayesdial.sequences.reading.roles import Roles
 from bayesdial.tables.columns.cells import exact_integers
+from bayesdial.tables.columns.stacked import distinct_values
 from bayesdial.tables.origin import Origin, RowsById
 from bayesdial.tables.sources import bare_name
 from bayesdial.tables.suspected_codes import question_codes, refuse_open_ends
@@ -277,14 +278,14 @@ class Assembly:
     def _table_of(self, name: str, features: pl.DataFrame) -> Table:
         """The table that a feature or a label came from."""
         labels = self._given_labels
-        return labels if labels and name not in features and labels.find_column(name) else self._table
+        return labels if labels and labels.find_column(name) and name not in features else self._table
 
     def _question_codes(self, column: pl.Series, features: pl.DataFrame) -> bool:
         """Look for undeclared codes in the table's own column if there is one, so as to name their row."""
         table = self._table_of(column.name, features)
         if column.name == self._groups.ids.name:
             return False
-        if column.name in table.frame and (self._variables is None or table is not self._table):
+        if table.has_column(column.name) and (self._variables is None or table is not self._table):
             return question_codes(table.frame.get_column(column.name), table.place)
         return question_codes(column, lambda _: table.source)
 
@@ -294,7 +295,7 @@ class Assembly:
             if name in table.doubts and name not in coded:
                 warn(table.doubts[name])
         for column in (*frame, *labels):
-            if column.dtype == pl.String:
-                values = column.head(_SAMPLE).drop_nulls().unique(maintain_order=True).head(200)
+            if isinstance(column.dtype, pl.String):
+                values = distinct_values(column.head(_SAMPLE))[:200]
                 source = self._table_of(column.name, frame).source
-                warn_of_lookalikes(values.to_list(), f"In {source}, the values of {column.name!r}")
+                warn_of_lookalikes(values, f"In {source}, the values of {column.name!r}")

@@ -10,7 +10,7 @@ Two arrays of a fixed size are all that is kept of a signal, and a further row c
 
 import numpy as np
 
-from bayesdial.runtime.compiled import kernel
+from bayesdial.runtime.compiled import inner_kernel, kernel
 
 # The time of the first row; the position on the grid and the value of the last reading; the points filled;
 # the value at the first point.
@@ -27,23 +27,32 @@ _NUDGE = 1e-9
 Spacing = tuple[float, float, int]
 
 
-@kernel
 def on_grid(times: np.ndarray, values: np.ndarray, spacing: Spacing) -> np.ndarray:
     """A whole signal [point], from its rows. The points after the last reading hold its value."""
     track = np.full(HEADER + spacing[2], np.nan)
-    for row in range(len(times)):
-        _add_reading(track, times[row], values[row], spacing)
-    track[HEADER + _filled(track) :] = track[_VALUE]
+    _fill_track(track, times, values, spacing)
     return track[HEADER:]
 
 
 @kernel
+def _fill_track(track: np.ndarray, times: np.ndarray, values: np.ndarray, spacing: Spacing) -> None:
+    for row in range(len(times)):
+        _add_reading(track, times[row], values[row], spacing)
+    for cell in range(HEADER + _filled(track), len(track)):
+        track[cell] = track[_VALUE]
+
+
 def views_of(signal: np.ndarray, count: int, period: float) -> np.ndarray:
     """The first `count` views [view, point] of a signal [point]."""
     track, views = np.concatenate((np.zeros(HEADER), signal)), np.empty((len(signal), count))
-    for point in range(len(signal)):
-        _take_views(track, point, period, views[point])
+    _take_all_views(track, period, views)
     return views.T
+
+
+@kernel
+def _take_all_views(track: np.ndarray, period: float, views: np.ndarray) -> None:
+    for point in range(len(views)):
+        _take_views(track, point, period, views[point])
 
 
 @kernel
@@ -126,7 +135,7 @@ def window_shares(
     return shares
 
 
-@kernel
+@inner_kernel
 def _locate(
     wanted: np.ndarray, seen: int, points: int, states: int, places: np.ndarray, scales: np.ndarray
 ) -> None:
@@ -140,19 +149,19 @@ def _locate(
         scales[column] = 1 / (high - low) if low < high else np.nan
 
 
-@kernel
+@inner_kernel
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     """A plain loop compiles and runs far quicker than `target[:] = source`."""
     for cell in range(len(source)):
         target[cell] = source[cell]
 
 
-@kernel
+@inner_kernel
 def _filled(track: np.ndarray) -> int:
     return int(min(track[_FILLED], len(track) - HEADER)) if track[_FILLED] > 0 else 0
 
 
-@kernel
+@inner_kernel
 def _add_reading(track: np.ndarray, time: float, value: float, spacing: Spacing) -> None:
     """Fill the points up to a reading.
 
@@ -177,7 +186,7 @@ def _add_reading(track: np.ndarray, time: float, value: float, spacing: Spacing)
     track[_POSITION], track[_VALUE], track[_FILLED] = position, value, filled
 
 
-@kernel
+@inner_kernel
 def _count(
     track: np.ndarray,
     above: np.ndarray,
@@ -201,7 +210,7 @@ def _count(
                     above[border, state] = above[EIGHTHS, state]
 
 
-@kernel
+@inner_kernel
 def _take_views(track: np.ndarray, point: int, period: float, views: np.ndarray) -> None:
     """Write the next point's views [view]: the level, then rise and bend over 1, 2, 4 and more steps."""
     cell = HEADER + point

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -92,7 +93,7 @@ def type_columns(
     comma = (True in marks) if settled else decimal_comma
     # Between commas, a quoted 1,2 may be a list of answers, which says nothing about points elsewhere.
     points_group = settled and comma and decimal_comma
-    typed = [column.typed(comma, points_group) for column in columns]
+    typed = _typed(columns, comma, points_group)
     doubts = {}
     for column in columns:
         doubt = column.doubt(place, comma, settled, points_group)
@@ -102,7 +103,7 @@ def type_columns(
 
 
 def _examined(texts: Sequence[pl.Series]) -> list["_TextColumn"]:
-    """Plain words and plain numbers are found in all columns at once. Only the rest are examined singly."""
+    """Find what each column holds: plain words, plain numbers, or something that takes a closer look."""
     are_words = _start_with_words(texts)
     others = [text for text, is_words in zip(texts, are_words, strict=True) if not is_words]
     numbers = (column for stack in stacks(others) for column in _plain_types(stack))
@@ -110,6 +111,12 @@ def _examined(texts: Sequence[pl.Series]) -> list["_TextColumn"]:
         _TextColumn(text, text if is_words else next(numbers))
         for text, is_words in zip(texts, are_words, strict=True)
     ]
+    unclear = [column for column in columns if column.plain is None]
+    looks = (
+        (look, at) for look in map(_CloserLook, stacks([c.text for c in unclear])) for at in look.positions
+    )
+    for column, (look, at) in zip(unclear, looks, strict=True):
+        column.examine(look, at)
     # A point is surely a decimal mark if some number makes no sense otherwise. The first rows mostly tell.
     unsure = [column for column in columns if column.is_plain_float]
     for rows in (_HEAD, None):
@@ -119,6 +126,21 @@ def _examined(texts: Sequence[pl.Series]) -> list["_TextColumn"]:
             column.decimal_comma = False
         unsure = [column for column in unsure if column.decimal_comma is None]
     return columns
+
+
+def _typed(columns: Sequence["_TextColumn"], comma: bool, points_group: bool) -> list[pl.Series]:
+    """Parse the numbers that had to wait for the file's decimal mark."""
+    typed = {column: column.text if column.plain is None else column.plain for column in columns}
+    for mark in (False, True):
+        waiting = [column for column in columns if column.mark_to_parse(comma, points_group) is mark]
+        parsed = (
+            numbers
+            for stack in stacks([column.bare_cells(None) for column in waiting])
+            for numbers in _plain_types(ColumnStack(stack.columns_of(plain_numbers(stack.cells, mark))))
+        )
+        for column, numbers in zip(waiting, parsed, strict=True):
+            typed[column] = numbers if numbers is not None and numbers.dtype.is_numeric() else column.text
+    return list(typed.values())
 
 
 def _start_with_words(texts: Sequence[pl.Series]) -> list[bool]:
@@ -131,10 +153,42 @@ def _start_with_words(texts: Sequence[pl.Series]) -> list[bool]:
     return found
 
 
+class _CloserLook:
+    """Counts [column] of the marks, booleans and numbers in a stack. The dearer ones wait to be asked for."""
+
+    def __init__(self, stack: ColumnStack) -> None:
+        self.stack, self.positions = stack, range(len(stack.columns))
+        lower = stack.cells.str.to_lowercase()
+        marked = lower.is_in(MISSING_MARKS).fill_null(False)
+        self.values = stack.cells.set(marked, None)
+        self.booleans = lower.set(marked, None) == "true"
+        self.n_values = stack.count(self.values.is_not_null())
+        self.n_other_marks = stack.count(marked & ~lower.is_in(NOT_AVAILABLE))
+        self.n_nones = stack.count(lower == "none")
+        self.n_booleans = stack.count(lower.is_in(["true", "false"]))
+
+    @cached_property
+    def bare(self) -> pl.Series:
+        return bare_numbers(self.values)
+
+    @cached_property
+    def n_numbers(self) -> dict[bool, np.ndarray]:
+        """Without and with a decimal comma."""
+        return {comma: self.stack.count(is_number(self.bare, comma)) for comma in (False, True)}
+
+    @cached_property
+    def n_punctuated(self) -> np.ndarray:
+        return self.stack.count(self.bare.str.contains("[.,]"))
+
+    def has_few_values(self, at: int) -> bool:
+        return self.stack.column_of(self.values, at).n_unique() <= _FEW_VALUES
+
+
 class _TextColumn:
     """What one column's cells show about its type.
 
     Attributes:
+        plain: The typed column, unless that depends on the file's decimal mark.
         decimal_comma: Whether its numbers have a decimal comma; None if they do not show it.
         either_mark: Its numbers hold a point or comma that could be a decimal mark or group thousands.
     """
@@ -147,12 +201,9 @@ class _TextColumn:
         self._bare: pl.Series | None = None
         # The row of the first word in a column that otherwise holds measurements.
         self._stray: int | None = None
-        # The typed column, unless that depends on the file's decimal mark.
-        self._plain = plain
+        self.plain = plain
         self.is_plain_float = plain is not None and plain is not text and plain.dtype.is_float()
-        if plain is None:
-            self._examine()
-        elif self.is_plain_float:
+        if plain is not None and self.is_plain_float:
             has_nan = plain.null_count() > text.null_count()
             self._bare = text.set(plain.is_null(), None) if has_nan else text
 
@@ -161,43 +212,37 @@ class _TextColumn:
         assert self._bare is not None
         return self._bare if rows is None or len(self._bare) <= rows else self._bare.head(rows)
 
-    def _examine(self) -> None:
-        lower = self.text.str.to_lowercase()
-        marked = lower.is_in(MISSING_MARKS).fill_null(False)
-        values = self.text.set(marked, None)
-        if not values.count():
-            self._plain = values.cast(pl.Int64) if lower.is_in(NOT_AVAILABLE).all() else self.text
+    def examine(self, look: _CloserLook, at: int) -> None:
+        """Settle a column that is not plain, given its position in a stack."""
+        n_values, own = look.n_values[at], look.stack.column_of
+        if not n_values:
+            self.plain = self.text if look.n_other_marks[at] else own(look.values, at).cast(pl.Int64)
             return
         # Beside a few codes, "None" is one more of them.
-        none_is_state = (lower == "none").any() and values.n_unique() <= _FEW_VALUES
-        lower = lower.set(marked, None)
-        if lower.is_in(["true", "false"]).all():
-            self._plain = self.text if none_is_state else lower == "true"
+        none_is_state = look.n_nones[at] > 0 and look.has_few_values(at)
+        if look.n_booleans[at] == n_values:
+            self.plain = self.text if none_is_state else own(look.booleans, at)
             return
-        bare = bare_numbers(values)
-        with_point, with_comma = is_number(bare, False), is_number(bare, True)
-        fits = {comma for comma, found in ((False, with_point), (True, with_comma)) if found.all()}
-        has_marks = bare.str.contains("[.,]").any()
+        n_numbers = {comma: counts[at] for comma, counts in look.n_numbers.items()}
+        fits = {comma for comma, count in n_numbers.items() if count == n_values}
+        has_marks = bool(look.n_punctuated[at])
         if fits and (has_marks or not none_is_state):
-            self._bare = bare
+            self._bare = own(look.bare, at)
             self.decimal_comma = fits.pop() if len(fits) == 1 else None
             self.either_mark = self.decimal_comma is None and has_marks
             return
-        self._plain = self.text
-        best = max(with_point, with_comma, key=lambda found: found.sum())
-        is_measure = has_marks or values.n_unique() > _FEW_VALUES
-        if not fits and is_measure and best.sum() >= 0.6 * values.count():
-            self._stray = (~best).arg_true()[0]
+        self.plain = self.text
+        best = max(n_numbers, key=n_numbers.__getitem__)
+        if not fits and n_numbers[best] >= 0.6 * n_values and (has_marks or not look.has_few_values(at)):
+            self._stray = (~is_number(own(look.bare, at), best)).arg_true()[0]
 
-    def typed(self, comma: bool, points_group: bool) -> pl.Series:
+    def mark_to_parse(self, comma: bool, points_group: bool) -> bool | None:
+        """Whether its numbers are yet to be parsed with a decimal comma or without. None if it is typed."""
         # 1.234 is over a thousand only where other columns show that the comma is the decimal mark.
         regroup = points_group and self._bare is not None and self.decimal_comma is None
-        if self._plain is not None and not regroup:
-            return self._plain
-        assert self._bare is not None
-        plain = plain_numbers(self._bare, comma if self.decimal_comma is None else self.decimal_comma)
-        numbers = plain_type(plain)
-        return numbers if numbers is not None and numbers.dtype != pl.String else self.text
+        if self.plain is not None and not regroup:
+            return None
+        return comma if self.decimal_comma is None else self.decimal_comma
 
     def _points_may_group(self) -> bool:
         """Do whole numbers stand beside ones with exactly three decimals, as 950 beside 1.200?"""
@@ -216,14 +261,16 @@ class _TextColumn:
                 f"{place(self._stray)}: {shown(self.text[self._stray])} is not a number, so the column "
                 f"{name} is read as text. If it holds numbers, correct that cell or leave it empty."
             )
-        if comma and not points_group and self._plain is not None and self._points_may_group():
+        if comma and not points_group and self.plain is not None and self._points_may_group():
             row = self.text.str.contains(".", literal=True).arg_true()[0]
             return (
                 f"{place(row)}: the point of {shown(self.text[row])} in the column {name} is read as a "
                 "decimal mark, but could separate thousands. If it does, save the numbers without it."
             )
-        commas = self.text.str.contains(",", literal=True).arg_true() if self.either_mark else []
-        if len(commas) and not settled:
+        if not self.either_mark or settled:
+            return None
+        commas = self.text.str.contains(",", literal=True).arg_true()
+        if len(commas):
             chosen, other = "a decimal mark", "a thousands separator"
             chosen, other = (chosen, other) if comma else (other, chosen)
             return (

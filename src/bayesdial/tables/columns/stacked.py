@@ -27,7 +27,7 @@ class ColumnStack:
         if len(self.columns) == 1:
             return np.array([mask.sum()])
         before = np.append(0, np.cumsum(mask.fill_null(False).to_numpy()))
-        return np.diff(before[self._offsets])
+        return np.asarray(np.diff(before[self._offsets]))
 
     def count_nulls(self, values: pl.Series) -> np.ndarray:
         return self.count(values.is_null())
@@ -36,6 +36,9 @@ class ColumnStack:
         """The values that belong to one column, under its name."""
         column = self.columns[position]
         return values.slice(int(self._offsets[position]), len(column)).alias(column.name)
+
+    def columns_of(self, values: pl.Series) -> list[pl.Series]:
+        return [self.column_of(values, position) for position in range(len(self.columns))]
 
 
 def stacks(columns: Sequence[pl.Series]) -> Iterator[ColumnStack]:
