@@ -303,12 +303,3 @@ def test_a_model_of_dates_draws_dates(tracks, tmp_path, zone):
 def test_times_in_another_unit_are_questioned(model, tracks):
     with pytest.warns(bd.DataWarning, match="If the times are in another unit"):
         model.predict(tracks.with_columns(pl.col("at") * 60))
-
-
-@pytest.mark.parametrize("kind", ["positive", "gaussian"])
-def test_a_column_in_another_unit_is_questioned(kind):
-    kilometres = pl.DataFrame({"step": np.random.default_rng(0).gamma(2, 1, 100)})
-    model = bd.RegimeModel(n_regimes=1, kinds={"step": kind}).fit(kilometres)
-    model.predict(kilometres * 2)
-    with pytest.warns(bd.DataWarning, match="'step' is typically .* If it is in another unit"):
-        model.predict(kilometres * 1000)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayesdial.directional.nodes.layout import Column
+from bayesdial.directional.nodes.layout import Column, Layout
 from bayesdial.errors import DataError, warn
 from bayesdial.tables.suspected_codes import code_advice
 from bayesdial.tables.table import Table
@@ -13,6 +13,10 @@ _SMALLEST = 1e-150  # its square must still be above zero
 _FEWEST_ROWS = 3
 _FEWEST_CALMS = 5
 _FINEST_DETAIL = 1e-6
+# The unit of new values is judged by at least so many of them, and at most so many.
+_FEWEST_JUDGED, _MOST_JUDGED = 20, 4096
+# In standard deviations, from the training mean to the median of new values.
+_FAR_OFF = 4
 
 
 def check_enough_rows(source: str, n_rows: int, weights: np.ndarray | None) -> None:
@@ -94,6 +98,27 @@ def question_unit(name: str, present: np.ndarray, period: float) -> None:
             f"The angle {name!r} is declared with degrees, but its values only reach {largest:.3g}. "
             "It is probably in radians; if so, declare that."
         )
+
+
+def question_new_units(source: str, layout: Layout, values: np.ndarray) -> None:
+    """New values (rows, columns) in another unit would go, with certainty, to a wrong cluster."""
+    judged = values[:: len(values) // _MOST_JUDGED + 1]
+    for kind, column, own in zip(layout.kinds, layout.columns, judged.T, strict=True):
+        present = own[~np.isnan(own)]
+        if column.levels or len(present) < _FEWEST_JUDGED:
+            continue
+        if column.period is not None:
+            # One direction over and over, as in a question about north, says nothing of its unit.
+            if np.ptp(present) > 0:
+                question_unit(column.name, present, column.period)
+            continue
+        scores = (kind.transform(column, present) - column.centre) / column.scale
+        scores = scores[np.isfinite(scores)]
+        if len(scores) >= _FEWEST_JUDGED and abs(np.median(scores)) > _FAR_OFF:
+            warn(
+                f"In {source}, {column.name!r} is typically {np.median(present):.4g}, far from most "
+                "training rows, so the model may not fit. If it is in another unit, convert it."
+            )
 
 
 def question_calms(columns: list[Column], values: np.ndarray) -> None:

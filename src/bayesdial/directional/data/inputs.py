@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import issparse
 
-from bayesdial.directional.data import levels
+from bayesdial.directional.data import checks, levels
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.nodes.layout import Column
 from bayesdial.errors import DataError, warn
@@ -116,8 +116,9 @@ def read_values(encoding: TableEncoding, table: Table) -> np.ndarray:
 
 
 def read_new_values(encoding: TableEncoding, table: Table) -> np.ndarray:
-    """`read_values` for rows that the fit has not checked, with warnings of codes and impossible values."""
+    """`read_values` for rows that the fit has not checked, with warnings of codes, units and ranges."""
     values = read_values(encoding, table)
+    checks.question_new_units(table.source, encoding.layout, values)
     impossible = encoding.impossible(values)
     for node, name in enumerate(matching_columns(encoding, table)):
         column, rows = encoding.columns[node], np.flatnonzero(impossible[:, node])

@@ -30,8 +30,6 @@ _SCORING_ROWS = 1 << 16
 _FEW_EXITS = 3
 # New rows that are this many times closer or further apart than the training rows may be in another unit.
 _OTHER_SCALE = 20
-# So may a column whose median, over enough rows, is this many standard deviations from the training mean.
-_FAR_OFF, _ENOUGH_ROWS = 4, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,24 +112,9 @@ class FittedRegimes:
         tracks = read_tracks(new_table(encoding, with_index_as_columns(data, self.keywords)), self.keywords)
         values = tracks.groups.arranged(inputs.read_new_values(encoding, tracks.table))
         self._question_time_unit(tracks)
-        self._question_units(tracks.table.source, values[:: len(values) // _SCORING_ROWS + 1])
         return ReadTracks(
             tracks, values, encoded_log_densities(self.mixture.network, encoding, values, n_jobs)
         )
-
-    def _question_units(self, source: str, values: np.ndarray) -> None:
-        """Values (rows, columns) in another unit would all go, with certainty, to the widest regime."""
-        encoding = self.mixture.encoding
-        for kind, column, own in zip(encoding.layout.kinds, encoding.columns, values.T, strict=True):
-            if column.period is not None or column.levels:
-                continue
-            scores = (kind.transform(column, own) - column.centre) / column.scale
-            scores = scores[np.isfinite(scores)]
-            if len(scores) >= _ENOUGH_ROWS and abs(np.median(scores)) > _FAR_OFF:
-                warn(
-                    f"In {source}, {column.name!r} is typically {np.nanmedian(own):.4g}, far from the "
-                    "training rows, so no regime may fit. If it is in another unit, convert it."
-                )
 
     def _question_time_unit(self, tracks: Tracks) -> None:
         """Plain numbers do not say their unit, so only their steps can show that it is not the model's."""
