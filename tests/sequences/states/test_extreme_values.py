@@ -13,7 +13,9 @@ def table(**columns):
     return pl.DataFrame({"id": ROWS // 10, "t": ROWS, "x": ROWS % 2, "y": ROWS // 20}).with_columns(**columns)
 
 
-@pytest.mark.parametrize(("dtype", "base"), [(pl.UInt64, 2**64 - 4), (pl.Int128, 0), (pl.Int128, 2**100)])
+@pytest.mark.parametrize(
+    ("dtype", "base"), [(pl.UInt8, 0), (pl.UInt64, 2**64 - 4), (pl.Int128, 0), (pl.Int128, 2**100)]
+)
 def test_long_whole_numbers_are_ids_states_and_labels(tmp_path, dtype, base):
     long = {
         name: pl.Series([base + value for value in table()[name]], dtype=dtype) for name in ("id", "x", "y")

@@ -34,7 +34,9 @@ def _mark_of_no_label(label: pl.Series) -> object:
     """What scikit-learn's users write for an unknown label, or what NumPy makes of one among text."""
     if label.dtype == pl.String:
         return next((mark for mark in ("", "nan") if (label == mark).any()), None)
-    has_other_classes = label.dtype.is_numeric() and label.filter(label >= 0).n_unique() > 1
+    if not (label.dtype.is_signed_integer() or label.dtype.is_float()):
+        return None
+    has_other_classes = label.filter(label >= 0).n_unique() > 1
     return -1 if has_other_classes and 2 * (label == -1).sum() > len(label) else None
 
 
