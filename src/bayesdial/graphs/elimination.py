@@ -50,6 +50,14 @@ class Factor:
         return self.table[_new_axes(self.scope, scope)]
 
 
+def merged(factors: Sequence[Factor]) -> list[Factor]:
+    """The same product, with one factor for each scope."""
+    tables: dict[Scope, np.ndarray] = {}
+    for factor in factors:
+        tables[factor.scope] = tables.get(factor.scope, 0.0) + factor.table
+    return [Factor(scope, table) for scope, table in tables.items()]
+
+
 @lru_cache(4096)
 def _new_axes(own: Scope, larger: Scope) -> tuple[slice | None, ...]:
     return tuple(slice(None) if variable in own else None for variable in larger)

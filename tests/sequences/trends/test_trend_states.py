@@ -144,6 +144,25 @@ def test_held_out_residuals_equal_fitting_without_the_fold(columns):
             np.testing.assert_allclose(found[step, held] / roots[held, None], expected, atol=1e-6)
 
 
+@pytest.mark.parametrize(("columns", "n_targets"), [(3, 2), (50, 2), (50, 40)])
+def test_held_out_support_equals_that_of_fits_without_the_fold(columns, n_targets):
+    from sklearn.linear_model import Ridge
+
+    rng = np.random.default_rng(0)
+    drawn = rng.normal(size=(24, columns)), rng.normal(size=(24, n_targets))
+    design, targets = (own - own.mean(axis=0) for own in drawn)
+    masks, steps = [np.arange(24) % 3 == fold for fold in range(3)], np.arange(n_targets) % 5
+    path = RidgePath(design, np.ones(24), masks, n_jobs=2)
+    residuals = path.held_out_residuals(targets)[steps, :, np.arange(n_targets)].T
+    expected = sum(
+        Ridge(PENALTIES[steps]).fit(design[~held], targets[~held]).coef_.T * (design[held].T @ targets[held])
+        for held in masks
+    )
+    np.testing.assert_allclose(
+        path.held_out_support(targets, residuals, PENALTIES[steps]), expected, atol=1e-6
+    )
+
+
 def test_random_labels_have_no_shares_and_get_their_frequencies():
     X, noise = bumps(60, 0)[0], np.random.default_rng(0).permutation(60) % 3 == 0
     model = bd.CTBNClassifier().fit(X, noise)

@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from bayesdial.runtime.compiled import kernel
+from bayesdial.sequences.counting.kernels import true_places
 from bayesdial.sequences.states.schema import EncodedSequences
 
 # What is remembered, and of which node.
@@ -53,6 +54,9 @@ class PieceStatistics:
 
     jumps: sparse.csr_array
     time: sparse.csr_array
+
+    def of(self, pieces: np.ndarray) -> "PieceStatistics":
+        return PieceStatistics(self.jumps[pieces], self.time[pieces])
 
 
 class Cases:
@@ -181,12 +185,13 @@ def _listed(
     Takes states [member, row], sizes [member], times [row], and the first and last rows [piece].
     Returns the row ends, columns and values of the stays, then the row ends and columns of the jumps.
     """
-    # Whether any member changes between a row and the next.
-    changes = (states[:, :-1] != states[:, 1:]).any(axis=0)
-    room = np.count_nonzero(changes) + len(firsts)
+    # The rows after which a member changes. The last row stands guard.
+    changes = true_places(np.append((states[:, :-1] != states[:, 1:]).any(axis=0), True))
+    next_changes, room = changes.searchsorted(firsts.astype(changes.dtype)), len(changes) + len(firsts)
     cells, stays, jumps = np.empty(room, np.int64), np.empty(room), np.empty(room, np.int64)
     stay_ends, jump_ends = np.zeros(len(firsts) + 1, np.int64), np.zeros(len(firsts) + 1, np.int64)
-    _scan(states, sizes, times, changes, firsts, lasts, stay_ends, cells, stays, jump_ends, jumps)
+    pieces = firsts, lasts, next_changes
+    _scan(states, sizes, times, changes, pieces, stay_ends, cells, stays, jump_ends, jumps)
     return stay_ends, cells[: stay_ends[-1]], stays[: stay_ends[-1]], jump_ends, jumps[: jump_ends[-1]]
 
 
@@ -196,27 +201,29 @@ def _scan(
     sizes: np.ndarray,
     times: np.ndarray,
     changes: np.ndarray,
-    firsts: np.ndarray,
-    lasts: np.ndarray,
+    pieces: tuple[np.ndarray, np.ndarray, np.ndarray],
     stay_ends: np.ndarray,
     cells: np.ndarray,
     stays: np.ndarray,
     jump_ends: np.ndarray,
     jumps: np.ndarray,
 ) -> None:
-    """Fill the last five arrays, which `_listed` describes."""
+    """Fill the last five arrays, which `_listed` describes.
+
+    `pieces` holds each one's first and last row, and the place of its first change among the `changes`.
+    """
+    firsts, lasts, next_changes = pieces
     own, size = states[-1], sizes[-1]
     stay_count = jump_count = 0
     for piece in range(len(firsts)):
-        row, last = firsts[piece], lasts[piece]
+        row, last, change = firsts[piece], lasts[piece], next_changes[piece]
         while row < last:
             cell, seen = 0, True
             for member in range(len(states)):
                 cell = cell * sizes[member] + states[member, row]
                 seen &= states[member, row] < sizes[member]
-            end = row + 1
-            while end < last and not changes[end - 1]:
-                end += 1
+            end = min(changes[change] + 1, last)
+            change += 1
             if seen:
                 cells[stay_count], stays[stay_count] = cell, times[end] - times[row]
                 stay_count += 1

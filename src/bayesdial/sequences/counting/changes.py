@@ -150,7 +150,7 @@ def _changed_rows(data: EncodedSequences, feature: int) -> np.ndarray:
     column = data.columns[feature]
     changed = column[1:] != column[:-1]
     changed[data.offsets[1:-1] - 1] = False
-    return np.flatnonzero(changed).astype(np.uint32)
+    return kernels.true_places(changed)
 
 
 def _shortest_mean_stay(data: EncodedSequences, changes: list[np.ndarray]) -> float:

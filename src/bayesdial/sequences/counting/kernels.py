@@ -21,6 +21,21 @@ _CACHED_CELLS = 2**16
 Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
+def true_places(mask: np.ndarray) -> np.ndarray:
+    """`np.flatnonzero` in 32 bits, with no branch to guess wrong at each scattered change."""
+    places = np.empty(np.count_nonzero(mask) + 1, np.uint32)
+    _list_true(mask.view(np.uint8), places)
+    return places[:-1]
+
+
+@kernel
+def _list_true(mask: np.ndarray, places: np.ndarray) -> None:
+    found = np.uint64(0)
+    for place in range(len(mask)):
+        places[found] = place
+        found += np.uint64(mask[place])
+
+
 @kernel
 def gather(
     source: np.ndarray, places: np.ndarray, lows: np.ndarray, highs: np.ndarray, out: np.ndarray

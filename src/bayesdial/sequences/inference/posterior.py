@@ -5,14 +5,13 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from bayesdial.graphs.elimination import IMPOSSIBLE, Factor, Product, Scope
+from bayesdial.graphs.elimination import IMPOSSIBLE, Factor, Product, Scope, merged
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting.cases import Cases, Memory
 from bayesdial.sequences.evidence.interface import Evidence
 from bayesdial.sequences.evidence.linear import LinearEvidence, label_factors
 from bayesdial.sequences.evidence.terms import TermEvidence
 from bayesdial.sequences.model.network import SequenceNetwork
-from bayesdial.sequences.refinement.stacking import merged
 from bayesdial.sequences.refinement.stages import Refinement
 from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, UNKNOWN
 

@@ -126,7 +126,7 @@ class InnerValidation:
         generative = _factors(held_out, examples.cases, n_jobs)
         plain = Product(list(generative.values()), examples.sizes, len(examples.cases))
         with threadpool_limits(1):
-            weighing = self._weigh(generative, np.zeros(len(examples.sizes), bool))
+            weighing = self._weigh(generative, np.zeros(len(examples.sizes), bool), n_jobs)
             gains = weighing.posterior.log_probability(examples.truth) - plain.log_probability(examples.truth)
             # The weights and the frequencies were fitted to these same sequences, which flatters them.
             if not self._is_clear(gains, weighing.n_weights / 2 + sum(examples.sizes), _MARGIN):
@@ -134,24 +134,27 @@ class InnerValidation:
                 return None, self._shares(network, generative, weights, self._beat_frequencies(plain), None)
             skilled = self._beat_frequencies(weighing.posterior)
             if not skilled.all():
-                weighing = self._weigh(generative, ~skilled)
+                weighing = self._weigh(generative, ~skilled, n_jobs)
             shares = self._shares(network, generative, weighing.term_weights, skilled, weighing)
             finished = weighing.stage()
             running = self._running_stages(held_out, finished, ~skilled, n_jobs)
         read = {node for stage in (finished, *running.values()) for node in stage.of_trends}
         return Refinement(finished, running, {node: self.trends[node] for node in sorted(read)}), shares
 
-    def _weigh(self, generative: dict[Term, Factor], muted: np.ndarray) -> Weighing:
+    def _weigh(self, generative: dict[Term, Factor], muted: np.ndarray, n_jobs: int | None) -> Weighing:
         """Where trend states lead, the features' other evidence is used only if it clearly adds to them.
 
         Held-out terms still flatter the network, whose graph was chosen on all the sequences.
         """
         examples = self.examples
-        full = Weighing.fit(examples, generative, self.regressions, muted)
         if self.leader != TRENDS:
-            return full
+            return Weighing.fit(examples, generative, self.regressions, muted)
         trends, no_terms = {TRENDS: self.regressions[TRENDS]}, dict.fromkeys(generative, 0.0)
-        lean = Weighing.fit(examples, generative, trends, muted, like=no_terms)
+        full, lean = map_threads(
+            lambda evidence: Weighing.fit(examples, generative, evidence[0], muted, like=evidence[1]),
+            [(self.regressions, None), (trends, no_terms)],
+            n_jobs,
+        )
         gains = full.posterior.log_probability(examples.truth) - lean.posterior.log_probability(
             examples.truth
         )
@@ -171,7 +174,8 @@ class InnerValidation:
         if not beginnings.starts:
             # Hardly a sequence went on past its first row, so nothing is known of those that do.
             return {1: Stage(dict.fromkeys(finished.weights, 0.0), self.examples.log_frequencies, {}, {})}
-        generative = _factors(held_out, beginnings.cases, n_jobs)
+        in_use = [own for own in held_out if own.term.kind == "label" or finished.weights[own.term] > 0]
+        generative = _factors(in_use, beginnings.cases, n_jobs)
         trends = {node: self.trends[node] for node in finished.of_trends}
 
         def fit(stage: int) -> Stage:

@@ -80,19 +80,25 @@ class HeldOutTerm:
         """The term for cases from the folds' sequences, each by the parameters that have not seen it."""
         network, (kind, node) = self.network, self.term
         schema, parents = network.schema, network.graph[node]
+        members = [np.flatnonzero(held[cases.owners]) for held in self.folds.masks]
+        by_fold = list(zip(members, self.parameters, strict=True))
         if kind == "moves":
             own, allowed = cases.statistics(node, network.feature_parents(node)), network.allowed[node]
-            pieces = (
-                likelihood.moves_likelihood(schema, parents, rates, own, allowed) for rates in self.parameters
-            )
-            factors = [likelihood.case_factor(schema, parents, cases.totals(values)) for values in pieces]
-        elif kind == "start":
+            pieces = [
+                likelihood.moves_likelihood(schema, parents, rates, own.of(held), allowed)
+                for held, rates in by_fold
+            ]
+            in_order = np.concatenate(pieces)[np.argsort(np.concatenate(members))]
+            return likelihood.case_factor(schema, parents, cases.totals(in_order))
+        if kind == "start":
             states = cases.data.columns[node][cases.origins]
-            factors = [likelihood.start_factor(schema, parents, table, states) for table in self.parameters]
+            factors = [likelihood.start_factor(schema, parents, own, states[held]) for held, own in by_fold]
         else:
-            factors = [likelihood.label_factor(schema, node, parents, table) for table in self.parameters]
-        masks = [held[cases.owners] for held in self.folds.masks]
-        return Factor(factors[0].scope, np.select(masks, [factor.table for factor in factors]))
+            factors = [likelihood.label_factor(schema, node, parents, own) for own in self.parameters]
+        table = np.empty((*factors[0].table.shape[:-1], len(cases)))
+        for held, factor in zip(members, factors, strict=True):
+            table[..., held] = factor.table
+        return Factor(factors[0].scope, table)
 
 
 def _moves_without_folds(

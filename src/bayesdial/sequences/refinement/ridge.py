@@ -4,8 +4,10 @@ One eigendecomposition gives the fit under every penalty, for every label, and a
 each fold of a fit to the other folds.
 """
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 from scipy import linalg
@@ -28,6 +30,10 @@ _STATE_VARIANCE_FLOOR, _TREND_VARIANCE_FLOOR = 0.01, 1e-6
 # A trend summary counts up to this many standard deviations from its mean.
 _TREND_LIMIT = 4.0
 _LEAST_ERROR = 0.02
+# The Gram matrix is summed in so many parts whatever the threads, so that its rounding is always the same.
+_GRAM_PARTS = 4
+# A pass over the design costs about the same for any number of targets up to this.
+_TARGETS_A_PASS = 100
 
 
 def ridge_on_states(examples: Examples, nodes: Sequence[int], most: int, n_jobs: int | None) -> Regression:
@@ -110,7 +116,7 @@ def _fit(
     design /= np.float32(length)
     masks = Folds.deal(examples.groups, 0, weights, _FOLDS).masks
     targets = examples.deviations * roots
-    fit = RidgePath(design, roots[:, 0], masks)
+    fit = RidgePath(design, roots[:, 0], masks, n_jobs)
 
     residuals = fit.held_out_residuals(targets)
     errors = examples.by_label((residuals**2).sum(axis=1))
@@ -122,10 +128,7 @@ def _fit(
     slopes = fit.slopes(targets, PENALTIES[best]) * gains / (spreads[:, None] * length)
     support = np.zeros(slopes.shape)
     if examples.cases.ended.all():
-        for held in masks:
-            # With a fold's targets replaced by their held-out predictions, the fit is that without the fold.
-            without = fit.slopes(targets - residuals * held[:, None], PENALTIES[best])
-            support += without * (design[held].T @ targets[held].astype(np.float32))
+        support = fit.held_out_support(targets, residuals, PENALTIES[best])
     support = examples.by_label(support * gains) / weights.sum()
     slopes = slopes.astype(np.float32).astype(float)
     varies = squares > 1e-6
@@ -149,10 +152,13 @@ class RidgePath:
     its case's entry in `roots`, the root of its weight. `masks` holds each fold's cases [case].
     """
 
-    def __init__(self, design: np.ndarray, roots: np.ndarray, masks: list[np.ndarray]) -> None:
-        self._design, self._masks = design, masks
+    def __init__(
+        self, design: np.ndarray, roots: np.ndarray, masks: list[np.ndarray], n_jobs: int | None = None
+    ) -> None:
+        self._design, self._masks, self._n_jobs = design, masks, n_jobs
         is_wide = design.shape[0] <= design.shape[1]
-        gram = design @ design.T if is_wide else design.T @ design
+        parts = np.array_split(design if is_wide else design.T, _GRAM_PARTS, axis=1)
+        gram = reduce(operator.iadd, map_threads(lambda part: part @ part.T, parts, n_jobs))
         checkpoint()
         values, vectors = linalg.eigh(gram, overwrite_a=True, check_finite=False, driver="evd")
         # Smaller eigenvalues are rounding, and no penalty is weak enough to let them count.
@@ -172,13 +178,34 @@ class RidgePath:
         kept = self._values / (self._values + PENALTIES[:, None])
         along = basis.T @ targets.astype(dtype)
         residuals = np.array([targets - basis @ (own[:, None] * along).astype(dtype) for own in kept])
-        for held in self._masks:
-            checkpoint()
+
+        def leave_out(held: np.ndarray) -> None:
             # The intercept belongs to H. Without it, a fold's own labels would leak into its predictions.
             directions = np.column_stack([self._constant[held].astype(dtype), basis[held]])
             for own, plain in zip(kept, residuals, strict=True):
                 plain[held] = _solve_with_hat(directions * np.sqrt([1, *own], dtype=dtype), plain[held])
+
+        map_threads(leave_out, self._masks, self._n_jobs)
         return residuals
+
+    def held_out_support(
+        self, targets: np.ndarray, residuals: np.ndarray, penalties: np.ndarray
+    ) -> np.ndarray:
+        """The sum over cases of a target times a column's part in its held-out prediction [column, target].
+
+        `residuals` [case, target] are the held-out ones under each target's own penalty [target].
+        """
+        design, together = self._design, max(1, _TARGETS_A_PASS // len(penalties))
+
+        def of_folds(masks: list[np.ndarray]) -> np.ndarray:
+            # With a fold's targets replaced by their held-out predictions, the fit is that without the fold.
+            replaced = np.hstack([targets - residuals * held[:, None] for held in masks])
+            without = np.hsplit(self.slopes(replaced, np.tile(penalties, len(masks))), len(masks))
+            products = (design[held].T @ targets[held].astype(design.dtype) for held in masks)
+            return reduce(operator.iadd, map(np.multiply, without, products))
+
+        batches = [self._masks[start : start + together] for start in range(0, len(self._masks), together)]
+        return reduce(operator.iadd, map_threads(of_folds, batches, self._n_jobs))
 
     def slopes(self, targets: np.ndarray, penalties: np.ndarray) -> np.ndarray:
         """The coefficients [column, target], for each target under its own penalty [target]."""

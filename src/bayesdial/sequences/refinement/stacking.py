@@ -1,10 +1,12 @@
 """Weigh factors against each other by their conditional likelihood on sequences that they had not seen."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy import optimize
 
-from bayesdial.graphs.elimination import Factor, Product, Scope
+from bayesdial.graphs.elimination import Factor, Product, Scope, merged
 from bayesdial.runtime.threads import checkpoint
 
 # Prior standard deviations of log-weights: of a kind of factor around zero, and of a factor around its kind.
@@ -32,28 +34,24 @@ def fit_factor_weights(
     kind_of = np.unique(kinds, return_inverse=True)[1]
     kind_count = kind_of.max() + 1
     spreads = np.array([_KIND_SPREAD] * kind_count + [_OWN_SPREAD] * len(bundles))
-    members = [(place, factor) for place, bundle in enumerate(bundles) for factor in merged(bundle)]
-    places = np.array([place for place, _ in members])
-    at_truth = np.array([case_weights @ factor.at(truth) for _, factor in members])
-    scopes = sorted({factor.scope for _, factor in members})
+    stacks = _stacks(bundles)
+    at_truth = np.array([sum(case_weights @ factor.at(truth) for factor in bundle) for bundle in bundles])
 
     def weighted(logs: np.ndarray) -> tuple[np.ndarray, Product]:
         weights = np.exp(logs[kind_of] + logs[kind_count:])
-        scaled = [factor.scaled(weights[place]) for place, factor in members]
-        return weights, Product(merged([*fixed, *scaled]), sizes, len(truth))
+        sums = [Factor(scope, np.tensordot(weights[own], tables, 1)) for scope, own, tables in stacks]
+        return weights, Product([*fixed, *sums], sizes, len(truth))
 
     def objective(logs: np.ndarray) -> tuple[float, np.ndarray]:
         checkpoint()
         weights, posterior = weighted(logs)
-        marginals = zip(scopes, posterior.marginals(scopes), strict=True)
-        beliefs = {scope: case_weights * table for scope, table in marginals}
-        expected = np.array([np.vdot(beliefs[factor.scope], factor.table) for _, factor in members])
-        slopes = np.bincount(places, expected - at_truth) * weights
+        expected = np.zeros(len(bundles))
+        marginals = posterior.marginals([stack.scope for stack in stacks])
+        for (_, own, tables), beliefs in zip(stacks, marginals, strict=True):
+            expected[own] += np.tensordot(tables, case_weights * beliefs, beliefs.ndim)
+        slopes = (expected - at_truth) * weights
         loss = 0.5 * ((logs / spreads) ** 2).sum() - case_weights @ posterior.log_probability(truth)
         return loss, np.concatenate([np.bincount(kind_of, slopes), slopes]) + logs / spreads**2
-
-    # Slow to import, and a saved model has no use for it.
-    from scipy import optimize
 
     start = np.array([-1.0] * kind_count + [0.0] * len(bundles))
     bounds = [_LOG_WEIGHT_BOUNDS] * len(start)
@@ -63,9 +61,17 @@ def fit_factor_weights(
     return weighted(found.x)
 
 
-def merged(factors: Sequence[Factor]) -> list[Factor]:
-    """The same product, with one factor for each scope."""
-    tables: dict[Scope, np.ndarray] = {}
-    for factor in factors:
-        tables[factor.scope] = tables.get(factor.scope, 0.0) + factor.table
-    return [Factor(scope, table) for scope, table in tables.items()]
+class _Stack(NamedTuple):
+    """For each of the `bundles` that has factors of this scope, their product's table [bundle, ...]."""
+
+    scope: Scope
+    bundles: list[int]
+    tables: np.ndarray
+
+
+def _stacks(bundles: Sequence[Sequence[Factor]]) -> list[_Stack]:
+    by_scope: dict[Scope, dict[int, np.ndarray]] = {}
+    for place, bundle in enumerate(bundles):
+        for factor in merged(bundle):
+            by_scope.setdefault(factor.scope, {})[place] = factor.table
+    return [_Stack(scope, list(own), np.array([*own.values()])) for scope, own in sorted(by_scope.items())]

@@ -45,6 +45,7 @@ class Weighing:
         """Evidence that bears only on `muted` labels [label] gets no weight.
 
         With `like`, the features' terms keep those weights, up to one multiplier for each kind of term.
+        Those of weight zero may then be missing from `generative`.
         """
         sizes = examples.sizes
         # The frequencies count exactly once, as fixed factors, so they are taken out of the labels' tables.
@@ -70,7 +71,7 @@ class Weighing:
             priors, weighed, kinds, sizes, examples.truth, examples.weights
         )
 
-        term_weights = dict.fromkeys(generative, 0.0)
+        term_weights = dict.fromkeys(like or generative, 0.0)
         for bundle, weight in zip(bundles.values(), weights.tolist(), strict=False):
             term_weights |= {term: weight * own for term, own in bundle.items()}
         linear = np.zeros((len(regressions), len(sizes)))
