@@ -16,7 +16,7 @@ from signals_accuracy import by_folds, real_set
 
 import bayesdial as bd
 
-BATCH, CYCLE = 1000, 60
+BATCH, CYCLE, LAP = 1000, 60, 100_000
 
 
 def seconds_each(monitor: bd.Monitor, batches: Iterable[Any]) -> np.ndarray:
@@ -56,24 +56,26 @@ def batches(model: bd.CTBNClassifier, rows: pl.DataFrame) -> None:
 
 
 def million(model: bd.CTBNClassifier, rows: pl.DataFrame) -> None:
-    def laps() -> Iterator[pl.DataFrame]:
-        """A million rows of the rig, on one clock."""
-        for lap in range(10):
-            yield rows[:100_000].with_columns(t=pl.int_range(pl.len()) + lap * 100_000)
+    """Machines change their speed, so the old monitor and a young one take the same rows in turns."""
+
+    def lap(number: int) -> Iterator[pl.DataFrame]:
+        """A tenth of a million rows of the rig, on one clock."""
+        clock = pl.int_range(pl.len()) + number * LAP
+        return rows[:LAP].with_columns(t=clock, cycle=0).iter_slices(BATCH)
 
     for name, window in {"one sequence that never ends": None, "windows of one cycle": CYCLE}.items():
-        monitor, seconds, held = model.monitor(window=window), [], []
-        for lap in laps():
-            seconds.append(np.median(seconds_each(monitor, lap.with_columns(cycle=0).iter_slices(BATCH))))
-        monitor = model.monitor(window=window)
+        old, young, held = model.monitor(window=window), model.monitor(window=window), []
         tracemalloc.start()
-        for lap in laps():
-            seconds_each(monitor, lap.with_columns(cycle=0).iter_slices(BATCH))
+        for number in range(9):
+            seconds_each(old, lap(number))
             held.append(tracemalloc.get_traced_memory()[0])
         tracemalloc.stop()
+        seconds_each(young, lap(0))
+        turns = zip(lap(9), lap(1), strict=True)
+        ratio = np.median([seconds_each(old, [late]) / seconds_each(young, [early]) for late, early in turns])
         print(
-            f"A million rows, {name}: the last tenth takes {seconds[-1] / seconds[1]:.2f} of the second's "
-            f"time. Memory held is {held[1] / 1000:,.0f} kB and then {held[-1] / 1000:,.0f} kB. "
+            f"A million rows, {name}: the last tenth takes {ratio:.2f} of the second's time. Memory held is "
+            f"{held[1] / 1000:,.0f} kB after the second and {held[-1] / 1000:,.0f} kB before the last. "
             "Wanted: no growth."
         )
 

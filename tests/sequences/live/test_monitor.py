@@ -109,6 +109,17 @@ def test_any_batching_and_interleaving_and_a_resume_give_the_beliefs_over_time(
     assert monitor.open_ids == []
 
 
+def test_many_machines_of_all_ages_get_their_own_beliefs(monkeypatch):
+    monkeypatch.setattr("bayesdial.sequences.evidence.remembered_trends._CELLS_AT_ONCE", 500)
+    model, table = model_of("trends"), machines(60, 2).with_row_index("row")
+    expected, monitor = model.predict_proba_over_time(table, finished=False), model.monitor()
+    turns = table.with_columns(turn=pl.int_range(pl.len()).over("id") + pl.col("id") * 7 % 10).sort("turn")
+    for batch in turns.partition_by("turn"):
+        found = monitor.update(batch, every_row=True)
+        assert_same(found, expected[batch["row"]])
+        assert found["time"].to_list() == batch["t"].to_list()
+
+
 def test_an_answer_is_the_table_of_a_prediction_for_the_rows_so_far():
     model, table = model_of("trends"), machines(3, 1)
     found, expected = model.monitor().update(table), model.predict_table(table, finished=False)

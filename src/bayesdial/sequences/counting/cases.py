@@ -130,6 +130,11 @@ class Cases:
         """Whether each case is the whole of a finished sequence [case]."""
         return np.asarray(self.finished & (self.lasts == self.data.offsets[self.owners + 1] - 1))
 
+    @property
+    def all_past(self) -> bool:
+        """Do all the cases still run, with no row but the last one that `past` has?"""
+        return bool(self.past) and not self.finished and len(self.data.times) == len(self.data)
+
     @cached_property
     def ends(self) -> np.ndarray:
         """`owners`, `lasts` and `ended` together [3, case], for a kernel."""

@@ -16,6 +16,7 @@ from bayesdial.sequences.evidence.interface import Contrast, Observation, Reason
 from bayesdial.sequences.evidence.wording import trend_words
 from bayesdial.sequences.states.schema import Schema
 from bayesdial.sequences.trends.states import TrendStates
+from bayesdial.sequences.trends.tracks import TRACKS, TrendTracks
 from bayesdial.storage.model_file import finite_array
 
 # The most cases × summaries that are held at once.
@@ -46,10 +47,14 @@ class LinearScore:
     limits: np.ndarray | None = None
     usual: np.ndarray | None = None
 
+    @property
+    def reach(self) -> np.ndarray:
+        """The `limits`, which are infinite if there are none."""
+        return np.full(len(self.centres), np.inf) if self.limits is None else self.limits
+
     def centred(self, values: np.ndarray) -> np.ndarray:
         """Summaries [case, column] less their centres. One that is NaN gives zero: no evidence."""
-        limits = np.full(len(self.centres), np.inf) if self.limits is None else self.limits
-        return _centred(values, self.centres, limits)
+        return _centred(values, self.centres, self.reach)
 
     def logits(self, cases: Cases, centred: Callable[[Cases], np.ndarray]) -> np.ndarray:
         """Log-odds [case, label state], given a function for some cases' `centred` summaries."""
@@ -174,10 +179,11 @@ class TrendEvidence:
     schema: Schema
     states: TrendStates
     coefficients: LinearScore
+    tracks: TrendTracks
 
     @property
     def key(self) -> MemoryKey:
-        return self.states.key
+        return TRACKS
 
     @property
     def features(self) -> set[int]:
@@ -190,13 +196,13 @@ class TrendEvidence:
         return self.coefficients.logits(cases, self._centred)
 
     def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
-        return self.states.remember(cases)
+        return self.tracks.remember(cases)
 
     def reasons(self, case: Cases, contrast: Contrast) -> Iterator[Reason]:
         """One each for the level, the rises and the bends, worded by its most telling summary."""
         fitted = self.coefficients
         assert fitted.usual is not None
-        shares, slopes = self.states.shares(case, fitted.columns), fitted.slopes @ contrast.signs
+        shares, slopes = self._shares(case), fitted.slopes @ contrast.signs
         log_odds, usual = fitted.centred(shares)[0] * slopes, fitted.usual[:, contrast.place(contrast.rival)]
         # What a summary adds to the log-odds, beyond what it would add in a usual one of the rival class.
         beyond_usual = log_odds - fitted.centred(usual[None])[0] * slopes
@@ -218,11 +224,15 @@ class TrendEvidence:
             yield Reason(Observation(self.states.node, kind, words), total, observed, expected, ages)
 
     @cached_property
-    def _places(self) -> np.ndarray:
+    def places(self) -> np.ndarray:
         return self.states.places_of(self.coefficients.columns)
 
+    def _shares(self, cases: Cases) -> np.ndarray:
+        kept = self.tracks.of_one(self.states, cases.past) if cases.past else None
+        return self.states.shares_at(cases, self.places, kept)
+
     def _centred(self, cases: Cases) -> np.ndarray:
-        return self.coefficients.centred(self.states.shares_at(cases, self._places))
+        return self.coefficients.centred(self._shares(cases))
 
 
 # The pieces whose factors are `logits` [case, label state]. Those of many pieces can be added up first.

@@ -1,5 +1,6 @@
 """The posterior over the labels, as a product of factors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
@@ -9,11 +10,13 @@ from bayesdial.graphs.elimination import IMPOSSIBLE, Factor, Product, Scope, mer
 from bayesdial.runtime.threads import map_threads
 from bayesdial.sequences.counting.cases import Cases, Memory
 from bayesdial.sequences.evidence.interface import Evidence
-from bayesdial.sequences.evidence.linear import LinearEvidence, label_factors
+from bayesdial.sequences.evidence.linear import LinearEvidence, TrendEvidence, label_factors
+from bayesdial.sequences.evidence.remembered_trends import RememberedTrends
 from bayesdial.sequences.evidence.terms import TermEvidence
 from bayesdial.sequences.model.network import SequenceNetwork
 from bayesdial.sequences.refinement.stages import Refinement
 from bayesdial.sequences.states.schema import ROWS_WORTH_THREADS, UNKNOWN
+from bayesdial.sequences.trends.tracks import TrendTracks
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,9 @@ class Predictor:
         if refinement is None:
             return {0: [TermEvidence(network, term) for term in network.terms(self.initial_state)]}
         stages = {0: refinement.finished, **(refinement.running or {})}
-        return {rows: stage.evidence(network, refinement.trends) for rows, stage in stages.items()}
+        read = sorted({node for stage in stages.values() for node in stage.of_trends})
+        tracks = TrendTracks(tuple(refinement.trends[node] for node in read))
+        return {rows: stage.evidence(network, tracks) for rows, stage in stages.items()}
 
     @property
     def features(self) -> set[int]:
@@ -44,7 +49,8 @@ class Predictor:
     def stage_of(self, cases: Cases) -> np.ndarray:
         """Each case's key in `stages` [case]."""
         starts = np.array(list(self.stages))
-        return starts[np.searchsorted(starts, np.where(cases.ended, 0, cases.rows_seen), "right") - 1]
+        rows = np.where(cases.ended, 0, cases.rows_seen) if cases.finished else cases.rows_seen
+        return starts[starts.searchsorted(rows, "right") - 1]
 
     @cached_property
     def _remembering(self) -> list[Evidence]:
@@ -65,12 +71,16 @@ class Predictor:
             cases.past[key] = values
         return cases.past
 
+    @cached_property
+    def _groups(self) -> dict[int, "_StageGroups"]:
+        return {rows: _StageGroups(pieces) for rows, pieces in self.stages.items()}
+
     def factors(self, cases: Cases, n_jobs: int | None = 1) -> list[Factor]:
         """All the evidence, each case by its own stage."""
 
         def of_stage(stage: int, own: Cases) -> list[Factor]:
-            linear = [piece for piece in self.stages[stage] if isinstance(piece, LinearEvidence)]
-            others = [piece for piece in self.stages[stage] if not isinstance(piece, LinearEvidence)]
+            groups = self._groups[stage]
+            linear, others = groups.linear_of_past if own.all_past else groups.linear, groups.others
             by_piece = map_threads(lambda piece: piece.factors(own), others, n_jobs)
             if linear:
                 logits = reduce(np.add, map_threads(lambda piece: piece.logits(own), linear, n_jobs))
@@ -96,6 +106,21 @@ class Predictor:
         if known is not None:
             factors += [known_factor(label, sizes[label], states) for label, states in enumerate(known.T)]
         return Product(factors, sizes, len(cases))
+
+
+class _StageGroups:
+    """The pieces of one stage: those whose logits can be added up first, and the others."""
+
+    def __init__(self, pieces: list[Evidence]) -> None:
+        self.linear = [piece for piece in pieces if isinstance(piece, LinearEvidence)]
+        self.others = [piece for piece in pieces if not isinstance(piece, LinearEvidence)]
+
+    @cached_property
+    def linear_of_past(self) -> Sequence[LinearEvidence | RememberedTrends]:
+        """Gives the same sum as `linear` for cases that are `all_past`, and sooner."""
+        trends = [piece for piece in self.linear if isinstance(piece, TrendEvidence)]
+        rest = [piece for piece in self.linear if not isinstance(piece, TrendEvidence)]
+        return [*rest, RememberedTrends(trends)] if trends else rest
 
 
 def known_factor(label: int, size: int, states: np.ndarray) -> Factor:

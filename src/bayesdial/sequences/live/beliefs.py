@@ -4,8 +4,9 @@ import numpy as np
 
 from bayesdial.errors import warnings_held
 from bayesdial.sequences.counting.cases import Cases, Memory
-from bayesdial.sequences.inference.posterior import Predictor, best_and_marginals
+from bayesdial.sequences.inference.posterior import Predictor
 from bayesdial.sequences.live.cells import CellCoder
+from bayesdial.sequences.live.enumeration import Enumeration
 from bayesdial.sequences.live.feed import Stretches
 from bayesdial.sequences.live.slots import Slots
 
@@ -15,6 +16,7 @@ class Beliefs:
 
     def __init__(self, predictor: Predictor, coder: CellCoder) -> None:
         self._predictor, self._coder = predictor, coder
+        self._enumeration = Enumeration(predictor.network.schema.label_sizes)
         with warnings_held():
             example = predictor.remember(self._single_rows(np.zeros((coder.width, 1)), np.zeros(1)))
         self.slots = Slots(example.tables)
@@ -36,7 +38,7 @@ class Beliefs:
         if len(cases) == 0:
             sizes = self._predictor.network.schema.label_sizes
             return [np.zeros((0, len(sizes)), np.intp), np.zeros(0), *(np.zeros((0, size)) for size in sizes)]
-        return best_and_marginals(self._predictor.posterior(cases))
+        return self._enumeration.best_and_marginals(self._predictor.posterior(cases))
 
     def move_on(self, stretches: Stretches, cases: Cases) -> Cases:
         """Remember the `cases` that `open` gave. Return them again, now with all but their last rows past."""

@@ -19,6 +19,9 @@ from bayesdial.tables.missing_codes import codes_of, column_without_codes, decla
 from bayesdial.tables.table import listing, shown
 from bayesdial.tables.timing.keywords import flag
 
+# Floats that came in dicts stay in an array, which is far quicker to make than a series.
+Column = pl.Series | np.ndarray
+
 
 class CellCoder:
     """Turns columns into *cells* [column, row], in which NaN is an empty one.
@@ -46,7 +49,7 @@ class CellCoder:
         codes = declared_codes(reading.get("na"))
         self._codes = {name: codes_of(codes, name, self.names) for name in self.names}
 
-    def cells(self, columns: Mapping[str, pl.Series], count: int) -> tuple[np.ndarray, dict[str, str]]:
+    def cells(self, columns: Mapping[str, Column], count: int) -> tuple[np.ndarray, dict[str, str]]:
         """The cells of `count` rows, and a value that training never saw for each feature that has one.
 
         Raises:
@@ -54,7 +57,11 @@ class CellCoder:
         """
         cells, unseen = np.empty((self.width, count)), {}
         for place, feature in enumerate(self.features):
-            column = self._tidy(columns[feature.name], feature.name, feature)
+            column = columns[feature.name]
+            if feature.is_cut and not self._codes[feature.name] and _holds_floats(column):
+                cells[place] = column if isinstance(column, np.ndarray) else column.to_numpy()
+                continue
+            column = self._tidy(column, feature.name, feature)
             if feature.is_cut:
                 cells[place] = column.to_numpy() if column.dtype.is_float() else feature.numbers(column)
                 continue
@@ -68,8 +75,9 @@ class CellCoder:
             self._check_complete(cells[: len(self.nodes)])
         return cells, unseen
 
-    def _tidy(self, column: pl.Series, name: str, encoding: StateEncoding | None) -> pl.Series:
+    def _tidy(self, column: Column, name: str, encoding: StateEncoding | None) -> pl.Series:
         """With null for every way to say "missing". Among words, "NA" is one more word."""
+        column = as_series(column, name)
         if encoding is not None and encoding.is_cut:
             column = as_plain_numbers(column, (pl.Float64,))
         dtype = column.dtype
@@ -83,7 +91,7 @@ class CellCoder:
                 column = column.set(column.str.to_lowercase().is_in(MISSING_MARKS).fill_null(False), None)
         return column if encoding is not None and encoding.is_cut else nan_as_null(column)
 
-    def _terms(self, covariate: Covariate, column: pl.Series) -> np.ndarray:
+    def _terms(self, covariate: Covariate, column: Column) -> np.ndarray:
         """[row, term]."""
         column = self._tidy(column, covariate.name, covariate.categories)
         terms = np.full((len(column), covariate.n_terms), np.nan)
@@ -136,6 +144,14 @@ class CellCoder:
                 own[np.isnan(own[:, 0])] = covariate.encode(pl.Series([None], dtype=pl.Float64))
             start += covariate.n_terms
         return design
+
+
+def as_series(column: Column, name: str) -> pl.Series:
+    return pl.Series(name, column) if isinstance(column, np.ndarray) else column
+
+
+def _holds_floats(column: Column) -> bool:
+    return isinstance(column, np.ndarray) or column.dtype.is_float()
 
 
 def as_plain_numbers(column: pl.Series, dtypes: tuple[type[pl.DataType], ...]) -> pl.Series:

@@ -11,7 +11,7 @@ import polars as pl
 
 from bayesdial.errors import DataError, cause_of
 from bayesdial.sequences.data.container import Sequences
-from bayesdial.sequences.live.cells import CellCoder, as_plain_numbers
+from bayesdial.sequences.live.cells import CellCoder, Column, as_plain_numbers, as_series
 from bayesdial.tables.frames import to_frame
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import POLARS_ERRORS, Names, folded, listing
@@ -159,8 +159,8 @@ class Intake:
         return kinds, read, np.zeros(count, np.int64)
 
     def _by_role(
-        self, columns: dict[str, pl.Series], count: int, sparse: bool
-    ) -> tuple[pl.Series | None, pl.Series, dict[str, pl.Series], list[str]]:
+        self, columns: Mapping[str, Column], count: int, sparse: bool
+    ) -> tuple[pl.Series | None, pl.Series, dict[str, Column], list[str]]:
         """The ids, the times, the model's columns, and the names of those that are absent.
 
         If the rows are `sparse`, an absent column counts as empty.
@@ -170,7 +170,7 @@ class Intake:
         def first_of(names: list[str], remedy: str) -> pl.Series:
             for name in names:
                 if (found := spelled[name]) is not None:
-                    return columns[found]
+                    return as_series(columns[found], found)
             if sparse:
                 return pl.repeat(None, count, dtype=pl.Float64, eager=True).alias(names[0])
             raise DataError(f"The rows have no column {names[0]!r}, only {listing(list(columns))}. {remedy}")
@@ -186,7 +186,10 @@ class Intake:
         else:
             times = first_of(self._time_names, remedy)
         remedy = "Give a column for each of the model's features; an empty cell is no news."
-        own = {name: first_of([name], remedy) for name in self._coder.names}
+        own = {
+            name: first_of([name], remedy) if (found := spelled[name]) is None else columns[found]
+            for name in self._coder.names
+        }
         if columns:
             self.has_ids, self.id_name = has_ids, self.id_name if ids is None else ids.name
         return ids, times, own, [name for name in own if spelled[name] is None]
@@ -197,7 +200,7 @@ class Intake:
         wanted = [*self._id_names, *self._time_names, *self._time_parts, *self._coder.names]
         return {name: names.find(name) for name in wanted}
 
-    def _columns_in(self, source: Any) -> tuple[dict[str, pl.Series], int, bool]:
+    def _columns_in(self, source: Any) -> tuple[Mapping[str, Column], int, bool]:
         """The columns, the number of rows, and whether those came as dicts, which may leave cells out."""
         if isinstance(source, Mapping) and not any(map(_holds_several, source.values())):
             source = [source]
@@ -215,7 +218,9 @@ class Intake:
 
 
 def keys_of(ids: pl.Series) -> list[str | None]:
-    return [str(id) if type(id) is int else _key_of(id) for id in ids.to_list()]
+    if ids.dtype.is_integer() and not ids.null_count():
+        return ids.cast(pl.String).to_list()
+    return [_key_of(id) for id in ids.to_list()]
 
 
 def _key_of(id: Any) -> str | None:
@@ -238,9 +243,11 @@ def _as_frame(source: Any) -> pl.DataFrame:
     return source.to_frame()
 
 
-def _column(name: str, cells: list[Any]) -> pl.Series:
+def _column(name: str, cells: list[Any]) -> Column:
     if all(type(cell) is float for cell in cells):
-        return pl.Series(name, np.array(cells))
+        return np.array(cells)
+    if all(type(cell) is int and abs(cell) < 2**63 for cell in cells):
+        return pl.Series(name, cells, pl.Int64)
     return to_frame({name: cells}).to_series()
 
 

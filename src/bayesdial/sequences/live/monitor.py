@@ -162,9 +162,12 @@ class Monitor(OutputChoice):
         assert batch.ids is not None
         cases = self._beliefs.open(stretches)
         self._cautions.check_course(stretches, cases)
-        if not every_row:
+        # If each row is of a sequence of its own, the belief after it is that sequence's latest.
+        one_row_each = stretches.keys == batch.keys and not self._rejected
+        if one_row_each or not every_row:
             answers = self._beliefs.answers(self._beliefs.move_on(stretches, cases))
-            return self._table([_ids_of(batch, batch.ids, stretches.keys)], answers)
+            times = [batch.times.alias("time")] if every_row else []
+            return self._table([_ids_of(batch, batch.ids, stretches.keys), *times], answers)
         new = np.flatnonzero(stretches.places != NO_PLACE)
         answers, order = self._beliefs.answers(cases.up_to(new)), np.argsort(stretches.places[new])
         self._beliefs.move_on(stretches, cases)

@@ -12,6 +12,7 @@ from bayesdial.sequences.evidence.terms import TermEvidence
 from bayesdial.sequences.model.network import SequenceNetwork, Term
 from bayesdial.sequences.states.schema import Schema
 from bayesdial.sequences.trends.states import TrendStates
+from bayesdial.sequences.trends.tracks import TrendTracks
 from bayesdial.storage.model_file import finite_array
 
 
@@ -30,13 +31,13 @@ class Stage:
     of_states: dict[int, LinearScore]
     of_trends: dict[int, LinearScore]
 
-    def evidence(self, network: SequenceNetwork, trends: dict[int, TrendStates]) -> list[Evidence]:
-        schema = network.schema
+    def evidence(self, network: SequenceNetwork, tracks: TrendTracks) -> list[Evidence]:
+        schema, trends = network.schema, {states.node: states for states in tracks.signals}
         return [
             *(TermEvidence(network, term, weight) for term, weight in self.weights.items() if weight != 0),
             BaseRates(self.intercepts, schema.label_sizes),
             *(StateEvidence(schema, node, fitted) for node, fitted in self.of_states.items()),
-            *(TrendEvidence(schema, trends[node], fitted) for node, fitted in self.of_trends.items()),
+            *(TrendEvidence(schema, trends[node], fitted, tracks) for node, fitted in self.of_trends.items()),
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -100,6 +101,8 @@ class Refinement:
             saved["node"]: TrendStates.from_dict(saved, schema.features, sum(schema.label_sizes))
             for saved in data.get("trend_states", [])
         }
+        if len({states.grid for states in trends.values()}) > 1:
+            raise ValueError("its trend states are not on one grid")
         running = None
         if data.get("running") is not None:
             running = {

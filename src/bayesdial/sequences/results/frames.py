@@ -89,7 +89,10 @@ class PredictionColumns:
         chances = [
             numbers.slice(place * count, count).alias(name) for place, name in enumerate(self._chances)
         ]
-        return distinct_columns(labels, keys, chances)
+        first, *rest = columns = [*keys, *labels, *chances]
+        if len({column.name for column in columns}) < len(columns):
+            return distinct_columns(labels, keys, chances)
+        return first.to_frame().hstack(rest, in_place=True)
 
 
 def predictions_frame(

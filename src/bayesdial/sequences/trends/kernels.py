@@ -11,6 +11,7 @@ Two arrays of a fixed size are all that is kept of a signal, and a further row c
 import numpy as np
 
 from bayesdial.runtime.compiled import inner_kernel, kernel
+from bayesdial.runtime.prefetch import prefetch
 
 # The time of the first row; the position on the grid and the value of the last reading; the points filled;
 # the value at the first point.
@@ -22,9 +23,13 @@ N_CUTS = 9
 ON_GRID = 1e-3
 # Keeps a half turn, and a direction of zero, on one side whatever the angle's unit.
 _NUDGE = 1e-9
+# So much of a track is fetched ahead of its use.
+_PREFETCHED_CELLS = 80
 
 # The step, the period (0 for a number) and the number of points.
 Spacing = tuple[float, float, int]
+# Tracks and counts, each with an axis of slots first, and the slot of each sequence [sequence].
+Kept = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def on_grid(times: np.ndarray, values: np.ndarray, spacing: Spacing) -> np.ndarray:
@@ -60,19 +65,74 @@ def advance(
     times: np.ndarray,
     values: np.ndarray,
     offsets: np.ndarray,
-    memory: tuple[np.ndarray, np.ndarray, np.ndarray],
-    spacing: Spacing,
+    memory: Kept,
+    grid: tuple[float, int],
+    periods: np.ndarray,
     cuts: np.ndarray,
 ) -> None:
-    """Add the rows of each sequence to its track and counts, in place. See `window_shares` for the shapes."""
+    """Add the rows of each sequence to its tracks and counts, in place.
+
+    As `window_shares`, but with an axis of signals: first in `values`, `periods` and `cuts`, and after the
+    slots in `memory`. `grid` is the step and the number of points.
+    """
     tracks, counts, slots = memory
-    views = np.empty(len(cuts))
-    for sequence in range(len(slots)):
-        track = tracks[slots[sequence]]
-        counted = _filled(track)
-        for row in range(offsets[sequence], offsets[sequence + 1]):
-            _add_reading(track, times[row], values[row], spacing)
-        _count(track, counts[slots[sequence]], counted, _filled(track), spacing, cuts, views)
+    views = np.empty(cuts.shape[1])
+    for sequence, slot in enumerate(slots):
+        # The memory of many sequences outgrows the cache, and waiting for it would take most of the time.
+        upcoming = slots[min(sequence + 1, len(slots) - 1)]
+        for signal, period in enumerate(periods):
+            prefetch(tracks[upcoming, signal, :_PREFETCHED_CELLS])
+            prefetch(counts[upcoming, signal, EIGHTHS])
+            track, spacing = tracks[slot, signal], (grid[0], period, grid[1])
+            counted = _filled(track)
+            for row in range(offsets[sequence], offsets[sequence + 1]):
+                _add_reading(track, times[row], values[signal, row], spacing)
+            _count(track, counts[slot, signal], counted, _filled(track), spacing, cuts[signal], views)
+
+
+@kernel
+def kept_shares(
+    memory: Kept,
+    signals: np.ndarray,
+    bounds: np.ndarray,
+    wanted: np.ndarray,
+    centres: np.ndarray,
+    limits: np.ndarray,
+) -> np.ndarray:
+    """`window_shares` [sequence, column] of the points in `advance`'s memory, less their centres.
+
+    The columns from `bounds[i]` up to `bounds[i + 1]` are those of `signals[i]`. As in `LinearScore.centred`,
+    each is cut off at its limit, and a window that is not reached gives zero.
+    """
+    tracks, counts, slots = memory
+    points, states = tracks.shape[2] - HEADER, counts.shape[3]
+    centred = np.empty((len(slots), len(centres)))
+    for place, signal in enumerate(signals):
+        own = slice(bounds[place], bounds[place + 1])
+        own_wanted, own_centres, own_limits = wanted[:, own], centres[own], limits[own]
+        width = len(own_centres)
+        places, scales, above = np.empty((2, width), np.uint32), np.empty(width), np.empty(width, np.int32)
+        located_for = -1
+        for sequence, slot in enumerate(slots):
+            upcoming = slots[min(sequence + 2, len(slots) - 1)]
+            prefetch(tracks[upcoming, signal, :HEADER])
+            prefetch(counts[upcoming, signal])
+            seen, cells = _filled(tracks[slot, signal]), counts[slot, signal].ravel()
+            if seen != located_for:
+                _locate(own_wanted, seen, points, states, places, scales)
+                located_for = seen
+            for column in range(width):
+                above[column] = np.int32(cells[places[1, column]]) - np.int32(cells[places[0, column]])
+            row = centred[sequence, own]
+            for column in range(width):
+                value, limit = (
+                    np.float32(above[column] * scales[column]) - own_centres[column],
+                    own_limits[column],
+                )
+                value = value if value == value else 0.0
+                value = limit if value > limit else value
+                row[column] = -limit if value < -limit else value
+    return centred
 
 
 @kernel
@@ -80,7 +140,7 @@ def window_shares(
     times: np.ndarray,
     values: np.ndarray,
     offsets: np.ndarray,
-    memory: tuple[np.ndarray, np.ndarray, np.ndarray],
+    memory: Kept,
     spacing: Spacing,
     cuts: np.ndarray,
     cases: np.ndarray,
@@ -107,25 +167,21 @@ def window_shares(
     located_for = in_hand = row = -1
     for case in range(len(shares)):
         sequence, last, has_ended = cases[0, case], cases[1, case], cases[2, case]
-        if len(slots) and last == offsets[sequence] and not has_ended:
-            # The memory has this case already, and need not be copied.
-            seen, cells = _filled(tracks[slots[sequence]]), counts[slots[sequence]].ravel()
-        else:
-            if sequence != in_hand:
-                in_hand, row = sequence, offsets[sequence]
-                track[:], above[:] = np.nan, 0
-                if len(slots):
-                    _copy(tracks[slots[sequence]], track)
-                    _copy(counts[slots[sequence]].ravel(), above.ravel())
-            counted = _filled(track)
-            while row <= last:
-                _add_reading(track, times[row], values[row], spacing)
-                row += 1
-            seen, cells = _filled(track), above.ravel()
-            if has_ended and seen > 0:
-                track[HEADER + seen :] = track[_VALUE]
-                seen = points
-            _count(track, above, counted, seen, spacing, cuts, views)
+        if sequence != in_hand:
+            in_hand, row = sequence, offsets[sequence]
+            track[:], above[:] = np.nan, 0
+            if len(slots):
+                _copy(tracks[slots[sequence]], track)
+                _copy(counts[slots[sequence]].ravel(), above.ravel())
+        counted = _filled(track)
+        while row <= last:
+            _add_reading(track, times[row], values[row], spacing)
+            row += 1
+        seen, cells = _filled(track), above.ravel()
+        if has_ended and seen > 0:
+            track[HEADER + seen :] = track[_VALUE]
+            seen = points
+        _count(track, above, counted, seen, spacing, cuts, views)
         if seen != located_for:
             _locate(wanted, seen, points, cuts.size, places, scales)
             located_for = seen

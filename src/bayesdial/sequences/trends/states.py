@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from bayesdial.sequences.counting.cases import Cases, Memory, MemoryKey
+from bayesdial.sequences.counting.cases import Cases
 from bayesdial.sequences.states.encoding import StateEncoding
 from bayesdial.sequences.states.schema import find_column
 from bayesdial.sequences.trends import kernels
@@ -82,10 +82,6 @@ class TrendStates:
     bands: np.ndarray
 
     @property
-    def key(self) -> tuple[str, int]:
-        return "trends", self.node
-
-    @property
     def shape(self) -> tuple[int, int, int]:
         return len(self.cuts), len(CUT_QUANTILES), len(_WINDOWS)
 
@@ -108,32 +104,24 @@ class TrendStates:
         state, window = np.divmod(columns, len(_WINDOWS))
         return np.array([state, *_WINDOWS[window].T])
 
-    def shares_at(self, cases: Cases, places: np.ndarray) -> np.ndarray:
-        """`shares`, for whoever asks often and has kept the `places_of` the columns."""
-        memory = self._kept_in(cases.past) if cases.past else self._blank_memory(0)
-        return kernels.window_shares(*self._rows(cases), memory, self._spacing, self.cuts, cases.ends, places)
+    def shares_at(self, cases: Cases, places: np.ndarray, kept: kernels.Kept | None = None) -> np.ndarray:
+        """`shares`, given the `places_of` the columns and, if the cases have a past, what is `kept` of it."""
+        rows = np.ascontiguousarray(cases.data.times), self.values_in(cases), cases.data.offsets
+        memory = self._no_memory if kept is None else kept
+        return kernels.window_shares(*rows, memory, self._spacing, self.cuts, cases.ends, places)
 
-    def remember(self, cases: Cases) -> dict[MemoryKey, np.ndarray]:
-        """Each sequence's track and counts. Those that `cases.past` has are brought up to date in place."""
-        memory = self._kept_in(cases.past) if cases.past else self._blank_memory(len(cases.data))
-        kernels.advance(*self._rows(cases), memory, self._spacing, self.cuts)
-        return {} if cases.past else {self.key: memory[0], ("trend counts", self.node): memory[1]}
+    def values_in(self, cases: Cases) -> np.ndarray:
+        """The feature's numbers [row]."""
+        return readings(self.feature, cases) if cases.numbers is None else cases.numbers[self.node]
 
     @cached_property
     def _spacing(self) -> kernels.Spacing:
         return self.grid.step, float(self.feature.period or 0), self.grid.points
 
-    def _rows(self, cases: Cases) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        values = readings(self.feature, cases) if cases.numbers is None else cases.numbers[self.node]
-        return np.ascontiguousarray(cases.data.times), values, cases.data.offsets
-
-    def _kept_in(self, past: Memory) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return past.tables[self.key], past.tables["trend counts", self.node], past.slots
-
-    def _blank_memory(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        tracks = np.full((count, kernels.HEADER + self.grid.points), np.nan)
-        counts = np.zeros((count, kernels.EIGHTHS + 1, self.cuts.size), np.min_scalar_type(self.grid.points))
-        return tracks, counts, np.arange(count)
+    @property
+    def _no_memory(self) -> kernels.Kept:
+        counts = np.zeros((0, kernels.EIGHTHS + 1, self.cuts.size), np.min_scalar_type(self.grid.points))
+        return np.zeros((0, kernels.HEADER + self.grid.points)), counts, np.arange(0)
 
     def describe(self, column: int) -> TrendSummary:
         view, cut, window = map(int, np.unravel_index(column, self.shape))
