@@ -87,6 +87,20 @@ def test_rare_long_pauses_are_no_drift_and_hide_none():
     assert marked(model.drift(*with_long_pauses(100, 2, X3=[]), reasons=True)).keys() == {"X3"}
 
 
+def test_a_few_sequences_that_lack_the_longest_pauses_are_no_drift():
+    def with_returns(count, seed, share):
+        """This `share` of the sequences end with a row long after the others."""
+        X, y = with_long_pauses(count, seed)
+        gaps = np.diff(X.times, prepend=0)
+        gaps[X.offsets[1:][: round(share * count)] - 1] *= 10_000
+        return replace(X, times=gaps.cumsum()), y
+
+    model = bd.CTBNClassifier(structure=PARENTS, learner="hc-bic").fit(*with_returns(200, 0, 0.1))
+    # Of 20 sequences, none has such an end with a chance of 0.12. Of 100, that is no longer chance.
+    assert marked(model.drift(*with_returns(20, 1, 0), reasons=True)) == {}
+    assert set(marked(model.drift(*with_returns(100, 1, 0), reasons=True)).values()) == {"jumps more often"}
+
+
 def test_each_batch_is_tested_alone_and_a_small_rest_joins_the_last(model):
     X, y = jumping(63, 1)
     table = model.drift(X, y, batch_size=30)

@@ -32,6 +32,8 @@ _SHARE_OUTSIDE = 0.1
 # Gaps between rows are erratic when their mean square is this many times their squared mean.
 # It is 1 for regular rows, and 2 for events at a constant rate.
 _ERRATIC = 5.0
+# Fewer sequences than this have a chance above `LEVEL` to lack a long pause that a tenth of all have.
+_ENOUGH_FOR_PAUSES = 44
 
 
 class DriftFinding(NamedTuple):
@@ -234,13 +236,20 @@ class _TableTests:
         else:
             pace, by_cell = self._jump_tests(node, parents)
             tests = [
-                (pace, "jumps more often" if pace.totals.sum() > 0 else "jumps less often"),
+                *self._pace_tests(pace),
                 # A change that all parent states share shows best in sums.
                 (by_cell.pooled(self._schema.sizes[node] ** 2), "jumps differently"),
                 (by_cell, "jumps differently"),
                 (firsts, "starts in other states"),
             ]
         return [DriftFinding(residuals.p_value(self._relatedness), reason) for residuals, reason in tests]
+
+    def _pace_tests(self, pace: Residuals) -> list[tuple[Residuals, str]]:
+        if pace.totals.sum() <= 0:
+            return [(pace, "jumps less often")]
+        # A few sequences that happen to have no long pause seem quick, and their own scatter hides the doubt.
+        may_lack_pauses = self._has_erratic_gaps and pace.n_sequences < _ENOUGH_FOR_PAUSES
+        return [] if may_lack_pauses else [(pace, "jumps more often")]
 
     def _jump_tests(self, node: int, parents: Parents) -> tuple[Residuals, Residuals]:
         """All the jumps together, and each jump under each state of the parents."""
