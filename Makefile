@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-SPEED := against_release sequence_speed sequence_scale monitor_speed visits_speed reading_speed reading_shapes mixture_speed mixture_defaults regimes_speed morphology_speed start_up pyagrum_speed
+SPEED := against_release sequence_speed sequence_scale monitor_speed visits_speed reading_speed reading_shapes mixture_speed mixture_defaults regimes_speed morphology_speed start_up limits pyagrum_speed
 ACCURACY := anomalies auto_real signals_accuracy auto_simulated drift_simulated drift_real open_problems visits_accuracy forecast_sepsis sequence_types mixture_accuracy mixture_kinds regimes_accuracy morphology_accuracy morphology_clusters
 
 # The dev install compiles nothing ahead, so Python must keep the bytecode of what it does import.
@@ -24,7 +24,8 @@ bench-accuracy: $(VENV)/.installed-bench
 	set -e; for name in $(ACCURACY); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
 
 bench-large: $(VENV)/.installed-bench
-	$(BIN)/python benchmarks/sequence_scale.py huge wide
+	$(BIN)/python benchmarks/wide_and_huge.py
+	$(BIN)/python benchmarks/sequence_scale.py wide
 	$(BIN)/python benchmarks/mixture_large.py
 
 lint: $(VENV)/.installed-dev

@@ -65,7 +65,7 @@ def _check_file(file: Path) -> None:
         raise DataError(f"this is not a mesh file by its name. Give a file that ends in {SUFFIX_CHOICES}.")
     if size > _LARGEST_FILE:
         raise DataError(
-            f"the file has {size / 1e6:.0f} MB, and the limit is {_LARGEST_FILE / 1e6:.0f} MB. "
+            f"the file has {size:,} bytes, and the limit is {_LARGEST_FILE / 1e6:.0f} MB. "
             "Cut out one spine, or simplify the mesh."
         )
 

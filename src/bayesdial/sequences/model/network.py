@@ -57,7 +57,7 @@ def check_graph(schema: Schema, graph: Graph) -> None:
         cells = table.cells(schema.sizes)
         if cells > LARGEST_FAMILY:
             raise DataError(
-                f"{name!r} and its {len(parents)} parents need a table of {cells:,} cells; the limit is "
+                f"{name!r} and its parents need a table of {cells:,} cells; the limit is "
                 f"{LARGEST_FAMILY:,}. Give it fewer parents, or use fewer states."
             )
     among_labels = [

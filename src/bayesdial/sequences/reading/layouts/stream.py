@@ -31,7 +31,7 @@ class WindowSpacing:
     def __post_init__(self) -> None:
         if not 1 / MOST_OVERLAPPING <= self.length / self.stride <= MOST_OVERLAPPING:
             raise DataError(
-                f"The window is {self.length / self.stride:,.4g} times the stride, and they may differ "
+                f"The window is {self.length / self.stride:,.6g} times the stride, and they may differ "
                 f"{MOST_OVERLAPPING:,}-fold at most. Check {flag('window')} and {flag('stride')}."
             )
 
