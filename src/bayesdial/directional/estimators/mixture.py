@@ -94,6 +94,7 @@ class DirectionalMixture(TableModel):
     """
 
     kind: ClassVar[str] = "DirectionalMixture"
+    _has_independent_rows: ClassVar[bool] = True
     # The training rows' clusters, or the table on disk that they are worked out from when asked for.
     _labels: np.ndarray | TableOnDisk | None = None
     # Whether `fit` was given these, which later calls cannot know row by row.

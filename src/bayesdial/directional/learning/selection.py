@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from bayesdial.directional.learning import growing
 from bayesdial.directional.learning.em import EMResult
 from bayesdial.directional.learning.structural_em import StructuralEM
 from bayesdial.em.sizes import best_of_each_size, restarts, run_all, search_sizes
@@ -26,6 +27,9 @@ def learn(
         finish = partial(_continued, learner)
         finished = learner.source.map_fits(finish, reversed(rough.values()), n_jobs, "Fitting all rows")
         return best_of_each_size(finished)
+
+    if growing.suits(learner, sizes):
+        return growing.grown_and_shrunk(learner, sizes, n_init, seed, n_jobs)
 
     cheap = replace(learner, space=learner.space.without_wider_kinds(learner.layout))
     best = search_sizes(cheap, sizes, n_init, seed, n_jobs)

@@ -176,6 +176,22 @@ class RowsInMemory:
     def borrowing(self, borrowed_rows: float) -> "RowsInMemory":
         return self._part(self._rows(), self.layout, slice(None), borrowed_rows)
 
+    @property
+    def most_missing(self) -> float:
+        """The greatest share of its values that any column lacks."""
+        lacking = sum(self.weights[gaps.positions] @ gaps.missing[gaps.patterns] for gaps in self._gaps)
+        return float(np.max(lacking)) / self.total_weight
+
+    def filled(self, network: MixtureNetwork) -> "RowsInMemory":
+        """The same rows with a fixed draw in every gap, from the network given the rest of the row."""
+        rows, rng = self._rows(), np.random.default_rng(1)
+        for gaps in self._gaps:
+            completion = Completion(network, gaps, SEARCHING)
+            _, memberships = independent_posterior(network.weights, completion.log_densities)
+            clusters = (memberships.cumsum(axis=0)[:-1] < rng.random(len(gaps.rows))).sum(axis=0)
+            rows[gaps.positions] = completion.one_point_each()[clusters, np.arange(len(clusters))]
+        return self._part(rows, self.layout, slice(None), self.borrowed_rows)
+
     def log_densities(self, network: MixtureNetwork) -> np.ndarray:
         """The first part of an E-step: return (clusters, rows), each row's log density in each cluster."""
         densities = np.empty((network.n_clusters, len(self.weights)))

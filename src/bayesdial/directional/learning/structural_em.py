@@ -24,6 +24,7 @@ class StructuralEM(AlternatingEM[MixtureNetwork, EMResult]):
     space: SearchSpace
     tol: float
     max_iter: int
+    may_grow: bool = False  # whether a long table may take the quicker search of `growing`
 
     @property
     def steps(self) -> MixtureSteps:
