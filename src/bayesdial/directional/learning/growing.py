@@ -7,6 +7,7 @@ starts race, and only the winner gets a structure step.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,9 @@ from bayesdial.runtime.threads import map_threads
 # With less, fresh runs for every size are quick enough.
 FEWEST_ROWS, _FEWEST_SIZES = 5_000, 4
 # Iterations that every start gets, after a cluster is added and after one is removed.
-_GROWING_TRIAL, _SHRINKING_TRIAL = 3, 1
-_MOST_TRIALS = 12
+_GROWING_TRIAL, _SHRINKING_TRIAL = 2, 1
+# So many clusters are tried for a split or a removal, and so many of those trials go on.
+_MOST_TRIALS, _FINALISTS = 12, 3
 # A start gives up when so many more gains like its last would not catch the leader.
 _PATIENCE = 10
 # Gaps are filled for the search only if no column lacks a greater share of its values.
@@ -71,11 +73,13 @@ def _grown(
     fits, (rows, weights) = best_of_each_size(first), learner.source.sample.mean_filled
     for done, smaller in enumerate(sizes, 1):
         last = fits[max(fits)]
-        starts = [learner.split(last, cluster) for cluster in (-last.shares).argsort()[:_MOST_TRIALS]]
+        splits = [learner.split(last, cluster) for cluster in (-last.shares).argsort()[:_MOST_TRIALS]]
+        fresh = []
         for restart in range(n_init if smaller + 1 in sizes else 0):
             rng = np.random.default_rng((seed, smaller + 1, restart))
-            starts.append(estimate(last.network.structure, starting_moments(rows, weights, smaller + 1, rng)))
-        winner = _race(learner, starts, _GROWING_TRIAL, n_jobs)
+            fresh.append(estimate(last.network.structure, starting_moments(rows, weights, smaller + 1, rng)))
+        runners = _tried(learner, splits, _GROWING_TRIAL, n_jobs)[:_FINALISTS]
+        winner = _winner(learner, runners + _tried(learner, fresh, _GROWING_TRIAL, n_jobs))
         fits = best_of_each_size([*fits.values(), _restructured_once(learner, winner)])
         progress.report("Adding clusters", done, len(sizes))
     return fits
@@ -90,7 +94,8 @@ def _shrunk(
     fits[largest] = _better(grown[largest], last)
     while last.n_clusters > sizes[0]:
         starts = [learner.without(last, cluster) for cluster in last.shares.argsort()[:_MOST_TRIALS]]
-        last = _restructured_once(learner, _race(learner, starts, _SHRINKING_TRIAL, n_jobs))
+        runners = _tried(learner, starts, _SHRINKING_TRIAL, n_jobs)[:_FINALISTS]
+        last = _restructured_once(learner, _winner(learner, runners))
         rival = grown.get(last.n_clusters)
         if rival is not None and _better(rival, last) is rival:
             last = min(last, _restructured_once(learner, rival), key=lambda fit: fit.bic)
@@ -106,35 +111,50 @@ def _better(plain: EMResult, other: EMResult) -> EMResult:
     return other if other.bic < plain.bic - margin else plain
 
 
-def _race(
-    learner: StructuralEM, starts: list[MixtureNetwork], n_trial_steps: int, n_jobs: int | None
-) -> EMResult:
-    """Run EM from starts that share a graph. Return the best of the fits that keep the most clusters."""
+class _Runner(NamedTuple):
+    """A fit in a race among starts that share a graph."""
 
-    def stepped(fit: EMResult) -> tuple[EMResult, float]:
-        """The next fit, and its gain. The loss of a cluster is no sign of convergence."""
-        after = replace(learner.steps.step(fit), n_iter=fit.n_iter + 1)
-        return after, after.objective - fit.objective if after.n_clusters == fit.n_clusters else math.inf
+    fit: EMResult
+    gain: float = math.inf  # of its last step
 
-    def trial(start: MixtureNetwork) -> tuple[EMResult, float]:
-        fit, gain = learner.expect(start), math.inf
-        for _ in range(min(n_trial_steps, learner.max_iter)):
-            fit, gain = stepped(fit)
-        return fit, gain
+    @property
+    def rank(self) -> tuple[int, float]:
+        """Higher is better. A fit that has lost a cluster is behind all that have not."""
+        return self.fit.n_clusters, self.fit.objective
 
-    def rank(fit: EMResult) -> tuple[int, float]:
-        return fit.n_clusters, fit.objective
+    def may_catch(self, leader: "_Runner") -> bool:
+        return (self.fit.n_clusters, self.fit.objective + _PATIENCE * self.gain) >= leader.rank
 
-    trials = sorted(map_threads(trial, starts, n_jobs), key=lambda pair: rank(pair[0]), reverse=True)
-    leader, least_gain = trials[0][0], learner.tol * learner.source.total_weight
-    for fit, gain in trials:
-        while fit.n_iter < learner.max_iter and gain >= least_gain:
-            if (fit.n_clusters, fit.objective + _PATIENCE * gain) < rank(leader):
-                break
-            fit, gain = stepped(fit)
-        if rank(fit) >= rank(leader):
-            leader = replace(fit, converged=gain < least_gain)
-    return leader
+    def stepped(self, learner: StructuralEM) -> "_Runner":
+        after = replace(learner.steps.step(self.fit), n_iter=self.fit.n_iter + 1)
+        if after.n_clusters < self.fit.n_clusters:
+            return _Runner(after)
+        return _Runner(after, after.objective - self.fit.objective)
+
+
+def _tried(
+    learner: StructuralEM, starts: list[MixtureNetwork], n_steps: int, n_jobs: int | None
+) -> list[_Runner]:
+    """Give each start a few iterations, and put the best first."""
+
+    def trial(start: MixtureNetwork) -> _Runner:
+        runner = _Runner(learner.expect(start))
+        for _ in range(min(n_steps, learner.max_iter)):
+            runner = runner.stepped(learner)
+        return runner
+
+    return sorted(map_threads(trial, starts, n_jobs), key=lambda runner: runner.rank, reverse=True)
+
+
+def _winner(learner: StructuralEM, runners: list[_Runner]) -> EMResult:
+    """Take each in turn to its first small rise, or until it cannot catch the best so far."""
+    leader, least_gain = runners[0], learner.tol * learner.source.total_weight
+    for runner in runners:
+        while runner.gain >= least_gain and runner.fit.n_iter < learner.max_iter and runner.may_catch(leader):
+            runner = runner.stepped(learner)
+        if runner.rank >= leader.rank:
+            leader = runner
+    return replace(leader.fit, converged=leader.gain < least_gain)
 
 
 def _restructured_once(learner: StructuralEM, fit: EMResult) -> EMResult:
