@@ -104,9 +104,9 @@ class TableModel(DensityMixin, DisplayedEstimator):
         tol, max_iter = amount(self.tol, "tol"), whole_number(self.max_iter, "max_iter", 1)
         if self.family == "auto":
             source = shrunk_if_few(source, encoding.layout.n_nodes - len(shared))
-        # A node that one size shares would be hidden from the starts of the next.
-        may_grow = self.family == "auto" and self._has_independent_rows and not may_share
-        return StructuralEM(source, encoding.layout, space, tol, max_iter, may_grow)
+        # A shortcut starts each size from the last one's graph, whose shared nodes would hide clusters.
+        may_take_shortcuts = self.family == "auto" and self._has_independent_rows and not may_share
+        return StructuralEM(source, encoding.layout, space, tol, max_iter, may_take_shortcuts)
 
     def _warn_of(self, fitted: FittedMixture) -> None:
         if fitted.network.n_clusters not in fitted.sizes_tried:

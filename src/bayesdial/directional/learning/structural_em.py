@@ -24,7 +24,7 @@ class StructuralEM(AlternatingEM[MixtureNetwork, EMResult]):
     space: SearchSpace
     tol: float
     max_iter: int
-    may_grow: bool = False  # whether a long table may take the quicker search of `growing`
+    may_take_shortcuts: bool = False  # in the search over sizes, if the table is long
 
     @property
     def steps(self) -> MixtureSteps:

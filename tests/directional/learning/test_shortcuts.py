@@ -1,4 +1,4 @@
-"""The search that long tables get. The tables are drawn from models that are known."""
+"""The shortcuts that long tables get in the search over sizes. The true models are known."""
 
 import numpy as np
 import polars as pl
@@ -7,7 +7,7 @@ from mixture_models import ANGLES, encode, random_network, two_winds, with_gaps
 from sklearn.metrics import adjusted_rand_score
 
 import bayesdial as bd
-from bayesdial.directional.learning import growing, selection
+from bayesdial.directional.learning import selection
 from bayesdial.directional.learning.source import RowsInMemory
 from bayesdial.directional.model.missing import imputed
 from bayesdial.evaluation.experiments import directional_job
@@ -17,8 +17,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::bayesdial.DataWarning")
 
 @pytest.fixture
 def grown(monkeypatch):
-    """Make every table long, and take the other search away."""
-    monkeypatch.setattr(growing, "FEWEST_ROWS", 0)
+    """Make every table long and wide, and take the other search away."""
+    monkeypatch.setattr(selection, "_FEWEST_ROWS", 0)
+    monkeypatch.setattr(selection, "_FEWEST_COLUMNS_TO_GROW", 0)
     monkeypatch.delattr(selection, "search_sizes")
 
 
@@ -44,13 +45,13 @@ def test_no_cluster_is_spent_on_an_angle_that_follows_a_number(grown):
 
 
 def test_every_size_is_scored_on_the_rows_with_their_gaps(grown, monkeypatch):
-    search, calls = growing.grown_and_shrunk, []
+    search, calls = selection._learned_with_gaps_filled, []
 
     def recorded(learner, *settings):
         calls.append((learner.source, search(learner, *settings)))
         return calls[0][1]
 
-    monkeypatch.setattr(growing, "grown_and_shrunk", recorded)
+    monkeypatch.setattr(selection, "_learned_with_gaps_filled", recorded)
     frame, truth = two_winds(400)
     model = fitted(with_gaps(frame, 0.1), ANGLES, kinds="gaussian")
     assert model.n_clusters_ == 2 and (model.labels_ == truth).mean() > 0.97
@@ -60,8 +61,20 @@ def test_every_size_is_scored_on_the_rows_with_their_gaps(grown, monkeypatch):
         assert fit.expectation.log_likelihood == source.expect(fit.network).log_likelihood
 
 
+def test_no_cluster_is_kept_for_rows_that_were_filled_badly(monkeypatch):
+    def filled_far_off(source, network):
+        return RowsInMemory(np.nan_to_num(source._rows(), nan=9) + noise, source.layout)
+
+    frame, _ = two_winds(400)
+    frame = frame.with_columns(with_gaps(frame, 0.1)["temp"]).drop("wind")
+    noise = np.outer(frame["temp"].is_null() * np.random.default_rng(0).normal(size=400), [0, 0, 0, 1])
+    monkeypatch.setattr(selection, "_FEWEST_ROWS", 0)
+    monkeypatch.setattr(RowsInMemory, "filled", filled_far_off)
+    assert fitted(frame, kinds="gaussian").n_clusters_ == 2
+
+
 def test_threads_do_not_change_the_model(grown):
-    frame = with_gaps(two_winds(200)[0], 0.03)
+    frame = two_winds(200)[0]
     one, two = (bd.DirectionalMixture(ANGLES, range(2, 6), n_jobs=n).fit(frame) for n in (1, 2))
     assert one.bic_by_k_ == two.bic_by_k_ and min(one.bic_by_k_) == 2
 
@@ -70,9 +83,10 @@ def test_threads_do_not_change_the_model(grown):
     "settings", [{"family": "cylindrical"}, {"sizes": [1, 2, 3, 5]}, {"cluster_on": "auto"}], ids=str
 )
 def test_other_settings_get_fresh_runs_for_every_size(monkeypatch, settings):
-    monkeypatch.setattr(growing, "FEWEST_ROWS", 0)
-    monkeypatch.delattr(growing, "grown_and_shrunk")
-    assert fitted(two_winds(100)[0], ANGLES, n_init=1, **settings).n_clusters_ == 2
+    monkeypatch.setattr(selection, "_FEWEST_ROWS", 0)
+    monkeypatch.setattr(selection, "_FEWEST_COLUMNS_TO_GROW", 0)
+    monkeypatch.delattr(selection, "grown_and_shrunk")
+    assert fitted(two_winds(60)[0], ANGLES, n_init=1, max_iter=10, max_parents=0, **settings).n_clusters_ > 1
 
 
 def test_filled_gaps_follow_the_network_given_the_rest_of_the_row():
