@@ -3,8 +3,10 @@ import dataclasses
 import pickle
 import subprocess
 import sys
+import warnings
 
 import numpy as np
+import polars as pl
 import pytest
 from mixture_models import ANGLES, two_winds, with_gaps
 
@@ -42,3 +44,15 @@ def test_it_answers_with_no_estimator(fitted):
 def test_it_needs_no_scikit_learn():
     code = "import sys, bayesdial.directional.results.fitted; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("figure", ["score", "bic", "aic"])
+def test_a_row_that_alone_decides_a_score_is_named(figure):
+    table = pl.DataFrame({"x": np.random.default_rng(0).normal(size=200)})
+    model = bd.DirectionalMixture(n_clusters=1, kinds="gaussian").fit(table)
+    # A value z deviations out costs z² / 2, so it lowers the mean of 200 rows by 1 at z = 20.
+    with pytest.warns(bd.DataWarning, match="Row 7 .* alone decides"):
+        getattr(model, figure)(table.with_columns(table["x"].clone().scatter(7, 25.0)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        getattr(model, figure)(table.with_columns(table["x"].clone().scatter(7, 15.0)))

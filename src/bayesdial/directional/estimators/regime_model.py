@@ -20,6 +20,7 @@ from bayesdial.directional.regimes.source import RowsInTracks
 from bayesdial.directional.regimes.summary import RegimeSummary
 from bayesdial.directional.regimes.tracks import TrackKeywords, question_unnamed_columns, read_tracks
 from bayesdial.directional.regimes.training import held_out_units, training_tracks
+from bayesdial.directional.results.scoring import total_log_density
 from bayesdial.em.settings import cluster_counts, from_plain, to_plain, whole_number
 from bayesdial.errors import DataError, warn
 from bayesdial.graphs.constraints import Arcs
@@ -179,7 +180,8 @@ class RegimeModel(TableModel):
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the log-likelihood for each row."""
-        return float(self.score_samples(X).mean())
+        total, n_rows = total_log_density([self.score_samples(X)])
+        return total / n_rows
 
     def bic(self, X: Any) -> float:
         """Return parameters × log(rows) − 2 × log-likelihood. Lower is better."""

@@ -307,11 +307,7 @@ class FittedMixture:
 
     def _log_likelihood(self, data: Any) -> tuple[float, int]:
         """Return the sum over the rows, and their number."""
-        totals, n_rows = [], 0
-        for block in self._scored(data):
-            totals.append(block.log_densities.sum())
-            n_rows += len(block.log_densities)
-        return math.fsum(totals), n_rows
+        return scoring.total_log_density(block.log_densities for block in self._scored(data))
 
 
 def _filled(given: pl.Series, column: Column, values: np.ndarray, filled: np.ndarray) -> pl.Series:

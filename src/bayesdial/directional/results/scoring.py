@@ -1,6 +1,7 @@
 """Score a table's rows, whether it is in memory or stays on disk."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -19,6 +20,7 @@ from bayesdial.runtime.workers import map_parts
 from bayesdial.tables.on_disk.pieces import Piece, left_on_disk
 
 _SCORING_ROWS = 1 << 16
+_FEWEST_TO_COMPARE = 10
 
 
 class ScoredRows(NamedTuple):
@@ -76,6 +78,28 @@ def score_table(network: MixtureNetwork, encoding: TableEncoding, data: Any) -> 
     else:
         blocks = iter([inputs.read_new_values(encoding, new_table(encoding, data))])
     return (score_values(network, encoding, values) for values in blocks)
+
+
+def total_log_density(blocks: Iterable[np.ndarray]) -> tuple[float, int]:
+    """The sum of log densities that come in blocks (rows,), and their number.
+
+    It warns if one row decides their mean, as a wild value can.
+    """
+    totals, n_rows, worst_block, worst_start = [], 0, np.zeros(0), 0
+    for block in blocks:
+        if block.min(initial=np.inf) < worst_block.min(initial=np.inf):
+            worst_block, worst_start = block, n_rows
+        totals.append(block.sum())
+        n_rows += len(block)
+    if len(worst_block) >= _FEWEST_TO_COMPARE:
+        lowest, low, median, high = np.quantile(worst_block, [0, 0.25, 0.5, 0.75], method="nearest")
+        if (median - lowest) / n_rows > max(1, high - low):
+            warn(
+                f"Row {worst_start + worst_block.argmin():,} (counted from 0) has a log density of "
+                f"{lowest:.3g}, where {median:.3g} is usual, so it alone decides this figure. "
+                "Look for a wrong value in it, and for other such rows in score_samples."
+            )
+    return math.fsum(totals), n_rows
 
 
 def _values(encoding: TableEncoding, warned: set[str], piece: Piece) -> np.ndarray:
