@@ -16,6 +16,7 @@ EXPECTED_FAILURES = {
     "check_parameters_default_constructible": "The default of n_clusters is a range, which is immutable too.",
     "check_sample_weight_equivalence_on_dense_data": "Random starts are drawn by row, so repeating rows can "
     "lead EM to another local optimum.",
+    "check_sample_weight_equivalence_on_sparse_data": "Sparse input is refused. Only older versions try it.",
 }
 
 
