@@ -286,9 +286,8 @@ def test_the_elk_give_the_reference_result(shared):
 @pytest.mark.parametrize("zone", [None, "Europe/Madrid"])
 def test_a_model_of_dates_draws_dates(tracks, tmp_path, zone):
     start = dt.datetime(2024, 3, 31, 1)
-    hours = pl.duration(
-        hours=pl.int_range(pl.len()).over("who") + 2 * (pl.int_range(pl.len()).over("who") > 0)
-    )
+    step = pl.int_range(pl.len()).over("who")
+    hours = pl.duration(hours=(step + 2 * (step > 0)).cast(pl.Int64))
     two_regimes(time_zone=zone).fit(tracks.with_columns(at=start + hours)).save(tmp_path / "model.json")
     model = bd.load(tmp_path / "model.json")
     drawn = model.sample(3, n_tracks=2)
