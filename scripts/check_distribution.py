@@ -59,10 +59,12 @@ def check_contents(wheel: Path, source: Path) -> None:
         return
     with tarfile.open(source) as archive:
         files |= {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
-    theirs = {hashlib.sha256(path.read_bytes()).digest() for path in REFERENCE.rglob("*") if path.is_file()}
+    # The files in `cases` hold invented values, and are there to be copied into the tests.
+    guarded = [path for path in REFERENCE.rglob("*") if path.is_file() and path.parent != REFERENCE / "cases"]
+    theirs = {hashlib.sha256(path.read_bytes()).digest() for path in guarded}
     copies = [name for name, data in files.items() if data and hashlib.sha256(data).digest() in theirs]
     require(not copies, f"the archives hold files of the reference folder: {copies}")
-    print(f"Neither archive holds any of the reference folder's {len(theirs)} files.")
+    print(f"Neither archive holds any of the reference folder's {len(theirs)} guarded files.")
 
 
 def install_and_run_demo(folder: Path, requirement: str | Path) -> Path:
