@@ -31,7 +31,7 @@ def grown_and_shrunk(
     learner: StructuralEM, sizes: Sequence[int], n_init: int, seed: int, n_jobs: int | None
 ) -> dict[int, EMResult]:
     """Return the best fit for each number of clusters that was reached. `sizes` are consecutive."""
-    plain = replace(learner, space=learner.space.without_wider_kinds(learner.layout))
+    plain = learner.without_wider_kinds()
     fits = _shrunk(learner, _grown(plain, sizes, n_init, seed, n_jobs), sizes[0], n_jobs)
     asked_for = [fit for size, fit in fits.items() if size <= sizes[-1]]
     return best_of_each_size([*asked_for, learner.improve(min(asked_for, key=lambda fit: fit.bic))])

@@ -53,7 +53,7 @@ def _from_fresh_runs(
 
     The best fit of each size then goes on with them, beside one fresh run that has them from the start.
     """
-    cheap = replace(learner, space=learner.space.without_wider_kinds(learner.layout))
+    cheap = learner.without_wider_kinds()
     best = search_sizes(cheap, sizes, n_init, seed, n_jobs)
     if cheap.space is learner.space:
         return best
@@ -83,8 +83,7 @@ def _learned_with_gaps_filled(
 
     The draws come from a brief fit of the most clusters. Each size then goes on with the rows as they are.
     """
-    space = learner.space.without_wider_kinds(learner.layout)
-    brief = replace(learner, space=space, max_iter=_ITERATIONS_BEFORE_FILLING)
+    brief = replace(learner.without_wider_kinds(), max_iter=_ITERATIONS_BEFORE_FILLING)
     start = brief.expect(brief.start(sizes[-1], np.random.default_rng(seed)))
     filled = learner.source.sample.filled(brief.em(brief.restructured(start)).network)
     rough = search(replace(learner, source=filled), sizes, n_init, seed, n_jobs)

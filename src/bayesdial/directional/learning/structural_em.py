@@ -1,6 +1,7 @@
 """Structural EM from one starting point."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -29,6 +30,9 @@ class StructuralEM(AlternatingEM[MixtureNetwork, EMResult]):
     @property
     def steps(self) -> MixtureSteps:
         return MixtureSteps(self.source)
+
+    def without_wider_kinds(self) -> Self:
+        return replace(self, space=self.space.without_wider_kinds(self.layout))
 
     def start(self, n_clusters: int, rng: np.random.Generator) -> MixtureNetwork:
         moments = starting_moments(*self.source.sample.mean_filled, n_clusters, rng)

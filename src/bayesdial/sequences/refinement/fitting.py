@@ -1,6 +1,7 @@
 """Choose the bins and fit the refinement, both by inner validation on the training sequences."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol, Self
 
 import numpy as np
@@ -147,14 +148,12 @@ class InnerValidation:
         Held-out terms still flatter the network, whose graph was chosen on all the sequences.
         """
         examples = self.examples
+        fit_full = partial(Weighing.fit, examples, generative, self.regressions, muted)
         if self.leader != TRENDS:
-            return Weighing.fit(examples, generative, self.regressions, muted)
+            return fit_full()
         trends, no_terms = {TRENDS: self.regressions[TRENDS]}, dict.fromkeys(generative, 0.0)
-        full, lean = map_threads(
-            lambda evidence: Weighing.fit(examples, generative, evidence[0], muted, like=evidence[1]),
-            [(self.regressions, None), (trends, no_terms)],
-            n_jobs,
-        )
+        fit_lean = partial(Weighing.fit, examples, generative, trends, muted, like=no_terms)
+        full, lean = map_threads(lambda fit: fit(), [fit_full, fit_lean], n_jobs)
         gains = full.posterior.log_probability(examples.truth) - lean.posterior.log_probability(
             examples.truth
         )

@@ -107,7 +107,7 @@ class TrendStates:
     def shares_at(self, cases: Cases, places: np.ndarray, kept: kernels.Kept | None = None) -> np.ndarray:
         """`shares`, given the `places_of` the columns and, if the cases have a past, what is `kept` of it."""
         rows = np.ascontiguousarray(cases.data.times), self.values_in(cases), cases.data.offsets
-        memory = self._no_memory if kept is None else kept
+        memory = self.blank_memory(0) if kept is None else kept
         return kernels.window_shares(*rows, memory, self._spacing, self.cuts, cases.ends, places)
 
     def values_in(self, cases: Cases) -> np.ndarray:
@@ -118,10 +118,12 @@ class TrendStates:
     def _spacing(self) -> kernels.Spacing:
         return self.grid.step, float(self.feature.period or 0), self.grid.points
 
-    @property
-    def _no_memory(self) -> kernels.Kept:
-        counts = np.zeros((0, kernels.EIGHTHS + 1, self.cuts.size), np.min_scalar_type(self.grid.points))
-        return np.zeros((0, kernels.HEADER + self.grid.points)), counts, np.arange(0)
+    def blank_memory(self, count: int, *axes: int) -> kernels.Kept:
+        """Room for so many sequences that have had no row. Further `axes` come after that of the slots."""
+        shape, points = (count, *axes), self.grid.points
+        tracks = np.full((*shape, kernels.HEADER + points), np.nan)
+        counts = np.zeros((*shape, kernels.EIGHTHS + 1, self.cuts.size), np.min_scalar_type(points))
+        return tracks, counts, np.arange(count)
 
     def describe(self, column: int) -> TrendSummary:
         view, cut, window = map(int, np.unravel_index(column, self.shape))

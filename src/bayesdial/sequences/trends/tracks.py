@@ -58,7 +58,4 @@ class TrendTracks:
         return np.array([states.cuts for states in self.signals])
 
     def _blank_memory(self, count: int) -> kernels.Kept:
-        shape, points = (count, len(self.signals)), self.grid.points
-        tracks = np.full((*shape, kernels.HEADER + points), np.nan)
-        counts = np.zeros((*shape, kernels.EIGHTHS + 1, self._cuts[0].size), np.min_scalar_type(points))
-        return tracks, counts, np.arange(count)
+        return self.signals[0].blank_memory(count, len(self.signals))
