@@ -114,7 +114,8 @@ def _append_axis(cells: np.ndarray, states: np.ndarray, size: int) -> None:
     """Turn flat positions [entry] into those of a table with one more axis, given the `states` on it."""
     width = np.uint32(size)
     for entry in range(len(cells)):
-        cells[entry] = cells[entry] * width + states[entry]
+        # Without the inner cast numba multiplies in 64 bits, at half the speed.
+        cells[entry] = np.uint32(cells[entry] * width) + np.uint32(states[entry])
 
 
 def count_families(
