@@ -14,7 +14,7 @@ from bayesdial.runtime.compiled import inner_kernel, kernel
 
 # Entries indexed at a time: enough to vectorise, few enough to stay in the first-level cache.
 _BATCH = 512
-# The most sums that `_add_by_target` keeps, so that they stay in the cache.
+# The most sums that `_add_by_target` keeps, so that they stay in the cache and have 16-bit positions.
 _CACHED_CELLS = 2**16
 
 # The arrays before, in_turn, targets, owners, weighted ticks and starts of `ChangeLists`.
@@ -112,10 +112,11 @@ def _find_cells(
 @inner_kernel
 def _append_axis(cells: np.ndarray, states: np.ndarray, size: int) -> None:
     """Turn flat positions [entry] into those of a table with one more axis, given the `states` on it."""
-    width = np.uint32(size)
+    # Without these casts numba multiplies in 64 bits, and fewer entries fit a vector instruction.
+    narrow = cells.dtype.type
+    width = narrow(size)
     for entry in range(len(cells)):
-        # Without the inner cast numba multiplies in 64 bits, at half the speed.
-        cells[entry] = np.uint32(cells[entry] * width) + np.uint32(states[entry])
+        cells[entry] = narrow(cells[entry] * width) + narrow(states[entry])
 
 
 def count_families(
@@ -140,6 +141,7 @@ def count_families(
     scratch = (
         np.empty(most_cells, np.int64),
         np.empty(_CACHED_CELLS, np.int64),
+        np.empty(_BATCH, np.uint16),
         np.empty((2, _BATCH), np.uint32),
     )
     _count_families(lists, weights, in_one_pass, tick, sizes, members, bounds, jumps, time, scratch)
@@ -156,11 +158,13 @@ def _count_families(
     bounds: np.ndarray,
     jumps: np.ndarray,
     time: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
-    """`scratch` has room for a family's ticks, for the sums of `_add_by_target`, and for two batches."""
+    """`scratch` has room for a family's ticks, for the sums and the batch of `_add_by_target`, and for
+    two more batches.
+    """
     before, in_turn, targets, owners, ticks, starts = lists
-    all_sums, by_target, buffers = scratch
+    all_sums, by_target, narrow_buffer, buffers = scratch
     ends = len(starts) - 2  # the list of ends follows those of the features
     for family in range(len(bounds) - 1):
         low, high = bounds[family], bounds[family + 1]
@@ -190,7 +194,7 @@ def _count_families(
                     sums,
                     tally,
                     by_target,
-                    buffers[0],
+                    narrow_buffer,
                 )
             else:
                 _add_directly(
@@ -278,7 +282,8 @@ def _add_directly(
         source, target, moments = states[mover, start:], targets[start:], ticks[start:]
         # A loop of its own, so that it is vectorised.
         for entry in range(len(cells)):
-            entered[entry] = cells[entry] + np.uint32(stride) * (np.uint32(target[entry]) - source[entry])
+            step = np.uint32(np.uint32(target[entry]) - np.uint32(source[entry]))
+            entered[entry] = cells[entry] + np.uint32(np.uint32(stride) * step)
         for entry in range(len(cells)):
             moment = moments[entry]
             time[cells[entry]] += moment
@@ -315,8 +320,19 @@ def _add_by_target(
             sums[cell] += moments[entry]
             if len(jumps):
                 jumps[cell] += 1.0
-    for cell in range(len(time)):
-        state = cell // stride % size
-        for target in range(size):
-            time[cell] += sums[cell * size + target]
-            time[cell + (target - state) * stride] -= sums[cell * size + target]
+    _enter_and_leave(sums, size, stride, time)
+
+
+@inner_kernel
+def _enter_and_leave(sums: np.ndarray, size: int, stride: int, time: np.ndarray) -> None:
+    """Add sums of moments [cell, target] to the cells that are left, and take them from those entered."""
+    # In each `first` cell the mover is in state 0. Unsigned positions spare a test for negative ones.
+    for block in range(0, len(time), size * stride):
+        for first in range(block, block + stride):
+            for state in range(size):
+                left, leaving = np.uint64(first + state * stride), 0
+                for target in range(size):
+                    moment = sums[left * np.uint64(size) + np.uint64(target)]
+                    leaving += moment
+                    time[np.uint64(first + target * stride)] -= moment
+                time[left] += leaving
