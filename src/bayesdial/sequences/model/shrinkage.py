@@ -96,12 +96,12 @@ def _fit_rates(statistics: FamilyStatistics) -> _RatePrior:
     exit_rates = _parent_free_exit_rates(all_jumps.sum(-1), time.sum(0))
     shares = (all_jumps + 0.5) * statistics.has_rate
     shares /= np.maximum(shares.sum(-1, keepdims=True), 0.5)
-    expected_exits, all_exits = (time * exit_rates).ravel(), all_jumps.sum(-1)
+    expected_exits, all_exits = time * exit_rates, all_jumps.sum(-1)
 
     def of_exits(strength: float) -> float:
         """The evidence of when states were left, under Gamma priors."""
         rising = _log_rising(np.full(size, strength), *exit_counts)
-        waiting = _waiting(exits.ravel(), expected_exits, strength)
+        waiting = np.sum((exits + strength) * np.log1p(expected_exits / strength))
         return float(rising - waiting + all_exits @ np.log(exit_rates / strength))
 
     def of_jumps(strength: float) -> float:
@@ -198,14 +198,4 @@ def _log_rising(bases: np.ndarray, columns: np.ndarray, counts: np.ndarray, repe
             rising = (base - 0.5) * math.log1p(count / base) + count * (math.log(top) - 1)
             rising -= count / (12 * base * top)
         total += repeats[entry] * rising
-    return total
-
-
-@kernel
-def _waiting(exits: np.ndarray, expected: np.ndarray, strength: float) -> float:
-    """Σ (exits + strength) · log(1 + expected / strength), for exits [cell] and those expected [cell]."""
-    total = 0.0
-    for cell in range(len(exits)):
-        if expected[cell] > 0:
-            total += (exits[cell] + strength) * math.log1p(expected[cell] / strength)
     return total
