@@ -302,3 +302,10 @@ def test_a_model_of_dates_draws_dates(tracks, tmp_path, zone):
 def test_times_in_another_unit_are_questioned(model, tracks):
     with pytest.warns(bd.DataWarning, match="If the times are in another unit"):
         model.predict(tracks.with_columns(pl.col("at") * 60))
+
+
+@pytest.mark.parametrize("figure", ["score", "bic", "aic"])
+def test_a_row_that_alone_decides_a_score_is_named(model, tracks, figure):
+    getattr(model, figure)(tracks)
+    with pytest.warns(bd.DataWarning, match="Row 7 .* alone decides"):
+        getattr(model, figure)(tracks.with_columns(tracks["x"].clone().scatter(7, 60.0)))

@@ -185,12 +185,12 @@ class RegimeModel(TableModel):
 
     def bic(self, X: Any) -> float:
         """Return parameters × log(rows) − 2 × log-likelihood. Lower is better."""
-        scores = self.score_samples(X)
-        return self.n_parameters_ * math.log(len(scores)) - 2 * float(scores.sum())
+        total, n_rows = total_log_density([self.score_samples(X)])
+        return self.n_parameters_ * math.log(n_rows) - 2 * total
 
     def aic(self, X: Any) -> float:
         """Return 2 × parameters − 2 × log-likelihood. Lower is better."""
-        return 2 * self.fitted_.n_parameters - 2 * float(self.score_samples(X).sum())
+        return 2 * self.fitted_.n_parameters - 2 * total_log_density([self.score_samples(X)])[0]
 
     @table_output
     def label(self, X: Any) -> pl.DataFrame:
