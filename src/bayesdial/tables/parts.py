@@ -45,6 +45,7 @@ def joined(tables: Sequence[Table], source: str) -> Table:
         text_of=None,
         verbatim=frozenset(),
         parts=parts,
+        doubts={name: doubt for table in reversed(tables) for name, doubt in table.doubts.items()},
         notes=(f"{len(parts):,} parts", *tables[0].notes),
     )
 

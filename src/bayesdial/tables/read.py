@@ -14,6 +14,7 @@ import polars as pl
 from bayesdial.errors import DataError
 from bayesdial.runtime import progress
 from bayesdial.tables.columns.formulas import unescaped
+from bayesdial.tables.decimal_marks import with_one_decimal_mark
 from bayesdial.tables.formats import parquet
 from bayesdial.tables.formats.file_format import FileOptions, checked_header, checked_separator, given_layout
 from bayesdial.tables.formats.plain_runs import File, read_run, runs_of
@@ -150,6 +151,9 @@ def _read_parts(paths: Sequence[Path], source: str, options: FileOptions, root: 
         for table, own in zip(tables, keys, strict=True)
     ]
     table = joined(tables, source)
+    if all_text and not options.as_text:
+        expected = [own.decimal_comma for own in tables if own.frame.height for _ in own.parts]
+        table = with_one_decimal_mark(table, expected)
     return _finished(table, options) if all_text else table
 
 

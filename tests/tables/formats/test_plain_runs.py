@@ -20,6 +20,7 @@ PLAIN_ROWS = ["1,2,a", '"2.5","3","b"', "3,4,", "2020-01-02 10:00,5,é", '4,5,"a
 ODD_ROWS = [
     *["", ",,", "1,2", "1,2,3,4", "t,x,y", "s,m,kg", "-,-,-", "Total,3,", "# a note", "a note,,", ",1,a"],
     *['1,2,"a\nb"', '1,2,5"', '1,2,"open', "1;2;3", "1 2 3", "1,2,\0", "1,2,a\r3,4,b", "1,2,\udce9", "a,7,b"],
+    "1,2,at caf\udce9",
 ]
 
 
@@ -83,6 +84,12 @@ def test_runs_beside_parquet_and_in_partitions(tmp_path):
     pl.DataFrame({"t": [0], "x": [7]}).write_parquet(tmp_path / "site=b" / "3.parquet")
     assert read_table(tmp_path).frame["x"].to_list() == [1, 2, 1.5, 1, 2, 1.5, 7]
     assert outcome(tmp_path) == one_by_one(tmp_path)
+
+
+def test_a_folder_in_windows_1252_with_tabs_and_spaces(tmp_path):
+    for name in "12":
+        (tmp_path / f"{name}.tsv").write_bytes("t\tplace\n0\tat café\n1\tat home\n".encode("cp1252"))
+    assert read_table(tmp_path).frame["place"].to_list() == ["at café", "at home"] * 2
 
 
 def test_too_long_a_cell_names_its_own_file(tmp_path):

@@ -112,12 +112,12 @@ def _have_plain_rows(files: Sequence[File], separator: str) -> list[bool]:
 
 
 def _may_be_plain(data: bytes) -> bool:
-    """Is the file small, with no line that could hold too long a cell, and not separated by spaces?"""
+    """Is the file small, with no line that could hold too long a cell, and surely not separated by spaces?"""
     if len(data) > delimited.LARGE_FILE_BYTES:
         return False
     if len(data) > MOST_CELL_LENGTH and max(map(len, data.split(b"\n"))) > MOST_CELL_LENGTH:
         return False
-    return b" " not in data or not delimited.looks_spaced(data)
+    return b" " not in data or (bool(_text(data)) and not delimited.looks_spaced(data))
 
 
 def _text(data: bytes) -> str:
