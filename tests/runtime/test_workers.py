@@ -2,6 +2,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import bayesdial as bd
+from bayesdial.errors import warn
 from bayesdial.runtime import workers
 from bayesdial.runtime.workers import HeldParts, map_parts
 
@@ -40,3 +41,14 @@ def test_a_worker_with_another_version_is_refused_by_name(dask_client, monkeypat
     dask_client.retire_workers([min(dask_client.nthreads())])
     with pytest.raises(bd.DataError, match=refusal):
         list(map_parts(abs, [1], dask_client, "Working"))
+
+
+def test_warnings_on_workers_reach_the_caller(dask_client):
+    def doubtful(part):
+        warn(f"Part {part} is odd.")
+        return part
+
+    with pytest.warns(bd.DataWarning) as caught:
+        assert list(map_parts(doubtful, [1, 2], dask_client, "Working")) == [1, 2]
+        assert HeldParts(dask_client, doubtful, [3, 4, 5]).totals(lambda part: [part]) == [12]
+    assert sorted(str(warning.message) for warning in caught) == [f"Part {n} is odd." for n in range(1, 6)]

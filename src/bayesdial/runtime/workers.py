@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial, reduce
+from operator import itemgetter
 from typing import Any, TypeVar
 
-from bayesdial.errors import DataError, import_extra
+from bayesdial.errors import DataError, import_extra, warn, warnings_held
 from bayesdial.runtime import progress
 from bayesdial.runtime.threads import checkpoint, map_threads, thread_count
 
@@ -26,7 +27,8 @@ def map_parts(
         results = _on_threads(work, parts, parts_at_once(n_jobs))
     else:
         check_versions(client)
-        results = map(_result_of, _submit_each(client, work, parts))
+        futures = _submit_each(client, partial(_with_warnings, work), parts)
+        results = (_after_warning(*_result_of(future)) for future in futures)
     for done in range(len(parts)):
         checkpoint()
         progress.report(task, done, len(parts))
@@ -43,6 +45,22 @@ def _on_threads(work: Callable[[Item], Result], parts: Sequence[Item], threads: 
         yield from map_threads(work, parts[start : start + threads], threads)
 
 
+def _with_warnings(work: Callable[[Item], Result], item: Item) -> tuple[Result, dict[str, str]]:
+    """Do work on a worker, where nobody would see its warnings, and keep them for the caller."""
+    with warnings_held() as held:
+        return work(item), held
+
+
+def _after_warning(result: Result, held: dict[str, str]) -> Result:
+    _warn_of(held)
+    return result
+
+
+def _warn_of(held: dict[str, str]) -> None:
+    for topic, message in held.items():
+        warn(message, topic)
+
+
 class HeldParts:
     """Parts of a data set that Dask workers build, one from each recipe, and keep in memory.
 
@@ -54,7 +72,10 @@ class HeldParts:
         count = min(len(recipes), _worker_threads(client))
         check_versions(client)
         shares = [_Share(recipes[first::count]) for first in range(count)]
-        self._client, self.futures = client, _submit_each(client, partial(_build_share, build), shares)
+        building = partial(_with_warnings, partial(_build_share, build))
+        self._client, self.futures = client, _submit_each(client, building, shares)
+        for future in _submit_each(client, itemgetter(1), self.futures):
+            _warn_of(_result_of(future))
 
     def totals(self, answer: Callable[[Any], list[Result]]) -> list[Result]:
         """Add up each part's answers on the workers, in a fixed order, and fetch only the sums."""
@@ -78,7 +99,8 @@ def _build_share(build: Callable[[Any], Any], share: _Share) -> list[Any]:
     return [build(recipe) for recipe in share.recipes]
 
 
-def _share_totals(answer: Callable[[Any], list[Result]], parts: list[Any]) -> list[Result]:
+def _share_totals(answer: Callable[[Any], list[Result]], built: tuple[list[Any], Any]) -> list[Result]:
+    parts, _ = built
     return reduce(add_answers, map(answer, parts))
 
 

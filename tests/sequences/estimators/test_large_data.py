@@ -252,3 +252,14 @@ def test_states_and_given_cuts_are_not_said_to_come_from_a_sample(tmp_path, monk
     X, _ = bd.scan_sequences(write_parts(table, tmp_path, 2))
     with pytest.warns(bd.DataWarning, match="The cuts of level come from a seeded sample"):
         bd.CTBN("hc-bic", bins={"code": "states", "given": [0.0]}, n_jobs=1).fit(X)
+
+
+def test_the_unseen_states_of_all_parts_are_named(table, tmp_path, monkeypatch):
+    monkeypatch.setattr(on_disk, "CELLS_A_PART", 20 * 50)
+    model = bd.CTBNClassifier("hc-bic", "naive").fit(*bd.read_sequences(table, labels=LABELS))
+    ids = table["id"].unique(maintain_order=True)
+    for number, state in enumerate([7, 8, 7]):
+        own = table.filter(pl.col("id") == ids[number])
+        own.with_columns(X1=pl.lit(state).cast(own["X1"].dtype)).write_parquet(tmp_path / f"{number}.parquet")
+    with pytest.warns(bd.DataWarning, match="training: 7, 8 in 'X1'"):
+        model.predict(bd.scan_sequences(tmp_path, labels=LABELS)[0])

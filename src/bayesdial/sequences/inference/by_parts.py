@@ -1,9 +1,7 @@
 """Apply a fitted network to sequences one part at a time, so that memory stays bounded."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
 from itertools import pairwise
-from operator import or_
 from typing import Any
 
 import numpy as np
@@ -182,4 +180,4 @@ def _over_all_parts(
     if by_row:
         positions = np.repeat(positions, data.lengths[positions])
     order = np.argsort(positions, kind="stable")
-    return [array[order] for array in _joined(results)], reduce(or_, new)
+    return [array[order] for array in _joined(results)], unseen.joined(new)

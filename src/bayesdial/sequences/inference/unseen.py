@@ -1,5 +1,6 @@
 """States that a model did not meet in training."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,15 @@ def states_in(schema: Schema, sequences: Sequences, encoded: EncodedSequences) -
             column = find_column(sequences.frame, schema.names[node], "feature")
             values = column.filter(codes == schema.sizes[node]).unique(maintain_order=True)
             found[schema.names[node]] = values.head(_SHOWN + 1).to_list()
+    return found
+
+
+def joined(by_part: Iterable[dict[str, list[Any]]]) -> dict[str, list[Any]]:
+    """What `states_in` found in several parts, with each value once."""
+    found: dict[str, list[Any]] = {}
+    for own in by_part:
+        for name, values in own.items():
+            found[name] = list(dict.fromkeys([*found.get(name, []), *values]))
     return found
 
 
