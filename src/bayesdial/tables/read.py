@@ -14,7 +14,6 @@ import polars as pl
 from bayesdial.errors import DataError
 from bayesdial.runtime import progress
 from bayesdial.tables.columns.formulas import unescaped
-from bayesdial.tables.decimal_marks import with_one_decimal_mark
 from bayesdial.tables.formats import parquet
 from bayesdial.tables.formats.file_format import FileOptions, checked_header, checked_separator, given_layout
 from bayesdial.tables.formats.plain_runs import File, read_run, runs_of
@@ -37,6 +36,7 @@ from bayesdial.tables.sources import (
 )
 from bayesdial.tables.table import Table, check_names
 from bayesdial.tables.text.body import typed
+from bayesdial.tables.text.decimal_marks import with_one_decimal_mark
 
 # So much of a folder is held as bytes at once, before it is parsed.
 _BATCH_BYTES = 2**24
