@@ -52,6 +52,12 @@ def warn(message: str, topic: str | None = None) -> None:
     warnings.warn(message, DataWarning, stacklevel=level)
 
 
+def warn_of(held: dict[str, str]) -> None:
+    """Issue the warnings that `warnings_held` gathered."""
+    for topic, message in held.items():
+        warn(message, topic)
+
+
 def cause_of(error: BaseException) -> str:
     """The first line of a library's error. The rest is usually a query plan or a backtrace."""
     return str(error).partition("\n")[0]

@@ -8,7 +8,7 @@ from functools import partial, reduce
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from bayesdial.errors import DataError, import_extra, warn, warnings_held
+from bayesdial.errors import DataError, import_extra, warn_of, warnings_held
 from bayesdial.runtime import progress
 from bayesdial.runtime.threads import checkpoint, map_threads, thread_count
 
@@ -52,13 +52,8 @@ def _with_warnings(work: Callable[[Item], Result], item: Item) -> tuple[Result, 
 
 
 def _after_warning(result: Result, held: dict[str, str]) -> Result:
-    _warn_of(held)
+    warn_of(held)
     return result
-
-
-def _warn_of(held: dict[str, str]) -> None:
-    for topic, message in held.items():
-        warn(message, topic)
 
 
 class HeldParts:
@@ -75,7 +70,7 @@ class HeldParts:
         building = partial(_with_warnings, partial(_build_share, build))
         self._client, self.futures = client, _submit_each(client, building, shares)
         for future in _submit_each(client, itemgetter(1), self.futures):
-            _warn_of(_result_of(future))
+            warn_of(_result_of(future))
 
     def totals(self, answer: Callable[[Any], list[Result]]) -> list[Result]:
         """Add up each part's answers on the workers, in a fixed order, and fetch only the sums."""

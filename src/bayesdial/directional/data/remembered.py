@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bayesdial.directional.data.encoding import TableEncoding
 from bayesdial.directional.data.inputs import as_table
-from bayesdial.errors import DataError, warn, warnings_held
+from bayesdial.errors import DataError, warn_of, warnings_held
 from bayesdial.runtime.atomic import is_stream
 from bayesdial.tables.read import read_table
 from bayesdial.tables.table import Table
@@ -37,8 +37,7 @@ def new_table(encoding: TableEncoding, data: Any, **opening: Any) -> Table:
         best = max(best, _attempt(encoding, data, opening), key=lambda attempt: attempt.columns_found)
     if best.table is None:
         return read_table(data, **remembered)  # to raise its error
-    for topic, message in best.warnings.items():
-        warn(message, topic)
+    warn_of(best.warnings)
     return best.table
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError, warn, warnings_held
+from bayesdial.errors import DataError, warn, warn_of, warnings_held
 from bayesdial.output import OutputChoice, table_output
 from bayesdial.sequences.fitted.classifier import FittedClassifier
 from bayesdial.sequences.live import windows
@@ -121,7 +121,8 @@ class Monitor(OutputChoice):
                 answer = self._update_sequences(batch, stretches, every_row)
             else:
                 answer = self._update_windows(batch, stretches, self._spacing, every_row)
-        _warn_of(held)
+        # Warnings come last, since one may be raised as an error and must not stop the work half way.
+        warn_of(held)
         return answer
 
     @table_output
@@ -147,7 +148,7 @@ class Monitor(OutputChoice):
                 answer = self._table([ids], self._end(last, np.ones(len(keys), bool)))
             else:
                 answer = self._end_windows(ids, windows.cut(last, self._spacing))
-        _warn_of(held)
+        warn_of(held)
         return answer
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -276,12 +277,6 @@ class Monitor(OutputChoice):
             self._feed.slots.restore(saved["feed"])
             self._beliefs.slots.restore(saved["beliefs"])
             self._intake.has_ids = saved["has_ids"]
-
-
-def _warn_of(held: dict[str, str]) -> None:
-    """Warnings come last, since one may be raised as an error and must not stop the work half way."""
-    for topic, message in held.items():
-        warn(message, topic)
 
 
 def _ids_of(batch: LiveBatch, ids: pl.Series, keys: list[str]) -> pl.Series:

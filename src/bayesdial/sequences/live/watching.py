@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from bayesdial.errors import warn, warnings_held
+from bayesdial.errors import warn, warn_of, warnings_held
 from bayesdial.sequences.live.alerts import Crossings
 from bayesdial.sequences.live.intake import UNNAMED, keys_of
 from bayesdial.sequences.live.monitor import REJECTED_ROWS, Monitor
@@ -77,8 +77,7 @@ class Watch:
         if held.pop(REJECTED_ROWS, None):
             for place, _, reason in self.monitor.rejected.iter_rows():
                 self.report(lines[place], reason)
-        for topic, message in held.items():
-            warn(message, topic)
+        warn_of(held)
         return answers
 
     def _picked(self, answers: pl.DataFrame, finished: bool) -> pl.DataFrame:

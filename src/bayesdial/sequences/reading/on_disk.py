@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from bayesdial.errors import DataError, warn, warnings_held
+from bayesdial.errors import DataError, warn, warn_of, warnings_held
 from bayesdial.runtime.scratch import ScratchFile
 from bayesdial.runtime.workers import map_parts
 from bayesdial.sequences.data.container import (
@@ -150,8 +150,7 @@ def scan_long_table(
     for index in found:
         for topic, message in index.doubts.items():
             doubts.setdefault(topic, message)
-    for topic, message in doubts.items():
-        warn(message, topic)
+    warn_of(doubts)
     unit, reading = first.time_unit, first.reading
     if needs_unit:
         unit = reduce(add, (index.steps for index in found if index.steps is not None)).unit
